@@ -1,0 +1,1 @@
+//! Tells CPU architects how wrong a hardware profiler is, and why.

@@ -1,0 +1,1 @@
+//! Whatever produces an execution: an out-of-order core, its RISC-V emulator, and trace readers.

@@ -1,0 +1,1 @@
+//! Sampling hardware and the built-in policies.
