@@ -1,0 +1,62 @@
+//! The world that a program runs in.
+
+use std::{ffi::OsString, path::PathBuf};
+
+/// Where a program's standard output and standard error go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// To this process's standard error.
+    #[default]
+    Stderr,
+    /// Into [`Outcome::output`](super::Outcome::output), which counts against the memory limit.
+    Capture,
+    /// Nowhere.
+    Discard,
+}
+
+/// What a program is given, and its limits. Equal environments give equal runs.
+///
+/// Standard input is empty unless [`Environment::input`] is set, and there are no environment
+/// variables. The program reads the host's files, but what it writes stays in memory until it
+/// exits; see [`Environment::save_files`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Environment {
+    /// The arguments after the program's name.
+    pub arguments: Vec<OsString>,
+    /// A regular file to serve as standard input.
+    pub input: Option<PathBuf>,
+    /// Where its output goes. The program cannot tell.
+    pub output: Output,
+    /// The directory under which it may write. Without one, writing a file stops the run.
+    pub writable: Option<PathBuf>,
+    /// Whether the files it wrote reach the disk when it exits (the default). Where a program is
+    /// run several times, leave this set for the last run only, so that all find the same files.
+    pub save_files: bool,
+    /// The most bytes that it may hold, in memory that it has touched and files that it has written.
+    pub memory_limit: u64,
+    /// The most instructions that it may execute, apart from those that are skipped.
+    pub instruction_limit: u64,
+}
+
+impl Environment {
+    /// 4 GiB.
+    pub const DEFAULT_MEMORY_LIMIT: u64 = 4 << 30;
+    /// Two billion, which takes the core a few minutes.
+    pub const DEFAULT_INSTRUCTION_LIMIT: u64 = 2_000_000_000;
+}
+
+impl Default for Environment {
+    fn default() -> Self {
+        Self {
+            arguments: Vec::new(),
+            input: None,
+            output: Output::default(),
+            writable: None,
+            save_files: true,
+            memory_limit: Self::DEFAULT_MEMORY_LIMIT,
+            instruction_limit: Self::DEFAULT_INSTRUCTION_LIMIT,
+        }
+    }
+}

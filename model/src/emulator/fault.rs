@@ -1,0 +1,98 @@
+//! Why a program was stopped.
+
+use std::{fmt, io, path::PathBuf};
+
+use cyclestack_spec::Pc;
+
+/// What stopped a program before it could exit. Its message has the address and says what to do.
+#[derive(Debug, thiserror::Error)]
+#[error("the program stopped at {pc}: {trap}")]
+pub struct Fault {
+    pub(super) pc: Pc,
+    pub(super) trap: Box<Trap>,
+}
+
+impl Fault {
+    /// The address of the instruction that could not be executed.
+    pub fn pc(&self) -> Pc {
+        self.pc
+    }
+}
+
+/// The error is boxed so that the result of a memory access fits in registers.
+pub(super) type Trapping<T> = Result<T, Box<Trap>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Access {
+    Read,
+    Write,
+    Execute,
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Read => "read from",
+            Self::Write => "wrote to",
+            Self::Execute => "jumped to",
+        })
+    }
+}
+
+const DEBUG: &str = "debug it under qemu-riscv64";
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Trap {
+    #[error(
+        "unsupported instruction {0:#x}; build it with -march=rv64gc or -march=rv64gc_zba_zbb_zbs"
+    )]
+    Illegal(u32),
+    #[error(
+        "unsupported access to CSR {0:#x}; use only fflags, frm and fcsr, or read cycle, time and instret"
+    )]
+    Csr(i32),
+    #[error("it computed with the reserved rounding mode {0} in frm; {DEBUG}")]
+    Rounding(u8),
+    #[error("it reached an ebreak, as __builtin_trap or undefined behaviour leaves one; {DEBUG}")]
+    Breakpoint,
+    #[error("it {0} {1:#x}, which is not mapped for that (a segmentation fault); {DEBUG}")]
+    Wild(Access, u64),
+    #[error("it overflowed its stack of {size} MiB at {0:#x}; check its recursion and local arrays", size = super::STACK_BYTES >> 20)]
+    StackOverflow(u64),
+    #[error("its atomic access to {0:#x} is misaligned; {DEBUG}")]
+    Misaligned(u64),
+    #[error("it needs more than the memory limit of {} MiB; give it a smaller input, or raise the limit", .0 >> 20)]
+    MemoryLimit(u64),
+    #[error(
+        "it has not ended within the limit of {0} instructions; choose a part of the run with --skip and --instructions"
+    )]
+    InstructionLimit(u64),
+    #[error(
+        "unsupported Linux system call {0}; only those for memory, files, time and signal masks are emulated, so build it without this one"
+    )]
+    SystemCall(u64),
+    #[error(
+        "it tried to {0}; only one thread of one process is emulated, so run it single-threaded"
+    )]
+    Concurrency(&'static str),
+    #[error("it called abort, as a failed assertion or an uncaught exception does; see its output")]
+    Abort,
+    #[error("it sent itself signal {0}, and signals are never delivered; build it without that")]
+    Signal(u64),
+    #[error("it tried to map a file for shared writing, which is not emulated; make it use write")]
+    SharedMapping,
+    #[error("it tried to change {0:?}; to allow that, name a directory above it with --writable")]
+    ReadOnly(PathBuf),
+    #[error("it opened {0:?}, a pipe or device that cannot be read twice; give it a regular file")]
+    SpecialFile(PathBuf),
+    #[error("cannot use {0:?}: {1}")]
+    Host(PathBuf, io::Error),
+}
+
+impl Trap {
+    #[cold]
+    #[inline(never)]
+    pub(super) fn raise<T>(self) -> Trapping<T> {
+        Err(Box::new(self))
+    }
+}

@@ -1,0 +1,187 @@
+//! Runs a program in user mode, one instruction at a time and without timing.
+
+mod atomic;
+mod code;
+mod csr;
+mod environment;
+mod execute;
+mod fault;
+mod float;
+mod linux;
+mod memory;
+mod regions;
+
+use cyclestack_spec::Pc;
+
+use crate::{isa::Inst, program::Program};
+use code::Code;
+pub use environment::{Environment, Output};
+pub use fault::Fault;
+use fault::{Access, Trap, Trapping};
+use linux::Linux;
+use memory::Memory;
+
+/// The end of the user half of an Sv39 address space, and of the stack.
+const ADDRESS_END: u64 = 1 << 38;
+const STACK_BYTES: u64 = 256 << 20;
+pub(crate) const STACK_BOTTOM: u64 = ADDRESS_END - STACK_BYTES;
+
+const SP: usize = 2;
+
+/// One instruction of the correct path.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Executed {
+    pub(crate) pc: u64,
+    pub(crate) inst: Inst,
+    pub(crate) next_pc: u64,
+    /// Where a load, store or atomic accessed memory; meaningless for other instructions.
+    pub(crate) address: u64,
+}
+
+/// How a program ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Its exit status, as a shell would report it.
+    pub exit_status: u8,
+    /// How many instructions it executed, the exiting `ecall` included.
+    pub instructions: u64,
+    /// Its standard output and standard error, interleaved, under [`Output::Capture`].
+    pub output: Vec<u8>,
+}
+
+/// Runs a program to its end in the emulator alone, without a core.
+pub fn emulate(program: &Program, environment: &Environment) -> Result<Outcome, Fault> {
+    let mut emulator = Emulator::new(program, environment)?;
+    loop {
+        emulator.run_until(u64::MAX)?;
+        if let Some(exit_status) = emulator.exit_status() {
+            let instructions = emulator.instructions();
+            return Ok(Outcome { exit_status, instructions, output: emulator.linux.into_output() });
+        }
+    }
+}
+
+/// One hart, its memory and its operating system.
+pub(crate) struct Emulator {
+    /// Indexed as [`crate::isa::Reg`]; there are 256 so that a `u8` needs no bounds check.
+    registers: [u64; 256],
+    pc: u64,
+    fcsr: float::Status,
+    /// The address of the last `lr`, until an `sc`.
+    reservation: Option<u64>,
+    memory: Memory,
+    code: Code,
+    linux: Linux,
+    instructions: u64,
+    /// The instruction count at which to stop: the limit, or zero once the program has exited.
+    stop_at: u64,
+    instruction_limit: u64,
+}
+
+impl Emulator {
+    /// Loads the program. This fails if it exceeds the memory limit or a named path is unusable.
+    pub(crate) fn new(program: &Program, environment: &Environment) -> Result<Self, Fault> {
+        let pc = program.layout().entry & !1;
+        let mut memory = Memory::new(environment.memory_limit);
+        let (linux, stack_pointer) = Linux::start(program, environment, &mut memory)
+            .map_err(|trap| Fault { pc: Pc(pc), trap })?;
+        let mut registers = [0; 256];
+        registers[SP] = stack_pointer;
+        let code = program.layout().segments.iter().filter(|segment| segment.permissions.execute);
+        Ok(Self {
+            registers,
+            pc,
+            fcsr: float::Status::default(),
+            reservation: None,
+            memory,
+            code: Code::new(code.map(|segment| segment.size).sum()),
+            linux,
+            instructions: 0,
+            stop_at: environment.instruction_limit,
+            instruction_limit: environment.instruction_limit,
+        })
+    }
+
+    /// Executes one instruction; `None` once the program has exited.
+    #[inline]
+    pub(crate) fn step(&mut self) -> Result<Option<Executed>, Fault> {
+        if self.instructions >= self.stop_at {
+            return self.check_limit().map(|()| None);
+        }
+        let executed = self.advance(self.pc)?;
+        self.pc = executed.next_pc;
+        Ok(Some(executed))
+    }
+
+    /// Fast-forwards `count` instructions, or to the program's exit. They were asked for by number,
+    /// so they do not count against the instruction limit.
+    pub(crate) fn run(&mut self, count: u64) -> Result<(), Fault> {
+        if self.exit_status().is_none() {
+            self.stop_at = self.stop_at.saturating_add(count);
+        }
+        self.run_until(self.instructions.saturating_add(count))
+    }
+
+    fn run_until(&mut self, instructions: u64) -> Result<(), Fault> {
+        // In a local, the program counter stays out of memory from one instruction to the next.
+        let mut pc = self.pc;
+        while self.instructions < instructions {
+            if self.instructions >= self.stop_at {
+                self.pc = pc;
+                return self.check_limit();
+            }
+            pc = self.advance(pc)?.next_pc;
+        }
+        self.pc = pc;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, pc: u64) -> Result<Executed, Fault> {
+        let fault = |trap| Fault { pc: Pc(pc), trap };
+        let Some(&inst) = self.code.at(pc, &self.memory) else {
+            return Trap::Wild(Access::Execute, pc).raise().map_err(fault);
+        };
+        let executed = self.execute(pc, inst).map_err(fault)?;
+        self.instructions += 1;
+        Ok(executed)
+    }
+
+    #[cold]
+    fn check_limit(&self) -> Result<(), Fault> {
+        let trap = Box::new(Trap::InstructionLimit(self.instruction_limit));
+        self.exit_status().map(drop).ok_or(Fault { pc: Pc(self.pc), trap })
+    }
+
+    #[cold]
+    fn system_call(&mut self) -> Trapping<()> {
+        const A0: usize = 10;
+        const A7: usize = 17;
+        let call = linux::Call {
+            number: self.registers[A7],
+            arguments: std::array::from_fn(|index| self.registers[A0 + index]),
+            instructions: self.instructions,
+        };
+        self.registers[A0] = self.linux.call(call, &mut self.memory, &mut self.code)?;
+        if self.exit_status().is_some() {
+            self.stop_at = 0;
+        }
+        Ok(())
+    }
+
+    /// The instruction at `pc`, for wrong-path fetch; `None` outside executable memory.
+    #[inline]
+    pub(crate) fn inst_at(&mut self, pc: u64) -> Option<Inst> {
+        self.code.at(pc & !1, &self.memory).copied()
+    }
+
+    pub(crate) fn exit_status(&self) -> Option<u8> {
+        self.linux.exit_status()
+    }
+
+    /// How many have been executed, skipped ones included.
+    pub(crate) fn instructions(&self) -> u64 {
+        self.instructions
+    }
+}

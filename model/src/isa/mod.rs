@@ -1,0 +1,43 @@
+//! RV64GC with Zba, Zbb and Zbs: encodings, decoded instructions and their assembly text.
+//!
+//! Each extension is a table of [`Encoding`]s, which drives both the decoder and the disassembler.
+
+mod atomic;
+mod base;
+mod bitmanip;
+mod compressed;
+mod disassemble;
+mod encoding;
+mod float;
+mod inst;
+mod multiply;
+mod op;
+mod reg;
+
+use encoding::Encoding;
+#[allow(unused_imports)]
+pub(crate) use inst::{Class, Inst};
+pub(crate) use op::{AtomicOp, CsrOp, FloatOp, Op};
+pub(crate) use reg::Reg;
+
+fn encodings() -> impl Iterator<Item = &'static Encoding> {
+    [base::ENCODINGS, multiply::ENCODINGS, float::ENCODINGS, bitmanip::ENCODINGS, atomic::ENCODINGS]
+        .into_iter()
+        .flatten()
+}
+
+/// Whether the instruction that starts with these bits is two bytes long.
+pub(crate) fn is_compressed(bits: u32) -> bool {
+    bits & 3 != 3
+}
+
+/// Decodes the instruction in `bits`. A compressed one ignores the upper half.
+pub(crate) fn decode(bits: u32) -> Inst {
+    if is_compressed(bits) {
+        let bits = bits & 0xffff;
+        compressed::decode(bits).unwrap_or(Inst::illegal(bits, 2))
+    } else {
+        encodings().find_map(|encoding| encoding.decode(bits)).unwrap_or(Inst::illegal(bits, 4))
+    }
+    .classified()
+}

@@ -1,0 +1,83 @@
+//! Reads an ELF file and checks that it is a static RV64 executable.
+
+use std::{fs::File, io::Read, path::Path};
+
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{Endianness, Object, elf};
+
+use super::error::{Problem, ProgramError};
+use super::{Layout, Permissions, Program, Segment};
+use crate::emulator::STACK_BOTTOM;
+
+/// Linkers make two to four.
+const MAX_SEGMENTS: usize = 64;
+
+pub(super) fn read(path: &Path) -> Result<Vec<u8>, ProgramError> {
+    let read = || {
+        let mut file = File::open(path)?.take(elf::ELFMAG.len() as u64);
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        if !Program::is_elf(&bytes) {
+            return Err(Problem::NotElf);
+        }
+        if file.get_ref().metadata()?.len() > Program::MAX_FILE_BYTES {
+            return Err(Problem::TooLarge);
+        }
+        // A pipe has no length to check.
+        file.set_limit(Program::MAX_FILE_BYTES);
+        file.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    read().map_err(|problem| problem.of(path.display()))
+}
+
+pub(super) fn layout(bytes: &[u8]) -> Result<Layout, Problem> {
+    let (header, endian) = rv64_header(bytes)?;
+    let headers = header.program_headers(endian, bytes)?;
+    if headers.iter().any(|header| header.p_type(endian) == elf::PT_INTERP) {
+        return Err(Problem::Dynamic);
+    }
+    // A static position-independent executable relocates itself. It stays at its link addresses,
+    // so that a profile's addresses are those that `objdump` shows.
+    let entry = header.e_entry(endian);
+    if !matches!(header.e_type(endian), elf::ET_EXEC | elf::ET_DYN) || entry == 0 {
+        return Err(Problem::NotExecutable);
+    }
+
+    let mut layout = Layout { entry, segments: Vec::new(), headers: (0, headers.len() as u64) };
+    for load in headers.iter().filter(|header| header.p_type(endian) == elf::PT_LOAD) {
+        let (address, size) = (load.p_vaddr(endian), load.p_memsz(endian));
+        let (offset, length) = load.file_range(endian);
+        if load.data(endian, bytes).is_err() || length > size {
+            return Err(Problem::Damaged(format!("the segment at {address:#x} is incomplete")));
+        }
+        if address.saturating_add(size) > STACK_BOTTOM {
+            return Err(Problem::OutOfRange(address));
+        }
+        if layout.segments.len() == MAX_SEGMENTS {
+            return Err(Problem::Damaged(format!("more than {MAX_SEGMENTS} segments")));
+        }
+        if let Some(within) = header.e_phoff(endian).checked_sub(offset).filter(|&at| at < length) {
+            layout.headers.0 = address + within;
+        }
+        let flag = |flag| load.p_flags(endian) & flag != 0;
+        let permissions =
+            Permissions { read: flag(elf::PF_R), write: flag(elf::PF_W), execute: flag(elf::PF_X) };
+        let contents = if length == 0 { 0..0 } else { offset as usize..(offset + length) as usize };
+        layout.segments.push(Segment { address, size, permissions, contents });
+    }
+    Ok(layout)
+}
+
+fn rv64_header(bytes: &[u8]) -> Result<(&elf::FileHeader64<Endianness>, Endianness), Problem> {
+    if !Program::is_elf(bytes) {
+        return Err(Problem::NotElf);
+    }
+    let endian = Endianness::Little;
+    match elf::FileHeader64::<Endianness>::parse(bytes) {
+        Ok(header) if header.is_little_endian() && header.e_machine(endian) == elf::EM_RISCV => {
+            Ok((header, endian))
+        }
+        _ => Err(Problem::Foreign(format!("{:?}", object::File::parse(bytes)?.architecture()))),
+    }
+}

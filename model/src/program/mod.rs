@@ -1,0 +1,142 @@
+//! Executables: the image that the emulator runs, and the names of the addresses in it.
+
+mod elf;
+mod error;
+mod symbols;
+
+use std::{borrow::Cow, fmt, ops::Range, path::Path, sync::Arc};
+
+use cyclestack_spec::Pc;
+
+use crate::isa;
+pub use error::ProgramError;
+pub use symbols::{Frame, Function, Symbols};
+
+/// What may be done with a range of memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Permissions {
+    pub(crate) read: bool,
+    pub(crate) write: bool,
+    pub(crate) execute: bool,
+}
+
+impl Permissions {
+    pub(crate) const CODE: Self = Self { read: true, write: false, execute: true };
+    pub(crate) const DATA: Self = Self { read: true, write: true, execute: false };
+}
+
+/// Memory at the start of a run: `contents`, then zeros up to `size`.
+#[derive(Clone, Debug)]
+pub(crate) struct Segment {
+    pub(crate) address: u64,
+    pub(crate) size: u64,
+    pub(crate) permissions: Permissions,
+    /// Where in [`Image::bytes`] its first bytes are.
+    contents: Range<usize>,
+}
+
+/// Writable memory of a generated program: `bytes`, then zeros up to `size`.
+pub(crate) struct Data {
+    pub(crate) address: u64,
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) size: u64,
+}
+
+/// Where the entry point and the segments are.
+pub(crate) struct Layout {
+    pub(crate) entry: u64,
+    pub(crate) segments: Vec<Segment>,
+    /// The address and number of the ELF program headers, by which glibc finds thread-local data.
+    pub(crate) headers: (u64, u64),
+}
+
+struct Image {
+    name: String,
+    bytes: Cow<'static, [u8]>,
+    layout: Layout,
+    /// A generated program's functions; `None` if `bytes` is an ELF file, which has its own.
+    functions: Option<Vec<Function>>,
+}
+
+/// A static RV64 Linux executable, ready to run. Clones share one copy.
+#[derive(Clone)]
+pub struct Program(Arc<Image>);
+
+impl Program {
+    /// The largest ELF file that is read, in bytes.
+    pub const MAX_FILE_BYTES: u64 = 2 << 30;
+
+    /// Whether a file that starts with these bytes is an ELF file, of any architecture.
+    pub fn is_elf(first_bytes: &[u8]) -> bool {
+        first_bytes.starts_with(&object::elf::ELFMAG)
+    }
+
+    /// Reads an executable, and names it by its file name.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ProgramError> {
+        let path = path.as_ref();
+        let bytes = elf::read(path)?;
+        let layout = elf::layout(&bytes).map_err(|problem| problem.of(path.display()))?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self(Arc::new(Image { name, bytes: bytes.into(), layout, functions: None })))
+    }
+
+    /// An executable that is already in memory.
+    pub fn from_elf(name: &str, bytes: Cow<'static, [u8]>) -> Result<Self, ProgramError> {
+        let layout = elf::layout(&bytes).map_err(|problem| problem.of(name))?;
+        Ok(Self(Arc::new(Image { name: name.into(), bytes, layout, functions: None })))
+    }
+
+    /// A generated program that starts at the first byte of `code`, which lies at `address`.
+    pub(crate) fn from_image(
+        name: &str,
+        address: u64,
+        code: Vec<u8>,
+        data: Vec<Data>,
+        functions: Vec<Function>,
+    ) -> Self {
+        let mut bytes = code;
+        let (size, contents) = (bytes.len() as u64, 0..bytes.len());
+        let mut segments =
+            vec![Segment { address, size, permissions: Permissions::CODE, contents }];
+        for Data { address, bytes: initial, size } in data {
+            let contents = bytes.len()..bytes.len() + initial.len();
+            let size = size.max(initial.len() as u64);
+            segments.push(Segment { address, size, permissions: Permissions::DATA, contents });
+            bytes.extend(initial);
+        }
+        let layout = Layout { entry: address, segments, headers: (0, 0) };
+        let functions = Some(functions);
+        Self(Arc::new(Image { name: name.into(), bytes: bytes.into(), layout, functions }))
+    }
+
+    /// Its name, which is also its `argv[0]`.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The assembly text of the instruction at `pc`, or `None` outside the program's code.
+    pub fn disassemble(&self, pc: Pc) -> Option<String> {
+        let mut code = self.layout().segments.iter().filter(|segment| segment.permissions.execute);
+        code.find_map(|segment| {
+            let offset = usize::try_from(pc.0.checked_sub(segment.address)?).ok()?;
+            let rest = self.contents(segment).get(offset..)?;
+            let bits = rest.iter().take(4).rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
+            let inst = isa::decode(bits);
+            (inst.len() <= rest.len() as u64).then(|| inst.disassemble(pc.0))
+        })
+    }
+
+    pub(crate) fn layout(&self) -> &Layout {
+        &self.0.layout
+    }
+
+    pub(crate) fn contents(&self, segment: &Segment) -> &[u8] {
+        &self.0.bytes[segment.contents.clone()]
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Program").field(&self.name()).finish()
+    }
+}
