@@ -12,3 +12,5 @@ mod program;
 
 pub use emulator::{Environment, Fault, Outcome, Output, emulate};
 pub use program::{Frame, Function, Program, ProgramError, Symbols};
+
+pub mod trace;

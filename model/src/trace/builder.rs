@@ -1,0 +1,160 @@
+//! Turns records into lifetimes: ticks into cycles, and squashed records into flushes.
+
+use cyclestack_spec::{Cause, Checker, Cycle, Fate, Flush, FlushKind, Lifetime, Pc, Sink};
+
+use super::error::{Fault, Stop};
+use super::record::{NEVER, Record, Tick};
+use super::survey::Calibration;
+use super::{Counts, Replays};
+
+/// The lifetimes that a sink is given at once.
+const BATCH: usize = 512;
+
+pub(super) struct Builder {
+    calibration: Calibration,
+    replays: Replays,
+    checker: Checker,
+    /// Lifetimes yet to be handed over, and their lines. The last is committed, and stays
+    /// until the records after it have shown whether it caused a flush.
+    lifetimes: Vec<Lifetime>,
+    lines: Vec<u64>,
+    /// The front end offers records in order, so none arrives before this.
+    earliest_arrival: Cycle,
+    pub counts: Counts,
+    /// The squashed records that dispatched in one cycle with the next committed one.
+    pub overlaps: u64,
+}
+
+impl Builder {
+    pub fn new(calibration: Calibration, replays: Replays) -> Result<Builder, Fault> {
+        Ok(Builder {
+            calibration,
+            replays,
+            checker: Checker::new(&calibration.machine).map_err(Fault::new)?,
+            lifetimes: Vec::new(),
+            lines: Vec::new(),
+            earliest_arrival: Cycle(0),
+            counts: Counts::default(),
+            overlaps: 0,
+        })
+    }
+
+    /// Adds a committed record and the squashed ones before it.
+    #[inline]
+    pub fn add(
+        &mut self,
+        squashed: &[Record],
+        next: &Record,
+        sink: &mut dyn Sink,
+    ) -> Result<(), Stop> {
+        let prev = self.lifetimes.last().map(|prev| prev.pc);
+        if next.stated.is_some() {
+            for record in squashed.iter().chain([next]) {
+                self.lifetimes.extend(record.stated.as_deref());
+                self.lines.push(record.line);
+            }
+        } else {
+            if !squashed.is_empty() {
+                self.add_flush(squashed, next);
+            }
+            self.push(next, prev, self.cycle(next.dispatched), self.cycle(next.committed));
+        }
+        if self.lifetimes.len() > BATCH {
+            self.hand_over(self.lifetimes.len() - 1, sink)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(&mut self, sink: &mut dyn Sink) -> Result<(), Stop> {
+        self.hand_over(self.lifetimes.len(), sink)
+    }
+
+    /// Adds the squashed records before `next`, and gives their flush to its cause.
+    fn add_flush(&mut self, squashed: &[Record], next: &Record) {
+        let Some(&prev) = self.lifetimes.last() else { return };
+        let (first, resumed) = (self.lifetimes.len(), self.cycle(next.dispatched));
+        let dispatches =
+            squashed.iter().rev().filter_map(|record| self.cycle(record.dispatched).known());
+        // A flush ends its cycle, so what it removes cannot have dispatched together with `next`.
+        let overlaps = dispatches.clone().take_while(|&cycle| cycle >= resumed).count();
+        let last_dispatch = dispatches.clone().nth(overlaps);
+        let at = last_dispatch.unwrap_or(prev.dispatched);
+
+        let mut before = prev.pc;
+        for record in squashed {
+            let dispatched = Some(self.cycle(record.dispatched)).filter(|&cycle| cycle < resumed);
+            let left = at.max(self.cycle(record.fetched));
+            self.push(record, Some(before), dispatched.unwrap_or(Cycle::NEVER), left);
+            before = record.pc.unwrap_or_default();
+        }
+        self.overlaps += overlaps as u64;
+        if overlaps > 0 {
+            self.earliest_arrival = resumed;
+        } else if last_dispatch.is_some() {
+            self.earliest_arrival = at + 1;
+        }
+
+        let replayed = self.replays == Replays::Infer
+            && self.lifetimes[first].dispatched != Cycle::NEVER
+            && squashed[0].same_operation(next);
+        let kind = if prev.events.contains(Cause::Exception) {
+            FlushKind::Exception
+        } else if prev.events.contains(Cause::Mispredict) {
+            FlushKind::Mispredict
+        } else {
+            FlushKind::Unknown
+        };
+        if replayed {
+            self.lifetimes[first].flush = Some(Flush { kind: FlushKind::Replay, at });
+        } else if last_dispatch.is_some() {
+            self.lifetimes[first - 1].flush = Some(Flush { kind, at });
+        } else {
+            self.lifetimes[first - 1].redirect = Some(kind);
+        }
+    }
+
+    /// Adds the lifetime of a record that follows one at `before`.
+    #[inline]
+    fn push(&mut self, record: &Record, before: Option<Pc>, dispatched: Cycle, left: Cycle) {
+        let mut life = Lifetime::new(record.pc.unwrap_or_default(), self.cycle(record.fetched));
+        life.continues = record.micro_op != 0 && record.pc == before;
+        life.kind = record.kind;
+        life.events = record.events;
+        life.fate = if record.commits() { Fate::Committed } else { Fate::Squashed };
+        life.left = left;
+        if dispatched != Cycle::NEVER {
+            let offered = self.cycle(record.arrived).known();
+            let offered = offered.unwrap_or(life.fetched + self.calibration.depth);
+            life.arrived = offered.max(self.earliest_arrival).min(dispatched);
+            life.dispatched = dispatched;
+            self.earliest_arrival = life.arrived;
+            let issued = self.cycle(record.issued);
+            if (dispatched..=left).contains(&issued) {
+                life.issued = issued;
+            }
+        }
+        self.lifetimes.push(life);
+        self.lines.push(record.line);
+    }
+
+    #[inline]
+    fn cycle(&self, tick: Tick) -> Cycle {
+        if tick == NEVER { Cycle::NEVER } else { Cycle(tick / self.calibration.period) }
+    }
+
+    /// Checks and counts the oldest lifetimes, and gives them to the sink.
+    fn hand_over(&mut self, count: usize, sink: &mut dyn Sink) -> Result<(), Stop> {
+        for (life, line) in self.lifetimes[..count].iter().zip(self.lines.drain(..count)) {
+            self.checker.check(life).map_err(|flaw| Fault::at(line, flaw))?;
+            let counts = &mut self.counts;
+            counts.micro_ops += u64::from(life.committed());
+            counts.instructions += u64::from(life.committed() && !life.continues);
+            counts.squashed += u64::from(!life.committed());
+            counts.flushes += u64::from(life.flush_kind().is_some());
+            counts.replays += u64::from(life.flush_kind() == Some(FlushKind::Replay));
+        }
+        sink.accept(&self.lifetimes[..count]).map_err(Stop::Sink)?;
+        self.lifetimes.drain(..count);
+        Ok(())
+    }
+}

@@ -1,0 +1,150 @@
+//! Reads gem5's O3PipeView trace: a record is a `fetch` line, a line per stage and a `retire` line.
+
+mod fields;
+mod order;
+
+use cyclestack_spec::Pc;
+use memchr::{memchr, memmem};
+
+use super::error::{Fault, Stop, excerpt};
+use super::input::Text;
+use super::listing::Listing;
+use super::pass::Pass;
+use super::record::Record;
+use fields::Fields;
+use order::Order;
+
+const MARKER: &[u8] = b"O3PipeView:";
+
+pub(super) fn is_trace(head: &[u8]) -> bool {
+    memmem::find(head, MARKER).is_some()
+}
+
+/// Whether this is the start of what gem5's `o3-pipeview.py` draws.
+pub(super) fn is_chart(head: &[u8]) -> bool {
+    memmem::find(head, b"// f = fetch, d = decode").is_some()
+}
+
+pub(super) fn read(text: &mut Text, listing: &mut Listing, pass: &mut Pass) -> Result<(), Stop> {
+    let mut reader = Reader {
+        order: Order::new(pass),
+        marker: memmem::Finder::new(MARKER),
+        listing,
+        line: 0,
+        open: None,
+        begun: false,
+        headless: false,
+    };
+    while let Some(block) = text.block(reader.line)? {
+        reader.read_lines(block, pass)?;
+    }
+    // A last line without its newline counts only if a colon proves its retire tick whole.
+    let tail = text.head();
+    let whole = memmem::find(tail, b":retire:").is_some_and(|at| tail[at + 8..].contains(&b':'));
+    if whole {
+        reader.read_lines(&[tail, b"\n"].concat(), pass)?;
+    }
+    if reader.headless {
+        pass.warn("the trace starts inside a record, which is left out");
+    }
+    if reader.open.is_some() || text.truncated() || !(whole || tail.trim_ascii().is_empty()) {
+        pass.summary.counts.unfinished += u64::from(reader.open.is_some());
+        pass.warn(format!(
+            "the trace is cut short after line {}; its whole records are used",
+            reader.line
+        ));
+    }
+    reader.order.finish(pass)
+}
+
+struct Reader<'a> {
+    order: Order,
+    marker: memmem::Finder<'static>,
+    listing: &'a mut Listing,
+    line: u64,
+    /// The record whose `retire` line is still to come, and its sequence number.
+    open: Option<(u64, Record)>,
+    begun: bool,
+    /// Whether stage lines came before the first `fetch` line.
+    headless: bool,
+}
+
+impl Reader<'_> {
+    /// Reads whole lines. Each is parsed from its start, and its end is found on the way.
+    fn read_lines(&mut self, mut rest: &[u8], pass: &mut Pass) -> Result<(), Stop> {
+        while !rest.is_empty() {
+            self.line += 1;
+            let body = match rest.strip_prefix(MARKER) {
+                Some(body) if body.first() != Some(&b' ') => body,
+                _ => self.skip_prefix(rest),
+            };
+            let mut fields = Fields(body);
+            if fields.keyword(b"fetch:") {
+                self.fetch(&mut fields, rest)?;
+            } else if fields.keyword(b"dispatch:") {
+                let tick = fields.stage_tick().ok_or_else(|| self.malformed(rest))?;
+                self.current()?.into_iter().for_each(|record| record.dispatched = tick);
+            } else if fields.keyword(b"issue:") {
+                let tick = fields.stage_tick().ok_or_else(|| self.malformed(rest))?;
+                self.current()?.into_iter().for_each(|record| record.issued = tick);
+            } else if fields.keyword(b"retire:") {
+                let tick = fields.stage_tick().ok_or_else(|| self.malformed(rest))?;
+                self.current()?.into_iter().for_each(|record| record.committed = tick);
+                if let Some((number, record)) = self.open.take() {
+                    self.order.push(number, record, pass)?;
+                }
+            }
+            rest = fields.next_line();
+        }
+        Ok(())
+    }
+
+    /// What follows the marker in a line that starts with a debug flag's name or a time stamp.
+    /// In a line of some other kind, that line's newline.
+    fn skip_prefix<'t>(&self, rest: &'t [u8]) -> &'t [u8] {
+        let end = memchr(b'\n', rest).unwrap_or(rest.len());
+        let mut bodies = self.marker.find_iter(&rest[..end]).map(|at| &rest[at + MARKER.len()..]);
+        bodies.find(|body| body.first() != Some(&b' ')).unwrap_or(&rest[end..])
+    }
+
+    /// Reads `tick:address:micro-op:sequence number:disassembly`.
+    #[inline]
+    fn fetch(&mut self, fields: &mut Fields, line: &[u8]) -> Result<(), Fault> {
+        if let Some((_, record)) = &self.open {
+            let message = "this record has no `retire` line before the next `fetch` line: lines \
+                           were lost, or two writers shared the file";
+            return Err(Fault::at(record.line, message));
+        }
+        let numbers = (|| {
+            let (tick, pc) = (fields.tick()?, fields.address()?);
+            Some((tick, pc, u32::try_from(fields.number()?).ok()?, fields.number()?))
+        })();
+        let (tick, pc, micro_op, number) = numbers.ok_or_else(|| self.malformed(line))?;
+        let mut record = Record { micro_op, ..Record::new(self.line, tick) };
+        self.listing.describe(&mut record, Pc(pc), fields.rest_of_line());
+        (self.open, self.begun) = (Some((number, record)), true);
+        Ok(())
+    }
+
+    /// The record that a stage's line belongs to; none in a trace that starts inside one.
+    #[inline]
+    fn current(&mut self) -> Result<Option<&mut Record>, Fault> {
+        match &mut self.open {
+            Some((_, record)) => Ok(Some(record)),
+            None if self.begun => Err(Fault::at(
+                self.line,
+                "this line follows no `fetch` line: lines were lost, or two writers shared the file",
+            )),
+            None => {
+                self.headless = true;
+                Ok(None)
+            }
+        }
+    }
+
+    #[cold]
+    fn malformed(&self, line: &[u8]) -> Fault {
+        let shown = excerpt(Fields(line).rest_of_line());
+        Fault::at(self.line, format!("a number is missing, malformed or too large in `{shown}`"))
+    }
+}

@@ -1,0 +1,133 @@
+//! Puts gem5's records, which are printed as they are freed, in the order of their sequence numbers.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::RangeInclusive;
+
+use crate::trace::error::{Fault, Stop};
+use crate::trace::pass::Pass;
+use crate::trace::record::{NEVER, Record};
+
+/// How many records wait for a missing number before it is taken for a gap: at first, and at most.
+const FIRST_HORIZON: usize = 1 << 13;
+const LAST_HORIZON: usize = 1 << 18;
+/// A gap of more numbers than any window holds means that part of the run is missing.
+const LONGEST_GAP: u64 = 4096;
+
+const ONE_CORE: &str = "two cores wrote into one trace, or two traces were joined; trace one core \
+                        to a file";
+
+pub(super) struct Order {
+    horizon: usize,
+    /// The sequence numbers that wait, each with its place in `records`.
+    waiting: BinaryHeap<Reverse<(u64, usize)>>,
+    records: Vec<Option<Record>>,
+    free: Vec<usize>,
+    /// The latest run of consecutive numbers that were passed on.
+    passed: Option<RangeInclusive<u64>>,
+    warned: bool,
+}
+
+impl Order {
+    pub fn new(pass: &Pass) -> Order {
+        let least = if pass.restartable { FIRST_HORIZON } else { LAST_HORIZON };
+        Order {
+            horizon: pass.learnt.horizon.max(least),
+            waiting: BinaryHeap::new(),
+            records: Vec::new(),
+            free: Vec::new(),
+            passed: None,
+            warned: false,
+        }
+    }
+
+    #[inline]
+    pub fn push(&mut self, number: u64, record: Record, pass: &mut Pass) -> Result<(), Stop> {
+        if self.is_due(number) {
+            self.pass_on(number, record, pass)?;
+        } else {
+            let place = self.free.pop().unwrap_or_else(|| {
+                self.records.push(None);
+                self.records.len() - 1
+            });
+            self.records[place] = Some(record);
+            self.waiting.push(Reverse((number, place)));
+        }
+        while let Some(&Reverse((oldest, _))) = self.waiting.peek()
+            && (self.is_due(oldest) || self.waiting.len() > self.horizon)
+        {
+            self.pass_on_oldest(pass)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, pass: &mut Pass) -> Result<(), Stop> {
+        while !self.waiting.is_empty() {
+            self.pass_on_oldest(pass)?;
+        }
+        Ok(())
+    }
+
+    /// Whether nothing can come between the last record that was passed on and this one.
+    #[inline]
+    fn is_due(&self, number: u64) -> bool {
+        self.passed.as_ref().is_some_and(|passed| number <= passed.end().saturating_add(1))
+    }
+
+    fn pass_on_oldest(&mut self, pass: &mut Pass) -> Result<(), Stop> {
+        if let Some(Reverse((number, place))) = self.waiting.pop()
+            && let Some(record) = self.records[place].take()
+        {
+            self.free.push(place);
+            self.pass_on(number, record, pass)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn pass_on(&mut self, number: u64, record: Record, pass: &mut Pass) -> Result<(), Stop> {
+        let mut first = number;
+        if let Some(passed) = &self.passed {
+            match number.saturating_sub(*passed.end()) {
+                0 if passed.contains(&number) => return Err(collision(number, &record).into()),
+                0 => return Err(self.too_late(number, &record, pass)),
+                1 => first = *passed.start(),
+                step if step > LONGEST_GAP && pass.begun() && !self.warned => {
+                    self.warned = true;
+                    pass.warn(format!(
+                        "{} sequence numbers are missing before line {}: if traces were joined or \
+                         tracing was paused, the time between is charged to one instruction",
+                        step - 1,
+                        record.line
+                    ));
+                }
+                _ => {}
+            }
+        }
+        self.passed = Some(first..=number);
+        if record.commits() && record.dispatched == NEVER {
+            let message = "this instruction retires, but has no `dispatch` tick";
+            return Err(Fault::at(record.line, message).into());
+        }
+        pass.push(record)
+    }
+
+    /// A record whose place has been given up for a gap: it is late, or its number was used before.
+    #[cold]
+    fn too_late(&self, number: u64, record: &Record, pass: &mut Pass) -> Stop {
+        if self.horizon < LAST_HORIZON {
+            pass.learnt.horizon = (self.horizon * 8).min(LAST_HORIZON);
+            pass.learnt.calibration = None;
+            return Stop::Again;
+        }
+        let message = format!(
+            "sequence number {number} comes after more than {LAST_HORIZON} higher ones: {ONE_CORE}"
+        );
+        Fault::at(record.line, message).into()
+    }
+}
+
+#[cold]
+fn collision(number: u64, record: &Record) -> Fault {
+    Fault::at(record.line, format!("sequence number {number} is used twice: {ONE_CORE}"))
+}

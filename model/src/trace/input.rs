@@ -1,0 +1,220 @@
+//! From a file, a pipe or memory to blocks of whole lines.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde::Serialize;
+
+use super::error::Fault;
+
+/// The longest line, and how much of a trace's start tells its format and producer. In bytes.
+const BLOCK: usize = 1 << 20;
+
+/// How a trace is compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Compression {
+    /// Not at all.
+    Plain,
+    /// With gzip.
+    Gzip,
+    /// With Zstandard.
+    Zstd,
+}
+
+impl fmt::Display for Compression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// How far the reading of a trace has come, in bytes as stored. Its clones see the same count.
+#[derive(Clone, Debug)]
+pub struct Progress {
+    read: Arc<AtomicU64>,
+    total: Option<u64>,
+}
+
+impl Progress {
+    /// The bytes read so far. Each pass over the trace counts from 0.
+    pub fn read(&self) -> u64 {
+        self.read.load(Ordering::Relaxed)
+    }
+
+    /// The size of the trace, unless it is a pipe.
+    pub fn total(&self) -> Option<u64> {
+        self.total
+    }
+}
+
+type Stream<'a> = Box<dyn Read + Send + 'a>;
+
+enum Origin {
+    File(File),
+    Memory(Cow<'static, [u8]>),
+    /// Empty once it has been read.
+    Pipe(Option<Stream<'static>>),
+}
+
+/// Where a trace's bytes are.
+pub(super) struct Input {
+    origin: Origin,
+    progress: Progress,
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Input, Fault> {
+        let file = File::open(path).map_err(Fault::new)?;
+        let metadata = file.metadata().map_err(Fault::new)?;
+        if metadata.is_dir() {
+            Err(Fault::new("this is a folder; give the trace file in it"))
+        } else if metadata.is_file() {
+            Ok(Input::new(Origin::File(file), Some(metadata.len())))
+        } else {
+            Ok(Input::pipe(file))
+        }
+    }
+
+    pub fn memory(bytes: Cow<'static, [u8]>) -> Input {
+        let total = bytes.len() as u64;
+        Input::new(Origin::Memory(bytes), Some(total))
+    }
+
+    pub fn pipe(stream: impl Read + Send + 'static) -> Input {
+        Input::new(Origin::Pipe(Some(Box::new(stream))), None)
+    }
+
+    fn new(origin: Origin, total: Option<u64>) -> Input {
+        Input { origin, progress: Progress { read: Arc::default(), total } }
+    }
+
+    pub fn restartable(&self) -> bool {
+        !matches!(self.origin, Origin::Pipe(_))
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.progress.clone()
+    }
+
+    /// The text from its start.
+    pub fn text(&mut self) -> Result<Text<'_>, Fault> {
+        let stream: Stream<'_> = match &mut self.origin {
+            Origin::File(file) => {
+                file.rewind().map_err(Fault::new)?;
+                Box::new(file)
+            }
+            Origin::Memory(bytes) => Box::new(&bytes[..]),
+            Origin::Pipe(stream) => stream.take().ok_or_else(|| {
+                Fault::new("a pipe can be read only once; save the trace to a file")
+            })?,
+        };
+        self.progress.read.store(0, Ordering::Relaxed);
+        Text::new(Box::new(Counted { stream, read: &self.progress.read }))
+    }
+}
+
+struct Counted<'a> {
+    stream: Stream<'a>,
+    read: &'a AtomicU64,
+}
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.stream.read(buffer)?;
+        self.read.fetch_add(length as u64, Ordering::Relaxed);
+        Ok(length)
+    }
+}
+
+/// A trace's text, decompressed.
+pub(super) struct Text<'a> {
+    stream: Stream<'a>,
+    compression: Compression,
+    buffer: Vec<u8>,
+    /// The part of the buffer that has been read but not handed out.
+    start: usize,
+    end: usize,
+    ended: bool,
+    truncated: bool,
+}
+
+impl<'a> Text<'a> {
+    fn new(stream: Stream<'a>) -> Result<Text<'a>, Fault> {
+        const EMPTY: &str = "it is empty, or too short to be a trace";
+        let (stream, format) = niffler::send::get_reader(stream).map_err(|error| match error {
+            niffler::Error::FileTooShort => Fault::new(EMPTY),
+            niffler::Error::FeatureDisabled => {
+                Fault::new("it is compressed with xz or bzip2; unpack it, or use gzip or zstd")
+            }
+            error => Fault::new(error),
+        })?;
+        let compression = match format {
+            niffler::send::compression::Format::Gzip => Compression::Gzip,
+            niffler::send::compression::Format::Zstd => Compression::Zstd,
+            _ => Compression::Plain,
+        };
+        let buffer = vec![0; BLOCK];
+        let mut text =
+            Text { stream, compression, buffer, start: 0, end: 0, ended: false, truncated: false };
+        text.fill()?;
+        const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+        if text.head().starts_with(BYTE_ORDER_MARK) {
+            text.start = BYTE_ORDER_MARK.len();
+        }
+        if text.ended && text.head().trim_ascii().is_empty() {
+            return Err(Fault::new(EMPTY));
+        }
+        Ok(text)
+    }
+
+    pub fn compression(&self) -> Compression {
+        self.compression
+    }
+
+    /// What comes next: before the first block, the trace's start; after the last, a final line
+    /// that lacks its newline.
+    pub fn head(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// Whether the compressed stream broke off, as it does when its writer is killed.
+    pub fn truncated(&self) -> bool {
+        self.truncated
+    }
+
+    /// The next whole lines, each with its newline. `lines` have been read so far.
+    pub fn block(&mut self, lines: u64) -> Result<Option<&[u8]>, Fault> {
+        self.fill()?;
+        match memchr::memrchr(b'\n', self.head()) {
+            Some(last) => {
+                self.start = last + 1;
+                Ok(Some(&self.buffer[..self.start]))
+            }
+            None if self.ended => Ok(None),
+            None => Err(Fault::at(lines + 1, format!("the line is longer than {BLOCK} bytes"))),
+        }
+    }
+
+    fn fill(&mut self) -> Result<(), Fault> {
+        self.buffer.copy_within(self.start..self.end, 0);
+        (self.start, self.end) = (0, self.end - self.start);
+        while !self.ended && self.end < BLOCK {
+            match self.stream.read(&mut self.buffer[self.end..]) {
+                Ok(0) => self.ended = true,
+                Ok(length) => self.end += length,
+                Err(error) => match error.kind() {
+                    ErrorKind::Interrupted => {}
+                    ErrorKind::UnexpectedEof => (self.ended, self.truncated) = (true, true),
+                    _ => return Err(Fault::new(format!("it cannot be read: {error}"))),
+                },
+            }
+        }
+        Ok(())
+    }
+}

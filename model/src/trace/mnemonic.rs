@@ -1,0 +1,109 @@
+//! The sort of an instruction, from its RISC-V, Arm or x86 disassembly. In doubt it is unknown.
+
+use cyclestack_spec::Kind;
+
+/// What follows `b` or `b.` in a conditional branch of RISC-V or Arm.
+const CONDITIONS: [&str; 26] = [
+    "eq", "ne", "lt", "ge", "gt", "le", "ltu", "geu", "gtu", "leu", "eqz", "nez", "ltz", "gez",
+    "gtz", "lez", "cs", "cc", "hs", "lo", "mi", "pl", "vs", "vc", "hi", "ls",
+];
+
+pub(super) fn kind(disassembly: &str) -> Kind {
+    let text = disassembly.to_ascii_lowercase();
+    // gem5 prints an x86 micro-op as `MACRO_OP : micro-op operands`.
+    match text.split_once(" : ") {
+        Some((parent, micro_op)) if !parent.contains(' ') => of_x86_micro_op(parent, micro_op),
+        _ => of_instruction(&text),
+    }
+}
+
+fn of_x86_micro_op(parent: &str, micro_op: &str) -> Kind {
+    let name = micro_op.split(' ').next().unwrap_or_default();
+    let starts = |prefix| name.starts_with(prefix);
+    if starts("wrip") {
+        // Of a control transfer's micro-ops, this one writes the instruction pointer.
+        match parent.split('_').next().unwrap_or_default() {
+            "ret" => Kind::Return,
+            "jmp" | "call" if parent.ends_with("_i") => Kind::Jump,
+            "jmp" | "call" => Kind::Indirect,
+            other if other.starts_with('j') || other.starts_with("loop") => Kind::Branch,
+            _ => Kind::Unknown,
+        }
+    } else if starts("ld") {
+        Kind::Load
+    } else if starts("st") {
+        Kind::Store
+    } else if starts("mul1") {
+        Kind::Multiply
+    } else if starts("div1") || starts("div2") {
+        Kind::Divide
+    } else {
+        Kind::Unknown
+    }
+}
+
+fn of_instruction(text: &str) -> Kind {
+    let text = text.strip_prefix("c_").or(text.strip_prefix("c.")).unwrap_or(text);
+    let (mnemonic, operands) = text.split_once(' ').unwrap_or((text, ""));
+    let (name, suffix) = mnemonic.split_once(['.', '_', ':']).unwrap_or((mnemonic, ""));
+    let operands: Vec<_> = operands.split(|c: char| !c.is_ascii_alphanumeric()).collect();
+    let through_link = operands.iter().any(|operand| matches!(*operand, "ra" | "x1" | "lr"));
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    match name {
+        "ret" | "retq" => Kind::Return,
+        "jr" | "bx" if through_link => Kind::Return,
+        "jalr" if through_link && matches!(operands[0], "zero" | "x0") => Kind::Return,
+        "jr" | "jalr" | "br" | "blr" | "bx" | "blx" => Kind::Indirect,
+        "jmp" | "jmpq" | "call" | "callq" if text.contains(['*', '[']) => Kind::Indirect,
+        "b" if CONDITIONS.contains(&suffix) => Kind::Branch,
+        "j" | "jal" | "b" | "bl" | "jmp" | "jmpq" | "call" | "callq" | "tail" => Kind::Jump,
+        "cbz" | "cbnz" | "tbz" | "tbnz" => Kind::Branch,
+        _ if name.strip_prefix('b').is_some_and(|rest| CONDITIONS.contains(&rest)) => Kind::Branch,
+        _ if starts(&["j"]) && name.len() <= 5 => Kind::Branch,
+        "lb" | "lbu" | "lh" | "lhu" | "lw" | "lwu" | "lwsp" | "lr" => Kind::Load,
+        "flh" | "flw" | "fld" | "flwsp" | "fldsp" => Kind::Load,
+        "sb" | "sh" | "sw" | "sd" | "swsp" | "sdsp" | "sc" => Kind::Store,
+        "fsh" | "fsw" | "fsd" | "fswsp" | "fsdsp" => Kind::Store,
+        // x86 sets flags with these.
+        "stc" | "std" | "sti" => Kind::Unknown,
+        _ if starts(&["ld", "amo"]) => Kind::Load,
+        _ if starts(&["st"]) => Kind::Store,
+        "mulss" | "mulsd" | "mulps" | "mulpd" | "divss" | "divsd" | "divps" | "divpd" => {
+            Kind::Float
+        }
+        "madd" | "msub" | "smaddl" | "umaddl" | "mla" => Kind::Multiply,
+        _ if starts(&["mul", "imul", "smul", "umul"]) => Kind::Multiply,
+        _ if starts(&["div", "rem", "idiv", "sdiv", "udiv"]) => Kind::Divide,
+        "ecall" | "ebreak" | "fence" | "svc" | "syscall" | "isb" | "dsb" | "dmb" => Kind::System,
+        _ if starts(&["csr"]) => Kind::System,
+        _ => Kind::Unknown,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn mnemonics_of_three_instruction_sets_are_recognised() {
+        let cases: [(Kind, &[&str]); 9] = [
+            (
+                Kind::Branch,
+                &["c_bnez a5, -8", "bgeu a5, t3, 6", "b.ne 0x40", "JNZ_I : wrip t1, t2"],
+            ),
+            (Kind::Jump, &["jal ra, 44", "c.j 8", "bl 0x400", "CALL_NEAR_I : wrip t7, t1"]),
+            (Kind::Indirect, &["jalr ra, 0(a5)", "c_jr a5", "br x1", "JMP_R : wripi rax, 0"]),
+            (Kind::Return, &["c_jr ra", "jalr zero, 0(ra)", "ret", "RET_NEAR : wripi t1, 0"]),
+            (Kind::Load, &["c_ldsp ra, 8(sp)", "ldr x0, [x1]", "POP_R : ldis t1, SS:[rsp]"]),
+            (Kind::Store, &["fsd fa0, 0(a0)", "stp x0, x1, [sp]", "MOV_M_R : st rax, DS:[rbx]"]),
+            (Kind::Multiply, &["mulw a0, a1, a2", "madd x0, x1, x2, x3", "IMUL_R_R : mul1s rax"]),
+            (Kind::Divide, &["remu a0, a1, a2", "udiv w0, w1, w2", "DIV_R : div1 rdx, rcx"]),
+            (Kind::Unknown, &["", "bic x0, x1, x2", "JNZ_I : rdip t1", "DIV_R : br 0x3", "std"]),
+        ];
+        for (expected, texts) in cases {
+            for text in texts {
+                assert_eq!(kind(text), expected, "{text}");
+            }
+        }
+    }
+}

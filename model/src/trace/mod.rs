@@ -1,0 +1,166 @@
+//! Readers of gem5 O3PipeView and Kanata traces, and a writer of Kanata logs.
+//!
+//! A format's reader turns text into records in program order. From there on the formats share
+//! one path: a survey infers the clock and the machine, and a builder infers the flushes.
+//!
+//! ```
+//! use cyclestack_model::trace::{Trace, TraceOptions};
+//! use cyclestack_spec::Execution;
+//!
+//! let log = "Kanata\t0004\nI\t0\t0\t0\nL\t0\t0\t1000: nop\nS\t0\t0\tDs\nC\t2\nR\t0\t0\t0\n";
+//! let mut trace = Trace::from_bytes("example", log.as_bytes().into(), TraceOptions::default())?;
+//! let execution = Execution::record(&mut trace)?;
+//! assert_eq!(trace.disassembly(execution.lifetimes[0].pc), Some("nop"));
+//! # Ok::<(), cyclestack_spec::SourceError>(())
+//! ```
+
+mod builder;
+mod error;
+mod gem5;
+mod input;
+mod kanata;
+mod listing;
+mod mnemonic;
+mod options;
+mod pass;
+mod record;
+mod summary;
+mod survey;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use cyclestack_spec::{Pc, Sink, Source, SourceError};
+
+pub use error::TraceError;
+pub use input::{Compression, Progress};
+pub use kanata::KanataWriter;
+pub use options::{Format, Producer, Replays, TraceOptions};
+pub use summary::{Counts, Setting, Summary};
+
+use error::{Fault, Stop};
+use input::Input;
+use kanata::EventLabels;
+use listing::Listing;
+use pass::{Learnt, Pass};
+
+/// A trace, plain or compressed, as a [`Source`] of lifetimes.
+pub struct Trace {
+    name: String,
+    input: Input,
+    options: TraceOptions,
+    labels: EventLabels,
+    learnt: Learnt,
+    listing: Listing,
+    summary: Option<Summary>,
+}
+
+impl Trace {
+    /// The trace in a file. A FIFO or another pipe can be played only once.
+    pub fn open(path: impl AsRef<Path>, options: TraceOptions) -> Result<Trace, TraceError> {
+        let name = path.as_ref().display().to_string();
+        let input = Input::open(path.as_ref()).map_err(|fault| fault.of(&name))?;
+        Trace::new(name, input, options)
+    }
+
+    /// The trace on standard input, which can be played only once.
+    pub fn stdin(options: TraceOptions) -> Result<Trace, TraceError> {
+        Trace::new("standard input".into(), Input::pipe(std::io::stdin()), options)
+    }
+
+    /// A trace in memory. Errors call it `name`.
+    pub fn from_bytes(
+        name: impl Into<String>,
+        bytes: Cow<'static, [u8]>,
+        options: TraceOptions,
+    ) -> Result<Trace, TraceError> {
+        Trace::new(name.into(), Input::memory(bytes), options)
+    }
+
+    fn new(name: String, input: Input, options: TraceOptions) -> Result<Trace, TraceError> {
+        options.check_ranges().map_err(|fault| fault.of(&name))?;
+        let labels = options.labels.as_deref().map(EventLabels::load).transpose()?;
+        Ok(Trace {
+            name,
+            input,
+            options,
+            labels: labels.unwrap_or_default(),
+            learnt: Learnt::default(),
+            listing: Listing::default(),
+            summary: None,
+        })
+    }
+
+    /// What was inferred and counted, once the trace has been played to its end.
+    pub fn summary(&self) -> Option<&Summary> {
+        self.summary.as_ref()
+    }
+
+    /// The trace's text for the instruction at `pc`, once it has been played.
+    pub fn disassembly(&self, pc: Pc) -> Option<&str> {
+        self.listing.text(pc)
+    }
+
+    /// A handle through which another thread can watch the reading.
+    pub fn progress(&self) -> Progress {
+        self.input.progress()
+    }
+
+    /// Reads the trace once from its start.
+    fn pass(&mut self, sink: &mut dyn Sink) -> Result<Summary, Stop> {
+        let restartable = self.input.restartable();
+        let mut text = self.input.text()?;
+        let format = match self.options.format {
+            Some(format) => Setting::Given(format),
+            None => Setting::Inferred(recognise(text.head())?),
+        };
+        self.options.check_format(*format.value())?;
+        let summary = Summary::new(format, text.compression());
+        let mut pass = Pass::new(&self.options, &mut self.learnt, restartable, summary, sink);
+        match format.value() {
+            Format::Gem5 => gem5::read(&mut text, &mut self.listing, &mut pass)?,
+            Format::Kanata => kanata::read(&mut text, &self.labels, &mut self.listing, &mut pass)?,
+        }
+        pass.finish()
+    }
+}
+
+impl Source for Trace {
+    fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
+        loop {
+            match self.pass(sink) {
+                Ok(summary) => {
+                    self.summary = Some(summary);
+                    return Ok(());
+                }
+                Err(Stop::Again) => {}
+                Err(Stop::Fault(fault)) => return Err(fault.of(&self.name).into()),
+                Err(Stop::Sink(error)) => return Err(error),
+            }
+        }
+    }
+
+    fn restartable(&self) -> bool {
+        self.input.restartable()
+    }
+}
+
+/// The format of a trace that starts with `head`.
+fn recognise(head: &[u8]) -> Result<Format, Fault> {
+    if kanata::is_header(head.trim_ascii_start()) {
+        Ok(Format::Kanata)
+    } else if gem5::is_trace(head) {
+        Ok(Format::Gem5)
+    } else if gem5::is_chart(head) {
+        Err(Fault::new(
+            "this is a chart drawn by o3-pipeview.py; give the trace that it was drawn from",
+        ))
+    } else {
+        Err(Fault::new(
+            "not a gem5 O3PipeView or Kanata trace: it starts with neither `O3PipeView:` records \
+             nor a `Kanata` header (if it is one, give --trace-format)",
+        ))
+    }
+}

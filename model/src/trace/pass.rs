@@ -1,0 +1,219 @@
+//! One pass over a trace: calibrate on its start, stream the rest, and notice when the start misled.
+
+use cyclestack_spec::{Causes, Machine, Sink};
+
+use super::builder::Builder;
+use super::error::{Fault, Stop};
+use super::record::Record;
+use super::survey::{Calibration, Survey};
+use super::{Counts, Format, Setting, Summary, TraceOptions};
+
+/// The records on which a file is calibrated.
+pub(super) const FILE_PREFIX: usize = 1 << 14;
+/// The same for a pipe, which gets no second chance.
+pub(super) const PIPE_PREFIX: usize = 1 << 18;
+
+/// What earlier passes found out about a trace.
+#[derive(Default)]
+pub(super) struct Learnt {
+    /// The calibration over all of it.
+    pub calibration: Option<Calibration>,
+    /// gem5: how many records must be held to put them in order.
+    pub horizon: usize,
+    /// Kanata: its lane-0 stages, where its start does not show them all.
+    pub stages: Vec<String>,
+}
+
+enum Phase {
+    /// Records are held until enough have been seen.
+    Calibrating,
+    /// Records go to the sink, for as long as the survey agrees with this.
+    Streaming(Calibration, Box<Builder>),
+    /// The calibration was wrong. The rest is only surveyed, so that one more pass is enough.
+    Surveying,
+}
+
+/// Takes a reader's records in program order.
+pub(super) struct Pass<'a> {
+    pub options: &'a TraceOptions,
+    pub learnt: &'a mut Learnt,
+    pub restartable: bool,
+    pub summary: Summary,
+    /// The causes that the trace records.
+    pub records: Causes,
+    /// The machine, where the trace states it.
+    pub stated: Option<Machine>,
+    sink: &'a mut dyn Sink,
+    survey: Survey<'a>,
+    phase: Phase,
+    /// The records that are held for calibration, and the squashed ones since the last commit.
+    prefix: Vec<Record>,
+    squashed: Vec<Record>,
+    begun: bool,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(
+        options: &'a TraceOptions,
+        learnt: &'a mut Learnt,
+        restartable: bool,
+        summary: Summary,
+        sink: &'a mut dyn Sink,
+    ) -> Pass<'a> {
+        Pass {
+            survey: Survey::new(options, *summary.format.value() == Format::Gem5),
+            options,
+            learnt,
+            restartable,
+            summary,
+            records: Causes::NONE,
+            stated: None,
+            sink,
+            phase: Phase::Calibrating,
+            prefix: Vec::new(),
+            squashed: Vec::new(),
+            begun: false,
+        }
+    }
+
+    /// Whether a record has committed yet.
+    pub fn begun(&self) -> bool {
+        self.begun
+    }
+
+    pub fn warn(&mut self, warning: impl ToString) {
+        self.summary.warnings.push(warning.to_string());
+    }
+
+    /// Takes the next record. A committed one has an address, and has dispatched.
+    #[inline]
+    pub fn push(&mut self, record: Record) -> Result<(), Stop> {
+        if !record.commits() {
+            return Ok(self.hold_squashed(record)?);
+        }
+        self.begun = true;
+        if self.survey.observe(&self.squashed, &record)? {
+            self.reconsider(record.line)?;
+        }
+        match &mut self.phase {
+            Phase::Streaming(_, builder) => builder.add(&self.squashed, &record, self.sink)?,
+            Phase::Surveying => {}
+            Phase::Calibrating => {
+                self.prefix.append(&mut self.squashed);
+                self.prefix.push(record);
+                let enough = if self.restartable { FILE_PREFIX } else { PIPE_PREFIX };
+                if self.prefix.len() >= enough || self.stated.is_some() {
+                    self.start(self.restartable)?;
+                }
+            }
+        }
+        self.squashed.clear();
+        Ok(())
+    }
+
+    #[inline]
+    fn hold_squashed(&mut self, record: Record) -> Result<(), Fault> {
+        if !self.begun {
+            self.summary.counts.dropped += 1;
+        } else if self.squashed.len() < Machine::MAX_IN_FLIGHT as usize {
+            self.squashed.push(record);
+        } else {
+            let limit = Machine::MAX_IN_FLIGHT;
+            return Err(Fault::at(
+                record.line,
+                format!("more than {limit} squashed records in a row"),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Starts the sink and gives it the prefix. Without `tight`, the machine's bounds are left
+    /// so wide that no later record can break those for which the user has no flag.
+    fn start(&mut self, tight: bool) -> Result<(), Stop> {
+        let assumed = self.learnt.calibration.unwrap_or_else(|| self.survey.calibration());
+        let mut machine = assumed.machine;
+        if !tight {
+            machine = Machine::of_width(machine.width);
+        }
+        machine.records = self.records;
+        if let Some(stated) = self.stated {
+            machine = stated;
+            machine.width = self.options.width.unwrap_or(stated.width);
+        }
+        let mut builder = Builder::new(Calibration { machine, ..assumed }, self.options.replays)?;
+        self.summary.width = Setting::new(self.options.width, machine.width);
+        self.sink.start(&machine).map_err(Stop::Sink)?;
+        for run in std::mem::take(&mut self.prefix).split_inclusive(Record::commits) {
+            if let [squashed @ .., next] = run {
+                builder.add(squashed, next, self.sink)?;
+            }
+        }
+        self.phase = Phase::Streaming(assumed, Box::new(builder));
+        Ok(())
+    }
+
+    /// Checks the calibration against a survey that changed with the record on `line`.
+    #[cold]
+    fn reconsider(&mut self, line: u64) -> Result<(), Fault> {
+        let Phase::Streaming(assumed, _) = self.phase else { return Ok(()) };
+        let found = self.survey.calibration();
+        if found == assumed || self.stated.is_some() || self.learnt.calibration.is_some() {
+            return Ok(());
+        }
+        if self.restartable {
+            self.phase = Phase::Surveying;
+            return Ok(());
+        }
+        let flags = [
+            ("--tick-period", assumed.period, found.period),
+            ("--frontend-depth", assumed.depth, found.depth),
+            ("--width", assumed.machine.width.into(), found.machine.width.into()),
+        ];
+        let wrong = flags.iter().filter(|(_, assumed, found)| assumed != found);
+        let wrong: Vec<_> = wrong.map(|(flag, _, found)| format!("{flag} {found}")).collect();
+        if wrong.is_empty() {
+            return Ok(());
+        }
+        let message = format!(
+            "this record disproves what was inferred from the trace's start, and a pipe cannot be \
+             read again; give {}, or save the trace to a file",
+            wrong.join(" ")
+        );
+        Err(Fault::at(line, message))
+    }
+
+    /// Ends the pass after the last record.
+    pub fn finish(mut self) -> Result<Summary, Stop> {
+        let Counts { dropped, unfinished, .. } = self.summary.counts;
+        if !self.begun {
+            let found = format!("{dropped} records are squashed and {unfinished} unfinished");
+            return Err(Fault::new(format!("no instruction commits: {found}")).into());
+        }
+        let found = self.survey.calibration();
+        if self.learnt.calibration.replace(found).is_some_and(|earlier| earlier != found) {
+            return Err(Fault::new("the trace changed while it was being read").into());
+        }
+        if let Phase::Calibrating = self.phase {
+            self.start(true)?;
+        }
+        let Phase::Streaming(_, mut builder) = self.phase else { return Err(Stop::Again) };
+        builder.finish(self.sink)?;
+
+        let mut summary = self.summary;
+        let dropped = dropped + self.squashed.len() as u64;
+        summary.counts = Counts { dropped, unfinished, ..builder.counts };
+        if *summary.format.value() == Format::Gem5 {
+            summary.tick_period = Some(Setting::new(self.options.tick_period, found.period));
+            summary.frontend_depth = Some(Setting::new(self.options.frontend_depth, found.depth));
+        }
+        summary.warnings.extend(self.survey.doubts());
+        if builder.overlaps > 0 {
+            summary.warnings.push(format!(
+                "{} squashed records dispatch in one cycle with a younger committed one, and are \
+                 taken as dropped before dispatch",
+                builder.overlaps
+            ));
+        }
+        Ok(summary)
+    }
+}

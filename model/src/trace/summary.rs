@@ -1,0 +1,129 @@
+//! What a reader inferred, counted and doubted, for the user to check.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Compression, Format, Producer};
+
+/// A value that a flag can override, and where it came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Setting<T> {
+    /// From the trace.
+    Inferred(T),
+    /// From the user.
+    Given(T),
+}
+
+impl<T> Setting<T> {
+    pub(super) fn new(given: Option<T>, inferred: T) -> Setting<T> {
+        given.map_or(Setting::Inferred(inferred), Setting::Given)
+    }
+
+    /// The value in force.
+    pub fn value(&self) -> &T {
+        let (Setting::Inferred(value) | Setting::Given(value)) = self;
+        value
+    }
+}
+
+impl<T: fmt::Display> fmt::Display for Setting<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Setting::Inferred(value) => write!(f, "{value} (inferred)"),
+            Setting::Given(value) => write!(f, "{value} (given)"),
+        }
+    }
+}
+
+/// What became of a trace's records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Counts {
+    /// Committed instructions.
+    pub instructions: u64,
+    /// Committed records: an instruction is one micro-op or more.
+    pub micro_ops: u64,
+    /// Squashed records between committed ones.
+    pub squashed: u64,
+    /// Records before the first committed one or after the last, which are left out.
+    pub dropped: u64,
+    /// Records whose end the trace does not show, which are left out.
+    pub unfinished: u64,
+    /// Flushes of every kind, replays and front-end redirects included.
+    pub flushes: u64,
+    /// The flushes that are replays.
+    pub replays: u64,
+}
+
+/// How a trace was read. It prints as three lines, and one more for each warning.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Its format.
+    pub format: Setting<Format>,
+    /// Its compression.
+    pub compression: Compression,
+    /// Kanata: what wrote it, if that is known.
+    pub producer: Option<Setting<Producer>>,
+    /// gem5: the ticks in a cycle.
+    pub tick_period: Option<Setting<u64>>,
+    /// gem5: the cycles from fetch to arrival at dispatch.
+    pub frontend_depth: Option<Setting<u64>>,
+    /// The dispatch slots in a cycle.
+    pub width: Setting<u32>,
+    /// Kanata: the dispatch stage.
+    pub dispatch_stage: Option<Setting<String>>,
+    /// Kanata: the commit stage, where one stands in for `R`.
+    pub commit_stage: Option<Setting<String>>,
+    /// Kanata: the thread that was read.
+    pub thread: Option<Setting<u64>>,
+    /// What became of its records.
+    pub counts: Counts,
+    /// What may make the results differ from what the user expects, one line each.
+    pub warnings: Vec<String>,
+}
+
+impl Summary {
+    pub(super) fn new(format: Setting<Format>, compression: Compression) -> Summary {
+        Summary {
+            format,
+            compression,
+            producer: None,
+            tick_period: None,
+            frontend_depth: None,
+            width: Setting::Inferred(1),
+            dispatch_stage: None,
+            commit_stage: None,
+            thread: None,
+            counts: Counts::default(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn item<T: fmt::Display>(name: &str, setting: &Option<Setting<T>>) -> String {
+            setting.as_ref().map(|setting| format!(", {name} {setting}")).unwrap_or_default()
+        }
+        let Counts { instructions, micro_ops, squashed, dropped, unfinished, flushes, replays } =
+            self.counts;
+        let origin = item("producer", &self.producer) + &item("thread", &self.thread);
+        let shape = [
+            item("tick period", &self.tick_period),
+            item("front-end depth", &self.frontend_depth),
+            item("dispatch stage", &self.dispatch_stage),
+            item("commit stage", &self.commit_stage),
+        ];
+        writeln!(f, "format:  {}, {}{origin}", self.format, self.compression)?;
+        writeln!(f, "core:    width {}{}", self.width, shape.concat())?;
+        write!(
+            f,
+            "records: {micro_ops} committed ({instructions} instructions), {squashed} squashed, \
+             {dropped} dropped, {unfinished} unfinished; {flushes} flushes, of which {replays} replays"
+        )?;
+        self.warnings.iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
+    }
+}

@@ -1,0 +1,234 @@
+//! Measures the clock and the machine over a trace's records, and checks their order.
+
+use std::collections::VecDeque;
+
+use cyclestack_spec::Machine;
+
+use super::TraceOptions;
+use super::error::Fault;
+use super::record::{NEVER, Record, Tick};
+
+/// A trace shows only how full the window got, so its size is rounded up to the most that its
+/// positions' bits can count, and to at least this. A window that fills late then rarely costs a pass.
+const SMALLEST_WINDOW: u32 = 255;
+/// The address bits of a machine whose addresses all fit them.
+const USUAL_ADDRESS_BITS: u32 = 48;
+/// With fewer committed records, it may be chance that no two are a single cycle apart.
+const ENOUGH_RECORDS: u64 = 100;
+
+/// What must be known before the first lifetime can be made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Calibration {
+    pub period: Tick,
+    /// The cycles from fetch to arrival, for records that do not give their arrival.
+    pub depth: u64,
+    pub machine: Machine,
+}
+
+/// The extremes of the records so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Extremes {
+    /// The greatest common divisor of the distances between committed records' times.
+    grid: Tick,
+    /// The shortest way from fetch to dispatch, in units.
+    depth: Option<u64>,
+    width: u32,
+    commit_width: u32,
+    window: u32,
+    wide_addresses: bool,
+}
+
+/// The latest time at which records passed a stage, and how many did.
+#[derive(Default)]
+struct Group {
+    time: u64,
+    size: u32,
+}
+
+impl Group {
+    /// The group's size with one more record; none if that one comes too early.
+    #[inline]
+    fn join(&mut self, time: u64) -> Option<u32> {
+        self.size = if time == self.time { self.size.saturating_add(1) } else { 1 };
+        (time >= std::mem::replace(&mut self.time, time)).then_some(self.size)
+    }
+}
+
+pub(super) struct Survey<'a> {
+    options: &'a TraceOptions,
+    /// Whether times are ticks, rather than cycles.
+    ticks: bool,
+    extremes: Extremes,
+    fetch: Group,
+    dispatch: Group,
+    commit: Group,
+    /// When the committed records in the window leave it.
+    window: VecDeque<u64>,
+    /// The last committed record's fetch, dispatch and commit.
+    last: Option<[Tick; 3]>,
+    /// The least time, other than none, in which a stage passed two committed records.
+    shortest_step: Tick,
+    committed: u64,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(options: &'a TraceOptions, ticks: bool) -> Survey<'a> {
+        Survey {
+            options,
+            ticks,
+            extremes: Extremes::default(),
+            fetch: Group::default(),
+            dispatch: Group::default(),
+            commit: Group::default(),
+            window: VecDeque::new(),
+            last: None,
+            shortest_step: NEVER,
+            committed: 0,
+        }
+    }
+
+    /// Takes in a committed record and the squashed ones before it, and says whether the
+    /// calibration may have changed.
+    #[inline]
+    pub fn observe(&mut self, squashed: &[Record], next: &Record) -> Result<bool, Fault> {
+        let before = self.extremes;
+        let mut doomed = 0;
+        for record in squashed {
+            doomed += u32::from(record.dispatched != NEVER);
+            self.enter(record, doomed)?;
+        }
+        self.enter(next, 1)?;
+        let [fetched, dispatched, committed] =
+            [next.fetched, next.dispatched, next.committed].map(|tick| self.unit(tick));
+        if committed < dispatched {
+            return Err(self.disorder(next, "commits before it dispatches"));
+        }
+        let group = self.commit.join(committed);
+        let group = group.ok_or_else(|| self.disorder(next, "commits before an older one"))?;
+        self.window.push_back(committed);
+        self.committed += 1;
+        self.extremes.commit_width = self.extremes.commit_width.max(group);
+        if self.ticks {
+            let depth = dispatched - fetched;
+            self.extremes.depth = Some(before.depth.map_or(depth, |least| least.min(depth)));
+            self.time([next.fetched, next.dispatched, next.committed]);
+        }
+        Ok(self.extremes != before)
+    }
+
+    /// A time in units that are equal within a cycle: cycles if the period is given, else ticks.
+    #[inline]
+    fn unit(&self, tick: Tick) -> u64 {
+        self.options.tick_period.map_or(tick, |period| tick / period)
+    }
+
+    /// Follows a record into the window, where it makes `more` beside the committed ones.
+    #[inline]
+    fn enter(&mut self, record: &Record, more: u32) -> Result<(), Fault> {
+        let fetched = self.unit(record.fetched);
+        if self.fetch.join(fetched).is_none() {
+            return Err(self.disorder(record, "is fetched before an older one"));
+        }
+        self.extremes.wide_addresses |= record.pc.is_some_and(|pc| pc.0 >> USUAL_ADDRESS_BITS != 0);
+        if record.dispatched == NEVER {
+            return Ok(());
+        }
+        let dispatched = self.unit(record.dispatched);
+        if dispatched < fetched {
+            return Err(self.disorder(record, "dispatches before it is fetched"));
+        }
+        let group = self.dispatch.join(dispatched);
+        let group = group.ok_or_else(|| self.disorder(record, "dispatches before an older one"))?;
+        if group > self.options.width.unwrap_or(Machine::MAX_WIDTH) {
+            return Err(self.too_wide(record, group));
+        }
+        while self.window.pop_front_if(|left| *left < dispatched).is_some() {}
+        let held = self.window.len() as u32 + more;
+        if held > Machine::MAX_IN_FLIGHT {
+            let limit = Machine::MAX_IN_FLIGHT;
+            return Err(Fault::at(record.line, format!("more than {limit} records are in flight")));
+        }
+        self.extremes.width = self.extremes.width.max(group);
+        self.extremes.window = self.extremes.window.max(held);
+        Ok(())
+    }
+
+    #[inline]
+    fn time(&mut self, ticks: [Tick; 3]) {
+        let last = self.last.replace(ticks);
+        for (tick, earlier) in ticks.into_iter().zip(last.unwrap_or([ticks[0]; 3])) {
+            let step = tick.abs_diff(earlier);
+            if step != 0 {
+                self.shortest_step = self.shortest_step.min(step);
+                if step != self.extremes.grid {
+                    self.extremes.grid = gcd(step, self.extremes.grid);
+                }
+            }
+        }
+    }
+
+    /// What the records so far and the options give together.
+    pub fn calibration(&self) -> Calibration {
+        let Extremes { grid, width, commit_width, window, wide_addresses, .. } = self.extremes;
+        let mut machine = Machine::of_width(self.options.width.unwrap_or(width));
+        machine.commit_width = commit_width;
+        machine.window =
+            ((window + 1).next_power_of_two() - 1).clamp(SMALLEST_WINDOW, Machine::MAX_IN_FLIGHT);
+        machine.address_bits = if wide_addresses { u64::BITS } else { USUAL_ADDRESS_BITS };
+        Calibration {
+            period: self.options.tick_period.unwrap_or(grid.max(1)),
+            depth: self.options.frontend_depth.unwrap_or(self.depth()),
+            machine,
+        }
+    }
+
+    fn depth(&self) -> u64 {
+        let units = if self.options.tick_period.is_some() { 1 } else { self.extremes.grid.max(1) };
+        self.extremes.depth.unwrap_or(0) / units
+    }
+
+    /// Where the trace speaks against the calibration.
+    pub fn doubts(&self) -> impl Iterator<Item = String> {
+        let (grid, step, depth) = (self.extremes.grid, self.shortest_step, self.depth());
+        let enough = self.ticks && self.committed >= ENOUGH_RECORDS;
+        let period = match self.options.tick_period {
+            Some(given) if grid % given != 0 || (enough && grid != given) => {
+                Some(format!("--tick-period is {given}, but the trace's ticks suggest {grid}"))
+            }
+            None if enough && step != grid && step != NEVER => Some(format!(
+                "the inferred period of {grid} ticks is doubtful, as no stage moves twice within \
+                 {step} ticks: the clock changes or ticks are off its grid; check --tick-period"
+            )),
+            _ => None,
+        };
+        let depth = self.options.frontend_depth.filter(|&given| given > depth).map(|given| {
+            format!("--frontend-depth is {given}, but a record dispatches {depth} cycles after its fetch")
+        });
+        period.into_iter().chain(depth)
+    }
+
+    #[cold]
+    fn disorder(&self, record: &Record, what: &str) -> Fault {
+        let remedy = if self.ticks {
+            "trace one core with one thread, and one run to a file"
+        } else {
+            "check --dispatch-stage and --commit-stage, and that `I` lines are in program order \
+             and name their thread"
+        };
+        Fault::at(record.line, format!("out of order: this instruction {what}; {remedy}"))
+    }
+
+    #[cold]
+    fn too_wide(&self, record: &Record, group: u32) -> Fault {
+        let remedy = match self.options.width {
+            Some(width) => format!("more than --width {width}; raise it or leave it out"),
+            None if self.ticks => "more than the limit; check --tick-period".to_owned(),
+            None => "more than the limit; check --dispatch-stage and the `C` lines".to_owned(),
+        };
+        Fault::at(record.line, format!("{group} records dispatch in one cycle, {remedy}"))
+    }
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
