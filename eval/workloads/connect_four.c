@@ -71,7 +71,7 @@ static int check_minimax(struct position p, int depth) {
 int main(void) {
     struct position game = {0, 0}, mirror = {0, 0};
     int right = 1, value = 0;
-    for (const char *move = "3324"; *move; move++) {
+    for (const char *move = "3352"; *move; move++) {
         game = play(game, landing(game, *move - '0'));
         mirror = play(mirror, landing(mirror, '6' - *move));
         value = search(game, DEPTH, -2 * WIN, 2 * WIN);

@@ -31,6 +31,7 @@ pub(crate) enum Op {
     Or = 0x0000_6033,
     And = 0x0000_7033,
     Mul = 0x0200_0033,
+    Mulhu = 0x0200_3033,
     Divu = 0x0200_5033,
     Remu = 0x0200_7033,
     /// `amoadd.d`: adds `rs2` to the doubleword at `rs1`, and leaves its old value in `rd`.

@@ -14,3 +14,6 @@ pub use emulator::{Environment, Fault, Outcome, Output, emulate};
 pub use program::{Frame, Function, Program, ProgramError, Symbols};
 
 pub mod trace;
+
+mod random;
+pub use random::{Knob, RandomProgram, RandomProgramError};
