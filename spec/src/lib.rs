@@ -1,15 +1,46 @@
-//! The specification of cyclestack.
+//! The specification of cyclestack: what an execution is, who owns each of its cycles, what
+//! hardware can see of it, and how far a profile is from the truth. `README.md` gives it in words.
+//!
+//! An execution is a list of [`Lifetime`]s. [`rule`] attributes its time slot by slot, and
+//! [`Reference`] does the same while streaming. A [`Policy`] sees only the [`Signals`] that
+//! [`Wiring`] derives from it. [`laws`] states what must hold of all of them.
 
 mod cause;
+mod code_map;
+mod error;
+#[cfg(any(test, feature = "generators"))]
+pub mod generators;
+pub mod laws;
 mod lifetime;
 mod machine;
+mod parameters;
+mod policy;
+mod polling;
+mod profile;
+mod reference;
+mod registers;
+pub mod rule;
+mod signals;
 mod source;
+#[cfg(test)]
+mod tests;
 mod units;
 mod well_formed;
+mod wiring;
 
 pub use cause::{Cause, Causes};
+pub use code_map::{CodeMap, Function};
+pub use error::{Granularity, Shares};
 pub use lifetime::{Fate, Flush, FlushKind, Kind, Lifetime, Refusals};
 pub use machine::Machine;
+pub use parameters::{Parameter, ParameterError, Parameters};
+pub use policy::{About, Charges, Counter, Policy, Wait};
+pub use polling::{Sample, every_trigger};
+pub use profile::{Component, Profile, Stage, State, TICKS_PER_COMMIT_CYCLE, commit_share};
+pub use reference::{Reference, Stacks};
+pub use registers::{Bits, Field, Packed, Register, Storage};
+pub use signals::{Announced, Committed, Dispatched, FetchTag, Fetched, Held, Position, Signals};
 pub use source::{Execution, Sink, Source, SourceError};
 pub use units::{Cycle, Pc};
 pub use well_formed::{Checker, Flaw, IllFormed};
+pub use wiring::{Run, SignalBatch, Wiring};

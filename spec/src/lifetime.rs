@@ -149,7 +149,7 @@ pub struct Flush {
 }
 
 /// Why instructions were thrown away.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum FlushKind {
     /// The path after the cause was mispredicted.

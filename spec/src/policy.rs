@@ -1,0 +1,197 @@
+//! What a sampling policy is: a causal state machine over signals, with bounded registers.
+
+use std::fmt::Debug;
+
+use crate::{
+    Bits, Causes, Component, FetchTag, Granularity, Machine, Parameters, Pc, Position, Signals,
+    Stage,
+};
+
+/// A hardware profiler.
+///
+/// A trigger arms a set of capture registers, later signals complete it, and a software step turns
+/// the finished sample into charges. `self` holds settings alone; all state is in the registers.
+///
+/// In each cycle the harness calls [`arm`](Policy::arm) for each trigger, then
+/// [`advance`](Policy::advance) on the new captures and those that waited for this cycle, and
+/// last [`observe`](Policy::observe).
+pub trait Policy: Clone + Send + Sync + 'static {
+    /// The registers that run whether or not a trigger has fired; `()` if there are none.
+    type AlwaysOn: Clone + Default + PartialEq + Debug + Send;
+    /// The registers that a trigger arms.
+    type Capture: Clone + Default + PartialEq + Debug + Send;
+
+    /// Its name, what it samples, and what it claims.
+    fn about(&self) -> About;
+
+    /// Names each register and its width. All state must survive a round trip through these bits.
+    fn declare(&self, always_on: &mut Self::AlwaysOn, capture: &mut Self::Capture, bits: &mut Bits);
+
+    /// Names each setting that `--policy name:setting=value` may change.
+    fn parameters(&mut self, _parameters: &mut Parameters) {}
+
+    /// How many ops a [`Counter::Ops`] counts in this cycle: by default, those that dispatch.
+    /// It must be 0 in a cycle in which nothing is fetched, dispatched, committed or flushed.
+    fn count(&self, _always_on: &Self::AlwaysOn, signals: &Signals) -> usize {
+        signals.dispatched.len()
+    }
+
+    /// A trigger fires in this cycle; for a [`Counter::Ops`], on the counted op of index `op`.
+    fn arm(&self, always_on: &Self::AlwaysOn, signals: &Signals, op: usize) -> Self::Capture;
+
+    /// Shows a capture this cycle, and learns what it waits for. Being shown a cycle that it did
+    /// not wait for must do no harm.
+    fn advance(
+        &self,
+        always_on: &Self::AlwaysOn,
+        capture: &mut Self::Capture,
+        signals: &Signals,
+    ) -> Wait;
+
+    /// Updates the always-on registers at the end of a cycle.
+    fn observe(&self, _always_on: &mut Self::AlwaysOn, _signals: &Signals) {}
+
+    /// The software step: charges time from the registers that a sample reports. A sample that
+    /// charges nothing is lost. When the run ends, unfinished captures come here too.
+    fn attribute(&self, sample: &Self::Capture, machine: &Machine, charges: &mut Charges);
+}
+
+/// What a capture waits for. Whatever that is, it is also shown every cycle with a flush.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Wait {
+    /// Nothing: the sample is finished.
+    Done,
+    /// The next cycle with a dispatch.
+    Dispatch,
+    /// The cycle in which this instruction, or one fetched after it, dispatches.
+    DispatchOf(FetchTag),
+    /// The next cycle with a commit.
+    Commit,
+    /// The cycle in which this position commits.
+    CommitOf(Position),
+    /// The cycle so many after this one; at least the next.
+    Cycles(u32),
+}
+
+/// What a policy's trigger counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Counter {
+    /// Cycles.
+    Cycles,
+    /// Whatever [`Policy::count`] counts, wrong path included.
+    Ops,
+}
+
+/// A policy's description. Start from [`About::new`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct About {
+    /// Its name on the command line.
+    pub name: &'static str,
+    /// One line on what it does.
+    pub summary: &'static str,
+    /// The stages against whose stacks it is rated.
+    pub stages: &'static [Stage],
+    /// The stages at which its charges carry states and causes.
+    pub causes_at: &'static [Stage],
+    /// What its trigger counts.
+    pub counter: Counter,
+    /// The finest granularity at which it claims to have no bias.
+    pub exact: Option<Granularity>,
+    /// Causes of which the source must record at least one; none if it needs none.
+    pub needs: Causes,
+    /// The longest time that it can tell from a longer one, in cycles. Of a run of identical
+    /// cycles, those further than this from both ends share one capture.
+    pub timer: u32,
+    /// The samples that it buffers before it interrupts.
+    pub buffer: u32,
+    /// How many low bits of its counter are random under a fixed period.
+    pub dither_bits: u32,
+}
+
+impl About {
+    /// A policy that counts cycles, records no causes, claims nothing, interrupts for every
+    /// sample, and may measure up to 65,536 cycles.
+    pub fn new(name: &'static str, summary: &'static str, stages: &'static [Stage]) -> About {
+        About {
+            name,
+            summary,
+            stages,
+            causes_at: &[],
+            counter: Counter::Cycles,
+            exact: None,
+            needs: Causes::NONE,
+            timer: 1 << 16,
+            buffer: 1,
+            dither_bits: 0,
+        }
+    }
+
+    /// It claims to be time-proportional at this granularity.
+    pub fn exact(self, granularity: Granularity) -> About {
+        About { exact: Some(granularity), ..self }
+    }
+
+    /// Its charges carry states and causes at these stages.
+    pub fn causes_at(self, causes_at: &'static [Stage]) -> About {
+        About { causes_at, ..self }
+    }
+
+    /// Its trigger counts this.
+    pub fn counter(self, counter: Counter) -> About {
+        About { counter, ..self }
+    }
+
+    /// It is unavailable on a source that records none of these causes.
+    pub fn needs(self, needs: Causes) -> About {
+        About { needs, ..self }
+    }
+
+    /// It measures no more than so many cycles; 0 makes long stalls cheap to evaluate.
+    pub fn timer(self, timer: u32) -> About {
+        About { timer, ..self }
+    }
+
+    /// It interrupts once for so many samples.
+    pub fn buffer(self, buffer: u32) -> About {
+        About { buffer, ..self }
+    }
+
+    /// So many low bits of its counter are random.
+    pub fn dither_bits(self, dither_bits: u32) -> About {
+        About { dither_bits, ..self }
+    }
+}
+
+/// What the software step charges for one sample. Weights have no unit: only their ratios count,
+/// within a sample and between samples.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Charges(Vec<(Component, u64)>);
+
+impl Charges {
+    /// Charges an instruction, with no word on state or causes.
+    #[inline]
+    pub fn instruction(&mut self, pc: Pc, weight: u64) {
+        self.component(Component { pc, ..Component::default() }, weight);
+    }
+
+    /// Charges a component.
+    #[inline]
+    pub fn component(&mut self, component: Component, weight: u64) {
+        self.0.push((component, weight));
+    }
+
+    /// What was charged, in order.
+    #[inline]
+    pub fn as_slice(&self) -> &[(Component, u64)] {
+        &self.0
+    }
+
+    /// Forgets what was charged.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+}

@@ -1,0 +1,80 @@
+//! What it means to run a policy: every trigger fires once, and every capture is shown every
+//! cycle. The sampling hardware of `cyclestack-policies` is held equal to this.
+
+use crate::{
+    Charges, Counter, Cycle, Execution, Policy, Run, SignalBatch, Signals, Stage, Wait, Wiring,
+};
+
+/// What came of one trigger.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sample {
+    /// When the trigger fired.
+    pub triggered: Cycle,
+    /// When its capture finished; never, if the run ended first.
+    pub finished: Cycle,
+    /// What the software step charged.
+    pub charges: Charges,
+}
+
+impl Execution {
+    /// The signals of this execution, which must be well formed.
+    pub fn signals(&self) -> [SignalBatch; 2] {
+        let mut wiring = Wiring::new(&self.machine);
+        [wiring.accept(&self.lifetimes), wiring.finish()]
+    }
+}
+
+/// The cycles of these batches, one at a time.
+pub(crate) fn cycles(batches: &[SignalBatch]) -> impl Iterator<Item = (Signals<'_>, Run<'_>)> {
+    batches.iter().flat_map(SignalBatch::runs).flat_map(|run| {
+        (0..run.cycles).map(move |i| (Signals { now: run.signals.now + i, ..run.signals }, run))
+    })
+}
+
+/// The samples of `policy` when every trigger in the time of `stage` fires once, in the order of
+/// their triggers. The work grows with cycles times captures: this is for small executions.
+pub fn every_trigger<P: Policy>(policy: &P, execution: &Execution, stage: Stage) -> Vec<Sample> {
+    poll(policy, execution, stage, |_, _| ()).into_iter().map(|(sample, _)| sample).collect()
+}
+
+/// As [`every_trigger`], with each sample's capture. `inspect` sees every state of the registers.
+pub(crate) fn poll<P: Policy>(
+    policy: &P,
+    execution: &Execution,
+    stage: Stage,
+    mut inspect: impl FnMut(&P::AlwaysOn, &P::Capture),
+) -> Vec<(Sample, P::Capture)> {
+    let counter = policy.about().counter;
+    let mut always_on = P::AlwaysOn::default();
+    let mut samples: Vec<(Sample, P::Capture)> = Vec::new();
+    for (signals, run) in cycles(&execution.signals()) {
+        let triggers = match counter {
+            _ if !run.within(stage) => 0,
+            Counter::Cycles => 1,
+            Counter::Ops => policy.count(&always_on, &signals),
+        };
+        for op in 0..triggers {
+            let sample = Sample {
+                triggered: signals.now,
+                finished: Cycle::NEVER,
+                charges: Charges::default(),
+            };
+            samples.push((sample, policy.arm(&always_on, &signals, op)));
+        }
+        for (sample, capture) in
+            samples.iter_mut().filter(|(sample, _)| sample.finished == Cycle::NEVER)
+        {
+            if policy.advance(&always_on, capture, &signals) == Wait::Done {
+                sample.finished = signals.now;
+            }
+            inspect(&always_on, capture);
+        }
+        policy.observe(&mut always_on, &signals);
+        inspect(&always_on, &P::Capture::default());
+    }
+    for (sample, capture) in &mut samples {
+        policy.attribute(capture, &execution.machine, &mut sample.charges);
+    }
+    samples
+}

@@ -1,0 +1,376 @@
+//! The attribution rule as a stream: constant work for each record, however long it waited,
+//! and memory that follows the number of static instructions.
+
+use std::ops::RangeInclusive;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    Cause, Causes, Checker, CodeMap, Component, Cycle, Flaw, FlushKind, IllFormed, Kind, Lifetime,
+    Machine, Pc, Profile, Sink, Source, SourceError, Stage, State, TICKS_PER_COMMIT_CYCLE,
+    commit_share,
+};
+
+/// The exact cycle stacks of an execution, at both stages.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stacks {
+    machine: Machine,
+    profiles: [Profile; 2],
+    times: [RangeInclusive<Cycle>; 2],
+    code: CodeMap,
+    instructions: u64,
+}
+
+impl Stacks {
+    /// Plays `source` and attributes all of its time.
+    pub fn of(source: &mut dyn Source) -> Result<Stacks, SourceError> {
+        let mut reference = Reference::default();
+        source.play(&mut reference)?;
+        Ok(reference.finish()?)
+    }
+
+    /// The machine that ran the execution.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The stacks at one stage.
+    pub fn at(&self, stage: Stage) -> &Profile {
+        &self.profiles[stage as usize]
+    }
+
+    /// The first and the last cycle of a stage's time.
+    pub fn time(&self, stage: Stage) -> RangeInclusive<Cycle> {
+        self.times[stage as usize].clone()
+    }
+
+    /// The basic blocks that the execution shows. It knows no functions.
+    pub fn code(&self) -> &CodeMap {
+        &self.code
+    }
+
+    /// The committed instructions; later micro-ops are not counted.
+    pub fn instructions(&self) -> u64 {
+        self.instructions
+    }
+}
+
+/// A [`Sink`] that checks an execution and computes its [`Stacks`].
+#[derive(Default)]
+pub struct Reference(Option<Box<Stream>>);
+
+impl Reference {
+    /// The stacks of all that was played.
+    pub fn finish(self) -> Result<Stacks, IllFormed> {
+        self.0.ok_or(Flaw::NoCommit)?.finish()
+    }
+}
+
+impl Sink for Reference {
+    fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
+        self.0 = Some(Box::new(Stream {
+            machine: *machine,
+            checker: Checker::new(machine)?,
+            first: None,
+            prev: Prev::default(),
+            replays: Replays::default(),
+            group: Vec::new(),
+            ledger: Ledger::default(),
+        }));
+        Ok(())
+    }
+
+    fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
+        let stream = self.0.as_mut().ok_or("records came before the machine was named")?;
+        Ok(lifetimes.iter().try_for_each(|life| stream.push(life))?)
+    }
+}
+
+struct Stream {
+    machine: Machine,
+    checker: Checker,
+    /// When the first instruction dispatched and committed.
+    first: Option<[Cycle; 2]>,
+    prev: Prev,
+    replays: Replays,
+    /// The site and events of each instruction that commits in `prev`'s cycle.
+    group: Vec<(usize, Causes)>,
+    ledger: Ledger,
+}
+
+/// The latest committed instruction.
+#[derive(Clone, Copy, Default)]
+struct Prev {
+    site: usize,
+    pc: Pc,
+    events: Causes,
+    flush: Option<FlushKind>,
+    dispatched: Cycle,
+    /// The slots of that cycle up to and including its own.
+    slots: u32,
+    committed: Cycle,
+}
+
+/// The attempts at the next committed instruction.
+#[derive(Default)]
+struct Replays {
+    /// The latest flush by `prev` or an attempt. A replay up to then is on a wrong path.
+    horizon: Option<Cycle>,
+    /// When the first attempt arrived at each stage.
+    first: Option<[Cycle; 2]>,
+    events: Causes,
+}
+
+/// What has been charged. The common components have a counter in their site.
+#[derive(Default)]
+struct Ledger {
+    sites: Vec<Site>,
+    site_at: FxHashMap<Pc, usize>,
+    /// Each pair of addresses that committed one after the other.
+    edges: FxHashSet<(Pc, Pc)>,
+    others: [FxHashMap<Component, u128>; 2],
+    instructions: u64,
+}
+
+/// A static instruction.
+struct Site {
+    pc: Pc,
+    kind: Kind,
+    /// The site that followed it last time, which nearly always saves a look-up.
+    successor: usize,
+    dispatch_base: u64,
+    /// Commit's `base` and `stall` ticks without events.
+    commit_base: u128,
+    commit_stall: u128,
+}
+
+impl Ledger {
+    #[inline]
+    fn site_after(&mut self, prev: usize, life: &Lifetime) -> usize {
+        let guess = self.sites.get(prev).map_or(usize::MAX, |prev| prev.successor);
+        let site = match self.sites.get(guess) {
+            Some(site) if site.pc == life.pc => guess,
+            _ => self.look_up(prev, life),
+        };
+        // A micro-coded instruction transfers control if any of its micro-ops does.
+        if life.kind.transfers_control() {
+            self.sites[site].kind = life.kind;
+        }
+        site
+    }
+
+    fn look_up(&mut self, prev: usize, life: &Lifetime) -> usize {
+        let site = *self.site_at.entry(life.pc).or_insert(self.sites.len());
+        if let Some(prev) = self.sites.get_mut(prev) {
+            prev.successor = site;
+            self.edges.insert((prev.pc, life.pc));
+        }
+        if site == self.sites.len() {
+            self.sites.push(Site {
+                pc: life.pc,
+                kind: life.kind,
+                successor: usize::MAX,
+                dispatch_base: 0,
+                commit_base: 0,
+                commit_stall: 0,
+            });
+        }
+        site
+    }
+
+    #[inline]
+    fn charge(&mut self, stage: Stage, pc: Pc, state: State, causes: Causes, ticks: u128) {
+        if ticks > 0 {
+            *self.others[stage as usize].entry(Component { pc, state, causes }).or_default() +=
+                ticks;
+        }
+    }
+}
+
+/// The time lost at one stage between two committed instructions: part of one cycle, then whole
+/// ones. It is handed out from its start.
+struct Gap {
+    from: Cycle,
+    /// The ticks of cycle `from` that are already charged.
+    taken: u64,
+    end: Cycle,
+    ticks_per_cycle: u64,
+}
+
+impl Gap {
+    /// The ticks that are left before `cycle`.
+    #[inline]
+    fn take_until(&mut self, cycle: Cycle) -> u128 {
+        let cycles = cycle.min(self.end) - self.from;
+        if cycles == 0 {
+            return 0;
+        }
+        self.from = self.from + cycles;
+        u128::from(cycles) * u128::from(self.ticks_per_cycle)
+            - u128::from(std::mem::take(&mut self.taken))
+    }
+}
+
+impl Stream {
+    #[inline]
+    fn push(&mut self, life: &Lifetime) -> Result<(), IllFormed> {
+        self.checker.check(life)?;
+        if life.committed() {
+            self.commit(life);
+        } else if let Some(flush) = life.flush
+            && flush.kind == FlushKind::Replay
+            && self.replays.horizon < Some(flush.at)
+        {
+            self.replays.horizon = Some(flush.at);
+            self.replays.first.get_or_insert([life.arrived, life.dispatched]);
+            self.replays.events |= life.all_events();
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn commit(&mut self, next: &Lifetime) {
+        let events = next.all_events() | self.replays.events;
+        let site = self.ledger.site_after(self.prev.site, next);
+        let mut slots = 1;
+        if self.first.is_none() {
+            self.first = Some([next.dispatched, next.left]);
+        } else {
+            if next.dispatched == self.prev.dispatched {
+                slots += self.prev.slots;
+            } else if self.prev.slots < self.machine.width
+                || next.dispatched > self.prev.dispatched + 1
+            {
+                self.lost_at_dispatch(next, events);
+            }
+            if next.left > self.prev.committed {
+                self.close_group();
+                self.lost_at_commit(next, site, events);
+            }
+        }
+        self.ledger.sites[site].dispatch_base += 1;
+        self.ledger.instructions += u64::from(!next.continues);
+        self.group.push((site, events));
+        self.prev = Prev {
+            site,
+            pc: next.pc,
+            events,
+            flush: next.flush_kind(),
+            dispatched: next.dispatched,
+            slots,
+            committed: next.left,
+        };
+        self.replays = Replays { horizon: next.flush.map(|flush| flush.at), ..Replays::default() };
+    }
+
+    /// When `prev`'s flush stops owning the time before `next` arrives, and the state after that.
+    #[inline]
+    fn refill(&self, stage: Stage, arrival: Cycle) -> (Cycle, State) {
+        match self.replays.first {
+            Some(attempt) => (attempt[stage as usize].min(arrival), State::Flush),
+            None => (arrival, State::Starved),
+        }
+    }
+
+    fn lost_at_dispatch(&mut self, next: &Lifetime, events: Causes) {
+        let (stage, prev) = (Stage::Dispatch, self.prev);
+        let mut gap = Gap {
+            from: prev.dispatched,
+            taken: prev.slots.into(),
+            end: next.dispatched,
+            ticks_per_cycle: self.machine.width.into(),
+        };
+        let (refilled, state) = self.refill(stage, next.arrived);
+        if let Some(kind) = prev.flush {
+            self.ledger.charge(
+                stage,
+                prev.pc,
+                State::Flush,
+                kind.cause().into(),
+                gap.take_until(refilled),
+            );
+        }
+        let causes = match state {
+            State::Flush => Cause::Replay.into(),
+            _ => (events & Causes::FETCH_MISSES).or(Cause::Bubble),
+        };
+        self.ledger.charge(stage, next.pc, state, causes, gap.take_until(next.arrived));
+        while gap.from < gap.end {
+            let (causes, change) = next.refused_in(gap.from);
+            self.ledger.charge(stage, next.pc, State::Stall, causes, gap.take_until(change));
+        }
+    }
+
+    #[inline]
+    fn lost_at_commit(&mut self, next: &Lifetime, site: usize, events: Causes) {
+        let (stage, prev) = (Stage::Commit, self.prev);
+        let mut gap = Gap {
+            from: prev.committed + 1,
+            taken: 0,
+            end: next.left,
+            ticks_per_cycle: TICKS_PER_COMMIT_CYCLE,
+        };
+        if next.dispatched > gap.from {
+            let (refilled, state) = self.refill(stage, next.dispatched);
+            if prev.flush.is_some() {
+                self.ledger.charge(
+                    stage,
+                    prev.pc,
+                    State::Flush,
+                    prev.events,
+                    gap.take_until(refilled),
+                );
+            }
+            self.ledger.charge(stage, next.pc, state, events, gap.take_until(next.dispatched));
+        }
+        let stalled = gap.take_until(next.left);
+        if events.is_empty() {
+            self.ledger.sites[site].commit_stall += stalled;
+        } else {
+            self.ledger.charge(stage, next.pc, State::Stall, events, stalled);
+        }
+    }
+
+    #[inline]
+    fn close_group(&mut self) {
+        let size = self.group.len();
+        for (index, (site, events)) in self.group.drain(..).enumerate() {
+            let (site, ticks) = (&mut self.ledger.sites[site], commit_share(index, size).into());
+            if events.is_empty() {
+                site.commit_base += ticks;
+            } else {
+                let pc = site.pc;
+                self.ledger.charge(Stage::Commit, pc, State::Base, events, ticks);
+            }
+        }
+    }
+
+    fn finish(mut self) -> Result<Stacks, IllFormed> {
+        self.checker.finish()?;
+        self.close_group();
+        let [dispatched, committed] = self.first.ok_or(Flaw::NoCommit)?;
+        let Ledger { sites, edges, others: [dispatch, commit], instructions, .. } = self.ledger;
+        let plain = |site: &Site, state| Component { pc: site.pc, state, causes: Causes::NONE };
+        let dispatch_base =
+            sites.iter().map(|site| (plain(site, State::Base), site.dispatch_base.into()));
+        let commit_plain = sites.iter().flat_map(|site| {
+            [
+                (plain(site, State::Base), site.commit_base),
+                (plain(site, State::Stall), site.commit_stall),
+            ]
+        });
+        Ok(Stacks {
+            machine: self.machine,
+            profiles: [
+                Profile::new(Stage::Dispatch, &self.machine, dispatch_base.chain(dispatch)),
+                Profile::new(Stage::Commit, &self.machine, commit_plain.chain(commit)),
+            ],
+            times: [dispatched..=self.prev.dispatched, committed..=self.prev.committed],
+            code: CodeMap::from_flow(
+                sites.iter().map(|site| (site.pc, site.kind)).collect(),
+                edges,
+            ),
+            instructions,
+        })
+    }
+}

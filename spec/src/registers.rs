@@ -1,0 +1,280 @@
+//! A policy's registers as bits. One declaration gives their storage, packs them and unpacks them.
+
+use crate::{Causes, FetchTag, FlushKind, Machine, Pc, Policy, Position, State};
+
+/// A value that a register can hold.
+///
+/// Implemented for `&mut` of `bool`, [`Pc`], [`Position`], [`FetchTag`], [`State`], [`FlushKind`]
+/// and an `Option` of any of those (one valid bit more); for `(&mut u32, bits)`; and for
+/// `(&mut Causes, possible)`, with one bit for each possible cause.
+pub trait Field {
+    /// Passes the value through [`Bits::raw`], and keeps what comes back.
+    fn exchange(self, bits: &mut Bits);
+}
+
+impl Field for &mut bool {
+    fn exchange(self, bits: &mut Bits) {
+        *self = bits.raw((*self).into(), 1) == 1;
+    }
+}
+
+impl Field for &mut Pc {
+    fn exchange(self, bits: &mut Bits) {
+        self.0 = bits.raw(self.0, bits.machine.address_bits);
+    }
+}
+
+impl Field for &mut Position {
+    fn exchange(self, bits: &mut Bits) {
+        let machine = bits.machine;
+        *self =
+            Position::new(bits.raw(self.index(&machine) as u64, machine.position_bits()), &machine);
+    }
+}
+
+impl Field for &mut FetchTag {
+    fn exchange(self, bits: &mut Bits) {
+        *self = FetchTag::new(
+            bits.raw((self.0 >> (u32::BITS - FetchTag::BITS)).into(), FetchTag::BITS),
+        );
+    }
+}
+
+impl Field for &mut State {
+    fn exchange(self, bits: &mut Bits) {
+        bits.one_of(self, &State::ALL);
+    }
+}
+
+impl Field for &mut FlushKind {
+    fn exchange(self, bits: &mut Bits) {
+        use FlushKind::{Exception, Mispredict, Replay, Serialize, Unknown};
+        bits.one_of(self, &[Mispredict, Replay, Exception, Serialize, Unknown]);
+    }
+}
+
+impl<T: Default> Field for &mut Option<T>
+where
+    for<'a> &'a mut T: Field,
+{
+    fn exchange(self, bits: &mut Bits) {
+        let mut valid = self.is_some();
+        let mut value = self.take().unwrap_or_default();
+        <&mut bool>::exchange(&mut valid, bits);
+        <&mut T>::exchange(&mut value, bits);
+        *self = valid.then_some(value);
+    }
+}
+
+impl Field for (&mut u32, u32) {
+    fn exchange(self, bits: &mut Bits) {
+        *self.0 = bits.raw((*self.0).into(), self.1) as u32;
+    }
+}
+
+impl Field for (&mut Causes, Causes) {
+    fn exchange(self, bits: &mut Bits) {
+        let (causes, possible) = self;
+        let before = *causes;
+        *causes = possible
+            .iter()
+            .filter(|&cause| bits.raw(before.contains(cause).into(), 1) == 1)
+            .collect();
+    }
+}
+
+/// One named register, or one column of a table of them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Register {
+    /// Its name.
+    pub name: &'static str,
+    /// Its bits, over all entries.
+    pub bits: u64,
+    /// Whether it is written to the sample record.
+    pub reported: bool,
+}
+
+/// What a policy's registers cost on one machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Storage(Vec<Register>);
+
+impl Storage {
+    /// The always-on registers of `policy` and one set of capture registers.
+    pub fn of<P: Policy>(policy: &P, machine: &Machine) -> Storage {
+        let mut bits = Bits::new(machine, Job::Measure, Part::State);
+        policy.declare(&mut P::AlwaysOn::default(), &mut P::Capture::default(), &mut bits);
+        Storage(bits.registers)
+    }
+
+    /// The registers, in the order of their declaration.
+    pub fn registers(&self) -> &[Register] {
+        &self.0
+    }
+
+    /// The bytes of all registers, rounded up.
+    pub fn bytes(&self) -> u64 {
+        self.0.iter().map(|register| register.bits).sum::<u64>().div_ceil(8)
+    }
+
+    /// The bytes of one sample record, rounded up.
+    pub fn sample_bytes(&self) -> u64 {
+        self.0.iter().filter(|r| r.reported).map(|register| register.bits).sum::<u64>().div_ceil(8)
+    }
+}
+
+/// Registers packed bit for bit, least significant first, in the order of their declaration.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Packed(Vec<u8>);
+
+impl Packed {
+    /// The sample record of a capture: its reported registers.
+    pub fn record<P: Policy>(policy: &P, machine: &Machine, capture: &P::Capture) -> Packed {
+        Packed::pack(policy, machine, Part::Record, (P::AlwaysOn::default(), capture.clone()))
+    }
+
+    /// The capture that software reads from this record. Registers that are not reported are clear.
+    pub fn decode<P: Policy>(&self, policy: &P, machine: &Machine) -> P::Capture {
+        self.unpack(policy, machine, Part::Record).1
+    }
+
+    /// The bytes.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    /// What is left of a policy's whole state after it is packed and unpacked.
+    pub(crate) fn round_trip<P: Policy>(
+        policy: &P,
+        machine: &Machine,
+        state: Registers<P>,
+    ) -> Registers<P> {
+        Packed::pack(policy, machine, Part::State, state).unpack(policy, machine, Part::State)
+    }
+
+    fn pack<P: Policy>(
+        policy: &P,
+        machine: &Machine,
+        part: Part,
+        mut state: Registers<P>,
+    ) -> Packed {
+        let mut bits = Bits::new(machine, Job::Pack, part);
+        policy.declare(&mut state.0, &mut state.1, &mut bits);
+        Packed(bits.bytes)
+    }
+
+    fn unpack<P: Policy>(&self, policy: &P, machine: &Machine, part: Part) -> Registers<P> {
+        let mut bits = Bits { bytes: self.0.clone(), ..Bits::new(machine, Job::Unpack, part) };
+        let mut state = Registers::<P>::default();
+        policy.declare(&mut state.0, &mut state.1, &mut bits);
+        state
+    }
+}
+
+type Registers<P> = (<P as Policy>::AlwaysOn, <P as Policy>::Capture);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Job {
+    Measure,
+    Pack,
+    Unpack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Part {
+    State,
+    Record,
+}
+
+/// What [`Policy::declare`] names its registers to.
+#[derive(Debug)]
+pub struct Bits {
+    machine: Machine,
+    job: Job,
+    part: Part,
+    registers: Vec<Register>,
+    bytes: Vec<u8>,
+    /// The bits passed so far.
+    cursor: u64,
+}
+
+impl Bits {
+    fn new(machine: &Machine, job: Job, part: Part) -> Bits {
+        Bits { machine: *machine, job, part, registers: Vec::new(), bytes: Vec::new(), cursor: 0 }
+    }
+
+    /// The machine for which the registers are sized.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// A register that stays in the hardware. Registers of one name add up.
+    pub fn keep(&mut self, name: &'static str, field: impl Field) {
+        if self.part == Part::State {
+            self.register(name, false, field);
+        }
+    }
+
+    /// A capture register that is also written to the sample record, for the software step.
+    pub fn report(&mut self, name: &'static str, field: impl Field) {
+        self.register(name, true, field);
+    }
+
+    /// A table of `capacity` entries, of which `entries` holds those in use. Their number is a
+    /// reported register called `name`, and `declare` names the registers of one entry.
+    pub fn table<T: Default, C: Default + IntoIterator<Item = T> + FromIterator<T>>(
+        &mut self,
+        name: &'static str,
+        entries: &mut C,
+        capacity: u32,
+        mut declare: impl FnMut(&mut T, &mut Bits),
+    ) {
+        let mut all: Vec<T> = std::mem::take(entries).into_iter().collect();
+        let mut used = u32::try_from(all.len()).unwrap_or(u32::MAX);
+        self.report(name, (&mut used, u32::BITS - capacity.leading_zeros()));
+        all.resize_with(capacity as usize, T::default);
+        all.iter_mut().for_each(|entry| declare(entry, self));
+        *entries = all.into_iter().take(used as usize).collect();
+    }
+
+    /// Passes the low `width` bits of `value`, at most 64, and gives the register's value.
+    /// This is for implementations of [`Field`].
+    pub fn raw(&mut self, value: u64, width: u32) -> u64 {
+        let (start, width) = (self.cursor, width.min(u64::BITS));
+        self.cursor += u64::from(width);
+        let (first, end) = ((start / 8) as usize, self.cursor.div_ceil(8) as usize);
+        let mask = (1u128 << width) - 1;
+        match self.job {
+            Job::Measure => value,
+            Job::Pack => {
+                self.bytes.resize(end, 0);
+                let shifted = ((u128::from(value) & mask) << (start % 8)).to_le_bytes();
+                self.bytes[first..].iter_mut().zip(shifted).for_each(|(byte, bits)| *byte |= bits);
+                value
+            }
+            Job::Unpack => {
+                let bytes = self.bytes.get(first..end).unwrap_or_default();
+                let shifted = bytes.iter().rfold(0, |all, &byte| all << 8 | u128::from(byte));
+                (shifted >> (start % 8) & mask) as u64
+            }
+        }
+    }
+
+    fn one_of<T: Copy + PartialEq>(&mut self, value: &mut T, all: &[T]) {
+        let index = all.iter().position(|one| one == value).unwrap_or_default();
+        let index = self.raw(index as u64, all.len().next_power_of_two().ilog2());
+        *value = all.get(index as usize).copied().unwrap_or(*value);
+    }
+
+    fn register(&mut self, name: &'static str, reported: bool, field: impl Field) {
+        let start = self.cursor;
+        field.exchange(self);
+        let bits = self.cursor - start;
+        if self.job == Job::Measure && bits > 0 {
+            match self.registers.iter_mut().find(|r| r.name == name && r.reported == reported) {
+                Some(register) => register.bits += bits,
+                None => self.registers.push(Register { name, bits, reported }),
+            }
+        }
+    }
+}
