@@ -27,9 +27,10 @@ impl Execution {
 
 /// The cycles of these batches, one at a time.
 pub(crate) fn cycles(batches: &[SignalBatch]) -> impl Iterator<Item = (Signals<'_>, Run<'_>)> {
-    batches.iter().flat_map(SignalBatch::runs).flat_map(|run| {
-        (0..run.cycles).map(move |i| (Signals { now: run.signals.now + i, ..run.signals }, run))
-    })
+    batches
+        .iter()
+        .flat_map(SignalBatch::runs)
+        .flat_map(|run| (0..run.cycles).map(move |i| (run.signals.at(run.signals.now + i), run)))
 }
 
 /// The samples of `policy` when every trigger in the time of `stage` fires once, in the order of

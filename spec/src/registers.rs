@@ -4,7 +4,7 @@ use crate::{Causes, FetchTag, FlushKind, Machine, Pc, Policy, Position, State};
 
 /// A value that a register can hold.
 ///
-/// Implemented for `&mut` of `bool`, [`Pc`], [`Position`], [`FetchTag`], [`State`], [`FlushKind`]
+/// Implemented for `&mut` of `bool`, `u32`, [`Pc`], [`Position`], [`FetchTag`], [`State`], [`FlushKind`]
 /// and an `Option` of any of those (one valid bit more); for `(&mut u32, bits)`; and for
 /// `(&mut Causes, possible)`, with one bit for each possible cause.
 pub trait Field {
@@ -15,6 +15,12 @@ pub trait Field {
 impl Field for &mut bool {
     fn exchange(self, bits: &mut Bits) {
         *self = bits.raw((*self).into(), 1) == 1;
+    }
+}
+
+impl Field for &mut u32 {
+    fn exchange(self, bits: &mut Bits) {
+        *self = bits.raw((*self).into(), u32::BITS) as u32;
     }
 }
 

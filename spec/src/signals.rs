@@ -134,6 +134,21 @@ pub struct Signals<'a> {
 }
 
 impl Signals<'_> {
+    /// Whether nothing is fetched, dispatched, committed or flushed in this cycle.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.fetched.is_empty()
+            && self.dispatched.is_empty()
+            && self.committed.is_empty()
+            && self.flush.is_none()
+    }
+
+    /// The same wires in another cycle of their [`Run`](crate::Run).
+    #[inline]
+    pub fn at(&self, now: Cycle) -> Self {
+        Signals { now, ..*self }
+    }
+
     /// The instruction that commits from `position` in this cycle, if one does.
     #[inline]
     pub fn commit_of(&self, position: Position) -> Option<&Committed> {

@@ -31,7 +31,7 @@ pub(super) fn other_futures(execution: &Execution) -> impl Iterator<Item = (Cycl
 fn cut_short(execution: &Execution, c: Cycle) -> Execution {
     let mut lifetimes: Vec<_> =
         execution.lifetimes.iter().copied().filter(|life| life.fetched <= c).collect();
-    let mut flushed = false;
+    let (mut flushed, mut blocked) = (false, false);
     for life in &mut lifetimes {
         if life.left <= c {
             // It committed with its events, even if its flush was yet to be announced.
@@ -41,7 +41,9 @@ fn cut_short(execution: &Execution, c: Cycle) -> Execution {
         if life.left <= c {
             continue;
         }
-        let so_far = |time: Cycle| if time <= c { time } else { Cycle::NEVER };
+        // Nothing is offered to dispatch past a record that is still on its way.
+        blocked |= life.arrived.known() > Some(c);
+        let so_far = |time: Cycle| if time <= c && !blocked { time } else { Cycle::NEVER };
         (life.arrived, life.dispatched) = (so_far(life.arrived), so_far(life.dispatched));
         (life.fate, life.left) = (Fate::Squashed, c + 1);
         if !flushed && life.arrived <= c {

@@ -1,0 +1,174 @@
+//! A policy of any type, with its settings.
+
+use std::fmt;
+use std::sync::Arc;
+
+use cyclestack_spec::laws::{self, Verdict};
+use cyclestack_spec::{
+    About, Execution, Granularity, Machine, Parameter, ParameterError, Parameters, Policy, Sample,
+    Stage, Storage, every_trigger,
+};
+
+use crate::hardware::waiting_and_sharing_change_nothing;
+use crate::{OpCounter, Period, Recorder, Sampler, Sampling, Trigger};
+
+/// A [`Policy`] behind one type, cheap to clone. It prints as it is named on the command line.
+#[derive(Clone)]
+pub struct AnyPolicy {
+    label: String,
+    about: About,
+    policy: Arc<dyn Erased>,
+}
+
+impl<P: Policy> From<P> for AnyPolicy {
+    fn from(policy: P) -> AnyPolicy {
+        let about = policy.about();
+        AnyPolicy { label: about.name.to_owned(), about, policy: Arc::new(policy) }
+    }
+}
+
+impl AnyPolicy {
+    /// Its name, with each setting that was given: `software:skid=8`.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// What it samples and claims.
+    pub fn about(&self) -> &About {
+        &self.about
+    }
+
+    /// Its settings.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        self.policy.parameters()
+    }
+
+    /// The same policy with one setting changed.
+    pub fn with(&self, name: &str, value: &str) -> Result<AnyPolicy, ParameterError> {
+        let label = format!("{}:{}={}", self.label, name.to_lowercase(), value.to_lowercase());
+        Ok(AnyPolicy { label, ..self.policy.with(name, value)? })
+    }
+
+    /// Why it cannot run on a source with this machine, if it cannot.
+    pub fn lacks(&self, machine: &Machine) -> Option<&'static str> {
+        let needs = self.about.needs;
+        let lacking = !needs.is_empty() && (needs & machine.records).is_empty();
+        lacking.then_some("it needs events that the source does not record")
+    }
+
+    /// What its registers cost on `machine`.
+    pub fn storage(&self, machine: &Machine) -> Storage {
+        self.policy.storage(machine)
+    }
+
+    /// Hardware that samples an execution of `machine`, with triggers in the time of `stage`.
+    pub fn sampler(&self, machine: &Machine, stage: Stage, sampling: &Sampling) -> Sampler {
+        self.policy.sampler(machine, stage, sampling)
+    }
+
+    /// Hardware that counts what its trigger counts, if that is ops.
+    pub fn op_counter(&self, stage: Stage) -> OpCounter {
+        self.policy.op_counter(stage)
+    }
+
+    /// Hardware with one set of capture registers and a sample buffer, once for each seed.
+    pub fn recorder(
+        &self,
+        machine: &Machine,
+        stage: Stage,
+        trigger: Trigger,
+        period: Period,
+        seeds: &[u64],
+    ) -> Recorder {
+        self.policy.recorder(machine, stage, (trigger, period), seeds)
+    }
+
+    /// What each trigger gives on a small, well-formed execution.
+    pub fn every_trigger(&self, execution: &Execution, stage: Stage) -> Vec<Sample> {
+        self.policy.every_trigger(execution, stage)
+    }
+
+    /// Checks every law of policies on a small, well-formed execution. Zero bias is asked at
+    /// `exact`, if that is given: pass `about().exact` to hold the policy to its own claim.
+    pub fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict {
+        self.policy.check(execution, exact)
+    }
+}
+
+impl fmt::Display for AnyPolicy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.label)
+    }
+}
+
+impl fmt::Debug for AnyPolicy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// All that needs a policy's own types.
+trait Erased: Send + Sync {
+    fn parameters(&self) -> Vec<Parameter>;
+    fn with(&self, name: &str, value: &str) -> Result<AnyPolicy, ParameterError>;
+    fn storage(&self, machine: &Machine) -> Storage;
+    fn sampler(&self, machine: &Machine, stage: Stage, sampling: &Sampling) -> Sampler;
+    fn op_counter(&self, stage: Stage) -> OpCounter;
+    fn recorder(
+        &self,
+        machine: &Machine,
+        stage: Stage,
+        triggers: (Trigger, Period),
+        seeds: &[u64],
+    ) -> Recorder;
+    fn every_trigger(&self, execution: &Execution, stage: Stage) -> Vec<Sample>;
+    fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict;
+}
+
+impl<P: Policy> Erased for P {
+    fn parameters(&self) -> Vec<Parameter> {
+        Parameters::of(self)
+    }
+
+    fn with(&self, name: &str, value: &str) -> Result<AnyPolicy, ParameterError> {
+        let mut changed = self.clone();
+        Parameters::assign(&mut changed, name, value)?;
+        Ok(changed.into())
+    }
+
+    fn storage(&self, machine: &Machine) -> Storage {
+        Storage::of(self, machine)
+    }
+
+    fn sampler(&self, machine: &Machine, stage: Stage, sampling: &Sampling) -> Sampler {
+        Sampler::sampling(self.clone(), machine, stage, sampling)
+    }
+
+    fn op_counter(&self, stage: Stage) -> OpCounter {
+        OpCounter::counting(self.clone(), stage)
+    }
+
+    fn recorder(
+        &self,
+        machine: &Machine,
+        stage: Stage,
+        triggers: (Trigger, Period),
+        seeds: &[u64],
+    ) -> Recorder {
+        Recorder::recording(self.clone(), machine, stage, triggers, seeds)
+    }
+
+    fn every_trigger(&self, execution: &Execution, stage: Stage) -> Vec<Sample> {
+        every_trigger(self, execution, stage)
+    }
+
+    fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict {
+        laws::state_fits_its_declared_bits(self, execution)?;
+        laws::a_sample_survives_its_record(self, execution)?;
+        laws::a_policy_ignores_later_cycles(self, execution)?;
+        waiting_and_sharing_change_nothing(self, execution)?;
+        exact.map_or(Ok(()), |exact| {
+            laws::a_time_proportional_policy_has_no_bias(self, execution, exact)
+        })
+    }
+}

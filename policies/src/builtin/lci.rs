@@ -1,0 +1,58 @@
+//! Last committed instruction, as an external monitor or a branch record gives it.
+
+use cyclestack_spec::{
+    About, Bits, Charges, Machine, Parameters, Pc, Policy, Signals, Stage, Wait,
+};
+
+use super::buffer_parameter;
+
+#[derive(Clone)]
+pub(super) struct Lci {
+    buffer: u32,
+}
+
+impl Default for Lci {
+    fn default() -> Lci {
+        Lci { buffer: 1 }
+    }
+}
+
+impl Policy for Lci {
+    type AlwaysOn = Pc;
+    type Capture = Pc;
+
+    fn about(&self) -> About {
+        About::new(
+            "lci",
+            "the oldest that commits now, or else the last that committed",
+            &[Stage::Commit],
+        )
+        .timer(0)
+        .buffer(self.buffer)
+    }
+
+    fn declare(&self, last: &mut Pc, sample: &mut Pc, bits: &mut Bits) {
+        bits.keep("last committed", last);
+        bits.report("address", sample);
+    }
+
+    fn parameters(&mut self, parameters: &mut Parameters) {
+        buffer_parameter(parameters, &mut self.buffer);
+    }
+
+    fn arm(&self, last: &Pc, signals: &Signals, _: usize) -> Pc {
+        signals.committed.first().map_or(*last, |oldest| oldest.pc)
+    }
+
+    fn advance(&self, _: &Pc, _: &mut Pc, _: &Signals) -> Wait {
+        Wait::Done
+    }
+
+    fn observe(&self, last: &mut Pc, signals: &Signals) {
+        *last = signals.committed.last().map_or(*last, |youngest| youngest.pc);
+    }
+
+    fn attribute(&self, sample: &Pc, _: &Machine, charges: &mut Charges) {
+        charges.instruction(*sample, 1);
+    }
+}

@@ -1,0 +1,59 @@
+//! The policies that ship with cyclestack. `docs/policies.md` says what each one models.
+
+pub(crate) mod dip;
+mod events;
+mod lci;
+mod nci;
+pub(crate) mod owner;
+mod skid;
+mod software;
+mod tagging;
+pub(crate) mod tip;
+mod vendors;
+
+use cyclestack_spec::{Cause, Causes, Parameters, State};
+
+use crate::AnyPolicy;
+
+pub(crate) fn all() -> Vec<AnyPolicy> {
+    vec![
+        dip::Dip::default().into(),
+        vendors::DT.into(),
+        vendors::DT_M.into(),
+        vendors::IBS.into(),
+        vendors::IBS_OP.into(),
+        vendors::SPE.into(),
+        vendors::RIS.into(),
+        vendors::PROFILEME.into(),
+        tip::TIP.into(),
+        tip::TEA.into(),
+        tip::TIP_ILP.into(),
+        nci::NCI.into(),
+        nci::NCI_ILP.into(),
+        lci::Lci::default().into(),
+        software::Software::default().into(),
+        events::Events::default().into(),
+    ]
+}
+
+/// The samples in the buffer of a policy that has one. No vendor fixes this; it is assumed.
+const BUFFER: u32 = 64;
+
+/// The setting of a policy whose samples may be buffered.
+fn buffer_parameter(parameters: &mut Parameters, buffer: &mut u32) {
+    parameters.number("buffer", "samples per interrupt", buffer, 1..=65_536);
+}
+
+/// The state at commit that software would infer from an instruction's events alone.
+fn likely_state(events: Causes) -> State {
+    let any = |causes: &[Cause]| !(events & Causes::of(causes)).is_empty();
+    if any(&[Cause::DcacheMiss, Cause::DtlbMiss, Cause::LlcMiss]) {
+        State::Stall
+    } else if any(&[Cause::Mispredict, Cause::Exception, Cause::Replay]) {
+        State::Flush
+    } else if events.is_empty() {
+        State::Base
+    } else {
+        State::Starved
+    }
+}

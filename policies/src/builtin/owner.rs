@@ -1,0 +1,105 @@
+//! The two registers that make a policy time-proportional: one that follows a window position
+//! until its owner is certain, and a record of the last flush.
+
+use cyclestack_spec::{Bits, Causes, FlushKind, Pc, Position, Signals, State, Wait};
+
+/// A window position, occupied or not, and in the end the instruction that is charged for it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Owner {
+    pub state: State,
+    pub position: Position,
+    /// Set once the owner has committed.
+    pub pc: Option<Pc>,
+    pub events: Causes,
+}
+
+impl Owner {
+    /// Whoever commits from `position`.
+    #[inline]
+    pub fn at(state: State, position: Position) -> Owner {
+        Owner { state, position, ..Owner::default() }
+    }
+
+    /// Takes in one cycle, and keeps `kept` of the owner's events. A flush that removes the
+    /// position hands it to the flush's cause, and its kind is returned.
+    #[inline]
+    pub fn follow(&mut self, signals: &Signals, kept: Causes) -> Option<FlushKind> {
+        if self.pc.is_some() {
+            return None;
+        }
+        if let Some(committed) = signals.commit_of(self.position) {
+            (self.pc, self.events) = (Some(committed.pc), committed.events & kept);
+            return None;
+        }
+        let flush = signals.flush_of(self.position)?;
+        if flush.front_end && self.state == State::Stall {
+            return None;
+        }
+        self.state = State::Flush;
+        match flush.cause {
+            Some(position) => self.position = position,
+            None => (self.pc, self.events) = (Some(flush.pc), flush.events & kept),
+        }
+        Some(flush.kind)
+    }
+
+    /// What it waits for; nothing once the owner is known.
+    #[inline]
+    pub fn wait(&self) -> Option<Wait> {
+        self.pc.is_none().then_some(Wait::CommitOf(self.position))
+    }
+
+    pub fn declare(&mut self, bits: &mut Bits, kept: Causes) {
+        bits.report("state", &mut self.state);
+        bits.keep("position", &mut self.position);
+        bits.report("address", &mut self.pc);
+        bits.report("events", (&mut self.events, kept));
+    }
+}
+
+/// The flush since which nothing has dispatched. It owns the refill.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct LastFlush {
+    pub kind: Option<FlushKind>,
+    pub pc: Pc,
+    pub events: Causes,
+}
+
+impl LastFlush {
+    /// A flush sets the record, and the next dispatch clears it.
+    #[inline]
+    pub fn observe(&mut self, signals: &Signals, kept: Causes) {
+        if let Some(flush) = signals.flush {
+            *self = LastFlush { kind: Some(flush.kind), pc: flush.pc, events: flush.events & kept };
+        } else if !signals.dispatched.is_empty() {
+            self.kind = None;
+        } else if let Some(committed) = signals.committed.last() {
+            // The cause is the youngest in the window, so it is the last to commit.
+            self.events = committed.events & kept;
+        }
+    }
+
+    /// The owner of time that is lost in this cycle with nothing to pass, and the flush that is
+    /// to blame if there is one.
+    #[inline]
+    pub fn owner(&self, signals: &Signals) -> (Owner, Option<FlushKind>) {
+        let kind = self.kind.filter(|_| signals.dispatched.is_empty());
+        let owner = match (kind, signals.youngest()) {
+            (None, _) => Owner::at(State::Starved, signals.tail),
+            (Some(FlushKind::Replay), _) => Owner::at(State::Flush, signals.tail),
+            (Some(_), Some(cause)) => Owner::at(State::Flush, cause),
+            (Some(_), None) => Owner {
+                pc: Some(self.pc),
+                events: self.events,
+                ..Owner::at(State::Flush, signals.tail)
+            },
+        };
+        (owner, kind)
+    }
+
+    pub fn declare(&mut self, bits: &mut Bits, kept: Causes) {
+        bits.keep("last flush: kind", &mut self.kind);
+        bits.keep("last flush: address", &mut self.pc);
+        bits.keep("last flush: events", (&mut self.events, kept));
+    }
+}

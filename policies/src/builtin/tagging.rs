@@ -1,0 +1,212 @@
+//! Tagging: a trigger marks one instruction as it enters the pipeline, and the sample is taken
+//! when that instruction leaves. [`vendors`](super::vendors) holds its settings.
+
+use cyclestack_spec::{
+    About, Bits, Causes, Charges, Component, Counter, FetchTag, Machine, Parameters, Policy,
+    Signals, Stage, State, Wait,
+};
+
+use super::owner::Owner;
+use super::{buffer_parameter, likely_state};
+
+#[derive(Clone)]
+pub(super) struct Tagging {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub stages: &'static [Stage],
+    pub counter: Counter,
+    pub site: Site,
+    pub squashed: Squashed,
+    pub weight: Weight,
+    pub events: Causes,
+    pub dither_bits: u32,
+    pub buffer: u32,
+}
+
+/// Where ops are counted and the tag is set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Site {
+    Fetch,
+    Dispatch,
+}
+
+/// What becomes of a tag that is squashed in the window.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Squashed {
+    Lost,
+    ToCause,
+}
+
+/// What software weighs a sample by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Weight {
+    One,
+    /// The cycles from its dispatch to its commit, both included.
+    Latency,
+    /// Its commit cycle minus its predecessor's.
+    RetireDelay,
+}
+
+/// A tag: first armed, then perhaps in the front end, then in the window.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Tag {
+    in_front_end: Option<FetchTag>,
+    in_window: bool,
+    owner: Owner,
+    /// The cycle counter at dispatch, and in the end the weight.
+    cycles: u32,
+}
+
+/// The low bits of the cycle counter.
+fn clock(signals: &Signals) -> u32 {
+    signals.now.0 as u32
+}
+
+impl Tagging {
+    /// Sets the tag on the op of this index at the site, if there is one.
+    #[inline]
+    fn set(&self, tag: &mut Tag, signals: &Signals, op: usize) {
+        match self.site {
+            Site::Fetch => tag.in_front_end = signals.fetched.get(op).map(|op| op.tag),
+            Site::Dispatch => self.enter(tag, signals, op),
+        }
+    }
+
+    #[inline]
+    fn enter(&self, tag: &mut Tag, signals: &Signals, op: usize) {
+        if let Some(op) = signals.dispatched.get(op) {
+            let cycles = if self.weight == Weight::Latency { clock(signals) } else { 0 };
+            *tag = Tag {
+                in_front_end: None,
+                in_window: true,
+                owner: Owner::at(State::Base, op.position),
+                cycles,
+            };
+        }
+    }
+
+    #[inline]
+    fn weigh(&self, tag: &Tag, last_commit: Option<u32>, signals: &Signals) -> u32 {
+        let leads =
+            signals.committed.first().is_some_and(|oldest| oldest.position == tag.owner.position);
+        match self.weight {
+            Weight::Latency => clock(signals).wrapping_sub(tag.cycles).saturating_add(1),
+            Weight::RetireDelay if leads => {
+                last_commit.map_or(1, |last| clock(signals).wrapping_sub(last))
+            }
+            Weight::One | Weight::RetireDelay => 0,
+        }
+    }
+}
+
+impl Policy for Tagging {
+    /// The cycle counter at the last commit, for the retire delay.
+    type AlwaysOn = Option<u32>;
+    type Capture = Tag;
+
+    fn about(&self) -> About {
+        About::new(self.name, self.summary, self.stages)
+            .causes_at(if self.events.is_empty() { &[] } else { &[Stage::Commit] })
+            .counter(self.counter)
+            .timer(0)
+            .dither_bits(self.dither_bits)
+            .buffer(self.buffer)
+    }
+
+    fn declare(&self, last_commit: &mut Option<u32>, tag: &mut Tag, bits: &mut Bits) {
+        if self.site == Site::Fetch {
+            bits.keep("fetch tag", &mut tag.in_front_end);
+        }
+        bits.keep("tagged", &mut tag.in_window);
+        bits.keep("position", &mut tag.owner.position);
+        bits.report("address", &mut tag.owner.pc);
+        bits.report("events", (&mut tag.owner.events, self.events));
+        if self.weight != Weight::One {
+            bits.report("cycles", &mut tag.cycles);
+        }
+        if self.weight == Weight::RetireDelay {
+            bits.keep("last commit", last_commit);
+        }
+    }
+
+    fn parameters(&mut self, parameters: &mut Parameters) {
+        let counters = [("cycles", Counter::Cycles), ("ops", Counter::Ops)];
+        parameters.choice("counts", "what the trigger counts", &mut self.counter, &counters);
+        let sites = [("dispatch", Site::Dispatch), ("fetch", Site::Fetch)];
+        parameters.choice("at", "where the tag is set", &mut self.site, &sites);
+        let fates = [("lost", Squashed::Lost), ("cause", Squashed::ToCause)];
+        parameters.choice("squashed", "what becomes of a squashed tag", &mut self.squashed, &fates);
+        let weights = [
+            ("one", Weight::One),
+            ("latency", Weight::Latency),
+            ("retire-delay", Weight::RetireDelay),
+        ];
+        parameters.choice("weight", "what a sample is weighed by", &mut self.weight, &weights);
+        parameters.events("events", "the events that a sample records", &mut self.events);
+        parameters.number(
+            "dither",
+            "random low bits of a fixed period",
+            &mut self.dither_bits,
+            0..=16,
+        );
+        buffer_parameter(parameters, &mut self.buffer);
+    }
+
+    #[inline]
+    fn count(&self, _: &Option<u32>, signals: &Signals) -> usize {
+        match self.site {
+            Site::Fetch => signals.fetched.len(),
+            Site::Dispatch => signals.dispatched.len(),
+        }
+    }
+
+    #[inline]
+    fn arm(&self, _: &Option<u32>, signals: &Signals, op: usize) -> Tag {
+        let mut tag = Tag::default();
+        self.set(&mut tag, signals, op);
+        tag
+    }
+
+    #[inline]
+    fn advance(&self, last_commit: &Option<u32>, tag: &mut Tag, signals: &Signals) -> Wait {
+        if !tag.in_window && tag.in_front_end.is_none() {
+            self.set(tag, signals, 0);
+        }
+        if let Some(fetched) = tag.in_front_end {
+            match signals.dispatched.iter().position(|op| !op.tag.precedes(fetched)) {
+                None => return Wait::DispatchOf(fetched),
+                Some(op) if signals.dispatched[op].tag == fetched => self.enter(tag, signals, op),
+                // A younger instruction got through, so the front end has dropped this one.
+                Some(_) => return Wait::Done,
+            }
+        }
+        if !tag.in_window {
+            return if self.site == Site::Fetch { Wait::Cycles(1) } else { Wait::Dispatch };
+        }
+        let mut owner = tag.owner;
+        if owner.follow(signals, self.events).is_some() && self.squashed == Squashed::Lost {
+            return Wait::Done;
+        }
+        tag.owner = Owner { state: State::Base, ..owner };
+        owner.wait().unwrap_or_else(|| {
+            tag.cycles = self.weigh(tag, *last_commit, signals);
+            Wait::Done
+        })
+    }
+
+    #[inline]
+    fn observe(&self, last_commit: &mut Option<u32>, signals: &Signals) {
+        if self.weight == Weight::RetireDelay && !signals.committed.is_empty() {
+            *last_commit = Some(clock(signals));
+        }
+    }
+
+    #[inline]
+    fn attribute(&self, tag: &Tag, _: &Machine, charges: &mut Charges) {
+        if let Owner { pc: Some(pc), events, .. } = tag.owner {
+            let weight = if self.weight == Weight::One { 1 } else { tag.cycles.into() };
+            charges
+                .component(Component { pc, state: likely_state(events), causes: events }, weight);
+        }
+    }
+}

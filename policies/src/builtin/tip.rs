@@ -1,0 +1,109 @@
+//! TIP: the commit rule, sampled. TEA adds the events, and TIP-ILP keeps one address.
+
+use cyclestack_spec::{
+    About, Bits, Causes, Charges, Component, Granularity, Machine, Parameters, Policy, Signals,
+    Stage, State, Wait, commit_share,
+};
+use smallvec::{SmallVec, smallvec};
+
+use super::buffer_parameter;
+use super::owner::{LastFlush, Owner};
+
+#[derive(Clone)]
+pub(crate) struct Tip {
+    name: &'static str,
+    summary: &'static str,
+    /// Whether a sample holds the whole commit group, or only its oldest.
+    whole_group: bool,
+    events: Causes,
+    buffer: u32,
+}
+
+pub(crate) const TIP: Tip = Tip {
+    name: "tip",
+    summary: "the commit rule, sampled",
+    whole_group: true,
+    events: Causes::NONE,
+    buffer: 1,
+};
+
+pub(crate) const TEA: Tip = Tip {
+    name: "tea",
+    summary: "tip, with each instruction's events",
+    events: Causes::EVENTS,
+    ..TIP
+};
+
+pub(crate) const TIP_ILP: Tip = Tip {
+    name: "tip-ilp",
+    summary: "tip, with one instruction per sample",
+    whole_group: false,
+    ..TIP
+};
+
+/// The group that commits, or the one owner of a cycle without a commit.
+pub(crate) type Owners = SmallVec<[Owner; 4]>;
+
+impl Policy for Tip {
+    type AlwaysOn = LastFlush;
+    type Capture = Owners;
+
+    fn about(&self) -> About {
+        let about =
+            About::new(self.name, self.summary, &[Stage::Commit]).timer(0).buffer(self.buffer);
+        match (self.whole_group, self.events.is_empty()) {
+            (false, _) => about,
+            (true, true) => about.exact(Granularity::Instruction),
+            (true, false) => {
+                about.exact(Granularity::Component).causes_at(&[Stage::Commit]).needs(self.events)
+            }
+        }
+    }
+
+    fn declare(&self, last_flush: &mut LastFlush, owners: &mut Owners, bits: &mut Bits) {
+        let capacity = if self.whole_group { bits.machine().commit_width } else { 1 };
+        bits.table("entries in use", owners, capacity, |owner: &mut Owner, bits| {
+            owner.declare(bits, self.events)
+        });
+        last_flush.declare(bits, self.events);
+    }
+
+    fn parameters(&mut self, parameters: &mut Parameters) {
+        buffer_parameter(parameters, &mut self.buffer);
+    }
+
+    #[inline]
+    fn arm(&self, last_flush: &LastFlush, signals: &Signals, _: usize) -> Owners {
+        match signals.committed {
+            [] if signals.oldest.is_some() => smallvec![Owner::at(State::Stall, signals.head)],
+            [] => smallvec![last_flush.owner(signals).0],
+            [oldest, ..] if !self.whole_group => smallvec![Owner::at(State::Base, oldest.position)],
+            group => group.iter().map(|op| Owner::at(State::Base, op.position)).collect(),
+        }
+    }
+
+    #[inline]
+    fn advance(&self, _: &LastFlush, owners: &mut Owners, signals: &Signals) -> Wait {
+        for owner in owners.iter_mut() {
+            owner.follow(signals, self.events);
+        }
+        owners.first().and_then(Owner::wait).unwrap_or(Wait::Done)
+    }
+
+    #[inline]
+    fn observe(&self, last_flush: &mut LastFlush, signals: &Signals) {
+        last_flush.observe(signals, self.events);
+    }
+
+    #[inline]
+    fn attribute(&self, owners: &Owners, _: &Machine, charges: &mut Charges) {
+        for (index, &Owner { state, pc, events, .. }) in owners.iter().enumerate() {
+            if let Some(pc) = pc {
+                charges.component(
+                    Component { pc, state, causes: events },
+                    commit_share(index, owners.len()),
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! When triggers fire. Time here is the counter's: cycles or ops since the stage's time began.
+
+use std::fmt;
+
+use cyclestack_spec::Cycle;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::{Distribution, Exp1, Poisson};
+
+use super::SamplingError;
+use super::captures::Span;
+
+/// The most triggers of one span that are followed one by one.
+pub(super) const MAX_SINGLE_STEPS: u64 = 1 << 28;
+
+/// Past so many periods in one span, its triggers are counted in one draw.
+const BULK_PERIODS: f64 = 1000.0;
+
+/// How triggers are spread.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Trigger {
+    /// A Poisson count in each cycle or op. At a short period this alone is as noisy as a real
+    /// profile of as many samples.
+    #[default]
+    Independent,
+    /// A counter that is reloaded with the period, from a random start. The policy's random low
+    /// bits apply.
+    Fixed,
+    /// One random point in each period.
+    Jitter,
+}
+
+impl Trigger {
+    /// Every kind.
+    pub const ALL: &[Trigger] = &[Trigger::Independent, Trigger::Fixed, Trigger::Jitter];
+
+    /// The name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Trigger::Independent => "independent",
+            Trigger::Fixed => "fixed",
+            Trigger::Jitter => "jitter",
+        }
+    }
+
+    /// The kind of that name, in any letter case.
+    pub fn named(name: &str) -> Option<Trigger> {
+        Trigger::ALL.iter().copied().find(|trigger| trigger.name().eq_ignore_ascii_case(name))
+    }
+
+    /// The period nearest to `wanted` that this kind can have: a real counter's is a whole number.
+    pub fn nearest(self, wanted: Period) -> Period {
+        match self {
+            Trigger::Independent => wanted,
+            Trigger::Fixed | Trigger::Jitter => Period(wanted.0.round().max(1.0)),
+        }
+    }
+}
+
+/// The mean number of cycles or ops from one trigger to the next.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Period(f64);
+
+impl Period {
+    const RANGE: std::ops::RangeInclusive<f64> = 1e-9..=1e18;
+
+    /// That period, if it is from 10^-9 to 10^18.
+    pub fn new(counts: f64) -> Option<Period> {
+        Period::RANGE.contains(&counts).then_some(Period(counts))
+    }
+
+    /// The period at which `counts` cycles or ops are expected to give `samples` triggers.
+    pub fn giving(samples: u64, counts: u64) -> Period {
+        Period(
+            (counts.max(1) as f64 / samples.max(1) as f64)
+                .clamp(*Period::RANGE.start(), *Period::RANGE.end()),
+        )
+    }
+
+    /// The number of cycles or ops.
+    pub fn get(self) -> f64 {
+        self.0
+    }
+}
+
+impl fmt::Display for Period {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The triggers of one period and seed.
+pub(super) struct Triggers {
+    kind: Trigger,
+    period: f64,
+    /// How far a fixed counter's reload may lie from the period.
+    dither: u64,
+    random: ChaCha8Rng,
+    /// The counter's value at the next trigger.
+    next: u64,
+    /// Independent: how far into that cycle or op it falls.
+    fraction: f64,
+    /// Jitter: where its period starts.
+    interval: u64,
+    /// With one set of capture registers: the first cycle in which they are free.
+    free_from: Option<Cycle>,
+    pub fired: u64,
+    /// The triggers that found the capture registers busy.
+    pub dropped: u64,
+}
+
+impl Triggers {
+    pub fn new(
+        kind: Trigger,
+        period: Period,
+        dither_bits: u32,
+        collisions: bool,
+        seed: u64,
+    ) -> Triggers {
+        let period = kind.nearest(period).0;
+        let mut triggers = Triggers {
+            kind,
+            period,
+            dither: ((1 << dither_bits.min(32)) / 2).min((period as u64).saturating_sub(1)),
+            random: ChaCha8Rng::seed_from_u64(seed),
+            next: 0,
+            fraction: 0.0,
+            interval: 0,
+            free_from: collisions.then_some(Cycle(0)),
+            fired: 0,
+            dropped: 0,
+        };
+        match kind {
+            Trigger::Independent => triggers.step(),
+            Trigger::Fixed | Trigger::Jitter => triggers.next = triggers.below(period as u64),
+        }
+        triggers
+    }
+
+    /// A random number below `bound`, from this seed's stream.
+    pub fn below(&mut self, bound: u64) -> u64 {
+        self.random.random_range(0..bound.max(1))
+    }
+
+    /// Fires the triggers that fall in `spans`. For each span that some of them capture, `taken`
+    /// gets its index, their number, and the cycle in which the last of them finished.
+    #[inline]
+    pub fn fire(
+        &mut self,
+        spans: &[Span],
+        mut taken: impl FnMut(usize, u64, Cycle),
+    ) -> Result<(), SamplingError> {
+        let end = spans.last().map_or(0, |span| span.end);
+        while self.next < end {
+            let index = spans.partition_point(|span| span.end <= self.next);
+            match self.free_from {
+                None => taken(index, self.fire_before(spans[index].end), spans[index].finished),
+                Some(free_from) => {
+                    self.contend(&spans[index], free_from, |finished| taken(index, 1, finished))?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fires the triggers of `span` into the one set of capture registers.
+    fn contend(
+        &mut self,
+        span: &Span,
+        mut free_from: Cycle,
+        mut taken: impl FnMut(Cycle),
+    ) -> Result<(), SamplingError> {
+        if span.self_timed && span.triggers as f64 / self.period.max(1.0) > MAX_SINGLE_STEPS as f64
+        {
+            return Err(SamplingError::Crowded);
+        }
+        while self.next < span.end {
+            let cycle = span.cycle_of(self.next);
+            if cycle < free_from {
+                self.dropped +=
+                    self.fire_before(self.next.saturating_add(free_from - cycle).min(span.end));
+            } else {
+                self.fired += 1;
+                self.step();
+                taken(span.finish_of(cycle));
+                free_from = span.finish_of(cycle) + 1;
+            }
+        }
+        self.free_from = Some(free_from);
+        Ok(())
+    }
+
+    /// Fires the triggers before the counter reaches `end`, and gives their number.
+    #[inline]
+    fn fire_before(&mut self, end: u64) -> u64 {
+        let mut fired = 0;
+        if (end - self.next) as f64 > BULK_PERIODS * self.period {
+            fired = self.leap(end);
+        }
+        while self.next < end {
+            fired += 1;
+            self.step();
+        }
+        self.fired = self.fired.saturating_add(fired);
+        fired
+    }
+
+    /// Passes all or most of the triggers before `end` at once, and gives their number.
+    fn leap(&mut self, end: u64) -> u64 {
+        let periods = ((end - self.next) as f64 - self.fraction) / self.period;
+        if self.kind == Trigger::Independent {
+            // The process has no memory, so it may start afresh at `end`.
+            let others =
+                Poisson::new(periods).map_or(periods, |poisson| poisson.sample(&mut self.random));
+            (self.next, self.fraction) = (end, 0.0);
+            self.step();
+            return (others as u64).saturating_add(1);
+        }
+        let periods = (end - self.next) / self.period as u64 - 1;
+        self.next += periods * self.period as u64;
+        self.interval += periods * self.period as u64;
+        periods
+    }
+
+    #[inline]
+    fn step(&mut self) {
+        let whole = self.period as u64;
+        self.next = match self.kind {
+            Trigger::Independent => {
+                let gap: f64 = Exp1.sample(&mut self.random);
+                let ahead = self.fraction + gap * self.period;
+                self.fraction = ahead - (ahead as u64) as f64;
+                self.next.saturating_add(ahead as u64)
+            }
+            Trigger::Fixed => {
+                self.next.saturating_add(whole - self.dither + self.below(2 * self.dither + 1))
+            }
+            Trigger::Jitter => {
+                self.interval = self.interval.saturating_add(whole);
+                self.interval.saturating_add(self.below(whole))
+            }
+        };
+    }
+}

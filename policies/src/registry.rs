@@ -1,0 +1,89 @@
+//! The policies that can be named, and the syntax that names them.
+
+use cyclestack_spec::ParameterError;
+
+use crate::{AnyPolicy, builtin};
+
+/// A text that names no policy.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message is its description")]
+pub enum SelectionError {
+    #[error("unknown policy `{name}`; choose from {known}, or `all`")]
+    Unknown { name: String, known: String },
+    #[error("policy {policy}: write a setting as `{policy}:name=value`, not `{text}`")]
+    Syntax { policy: String, text: String },
+    #[error("policy {policy}: {cause}")]
+    Setting { policy: String, cause: ParameterError },
+    #[error(
+        "a policy cannot be called `{0}`: use lower-case letters, digits, `-` and `_`, and a name that is free"
+    )]
+    Name(String),
+}
+
+/// A set of policies, by name.
+#[derive(Clone, Debug)]
+pub struct Policies(Vec<AnyPolicy>);
+
+impl Policies {
+    /// The policies that ship with cyclestack.
+    pub fn builtin() -> Policies {
+        Policies(builtin::all())
+    }
+
+    /// Adds a policy. Its name must be free, and fit for a command line.
+    pub fn register(&mut self, policy: impl Into<AnyPolicy>) -> Result<(), SelectionError> {
+        let policy = policy.into();
+        let name = policy.about().name;
+        let fit = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'));
+        if !fit || name.is_empty() || name == "all" || self.named(name).is_ok() {
+            return Err(SelectionError::Name(name.to_owned()));
+        }
+        self.0.push(policy);
+        Ok(())
+    }
+
+    /// Every policy, in the order of registration.
+    pub fn all(&self) -> &[AnyPolicy] {
+        &self.0
+    }
+
+    /// The policy that `text` names, as in `software:skid=8:reads=fetch`. Letter case is ignored.
+    pub fn named(&self, text: &str) -> Result<AnyPolicy, SelectionError> {
+        let mut parts = text.split(':').map(str::trim);
+        let name = parts.next().unwrap_or_default();
+        let policy = self.0.iter().find(|policy| policy.about().name.eq_ignore_ascii_case(name));
+        let policy = policy.ok_or_else(|| SelectionError::Unknown {
+            name: name.to_owned(),
+            known: self.0.iter().map(AnyPolicy::label).collect::<Vec<_>>().join(", "),
+        })?;
+        parts.try_fold(policy.clone(), |policy, setting| {
+            let name = || policy.about().name.to_owned();
+            let (key, value) = setting.split_once('=').ok_or_else(|| SelectionError::Syntax {
+                policy: name(),
+                text: setting.to_owned(),
+            })?;
+            policy
+                .with(key.trim(), value.trim())
+                .map_err(|cause| SelectionError::Setting { policy: name(), cause })
+        })
+    }
+
+    /// The policies that `texts` name, each once. `all` stands for every one.
+    pub fn select(&self, texts: &[impl AsRef<str>]) -> Result<Vec<AnyPolicy>, SelectionError> {
+        let mut selected: Vec<AnyPolicy> = Vec::new();
+        for text in texts.iter().map(|text| text.as_ref().trim()) {
+            let named = if text.eq_ignore_ascii_case("all") {
+                self.0.clone()
+            } else {
+                vec![self.named(text)?]
+            };
+            for policy in named {
+                if selected.iter().all(|other| other.label() != policy.label()) {
+                    selected.push(policy);
+                }
+            }
+        }
+        Ok(selected)
+    }
+}

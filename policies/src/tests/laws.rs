@@ -1,0 +1,133 @@
+//! Every policy obeys the laws, whatever its settings.
+
+use cyclestack_spec::generators::{Size, every_execution, executions, runner};
+use cyclestack_spec::{
+    About, Bits, Charges, Granularity, Machine, Pc, Policy, Signals, Stage, Wait,
+};
+
+use super::policy;
+use crate::{AnyPolicy, Policies, SelectionError};
+
+fn obeys(policy: &AnyPolicy, exact: Option<Granularity>, cases: u32) {
+    let outcome =
+        runner(1, cases).run(&executions(), |execution| Ok(policy.check(&execution, exact)?));
+    outcome.unwrap_or_else(|error| panic!("{policy}: {error}"));
+}
+
+fn is_exact(name: &str, granularity: Granularity) {
+    let policy = policy(name);
+    assert_eq!(policy.about().exact, Some(granularity));
+    obeys(&policy, Some(granularity), 500);
+    for execution in
+        [1, 2].into_iter().flat_map(|width| every_execution(Size { records: 3, cycles: 3, width }))
+    {
+        policy
+            .check(&execution, Some(granularity))
+            .unwrap_or_else(|error| panic!("{error} on {execution:#?}"));
+    }
+}
+
+#[test]
+fn dip_has_no_bias_by_component() {
+    is_exact("dip", Granularity::Component);
+}
+
+#[test]
+fn tip_has_no_bias_by_instruction() {
+    is_exact("tip", Granularity::Instruction);
+}
+
+#[test]
+fn tea_has_no_bias_by_component() {
+    is_exact("tea", Granularity::Component);
+}
+
+#[test]
+fn every_policy_is_causal_and_fits_its_bits() {
+    Policies::builtin().all().iter().for_each(|policy| obeys(policy, None, 100));
+}
+
+#[test]
+fn the_laws_hold_under_other_settings() {
+    for text in [
+        "software:skid=8:reads=fetch",
+        "events:skid=0:counters=2:slice=3",
+        "dt:at=fetch:weight=latency",
+        "dt-m:weight=retire-delay:events=all",
+        "profileme:squashed=cause",
+    ] {
+        obeys(&policy(text), None, 100);
+    }
+}
+
+/// Reads the head of the window three cycles after the trigger.
+#[derive(Clone)]
+struct Delayed {
+    declared_timer: u32,
+}
+
+impl Policy for Delayed {
+    type AlwaysOn = ();
+    type Capture = (u32, Option<Pc>);
+
+    fn about(&self) -> About {
+        About::new("delayed", "", &[Stage::Commit]).timer(self.declared_timer)
+    }
+
+    fn declare(&self, (): &mut (), (due, pc): &mut Self::Capture, bits: &mut Bits) {
+        bits.keep("due", (due, 2));
+        bits.report("address", pc);
+    }
+
+    fn arm(&self, (): &(), signals: &Signals, _: usize) -> Self::Capture {
+        ((signals.now.0 + 3) as u32 % 4, None)
+    }
+
+    fn advance(&self, (): &(), (due, pc): &mut Self::Capture, signals: &Signals) -> Wait {
+        *pc = signals.oldest.filter(|_| *due == signals.now.0 as u32 % 4);
+        match due.wrapping_sub(signals.now.0 as u32) % 4 {
+            0 => Wait::Done,
+            cycles => Wait::Cycles(cycles),
+        }
+    }
+
+    fn attribute(&self, (_, pc): &Self::Capture, _: &Machine, charges: &mut Charges) {
+        pc.iter().for_each(|&pc| charges.instruction(pc, 1));
+    }
+}
+
+#[test]
+fn a_policy_that_measures_time_must_declare_its_timer() {
+    obeys(&Delayed { declared_timer: 3 }.into(), None, 300);
+    let understated = AnyPolicy::from(Delayed { declared_timer: 0 });
+    let outcome =
+        runner(1, 300).run(&executions(), |execution| Ok(understated.check(&execution, None)?));
+    assert!(outcome.unwrap_err().to_string().contains("waiting_and_sharing_change_nothing"));
+}
+
+#[test]
+fn a_wrong_name_or_setting_is_refused_with_the_choices() {
+    let error = |text| Policies::builtin().named(text).unwrap_err().to_string();
+    assert!(error("pebs").starts_with("unknown policy `pebs`; choose from dip, dt, dt-m,"));
+    assert_eq!(
+        error("software:skd=1"),
+        "policy software: it has no setting `skd`; it has skid, reads"
+    );
+    assert_eq!(
+        error("software:skid=-1"),
+        "policy software: `skid` takes a whole number from 0 to 1000, not `-1`"
+    );
+    assert_eq!(error("dt:at"), "policy dt: write a setting as `dt:name=value`, not `at`");
+    assert_eq!(policy(" Software : SKID = 8").label(), "software:skid=8");
+}
+
+#[test]
+fn all_names_sixteen_and_a_name_cannot_be_taken_twice() {
+    let mut policies = Policies::builtin();
+    assert_eq!(policies.select(&["dip", "all"]).unwrap().len(), 16);
+    assert_eq!(policies.register(Delayed { declared_timer: 3 }), Ok(()));
+    assert_eq!(
+        policies.register(Delayed { declared_timer: 3 }),
+        Err(SelectionError::Name("delayed".into()))
+    );
+}

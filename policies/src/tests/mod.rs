@@ -1,0 +1,29 @@
+//! The policies against the laws and against examples, and the hardware around them.
+
+mod broken;
+mod examples;
+mod hardware;
+mod laws;
+
+use cyclestack_spec::{Causes, Cycle, Execution, Lifetime, Machine, Pc};
+
+use crate::{AnyPolicy, Policies};
+
+fn policy(text: &str) -> AnyPolicy {
+    Policies::builtin().named(text).unwrap()
+}
+
+/// An instruction that arrives as it dispatches, and commits.
+fn life(pc: u64, dispatched: u64, committed: u64) -> Lifetime {
+    Lifetime::committing(Pc(pc), Cycle(dispatched), Cycle(dispatched), Cycle(committed))
+}
+
+/// A run on a 2-wide machine that records every cause.
+fn run(lifetimes: impl IntoIterator<Item = Lifetime>) -> Execution {
+    let mut machine = Machine::of_width(2);
+    (machine.commit_width, machine.window, machine.address_bits) = (2, 16, 48);
+    machine.records = Causes::ALL;
+    let execution = Execution { machine, lifetimes: lifetimes.into_iter().collect() };
+    execution.check().unwrap();
+    execution
+}
