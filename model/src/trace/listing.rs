@@ -37,6 +37,11 @@ impl Listing {
     pub fn text(&self, pc: Pc) -> Option<&str> {
         self.0.get(&(pc, 0)).map(|entry| entry.text.as_str()).filter(|text| !text.is_empty())
     }
+
+    pub fn texts(&self) -> impl Iterator<Item = (Pc, &str)> {
+        let firsts = self.0.keys().filter(|&&(_, micro_op)| micro_op == 0);
+        firsts.filter_map(|&(pc, _)| Some((pc, self.text(pc)?)))
+    }
 }
 
 impl Entry {

@@ -103,6 +103,11 @@ impl Trace {
         self.listing.text(pc)
     }
 
+    /// Every address that has a [disassembly](Trace::disassembly), with it, in no special order.
+    pub fn disassemblies(&self) -> impl Iterator<Item = (Pc, &str)> {
+        self.listing.texts()
+    }
+
     /// A handle through which another thread can watch the reading.
     pub fn progress(&self) -> Progress {
         self.input.progress()

@@ -68,6 +68,9 @@ pub(super) struct Survey<'a> {
     last: Option<[Tick; 3]>,
     /// The least time, other than none, in which a stage passed two committed records.
     shortest_step: Tick,
+    /// The greatest common divisor of the times from fetch to dispatch and issue, in every record.
+    /// It does not decide the period, but can speak against it.
+    other_grid: Tick,
     committed: u64,
 }
 
@@ -83,6 +86,7 @@ impl<'a> Survey<'a> {
             window: VecDeque::new(),
             last: None,
             shortest_step: NEVER,
+            other_grid: 0,
             committed: 0,
         }
     }
@@ -136,6 +140,11 @@ impl<'a> Survey<'a> {
         let dispatched = self.unit(record.dispatched);
         if dispatched < fetched {
             return Err(self.disorder(record, "dispatches before it is fetched"));
+        }
+        for tick in [record.dispatched, record.issued] {
+            if self.ticks && tick != NEVER {
+                self.other_grid = gcd(tick.abs_diff(record.fetched), self.other_grid);
+            }
         }
         let group = self.dispatch.join(dispatched);
         let group = group.ok_or_else(|| self.disorder(record, "dispatches before an older one"))?;
@@ -198,6 +207,11 @@ impl<'a> Survey<'a> {
             None if enough && step != grid && step != NEVER => Some(format!(
                 "the inferred period of {grid} ticks is doubtful, as no stage moves twice within \
                  {step} ticks: the clock changes or ticks are off its grid; check --tick-period"
+            )),
+            None if grid != 0 && !self.other_grid.is_multiple_of(grid) => Some(format!(
+                "the inferred period of {grid} ticks is doubtful, as issue ticks or squashed \
+                 records suggest {}; check --tick-period",
+                gcd(grid, self.other_grid)
             )),
             _ => None,
         };

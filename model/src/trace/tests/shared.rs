@@ -1,0 +1,62 @@
+//! Real traces, against the stacks of an independent implementation of the rule.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use cyclestack_spec::{Stacks, Stage};
+
+use super::*;
+
+fn shared(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)
+}
+
+fn form(name: &str) -> Trace {
+    Trace::open(shared("traces/forms").join(name), TraceOptions::default()).unwrap()
+}
+
+#[track_caller]
+fn assert_stacks(mut trace: Trace, name: &str) {
+    let stacks = Stacks::of(&mut trace).unwrap();
+    assert_eq!(trace.summary().unwrap().warnings, [] as [String; 0], "{name}");
+    let mut excess = BTreeMap::<String, f64>::new();
+    for stage in Stage::BOTH {
+        for (component, cycles) in stacks.at(stage).cycles() {
+            let key = format!("{},{},{}", stage.name(), component.pc, component.state.name());
+            *excess.entry(key).or_default() += cycles;
+        }
+    }
+    let expected = fs::read_to_string(shared(&format!("expected/{name}.csv"))).unwrap();
+    for row in expected.lines().skip(1) {
+        let (key, cycles) = row.rsplit_once(',').unwrap();
+        *excess.entry(key.to_owned()).or_default() -= cycles.parse::<f64>().unwrap();
+    }
+    excess.retain(|_, cycles| cycles.abs() > 0.001);
+    assert!(excess.is_empty(), "{name}: {excess:?}");
+}
+
+#[test]
+#[ignore = "needs shared/"]
+fn every_real_trace_gives_the_expected_stacks_from_a_file_and_from_a_pipe() {
+    let folders =
+        ["traces/gem5", "traces/public"].map(|folder| fs::read_dir(shared(folder)).unwrap());
+    let paths: Vec<_> = folders.into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+    assert!(paths.len() >= 6);
+    for path in paths {
+        let name = path.file_prefix().unwrap().to_str().unwrap();
+        assert_stacks(Trace::open(&path, TraceOptions::default()).unwrap(), name);
+        assert_stacks(piped(fs::read(&path).unwrap(), TraceOptions::default()), name);
+    }
+}
+
+#[test]
+#[ignore = "needs shared/"]
+fn every_form_of_a_real_trace_is_read_or_refused() {
+    for name in ["flag_prefix.zst", "mixed_with_exec.out", "crlf.zst", "empty_ticks.zst"] {
+        assert_stacks(form(name), "late_store");
+    }
+    assert_warns(&play(form("cut_mid_line.zst")).unwrap().1, "cut short");
+    assert_says(&play(form("two_cores.zst")).unwrap_err(), "two cores");
+    assert_says(&play(form("rendered_chart.out")).unwrap_err(), "o3-pipeview.py");
+}
