@@ -4,7 +4,7 @@ use cyclestack_spec::{Causes, Machine, Sink};
 
 use super::builder::Builder;
 use super::error::{Fault, Stop};
-use super::record::Record;
+use super::record::{Record, Tick};
 use super::survey::{Calibration, Survey};
 use super::{Counts, Format, Setting, Summary, TraceOptions};
 
@@ -79,6 +79,11 @@ impl<'a> Pass<'a> {
     /// Whether a record has committed yet.
     pub fn begun(&self) -> bool {
         self.begun
+    }
+
+    /// The ticks in a cycle, by the records so far.
+    pub fn period(&self) -> Tick {
+        self.survey.calibration().period
     }
 
     pub fn warn(&mut self, warning: impl ToString) {

@@ -112,10 +112,13 @@ impl<'a> Fields<'a> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn a_field_is_the_number_that_the_standard_library_reads(
             field in "[0-9]{1,21}|[0-9]{0,9}[/;a\u{b0}-\u{ff}][0-9]{0,3}",

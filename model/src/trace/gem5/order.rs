@@ -6,13 +6,15 @@ use std::ops::RangeInclusive;
 
 use crate::trace::error::{Fault, Stop};
 use crate::trace::pass::Pass;
-use crate::trace::record::{NEVER, Record};
+use crate::trace::record::{NEVER, Record, Tick};
 
 /// How many records wait for a missing number before it is taken for a gap: at first, and at most.
 const FIRST_HORIZON: usize = 1 << 13;
 const LAST_HORIZON: usize = 1 << 18;
-/// A gap of more numbers than any window holds means that part of the run is missing.
+/// A gap of more numbers than any window holds is not gem5's own.
 const LONGEST_GAP: u64 = 4096;
+/// The most sequence numbers that a core plausibly uses in a cycle, over a long stretch.
+const FASTEST_FETCH: u64 = 16;
 
 const ONE_CORE: &str = "two cores wrote into one trace, or two traces were joined; trace one core \
                         to a file";
@@ -25,6 +27,8 @@ pub(super) struct Order {
     free: Vec<usize>,
     /// The latest run of consecutive numbers that were passed on.
     passed: Option<RangeInclusive<u64>>,
+    /// When the last of them was fetched.
+    fetched: Tick,
     warned: bool,
 }
 
@@ -37,6 +41,7 @@ impl Order {
             records: Vec::new(),
             free: Vec::new(),
             passed: None,
+            fetched: 0,
             warned: false,
         }
     }
@@ -92,24 +97,37 @@ impl Order {
                 0 if passed.contains(&number) => return Err(collision(number, &record).into()),
                 0 => return Err(self.too_late(number, &record, pass)),
                 1 => first = *passed.start(),
-                step if step > LONGEST_GAP && pass.begun() && !self.warned => {
-                    self.warned = true;
-                    pass.warn(format!(
-                        "{} sequence numbers are missing before line {}: if traces were joined or \
-                         tracing was paused, the time between is charged to one instruction",
-                        step - 1,
-                        record.line
-                    ));
-                }
+                step if step > LONGEST_GAP && pass.begun() => self.gap(step - 1, &record, pass)?,
                 _ => {}
             }
         }
-        self.passed = Some(first..=number);
+        (self.passed, self.fetched) = (Some(first..=number), record.fetched);
         if record.commits() && record.dispatched == NEVER {
             let message = "this instruction retires, but has no `dispatch` tick";
             return Err(Fault::at(record.line, message).into());
         }
         pass.push(record)
+    }
+
+    /// Judges a long gap before `record`. Where time went by in it too, instructions ran unseen,
+    /// and all their time would be charged to this one.
+    #[cold]
+    fn gap(&mut self, missing: u64, record: &Record, pass: &mut Pass) -> Result<(), Fault> {
+        let cycles = record.fetched.saturating_sub(self.fetched) / pass.period();
+        if cycles > LONGEST_GAP.max(missing) / FASTEST_FETCH {
+            let message = format!(
+                "{missing} sequence numbers and {cycles} cycles are missing before this record: \
+                 two traces were joined, or tracing was paused; give each part as a file of its own"
+            );
+            return Err(Fault::at(record.line, message));
+        }
+        if !std::mem::replace(&mut self.warned, true) {
+            pass.warn(format!(
+                "{missing} sequence numbers are missing before line {}",
+                record.line
+            ));
+        }
+        Ok(())
     }
 
     /// A record whose place has been given up for a gap: it is late, or its number was used before.

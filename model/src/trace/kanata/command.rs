@@ -43,6 +43,13 @@ pub(in crate::trace) fn is_header(line: &[u8]) -> bool {
         .is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
 }
 
+/// The lines that end in `block`.
+pub(super) fn lines(block: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', block)
+        .map(move |end| &block[std::mem::replace(&mut start, end + 1)..end])
+}
+
 impl Command<'_> {
     pub fn parse(line: &[u8]) -> Result<Command<'_>, String> {
         Command::of_fields(line).ok_or_else(|| {

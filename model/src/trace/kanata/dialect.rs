@@ -17,7 +17,7 @@ type Events = &'static [(&'static str, Cause)];
 
 struct Preset {
     producer: Producer,
-    /// Stages that its logs use first in this order. `D` is decode or dispatch by its place.
+    /// Stages that its pipeline has in this order. `D` is decode or dispatch by its place.
     signature: &'static [&'static str],
     /// Whether its logs have other stages as well.
     more_stages: bool,
@@ -86,7 +86,7 @@ pub(super) struct Dialect {
 }
 
 impl Dialect {
-    /// The dialect of a log with these lane-0 stages, in the order of their first use.
+    /// The dialect of a log with these lane-0 stages, in pipeline order.
     /// `stated` says whether it was exported, and so states its own machine.
     pub fn choose(
         stages: &[String],

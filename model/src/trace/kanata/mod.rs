@@ -4,6 +4,7 @@ mod command;
 mod dialect;
 mod flight;
 mod label;
+mod preview;
 mod stated;
 mod writer;
 
@@ -11,7 +12,7 @@ pub(super) use command::is_header;
 pub(super) use label::EventLabels;
 pub use writer::KanataWriter;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Setting;
 use super::error::{Fault, Stop, excerpt};
@@ -19,9 +20,10 @@ use super::input::Text;
 use super::listing::Listing;
 use super::pass::Pass;
 use super::record::{LAST, Tick};
-use command::Command;
+use command::{Command, lines};
 use dialect::{Dialect, MAX_STAGES};
 use flight::{Flight, Stage};
+use preview::Preview;
 
 pub(super) fn read(
     text: &mut Text,
@@ -53,36 +55,6 @@ pub(super) fn read(
     reader.finish(pass)
 }
 
-/// The lines that end in `block`.
-fn lines(block: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut start = 0;
-    memchr::memchr_iter(b'\n', block)
-        .map(move |end| &block[std::mem::replace(&mut start, end + 1)..end])
-}
-
-/// The lane-0 stages in a log's start, in the order of their first use, and any machine that it states.
-fn preview(head: &[u8], thread: Option<u64>) -> (Vec<String>, Option<&[u8]>) {
-    let (mut ids, mut stages, mut machine) = (FxHashSet::default(), Vec::new(), None);
-    for command in lines(head).filter_map(|line| Command::parse(line).ok()) {
-        match command {
-            Command::Begin { id, thread: own } if thread.is_none_or(|thread| thread == own) => {
-                ids.insert(id);
-            }
-            Command::Stage { id, name } if ids.contains(&id) && stages.len() < MAX_STAGES => {
-                let name = excerpt(name);
-                if !stages.contains(&name) {
-                    stages.push(name);
-                }
-            }
-            Command::Label { text, .. } => {
-                machine = machine.or(text.strip_prefix(stated::MACHINE.as_bytes()))
-            }
-            _ => {}
-        }
-    }
-    (stages, machine)
-}
-
 struct Reader<'a> {
     dialect: Dialect,
     /// The lane-0 stages that the dialect was chosen for.
@@ -108,7 +80,7 @@ impl<'a> Reader<'a> {
         listing: &'a mut Listing,
         pass: &mut Pass,
     ) -> Result<Reader<'a>, Fault> {
-        let (mut names, machine) = preview(head, pass.options.thread);
+        let Preview { stages: mut names, machine } = Preview::of(head, pass.options.thread);
         if !pass.learnt.stages.is_empty() {
             names.clone_from(&pass.learnt.stages);
         }

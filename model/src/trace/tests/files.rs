@@ -2,8 +2,9 @@
 
 use std::io::Write;
 
-use cyclestack_spec::Source;
+use cyclestack_spec::{Source, generators};
 use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use super::*;
 use crate::trace::{Compression, Format, Producer};
@@ -102,20 +103,16 @@ fn a_trace_can_move_to_another_thread() {
     assert!(std::thread::spawn(|| play(trace)).join().unwrap().is_ok());
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-    /// `play` checks that what is accepted is well formed, and that a refusal is one line.
-    #[test]
-    fn a_damaged_trace_is_well_formed_or_refused(
-        kanata: bool,
-        edits in prop::collection::vec((any::<prop::sample::Index>(), "[0-9]{0,2}|[-:\t\n]|[0-9]{17,19}"), 1..4),
-    ) {
-        let commands: String = (0..4).map(|id| through(id, "F Ds")).collect();
-        let mut text = match kanata {
-            true => log(&commands.replace("R 1 1 0", "R 1 1 1")),
-            false => o3(&steady(1, 4)).replace("retire:4500", "retire:0"),
-        };
+/// `play` checks that what is accepted is well formed, and that a refusal is one line.
+#[test]
+fn a_damaged_trace_is_well_formed_or_refused() {
+    let commands: String = (0..4).map(|id| through(id, "F Ds")).collect();
+    let traces = vec![
+        log(&commands.replace("R 1 1 0", "R 1 1 1")),
+        o3(&steady(1, 4)).replace("retire:4500", "retire:0"),
+    ];
+    let edit = (any::<Index>(), "[0-9]{0,2}|[-:\t\n]|[0-9]{17,19}");
+    let damage = |(mut text, edits): (String, Vec<(Index, String)>)| {
         for (index, replacement) in edits {
             let digits: Vec<_> = text.match_indices(char::is_numeric).map(|(at, _)| at).collect();
             let at = *index.get(&digits);
@@ -124,5 +121,8 @@ proptest! {
         if let Err(message) = play(in_memory(text, TraceOptions::default())) {
             prop_assert!(message.starts_with("t:"));
         }
-    }
+        Ok(())
+    };
+    let cases = (select(traces), prop::collection::vec(edit, 1..4));
+    generators::runner(1, 1000).run(&cases, damage).unwrap();
 }

@@ -198,9 +198,18 @@ fn two_cores_whose_numbers_never_collide_are_refused_by_their_times() {
 }
 
 #[test]
-fn two_distant_windows_of_one_run_get_a_warning() {
-    let (_, summary) = read(o3(&steady(1, 9)) + &o3(&steady(50_010, 9)));
-    assert_warns(&summary, "50000 sequence numbers are missing before line 64");
+fn two_distant_windows_of_one_run_are_refused() {
+    let message = refusal(o3(&steady(1, 9)) + &o3(&steady(50_010, 9)));
+    assert_says(&message, "t:64: 50000 sequence numbers and 50001 cycles are missing");
+}
+
+#[test]
+fn a_long_gap_in_the_numbers_alone_gets_only_a_warning() {
+    let mut ops = steady(1, 9);
+    ops[8].number += 1 << 50;
+    let (execution, summary) = read(o3(&ops));
+    assert_eq!(execution, read(o3(&steady(1, 9))).0);
+    assert_warns(&summary, "sequence numbers are missing before line 57");
 }
 
 #[test]

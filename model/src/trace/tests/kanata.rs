@@ -99,6 +99,13 @@ fn an_ambiguous_dispatch_stage_is_asked_for() {
 }
 
 #[test]
+fn instructions_under_way_do_not_make_decode_look_like_onikiris_dispatch() {
+    let start = "I 7 0 0; S 7 0 F; I 8 0 0; S 8 0 Rn; I 9 0 0; S 9 0 D;".to_owned();
+    let message = refusal(log(&(start + &through(0, "F D Rn X"))));
+    assert_says(&message, "ambiguous: the lane-0 stages are F, D, Rn, X");
+}
+
+#[test]
 fn with_a_commit_stage_only_what_reaches_it_commits() {
     let commands = through(0, "IF DA EX CT") + &through(1, "IF DA EX") + &through(2, "IF DA EX CT");
     let (execution, summary) = read(log(&commands));
