@@ -17,3 +17,6 @@ pub mod trace;
 
 mod random;
 pub use random::{Knob, RandomProgram, RandomProgramError};
+
+mod core;
+pub use self::core::{CoreConfig, CoreConfigError, Simulation, Span, Summary};

@@ -1,0 +1,180 @@
+//! The description of a core: presets, core files and single overrides.
+
+mod limits;
+mod overrides;
+pub(super) mod parameters;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use cyclestack_spec::{Causes, Machine};
+use serde::Serialize;
+
+pub(super) use limits::{MAX_HISTORY, MAX_QUEUES};
+use overrides::Override;
+use parameters::Parameters;
+
+const MAX_FILE_BYTES: u64 = 64 * 1024;
+const ADDRESS_BITS: u32 = 48;
+
+/// Each preset's name, description and core file. The first is the base of the others.
+const PRESETS: [(&str, &str, &str); 5] = [
+    ("boom", "4 wide, 192-entry ROB: the TEA paper's core", include_str!("presets/boom.toml")),
+    ("small", "2 wide, 64-entry ROB, small caches", include_str!("presets/small.toml")),
+    ("wide", "8 wide, 512-entry ROB, three cache levels", include_str!("presets/wide.toml")),
+    ("k10", "3 wide, three 8-entry schedulers: AMD family 10h", include_str!("presets/k10.toml")),
+    (
+        "gem5",
+        "4 wide, 128-entry ROB, one issue queue: gem5's O3",
+        include_str!("presets/gem5.toml"),
+    ),
+];
+
+/// The parameters of an out-of-order core, all of them possible. The default is the `boom` preset.
+///
+/// It serialises as a core file that sets every field.
+///
+/// ```
+/// use cyclestack_model::CoreConfig;
+///
+/// let core = CoreConfig::from_toml("preset = 'small'\nl1d.kib = 64")?;
+/// assert_eq!(core.with("rob", 96.into())?.machine().window, 96);
+/// # Ok::<(), cyclestack_model::CoreConfigError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct CoreConfig(pub(super) Parameters);
+
+/// Why a core could not be described. It prints as one line, with the place and the field at fault.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct CoreConfigError(String);
+
+/// What is wrong with one field.
+#[derive(Debug, thiserror::Error)]
+#[error("`{}` {complaint}", field.escape_debug())]
+struct Problem {
+    field: String,
+    complaint: String,
+}
+
+impl Problem {
+    fn new(field: &str, complaint: impl Into<String>) -> Problem {
+        Problem { field: field.to_owned(), complaint: complaint.into() }
+    }
+
+    /// The problem, on the line that sets its field or the list around it, if one does.
+    fn located(self, overrides: &[Override]) -> CoreConfigError {
+        let sets = |found: &&Override| {
+            let rest = self.field.strip_prefix(&found.field);
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        match overrides.iter().rfind(sets) {
+            Some(found) => CoreConfigError(format!("line {}: {self}", found.line)),
+            None => CoreConfigError(self.to_string()),
+        }
+    }
+}
+
+impl Default for CoreConfig {
+    fn default() -> CoreConfig {
+        CoreConfig(toml::from_str(PRESETS[0].2).expect("the base preset sets every field"))
+    }
+}
+
+impl CoreConfig {
+    /// Each preset's name, with a one-line description.
+    pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> {
+        PRESETS.iter().map(|&(name, description, _)| (name, description))
+    }
+
+    /// The preset of that name, in any letter case.
+    pub fn preset(name: &str) -> Result<CoreConfig, CoreConfigError> {
+        match PRESETS.iter().position(|(preset, ..)| preset.eq_ignore_ascii_case(name)) {
+            Some(0) => Ok(CoreConfig::default()),
+            Some(index) => CoreConfig::from_toml(PRESETS[index].2),
+            None => {
+                let names = PRESETS.map(|(name, ..)| name).join(", ");
+                Err(CoreConfigError(format!(
+                    "no core preset is named {name:?}; use one of {names}"
+                )))
+            }
+        }
+    }
+
+    /// Reads a core file. The core is named after the file, unless that sets `name`.
+    pub fn load(path: impl AsRef<Path>) -> Result<CoreConfig, CoreConfigError> {
+        let path = path.as_ref();
+        let in_file = |cause: String| CoreConfigError(format!("{}: {cause}", path.display()));
+        let mut text = String::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
+            .map_err(|error| in_file(format!("cannot read the core file: {error}")))?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        CoreConfig::parse(&text, &name).map_err(|error| in_file(error.0))
+    }
+
+    /// Parses a core file: a `preset` (by default `boom`) and the fields that differ from it.
+    /// The core is named `custom`, unless the text sets `name`.
+    pub fn from_toml(text: &str) -> Result<CoreConfig, CoreConfigError> {
+        CoreConfig::parse(text, "custom")
+    }
+
+    fn parse(text: &str, name: &str) -> Result<CoreConfig, CoreConfigError> {
+        if text.len() as u64 > MAX_FILE_BYTES {
+            let kib = MAX_FILE_BYTES / 1024;
+            return Err(CoreConfigError(format!("a core file holds at most {kib} KiB")));
+        }
+        let at = |line, cause| CoreConfigError(format!("line {line}: {cause}"));
+        let overrides = overrides::parse(text).map_err(|(line, cause)| at(line, cause))?;
+        let CoreConfig(mut core) = match overrides.iter().find(|found| found.field == "preset") {
+            Some(Override { value, line, .. }) => (value.as_str())
+                .ok_or_else(|| CoreConfigError("`preset` must be a name in quotes".into()))
+                .and_then(CoreConfig::preset)
+                .map_err(|error| at(*line, error.0))?,
+            None => CoreConfig::default(),
+        };
+        core.name = name.to_owned();
+        for (index, Override { field, value, line }) in overrides.iter().enumerate() {
+            if let Some(first) = overrides[..index].iter().find(|first| first.field == *field) {
+                let complaint = format!("is already set on line {}; keep one", first.line);
+                return Err(at(*line, Problem::new(field, complaint).to_string()));
+            }
+            if field != "preset" {
+                core = overrides::set(&core, field, value.clone())
+                    .map_err(|problem| at(*line, problem.to_string()))?;
+            }
+        }
+        limits::check(&core).map_err(|problem| problem.located(&overrides))?;
+        Ok(CoreConfig(core))
+    }
+
+    /// This core with one field changed, such as `rob`, `l1d.kib` or `queues.integer.entries`.
+    pub fn with(&self, field: &str, value: toml::Value) -> Result<CoreConfig, CoreConfigError> {
+        overrides::set(&self.0, &overrides::canonical(field), value)
+            .and_then(|core| limits::check(&core).map(|()| CoreConfig(core)))
+            .map_err(|problem| problem.located(&[]))
+    }
+
+    /// The name that reports show.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Cycles in a nanosecond.
+    pub fn clock_ghz(&self) -> f64 {
+        self.0.clock_ghz
+    }
+
+    /// What the rule and the policies need to know of this core.
+    pub fn machine(&self) -> Machine {
+        let mut machine = Machine::of_width(self.0.width);
+        machine.commit_width = self.0.commit_width;
+        // An entry that commit frees is not reused until the next cycle.
+        machine.window = self.0.rob;
+        machine.address_bits = ADDRESS_BITS;
+        machine.records = Causes::ALL;
+        machine
+    }
+}

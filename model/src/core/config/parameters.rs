@@ -1,0 +1,182 @@
+//! Every parameter of a core, in the shape of a core file. Times are in cycles unless named otherwise.
+
+use serde::{Deserialize, Serialize};
+
+/// The bytes of a cache line, at every level.
+pub(crate) const LINE_BYTES: u64 = 64;
+/// The ways of the second-level TLB. The first-level ones are fully associative.
+pub(crate) const L2_TLB_WAYS: u32 = 4;
+/// The registers of each file that hold committed state, and so are never free.
+pub(crate) const ARCHITECTURAL_REGISTERS: u32 = 32;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Parameters {
+    pub name: String,
+    pub clock_ghz: f64,
+    /// W, the dispatch slots in a cycle.
+    pub width: u32,
+    pub issue_width: u32,
+    pub commit_width: u32,
+    pub rob: u32,
+    pub load_queue: u32,
+    pub store_queue: u32,
+    /// Physical registers, the architectural ones included.
+    pub integer_registers: u32,
+    pub float_registers: u32,
+    /// Unresolved branches, indirect jumps and returns in the window.
+    pub branch_tags: u32,
+    /// Whether a misprediction restores the rename map at once, with no walk of the window.
+    pub branch_checkpoints: bool,
+    /// The squashed entries that a walk of the window undoes in a cycle.
+    pub recovery_width: u32,
+    /// Entries of the memory-dependence predictor. With none, a load never waits for an address.
+    pub store_sets: u32,
+    /// Whether a store's address issues without waiting for its data.
+    pub split_stores: bool,
+    pub fetch: Fetch,
+    pub predictor: Predictor,
+    pub queues: Vec<Queue>,
+    pub latency: Latency,
+    pub l1i: Cache,
+    pub l1d: Cache,
+    pub l2: Cache,
+    pub llc: Cache,
+    pub tlb: Tlb,
+    pub dram: Dram,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fetch {
+    /// Instructions a cycle, from one line and up to the first taken transfer.
+    pub width: u32,
+    /// Instructions that can wait for dispatch, beside those in the stages.
+    pub buffer: u32,
+    /// From fetch to arrival at dispatch.
+    pub depth: u32,
+    /// From fetching a direct jump that the BTB lacks to fetching its target.
+    pub decode_depth: u32,
+    /// Idle cycles after a taken transfer.
+    pub taken_penalty: u32,
+    /// Idle cycles between a flush and the next fetch.
+    pub redirect_delay: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Predictor {
+    pub bimodal_entries: u32,
+    /// Entries in each of TAGE's eight tagged tables.
+    pub tage_entries: u32,
+    /// The branches of history that the first and the last of those tables see.
+    pub min_history: u32,
+    pub max_history: u32,
+    pub btb_entries: u32,
+    pub btb_ways: u32,
+    pub return_stack: u32,
+    pub indirect_entries: u32,
+}
+
+/// An issue queue, and the ports behind it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Queue {
+    pub name: String,
+    pub entries: u32,
+    /// In order of preference.
+    pub ports: Vec<Ports>,
+}
+
+/// `count` like ports, each of which starts one instruction a cycle on one of its `units`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Ports {
+    pub count: u32,
+    pub units: Vec<Unit>,
+}
+
+/// A functional unit. All but the two dividers are pipelined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Unit {
+    Alu,
+    Branch,
+    BitCount,
+    Multiply,
+    Divide,
+    FloatAdd,
+    FloatMultiply,
+    FloatDivide,
+    Load,
+    Store,
+}
+
+impl Unit {
+    pub const ALL: [Unit; 10] = [
+        Unit::Alu,
+        Unit::Branch,
+        Unit::BitCount,
+        Unit::Multiply,
+        Unit::Divide,
+        Unit::FloatAdd,
+        Unit::FloatMultiply,
+        Unit::FloatDivide,
+        Unit::Load,
+        Unit::Store,
+    ];
+}
+
+/// From an instruction's issue to that of one that needs its result.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Latency {
+    pub alu: u32,
+    pub bit_count: u32,
+    pub multiply: u32,
+    pub divide: u32,
+    pub float_add: u32,
+    pub float_multiply: u32,
+    pub float_fma: u32,
+    pub float_divide: u32,
+    pub float_sqrt: u32,
+    /// Moves, comparisons and conversions.
+    pub float_misc: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Cache {
+    /// An outer level of size 0 is absent.
+    pub kib: u32,
+    pub ways: u32,
+    /// What this level adds to every access that reaches it.
+    pub latency: u32,
+    pub mshrs: u32,
+    /// The following lines that a miss, or the first use of a prefetched line, asks for.
+    pub prefetch_lines: u32,
+}
+
+impl Cache {
+    pub fn lines(&self) -> u32 {
+        self.kib * (1024 / LINE_BYTES as u32)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Tlb {
+    /// A first-level TLB of 0 entries never misses.
+    pub instruction_entries: u32,
+    pub data_entries: u32,
+    pub l2_entries: u32,
+    pub l2_latency: u32,
+    pub walk_latency: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Dram {
+    pub latency_ns: f64,
+    pub gb_per_s: f64,
+}

@@ -1,0 +1,104 @@
+//! The right path: the emulator's steps by position, kept until they commit so that a flush can fetch
+//! them again, with the interrupt handler's steps spliced in.
+
+use std::collections::VecDeque;
+
+use cyclestack_spec::{Cycle, Pc};
+
+use super::handler::{self, Handler};
+use super::ring::Ring;
+use super::window::{FIRST, Position};
+use crate::emulator::{Emulator, Executed, Fault};
+use crate::isa::{self, Inst};
+
+/// The steps that the emulator takes at a stretch, which keeps its code hot on the host.
+const STRIDE: u32 = 96;
+
+pub(super) struct Feed {
+    pub emulator: Emulator,
+    /// How many more instructions the program may execute.
+    pub allowance: u64,
+    pub handler: Option<Handler>,
+    steps: Ring<Executed>,
+    /// The first position without a step.
+    end: Position,
+    /// Steps of the program that an interrupt has put off, the oldest first.
+    deferred: VecDeque<Executed>,
+}
+
+impl Feed {
+    /// Nobody looks further than `reach` positions past the oldest instruction in flight.
+    pub fn new(emulator: Emulator, reach: u32) -> Feed {
+        let blank = Executed { pc: 0, inst: isa::decode(0), next_pc: 0, address: 0 };
+        let steps = Ring::new(reach + STRIDE, blank);
+        Feed { emulator, allowance: 0, handler: None, steps, end: FIRST, deferred: VecDeque::new() }
+    }
+
+    /// Makes ready the steps before `end`, as far as there are any.
+    #[inline]
+    pub fn look_ahead(&mut self, end: Position) -> Result<(), Fault> {
+        if self.end < end { self.fill(end + u64::from(STRIDE)) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn fill(&mut self, end: Position) -> Result<(), Fault> {
+        while self.end < end
+            && let Some(handler) = &mut self.handler
+            && let Some(step) = handler.step()?.or_else(|| self.deferred.pop_front())
+        {
+            self.steps[self.end] = step;
+            self.end += 1;
+        }
+        for _ in 0..self.allowance.min(end - self.end) {
+            let Some(step) = self.emulator.step()? else { break };
+            self.steps[self.end] = step;
+            self.end += 1;
+            self.allowance -= 1;
+        }
+        Ok(())
+    }
+
+    /// The step at a position that [`Feed::look_ahead`] has covered; none past the end of the run.
+    #[inline]
+    pub fn step(&self, position: Position) -> Option<&Executed> {
+        (position < self.end).then(|| &self.steps[position])
+    }
+
+    /// Whether the run ends just before `position`.
+    #[inline]
+    pub fn ends_at(&self, position: Position) -> bool {
+        position == self.end
+            && (self.allowance == 0 || self.emulator.exit_status().is_some())
+            && self.deferred.is_empty()
+            && self.handler.as_ref().is_none_or(|handler| !handler.running())
+    }
+
+    /// The instruction at an address off the right path, if there is code there.
+    #[inline]
+    pub fn inst_at(&mut self, pc: u64) -> Option<Inst> {
+        match &mut self.handler {
+            Some(handler) if handler::CODE.contains(&Pc(pc)) => handler.inst_at(pc),
+            _ => self.emulator.inst_at(pc),
+        }
+    }
+
+    /// When the next interrupt is raised, in cycles since the start of the run.
+    #[inline]
+    pub fn next_interrupt(&self) -> Cycle {
+        self.handler.as_ref().map_or(Cycle::NEVER, Handler::next_interrupt)
+    }
+
+    /// Whether an interrupt may follow the step at `position`: not in the handler, nor at the end.
+    pub fn interruptible(&self, position: Position) -> bool {
+        !handler::CODE.contains(&Pc(self.steps[position].pc)) && !self.ends_at(position + 1)
+    }
+
+    /// Puts the handler's steps at `position`, and the program's after them.
+    pub fn interrupt(&mut self, position: Position) {
+        for later in (position..self.end).rev() {
+            self.deferred.push_front(self.steps[later]);
+        }
+        self.end = position;
+        self.handler.iter_mut().for_each(Handler::enter);
+    }
+}

@@ -1,0 +1,89 @@
+//! The memory hierarchy, as fetch and the load and store units see it.
+
+mod cache;
+mod tlb;
+
+use cyclestack_spec::{Cause, Causes, Cycle};
+
+use super::config::parameters::{LINE_BYTES, Parameters};
+use cache::{Behind, Cache, Dram};
+use tlb::{Tlb, Walker};
+
+/// When an access is done, and the misses that it waited for.
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub ready: Cycle,
+    pub events: Causes,
+}
+
+pub(super) struct Memory {
+    l1i: Cache,
+    l1d: Cache,
+    /// The levels that instructions and data share, the nearest first.
+    outer: Box<[Cache]>,
+    dram: Dram,
+    itlb: Tlb,
+    dtlb: Tlb,
+    walker: Walker,
+}
+
+impl Memory {
+    pub fn new(core: &Parameters) -> Memory {
+        let outer = [&core.l2, &core.llc].into_iter().filter(|cache| cache.kib > 0);
+        Memory {
+            l1i: Cache::new(&core.l1i),
+            l1d: Cache::new(&core.l1d),
+            outer: outer.map(Cache::new).collect(),
+            dram: Dram::new(&core.dram, core.clock_ghz),
+            itlb: Tlb::new(core.tlb.instruction_entries),
+            dtlb: Tlb::new(core.tlb.data_entries),
+            walker: Walker::new(&core.tlb),
+        }
+    }
+
+    /// Fetches a line of code. A hit is ready `at` once: its latency is part of the front end's depth.
+    #[inline]
+    pub fn fetch(&mut self, line: u64, at: Cycle) -> Access {
+        let translated = self.itlb.translate(line * LINE_BYTES, at, &mut self.walker);
+        let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
+        let reply = self.l1i.access(line, false, translated, behind);
+        Access {
+            ready: if reply.missed { reply.ready } else { translated },
+            events: event(Cause::ItlbMiss, translated > at)
+                | event(Cause::IcacheMiss, reply.missed),
+        }
+    }
+
+    /// Translates a data address. A hit takes no time.
+    #[inline]
+    pub fn translate(&mut self, address: u64, at: Cycle) -> Access {
+        let ready = self.dtlb.translate(address, at, &mut self.walker);
+        Access { ready, events: event(Cause::DtlbMiss, ready > at) }
+    }
+
+    /// Reads or writes `bytes` of data at a translated address, which may span two lines.
+    #[inline]
+    pub fn data(&mut self, address: u64, bytes: u8, write: bool, at: Cycle) -> Access {
+        let line = address / LINE_BYTES;
+        let first = self.data_line(line, write, at);
+        if address % LINE_BYTES + u64::from(bytes) <= LINE_BYTES {
+            return first;
+        }
+        let second = self.data_line(line + 1, write, at + 1);
+        Access { ready: first.ready.max(second.ready), events: first.events | second.events }
+    }
+
+    #[inline]
+    fn data_line(&mut self, line: u64, write: bool, at: Cycle) -> Access {
+        let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
+        let reply = self.l1d.access(line, write, at, behind);
+        let events =
+            event(Cause::DcacheMiss, reply.missed) | event(Cause::LlcMiss, reply.from_dram);
+        Access { ready: reply.ready, events }
+    }
+}
+
+#[inline]
+fn event(cause: Cause, happened: bool) -> Causes {
+    if happened { cause.into() } else { Causes::NONE }
+}

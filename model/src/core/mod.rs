@@ -1,0 +1,27 @@
+//! A cycle-level out-of-order core, driven by the emulator's right path.
+//!
+//! Hardware units hold state (`window`, `scheduler`, `pools`, `stores`, `predictor`, `memory`), and
+//! the stages in `pipeline` move instructions between them. `docs/core.md` describes the machine.
+
+mod config;
+mod feed;
+mod handler;
+mod log;
+mod memory;
+mod pipeline;
+mod pools;
+mod predictor;
+mod ring;
+mod routes;
+mod scheduler;
+mod sets;
+mod simulation;
+mod stores;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod window;
+
+pub use config::{CoreConfig, CoreConfigError};
+pub use simulation::{Simulation, Span};
+pub use summary::Summary;

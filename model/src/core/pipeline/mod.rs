@@ -1,0 +1,206 @@
+//! The stages, which move instructions between the hardware units, and the cycle that wires them.
+
+mod commit;
+mod dispatch;
+mod fetch;
+mod flush;
+mod issue;
+
+use cyclestack_spec::{Cause, Cycle, FlushKind, Lifetime, SourceError};
+
+use super::config::parameters::Parameters;
+use super::feed::Feed;
+use super::log::Log;
+use super::memory::Memory;
+use super::pools::Entries;
+use super::predictor::Predictor;
+use super::routes::Routes;
+use super::scheduler::{Scheduler, WORD};
+use super::stores::{StoreQueue, StoreSets};
+use super::summary::Summary;
+use super::window::{Position, Window};
+use dispatch::Hold;
+use fetch::FrontEnd;
+
+/// The records that are handed over at a time.
+const BATCH: usize = 1024;
+/// The watchdog's patience, in cycles without a commit. The slowest possible core needs far fewer.
+const PATIENCE: u64 = 1 << 32;
+
+/// A flush that takes effect at the end of a cycle.
+#[derive(Clone, Copy)]
+struct Pending {
+    cause: Position,
+    kind: FlushKind,
+    at: Cycle,
+}
+
+pub(super) struct Pipeline {
+    core: Parameters,
+    routes: Routes,
+    now: Cycle,
+
+    front: FrontEnd,
+    predictor: Predictor,
+    window: Window,
+    free: Entries,
+    scheduler: Scheduler,
+    stores: StoreQueue,
+    store_sets: Option<StoreSets>,
+    memory: Memory,
+
+    hold: Hold,
+    /// Whether a serialising instruction is in the window.
+    serialising: bool,
+    /// When rename has recovered from the last flush, and the address of that flush's cause.
+    recovery: (Cycle, u64),
+    /// Nothing after a mispredicted branch is on the right path, so at most one flush is pending.
+    flush: Option<Pending>,
+
+    log: Log,
+    /// The cycle that the records call 0.
+    origin: Cycle,
+    last_commit: Cycle,
+    summary: Summary,
+    /// Tests turn this off, to show that it changes nothing.
+    pub skips_idle_cycles: bool,
+}
+
+impl Pipeline {
+    pub fn new(core: &Parameters) -> Pipeline {
+        let in_flight = Pipeline::in_flight(core);
+        Pipeline {
+            core: core.clone(),
+            routes: Routes::new(core),
+            now: Cycle(0),
+            front: FrontEnd::new(Cycle(0)),
+            predictor: Predictor::new(&core.predictor, in_flight),
+            window: Window::new(in_flight),
+            free: Entries::of(core),
+            scheduler: Scheduler::new(core, in_flight),
+            stores: StoreQueue::new(core.store_queue),
+            store_sets: (core.store_sets > 0).then(|| StoreSets::new(core.store_sets)),
+            memory: Memory::new(core),
+            hold: Hold::NONE,
+            serialising: false,
+            recovery: (Cycle(0), 0),
+            flush: None,
+            log: Log::default(),
+            origin: Cycle(0),
+            last_commit: Cycle(0),
+            summary: Summary::default(),
+            skips_idle_cycles: true,
+        }
+    }
+
+    /// A bound on the instructions between fetch and commit. It exceeds the ROB by a word, so that
+    /// the ROB's two ends never share one in the scheduler's bitsets.
+    fn in_flight(core: &Parameters) -> u32 {
+        core.rob + FrontEnd::capacity(core).max(WORD as u32)
+    }
+
+    /// How far past the oldest instruction in flight fetch may look.
+    pub fn reach(&self) -> u32 {
+        Pipeline::in_flight(&self.core) + self.core.fetch.width
+    }
+
+    /// Runs until all that `feed` allows has committed, and hands the records to `emit`. The pipeline
+    /// starts and ends empty; caches and predictors keep their state for a later run.
+    pub fn run(
+        &mut self,
+        feed: &mut Feed,
+        emit: &mut dyn FnMut(&[Lifetime]) -> Result<(), SourceError>,
+    ) -> Result<Summary, SourceError> {
+        (self.origin, self.last_commit) = (self.now, self.now);
+        (self.front, self.log) = (FrontEnd::new(self.now), Log::default());
+        while !feed.ends_at(self.window.head) {
+            self.cycle(feed)?;
+            if self.log.settled().len() >= BATCH {
+                self.hand_over(emit)?;
+            }
+        }
+        self.hand_over(emit)?;
+        Ok(Summary { cycles: self.now - self.origin, ..std::mem::take(&mut self.summary) })
+    }
+
+    /// One cycle, and the idle ones after it. What a stage frees, dispatch can use in the next cycle.
+    #[inline]
+    fn cycle(&mut self, feed: &mut Feed) -> Result<(), SourceError> {
+        let dispatched = self.dispatch();
+        let issued = self.issue();
+        let committed = self.commit(feed);
+        let fetched = self.fetch(feed)?;
+        let refused = self.hold.causes;
+        let flushed = self.flush(feed);
+
+        let moved = dispatched | issued | committed | fetched | flushed;
+        let next = if moved { self.now + 1 } else { self.next_event() };
+        if next - self.last_commit > PATIENCE {
+            return Err(self.deadlock());
+        }
+        let (cycles, summary) = (next.0 - self.now.0, &mut self.summary);
+        let during = |condition: bool| cycles * u64::from(condition);
+        summary.dispatch_stall_cycles += during(!refused.is_empty());
+        summary.scheduler_full_cycles += during(refused.contains(Cause::IssueQueue));
+        summary.decoder_empty_cycles += during(!dispatched & refused.is_empty());
+        summary.fetch_stall_cycles += during(!fetched);
+        self.now = next;
+        Ok(())
+    }
+
+    /// After a cycle in which nothing moved: the first cycle in which something may.
+    fn next_event(&self) -> Cycle {
+        let Window { uops, head, tail, fetched, .. } = &self.window;
+        let next = [
+            if tail < fetched { uops[*tail].ready } else { Cycle::NEVER },
+            self.recovery.0,
+            self.stores.blocker().drained,
+            self.stores.drained(),
+            self.scheduler.next_due(self.now),
+            self.flush.map_or(Cycle::NEVER, |flush| flush.at),
+            if head < tail { uops[*head].done + 1 } else { Cycle::NEVER },
+        ]
+        .into_iter()
+        .chain(self.front.events())
+        .filter(|&event| event > self.now)
+        .fold(Cycle::NEVER, Cycle::min);
+        if self.skips_idle_cycles { next } else { self.now + 1 }
+    }
+
+    #[cold]
+    fn deadlock(&self) -> SourceError {
+        let Window { uops, head, tail, .. } = &self.window;
+        format!(
+            "the core `{}` deadlocked: nothing commits after cycle {}, with {} instructions in the \
+             window and the oldest in flight at {:#x}; this is a bug in cyclestack, so please \
+             report it with the program and the core file",
+            self.core.name,
+            self.last_commit - self.origin,
+            tail - head,
+            uops[*head].pc,
+        )
+        .into()
+    }
+
+    fn hand_over(
+        &mut self,
+        emit: &mut dyn FnMut(&[Lifetime]) -> Result<(), SourceError>,
+    ) -> Result<(), SourceError> {
+        let records = self.log.settled();
+        if self.origin > Cycle(0) {
+            records.iter_mut().for_each(|life| rebase(life, self.origin));
+        }
+        emit(records)?;
+        self.log.remove_settled();
+        Ok(())
+    }
+}
+
+/// Counts a record's cycles from `origin`.
+fn rebase(life: &mut Lifetime, origin: Cycle) {
+    let Lifetime { fetched, arrived, dispatched, issued, completed, left, flush, .. } = life;
+    let stages = [fetched, arrived, dispatched, issued, completed, left];
+    for cycle in stages.into_iter().chain(flush.as_mut().map(|flush| &mut flush.at)) {
+        *cycle = cycle.known().map_or(Cycle::NEVER, |cycle| Cycle(cycle - origin));
+    }
+}

@@ -1,0 +1,172 @@
+//! Branch prediction. Histories and the return stack advance at fetch and are put back exactly by a
+//! flush; the tables learn at commit.
+
+mod indirect;
+mod tage;
+
+use std::collections::VecDeque;
+
+use super::config::parameters;
+use super::sets::Sets;
+use super::window::{Position, Uop};
+use crate::isa::{Class, Inst};
+use indirect::{Indirect, Path};
+use tage::{History, Lookup, Tage};
+
+/// Where fetch goes after a control transfer.
+#[derive(Clone, Copy)]
+pub(super) enum Prediction {
+    FallThrough,
+    Taken(u64),
+    /// Taken, but the BTB lacks the target, which is known only once the instruction is decoded.
+    TakenAtDecode(u64),
+}
+
+/// All the speculative state, but for the contents of the return stack.
+#[derive(Clone, Copy, Default)]
+struct Speculation {
+    history: History,
+    path: Path,
+    /// The return stack's first free entry. A deep chain of calls wraps around.
+    calls: usize,
+}
+
+/// A transfer in flight.
+struct Guess {
+    position: Position,
+    before: Speculation,
+    /// The entry of the return stack that a call here overwrites.
+    overwritten: u64,
+    lookup: Lookup,
+}
+
+pub(super) struct Predictor {
+    tage: Tage,
+    indirect: Indirect,
+    /// The last target of each taken transfer, by its address in halfwords.
+    btb: Sets<u64>,
+    returns: Box<[u64]>,
+    state: Speculation,
+    /// Oldest first.
+    guesses: VecDeque<Guess>,
+}
+
+impl Predictor {
+    pub fn new(predictor: &parameters::Predictor, in_flight: u32) -> Predictor {
+        Predictor {
+            tage: Tage::new(predictor, in_flight),
+            indirect: Indirect::new(predictor.indirect_entries),
+            btb: Sets::new(predictor.btb_entries, predictor.btb_ways),
+            returns: vec![0; predictor.return_stack as usize].into(),
+            state: Speculation::default(),
+            guesses: VecDeque::new(),
+        }
+    }
+
+    /// Predicts the transfer that is fetched into `position`.
+    #[inline]
+    pub fn predict(&mut self, position: Position, pc: u64, inst: Inst) -> Prediction {
+        let before = self.state;
+        let mut lookup = Lookup::default();
+        let prediction = match inst.class() {
+            Class::Branch => {
+                lookup = self.tage.predict(pc, &before.history);
+                if lookup.taken { self.direct(pc, inst) } else { Prediction::FallThrough }
+            }
+            Class::Return => Prediction::Taken(self.returns[self.below(before.calls)]),
+            Class::IndirectJump | Class::IndirectCall => (self.indirect.predict(pc, before.path))
+                .or_else(|| self.btb.touch(pc >> 1).copied())
+                .map_or(Prediction::FallThrough, Prediction::Taken),
+            _ => self.direct(pc, inst),
+        };
+        let overwritten = self.returns[before.calls];
+        self.guesses.push_back(Guess { position, before, overwritten, lookup });
+        let next = match prediction {
+            Prediction::FallThrough => pc.wrapping_add(inst.len()),
+            Prediction::Taken(target) | Prediction::TakenAtDecode(target) => target,
+        };
+        self.follow(pc, inst, next);
+        prediction
+    }
+
+    #[inline]
+    fn direct(&mut self, pc: u64, inst: Inst) -> Prediction {
+        let target = inst.target(pc).unwrap_or_default();
+        match self.btb.touch(pc >> 1) {
+            Some(known) if *known == target => Prediction::Taken(target),
+            _ => Prediction::TakenAtDecode(target),
+        }
+    }
+
+    /// The entry of the return stack before `entry`.
+    #[inline]
+    fn below(&self, entry: usize) -> usize {
+        entry.checked_sub(1).unwrap_or(self.returns.len() - 1)
+    }
+
+    /// Advances the speculative state over a transfer that goes to `next`.
+    #[inline]
+    fn follow(&mut self, pc: u64, inst: Inst, next: u64) {
+        if inst.class() == Class::Branch {
+            let taken = next != pc.wrapping_add(inst.len());
+            self.tage.push(&mut self.state.history, taken);
+            self.state.path = self.state.path.after_branch(taken);
+            return;
+        }
+        if matches!(inst.class(), Class::IndirectJump | Class::IndirectCall) {
+            self.state.path = self.state.path.after_jump(next);
+        }
+        if matches!(inst.class(), Class::Call | Class::IndirectCall) {
+            self.returns[self.state.calls] = pc.wrapping_add(inst.len());
+            self.state.calls = (self.state.calls + 1) % self.returns.len();
+        } else if inst.class() == Class::Return {
+            self.state.calls = self.below(self.state.calls);
+        }
+    }
+
+    /// Enters a taken transfer in the BTB.
+    pub fn learn_target(&mut self, pc: u64, target: u64) {
+        match self.btb.touch(pc >> 1) {
+            Some(known) => *known = target,
+            None => _ = self.btb.insert(pc >> 1, target),
+        }
+    }
+
+    /// Forgets the transfers from `first` on.
+    pub fn rewind(&mut self, first: Position) {
+        while let Some(guess) = self.guesses.pop_back_if(|guess| guess.position >= first) {
+            self.returns[guess.before.calls] = guess.overwritten;
+            self.state = guess.before;
+        }
+    }
+
+    /// Puts the real outcome of the youngest transfer in the place of its prediction.
+    pub fn correct(&mut self, uop: &Uop) {
+        if let Some(guess) = self.guesses.back() {
+            self.state = guess.before;
+            self.follow(uop.pc, uop.inst, uop.address);
+        }
+    }
+
+    /// Learns from the oldest transfer, as it commits.
+    #[inline]
+    pub fn train(&mut self, uop: &Uop) {
+        let Some(guess) = self.guesses.front() else { return };
+        let (pc, next, mispredicted) = (uop.pc, uop.address, uop.flush.is_some());
+        let taken = next != pc.wrapping_add(uop.inst.len());
+        match uop.inst.class() {
+            Class::Branch => {
+                self.tage.train(pc, &guess.lookup, taken);
+                if mispredicted && taken {
+                    self.learn_target(pc, next);
+                }
+            }
+            Class::IndirectJump | Class::IndirectCall => {
+                self.indirect.train(pc, guess.before.path, next, mispredicted);
+                self.learn_target(pc, next);
+            }
+            _ => {}
+        }
+        self.guesses.pop_front();
+    }
+}

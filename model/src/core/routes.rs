@@ -1,0 +1,100 @@
+//! How each class of instruction goes through the core.
+
+use cyclestack_spec::{FlushKind, Kind};
+
+use super::config::parameters::{Parameters, Unit};
+use super::pools::Entries;
+use crate::isa::Class;
+
+/// What must be over before an instruction dispatches. After any wait but `None`, younger
+/// instructions in turn wait until it commits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Barrier {
+    None,
+    /// Every older instruction has committed.
+    Window,
+    /// Every older store has also reached the cache.
+    Stores,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Route {
+    pub kind: Kind,
+    pub unit: Unit,
+    pub barrier: Barrier,
+    /// The flush that it makes when it commits.
+    pub flush: Option<FlushKind>,
+    /// One bit for each issue queue that has its unit.
+    pub queues: u16,
+    /// For a load: that of a hit, or of forwarding.
+    pub latency: u32,
+    /// What it takes at dispatch, apart from a register.
+    pub entries: Entries,
+}
+
+/// More than there are classes.
+const CLASSES: usize = 32;
+
+pub(super) struct Routes([Route; CLASSES]);
+
+impl Routes {
+    pub fn new(core: &Parameters) -> Routes {
+        use Class::*;
+        let mut routes = [route(Alu, core); CLASSES];
+        let integer = [BitCount, Mul, Div, Load, Store, Atomic];
+        let float = [FpAdd, FpMul, FpFma, FpDiv, FpSqrt, FpMisc];
+        let control = [Branch, Jump, Call, IndirectJump, IndirectCall, Return];
+        let system = [Csr, Fence, FenceI, Ecall, Illegal];
+        for class in [&integer[..], &float, &control, &system].concat() {
+            routes[class as usize] = route(class, core);
+        }
+        Routes(routes)
+    }
+
+    #[inline]
+    pub fn of(&self, class: Class) -> &Route {
+        &self.0[class as usize]
+    }
+}
+
+fn route(class: Class, core: &Parameters) -> Route {
+    use Class::*;
+    let cycles = &core.latency;
+    // One cycle goes to computing the address.
+    let load = 1 + core.l1d.latency;
+    let (kind, unit, latency) = match class {
+        Alu => (Kind::Integer, Unit::Alu, cycles.alu),
+        BitCount => (Kind::Integer, Unit::BitCount, cycles.bit_count),
+        Mul => (Kind::Multiply, Unit::Multiply, cycles.multiply),
+        Div => (Kind::Divide, Unit::Divide, cycles.divide),
+        FpAdd => (Kind::Float, Unit::FloatAdd, cycles.float_add),
+        FpMisc => (Kind::Float, Unit::FloatAdd, cycles.float_misc),
+        FpMul => (Kind::Float, Unit::FloatMultiply, cycles.float_multiply),
+        FpFma => (Kind::Float, Unit::FloatMultiply, cycles.float_fma),
+        FpDiv => (Kind::Float, Unit::FloatDivide, cycles.float_divide),
+        FpSqrt => (Kind::Float, Unit::FloatDivide, cycles.float_sqrt),
+        Load | Atomic => (Kind::Load, Unit::Load, load),
+        Store => (Kind::Store, Unit::Store, 1),
+        Branch => (Kind::Branch, Unit::Branch, cycles.alu),
+        Jump | Call => (Kind::Jump, Unit::Branch, cycles.alu),
+        IndirectJump | IndirectCall => (Kind::Indirect, Unit::Branch, cycles.alu),
+        Return => (Kind::Return, Unit::Branch, cycles.alu),
+        Csr | Fence | FenceI | Ecall | Illegal => (Kind::System, Unit::Alu, cycles.alu),
+    };
+    let (barrier, flush) = match class {
+        Csr => (Barrier::Window, Some(FlushKind::Serialize)),
+        Ecall | Illegal => (Barrier::Window, Some(FlushKind::Exception)),
+        FenceI => (Barrier::Stores, Some(FlushKind::Serialize)),
+        Fence | Atomic => (Barrier::Stores, None),
+        _ => (Barrier::None, None),
+    };
+    let entries = match kind {
+        Kind::Load => Entries::LOAD,
+        Kind::Branch | Kind::Indirect | Kind::Return => Entries::BRANCH_TAG,
+        _ => Entries::NONE,
+    };
+    let queues = (core.queues.iter().enumerate())
+        .filter(|(_, queue)| queue.ports.iter().any(|ports| ports.units.contains(&unit)))
+        .fold(0, |queues, (index, _)| queues | 1 << index);
+    Route { kind, unit, barrier, flush, queues, latency, entries }
+}

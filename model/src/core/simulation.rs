@@ -1,0 +1,139 @@
+//! A program on a core, as a source of lifetimes.
+
+use std::ops::Range;
+
+use cyclestack_spec::{Cycle, Pc, Sink, Source, SourceError};
+
+use super::feed::Feed;
+use super::handler::{self, Handler};
+use super::pipeline::Pipeline;
+use super::{CoreConfig, Summary};
+use crate::emulator::{Emulator, Environment, Output};
+use crate::program::Program;
+
+/// The part of a program that is measured, in instructions. The default is all of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    /// How many the emulator runs alone at the start.
+    pub skip: u64,
+    /// How many the core then runs unrecorded, to warm its caches and predictors.
+    pub warmup: u64,
+    /// The most that are then recorded.
+    pub instructions: Option<u64>,
+}
+
+/// A program that runs on an out-of-order core.
+///
+/// Each play runs it afresh and gives the same lifetimes, with cycle 0 at the first fetch after the
+/// warm-up. The program's own output is shown on the first play only.
+///
+/// ```no_run
+/// use cyclestack_model::{CoreConfig, Environment, Program, Simulation, Span};
+/// use cyclestack_spec::Execution;
+///
+/// let span = Span { instructions: Some(10_000), ..Span::default() };
+/// let program = Program::load("program.elf")?;
+/// let mut simulation = Simulation::new(program, Environment::default(), CoreConfig::default(), span);
+/// let execution = Execution::record(&mut simulation)?;
+/// # Ok::<(), cyclestack_spec::SourceError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Simulation {
+    program: Program,
+    environment: Environment,
+    core: CoreConfig,
+    span: Span,
+    interrupts: Vec<(Cycle, u32)>,
+    summary: Option<Summary>,
+}
+
+/// Why a simulation cannot run as it was asked to.
+#[derive(Debug, thiserror::Error)]
+enum Unrunnable {
+    #[error(
+        "{program} exits after {executed} instructions, so none is left to measure after --skip {} \
+         and --warmup {}; make them smaller",
+        span.skip,
+        span.warmup
+    )]
+    PastTheEnd { program: String, executed: u64, span: Span },
+    #[error("--instructions 0 leaves nothing to measure; give 1 or more")]
+    Empty,
+    #[error("an interrupt copies {0} bytes, and the most is {max}; use a smaller sample buffer", max = handler::MAX_BYTES)]
+    Buffer(u32),
+}
+
+impl Simulation {
+    /// The addresses of the interrupt handler's instructions. No program has code there.
+    pub const HANDLER: Range<Pc> = handler::CODE;
+
+    /// Nothing runs until it is played.
+    pub fn new(program: Program, environment: Environment, core: CoreConfig, span: Span) -> Self {
+        Simulation { program, environment, core, span, interrupts: Vec::new(), summary: None }
+    }
+
+    /// Interrupts the run at each of these cycles, to copy that many bytes of sample records (rounded
+    /// up to 8, and at most 16 MiB) to a ring in memory.
+    ///
+    /// An interrupt is taken after the first instruction of the program to commit from its cycle on
+    /// that has no redirect or flush of its own and is not the last. That instruction gets an
+    /// exception's flush, and the handler's instructions follow it, at addresses in
+    /// [`Simulation::HANDLER`]. An interrupt raised while the handler runs waits for it.
+    pub fn with_interrupts(mut self, interrupts: impl IntoIterator<Item = (Cycle, u32)>) -> Self {
+        self.interrupts = interrupts.into_iter().collect();
+        self.interrupts.sort_by_key(|&(cycle, _)| cycle);
+        Simulation { summary: None, ..self }
+    }
+
+    /// The totals of the last play, if it succeeded.
+    pub fn summary(&self) -> Option<Summary> {
+        self.summary
+    }
+
+    pub(super) fn play_on(
+        &mut self,
+        mut pipeline: Pipeline,
+        sink: &mut dyn Sink,
+    ) -> Result<(), SourceError> {
+        self.summary = None;
+        if self.span.instructions == Some(0) {
+            return Err(Unrunnable::Empty.into());
+        }
+        if let Some(&(_, bytes)) =
+            self.interrupts.iter().find(|(_, bytes)| *bytes > handler::MAX_BYTES)
+        {
+            return Err(Unrunnable::Buffer(bytes).into());
+        }
+        let mut emulator = Emulator::new(&self.program, &self.environment)?;
+        self.environment.output = Output::Discard;
+        emulator.run(self.span.skip)?;
+
+        let mut feed = Feed::new(emulator, pipeline.reach());
+        feed.allowance = self.span.warmup;
+        pipeline.run(&mut feed, &mut |_| Ok(()))?;
+        let executed = feed.emulator.instructions();
+        if feed.emulator.exit_status().is_some() {
+            let program = self.program.name().to_owned();
+            return Err(Unrunnable::PastTheEnd { program, executed, span: self.span }.into());
+        }
+
+        feed.allowance = self.span.instructions.unwrap_or(u64::MAX);
+        if !self.interrupts.is_empty() {
+            feed.handler = Some(Handler::new(&self.interrupts)?);
+        }
+        sink.start(&self.core.machine())?;
+        let summary = pipeline.run(&mut feed, &mut |lifetimes| sink.accept(lifetimes))?;
+        self.summary = Some(Summary {
+            exit_status: feed.emulator.exit_status(),
+            instructions: feed.emulator.instructions() - executed,
+            ..summary
+        });
+        Ok(())
+    }
+}
+
+impl Source for Simulation {
+    fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
+        self.play_on(Pipeline::new(&self.core.0), sink)
+    }
+}

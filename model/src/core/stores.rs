@@ -1,0 +1,212 @@
+//! The store queue, and the predictor of which loads depend on which stores.
+
+use cyclestack_spec::Cycle;
+
+use super::ring::Ring;
+use super::window::{NOBODY, Position};
+
+/// Addresses are hashed in aligned groups of this many bytes, which no access exceeds.
+const GRANULE_BYTES: u64 = 8;
+const GRANULES: u32 = 1024;
+
+/// A store's number in program order. A flush takes numbers back.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct StoreId(u64);
+
+impl StoreId {
+    /// Older than every store.
+    pub const NONE: StoreId = StoreId(0);
+}
+
+/// The bytes that an access touches.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    start: u64,
+    end: u64,
+}
+
+impl Extent {
+    /// What a wrong-path store touches.
+    pub const NOTHING: Extent = Extent { start: 0, end: 0 };
+
+    #[inline]
+    pub fn new(address: u64, bytes: u8) -> Extent {
+        Extent { start: address, end: address.saturating_add(bytes.into()) }
+    }
+
+    #[inline]
+    fn overlaps(self, other: Extent) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
+    #[inline]
+    pub fn covers(self, other: Extent) -> bool {
+        self.start <= other.start && other.end <= self.end
+    }
+
+    #[inline]
+    fn granules(self) -> [u64; 2] {
+        [self.start, self.end.wrapping_sub(1)].map(|byte| byte / GRANULE_BYTES)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Store {
+    pub pc: u64,
+    pub position: Position,
+    pub extent: Extent,
+    /// The instruction that produces its data.
+    pub data: Position,
+    /// Whether its address has issued, so that younger loads can see it.
+    pub addressed: bool,
+    /// When it has been written to the cache and its entry is free: never, until it commits.
+    pub drained: Cycle,
+}
+
+pub(super) struct StoreQueue {
+    stores: Ring<Store>,
+    /// The number of the next store. The queue holds those of the last `capacity` that have not drained.
+    tail: u64,
+    capacity: u64,
+    /// No store in the queue that touches a granule is younger than this. It spares most loads a search.
+    youngest: Ring<StoreId>,
+    /// When the last committed store drains.
+    drained: Cycle,
+}
+
+impl StoreQueue {
+    pub fn new(capacity: u32) -> StoreQueue {
+        let vacant = Store {
+            pc: 0,
+            position: NOBODY,
+            extent: Extent::NOTHING,
+            data: NOBODY,
+            addressed: true,
+            drained: Cycle(0),
+        };
+        StoreQueue {
+            stores: Ring::new(capacity, vacant),
+            tail: u64::from(capacity) + 1,
+            capacity: capacity.into(),
+            youngest: Ring::new(GRANULES, StoreId::NONE),
+            drained: Cycle(0),
+        }
+    }
+
+    /// The store that must drain before another can enter.
+    #[inline]
+    pub fn blocker(&self) -> &Store {
+        &self.stores[self.tail - self.capacity]
+    }
+
+    /// The store that entered last.
+    pub fn newest(&self) -> &Store {
+        &self.stores[self.tail - 1]
+    }
+
+    /// When every store that has committed so far has drained.
+    pub fn drained(&self) -> Cycle {
+        self.drained
+    }
+
+    #[inline]
+    pub fn push(&mut self, store: Store) -> StoreId {
+        let id = StoreId(self.tail);
+        self.tail += 1;
+        self.stores[id.0] = store;
+        store.extent.granules().into_iter().for_each(|granule| self.youngest[granule] = id);
+        id
+    }
+
+    /// Removes the store that entered last.
+    #[inline]
+    pub fn pop(&mut self) {
+        self.tail -= 1;
+        // The entry again stands for the older store that it replaced, which had drained.
+        self.stores[self.tail].drained = Cycle(0);
+    }
+
+    /// A store that has not committed.
+    #[inline]
+    pub fn entry(&mut self, id: StoreId) -> &mut Store {
+        &mut self.stores[id.0]
+    }
+
+    /// A store, if it is still in the queue.
+    #[inline]
+    pub fn pending(&self, id: StoreId, now: Cycle) -> Option<&Store> {
+        (id.0 + self.capacity >= self.tail).then(|| &self.stores[id.0]).filter(|s| s.drained > now)
+    }
+
+    /// The youngest store in the queue that touches any byte of `load`.
+    #[inline]
+    pub fn youngest_to(&self, load: Extent, now: Cycle) -> StoreId {
+        let [first, last] = load.granules().map(|granule| self.youngest[granule]);
+        let mut id = first.max(last).min(StoreId(self.tail - 1));
+        while let Some(store) = self.pending(id, now) {
+            if store.extent.overlaps(load) {
+                return id;
+            }
+            id.0 -= 1;
+        }
+        StoreId::NONE
+    }
+
+    /// Drains a committed store whose line is ready in `written`: in order, and one a cycle.
+    #[inline]
+    pub fn drain(&mut self, id: StoreId, written: Cycle) -> Cycle {
+        self.drained = written.max(self.drained + 1);
+        self.stores[id.0].drained = self.drained;
+        self.drained
+    }
+}
+
+/// Store sets: a load and a store that once went out of order share a set, and each member of a set
+/// waits for its last dispatched store.
+pub(super) struct StoreSets {
+    /// The set of each instruction, by its address in halfwords.
+    sets: Ring<Option<u16>>,
+    last_stores: Ring<Position>,
+    accesses: u32,
+}
+
+/// The loads and stores after which all sets are forgotten, lest they grow for ever.
+const CLEARING_PERIOD: u32 = 250_000;
+
+impl StoreSets {
+    pub fn new(entries: u32) -> StoreSets {
+        let (sets, last_stores) = (Ring::new(entries, None), Ring::new(entries, NOBODY));
+        StoreSets { sets, last_stores, accesses: 0 }
+    }
+
+    /// The store for which the access at `pc` waits. A store gives its own position.
+    #[inline]
+    pub fn dispatch(&mut self, pc: u64, store: Option<Position>) -> Position {
+        self.accesses += 1;
+        if self.accesses == CLEARING_PERIOD {
+            self.accesses = 0;
+            self.sets.fill(None);
+            self.last_stores.fill(NOBODY);
+        }
+        let Some(set) = self.sets[pc >> 1] else { return NOBODY };
+        let last = &mut self.last_stores[set.into()];
+        std::mem::replace(last, store.unwrap_or(*last))
+    }
+
+    /// Notes that a load went before an older store to the same bytes.
+    pub fn join(&mut self, load_pc: u64, store_pc: u64) {
+        let (load, store) = (load_pc >> 1, store_pc >> 1);
+        let known = [self.sets[load], self.sets[store]].into_iter().flatten().min();
+        let set = Some(known.unwrap_or(self.sets.slot(load) as u16));
+        (self.sets[load], self.sets[store]) = (set, set);
+    }
+
+    /// Forgets a store that is squashed.
+    pub fn squash(&mut self, pc: u64, position: Position) {
+        if let Some(set) = self.sets[pc >> 1]
+            && self.last_stores[set.into()] == position
+        {
+            self.last_stores[set.into()] = NOBODY;
+        }
+    }
+}
