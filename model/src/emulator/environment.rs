@@ -2,6 +2,8 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
+use super::linux::Originals;
+
 /// Where a program's standard output and standard error go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -15,11 +17,11 @@ pub enum Output {
     Discard,
 }
 
-/// What a program is given, and its limits. Equal environments give equal runs.
+/// What a program is given, and its limits.
 ///
 /// Standard input is empty unless [`Environment::input`] is set, and there are no environment
-/// variables. The program reads the host's files, but what it writes stays in memory until it
-/// exits; see [`Environment::save_files`].
+/// variables. The program reads the host's files. What it writes reaches the disk when it exits, but
+/// stays hidden from other runs in this environment and its clones, so that all take the same path.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Environment {
@@ -31,13 +33,11 @@ pub struct Environment {
     pub output: Output,
     /// The directory under which it may write. Without one, writing a file stops the run.
     pub writable: Option<PathBuf>,
-    /// Whether the files it wrote reach the disk when it exits (the default). Where a program is
-    /// run several times, leave this set for the last run only, so that all find the same files.
-    pub save_files: bool,
     /// The most bytes that it may hold, in memory that it has touched and files that it has written.
     pub memory_limit: u64,
     /// The most instructions that it may execute, apart from those that are skipped.
     pub instruction_limit: u64,
+    pub(crate) originals: Originals,
 }
 
 impl Environment {
@@ -54,9 +54,9 @@ impl Default for Environment {
             input: None,
             output: Output::default(),
             writable: None,
-            save_files: true,
             memory_limit: Self::DEFAULT_MEMORY_LIMIT,
             instruction_limit: Self::DEFAULT_INSTRUCTION_LIMIT,
+            originals: Originals::default(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The program's memory: pages that exist once touched, behind a cache of translations.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use super::fault::{Access, Trap, Trapping};
 use super::{STACK_BOTTOM, STACK_BYTES, regions::Regions};
@@ -32,8 +33,22 @@ pub(super) struct Memory {
     free_frames: Vec<usize>,
     translations: Box<[Translation; TRANSLATIONS]>,
     limit: u64,
-    /// Bytes held for the program elsewhere, which count against the limit.
-    held_elsewhere: u64,
+    /// The sum of all [`Charge`]s.
+    held_elsewhere: Arc<AtomicU64>,
+    /// Set when instructions that were decoded earlier may no longer be there.
+    pub(super) code_changed: bool,
+}
+
+/// Bytes that are held for the program outside its pages, and count until this is dropped.
+pub(super) struct Charge {
+    bytes: u64,
+    total: Arc<AtomicU64>,
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.total.fetch_sub(self.bytes, Relaxed);
+    }
 }
 
 fn slot(address: u64) -> usize {
@@ -73,7 +88,8 @@ impl Memory {
             free_frames: Vec::new(),
             translations: translations.unwrap_or_else(|_| unreachable!("the lengths are equal")),
             limit,
-            held_elsewhere: 0,
+            held_elsewhere: Arc::default(),
+            code_changed: false,
         }
     }
 
@@ -194,22 +210,23 @@ impl Memory {
     }
 
     fn check_room(&self, bytes: u64) -> Trapping<()> {
-        let used = self.pages.len() as u64 * PAGE + self.held_elsewhere;
+        let used = self.pages.len() as u64 * PAGE + self.held_elsewhere.load(Relaxed);
         if used.saturating_add(bytes) > self.limit {
             return Trap::MemoryLimit(self.limit).raise();
         }
         Ok(())
     }
 
-    /// Counts bytes that are about to be held for the program elsewhere.
-    pub(super) fn charge(&mut self, bytes: u64) -> Trapping<()> {
-        self.check_room(bytes)?;
-        self.held_elsewhere += bytes;
-        Ok(())
+    pub(super) fn empty_charge(&self) -> Charge {
+        Charge { bytes: 0, total: self.held_elsewhere.clone() }
     }
 
-    pub(super) fn refund(&mut self, bytes: u64) {
-        self.held_elsewhere -= bytes;
+    /// Makes `charge` stand for `bytes`, if the limit allows.
+    pub(super) fn set_charge(&self, charge: &mut Charge, bytes: u64) -> Trapping<()> {
+        self.check_room(bytes.saturating_sub(charge.bytes))?;
+        charge.total.fetch_add(bytes.wrapping_sub(charge.bytes), Relaxed);
+        charge.bytes = bytes;
+        Ok(())
     }
 
     pub(super) fn regions(&self) -> &Regions {
@@ -221,6 +238,7 @@ impl Memory {
         for (&page, _) in self.pages.range(range.clone()) {
             self.translations[slot(page)] = Translation::NONE;
         }
+        self.code_changed |= self.regions.has_code(&range);
         self.regions.set(range, Some(permissions));
     }
 
@@ -244,6 +262,7 @@ impl Memory {
     }
 
     fn take_pages(&mut self, range: Range<u64>) -> Vec<(u64, usize)> {
+        self.code_changed |= self.regions.has_code(&range);
         let pages: Vec<_> = self.pages.extract_if(range, |_, _| true).collect();
         for &(page, _) in &pages {
             self.translations[slot(page)] = Translation::NONE;

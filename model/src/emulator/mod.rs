@@ -163,7 +163,10 @@ impl Emulator {
             arguments: std::array::from_fn(|index| self.registers[A0 + index]),
             instructions: self.instructions,
         };
-        self.registers[A0] = self.linux.call(call, &mut self.memory, &mut self.code)?;
+        self.registers[A0] = self.linux.call(call, &mut self.memory)?;
+        if std::mem::take(&mut self.memory.code_changed) {
+            self.code.flush();
+        }
         if self.exit_status().is_some() {
             self.stop_at = 0;
         }

@@ -22,6 +22,11 @@ impl Regions {
         self.0.range(..range.end).next_back().is_none_or(|(_, &(end, _))| end <= range.start)
     }
 
+    pub(super) fn has_code(&self, range: &Range<u64>) -> bool {
+        let below_end = self.0.range(..range.end).rev().map(|(_, region)| region);
+        below_end.take_while(|(end, _)| *end > range.start).any(|(_, may)| may.execute)
+    }
+
     pub(super) fn covers(&self, range: &Range<u64>) -> bool {
         let mut address = range.start;
         while address < range.end {

@@ -1,44 +1,192 @@
-//! Linux system calls.
+//! The Linux system calls that a static, single-threaded program makes.
+//!
+//! No answer depends on the host's clock, randomness or terminal, or on an earlier run.
+
+mod descriptors;
+mod errno;
+mod files;
+mod mapping;
+mod paths;
+mod process;
 mod start;
-use super::{
-    Environment,
-    code::Code,
-    fault::{Trap, Trapping},
-    memory::Memory,
-};
+mod stream;
+mod time;
+mod tree;
+
+use super::Environment;
+use super::fault::{Trap, Trapping};
+use super::memory::Memory;
 use crate::program::Program;
+use errno::{Errno, Failure, Reply};
+use files::Files;
+use mapping::Heap;
+use paths::At;
+use process::Process;
+use time::Clock;
+pub(crate) use tree::Originals;
+
 const USER_ID: u64 = 1000;
+const PROCESS_ID: u64 = 100;
+
 pub(super) struct Call {
     pub(super) number: u64,
     pub(super) arguments: [u64; 6],
+    /// How many instructions came before it, which is the only source of time.
     pub(super) instructions: u64,
 }
+
 pub(super) struct Linux {
+    files: Files,
+    heap: Heap,
+    process: Process,
+    clock: Clock,
     exit_status: Option<u8>,
 }
+
 impl Linux {
+    /// Starts a process, and returns its stack pointer too.
     pub(super) fn start(
         program: &Program,
         environment: &Environment,
         memory: &mut Memory,
     ) -> Trapping<(Self, u64)> {
-        start::load_segments(program, memory)?;
-        Ok((
-            Self { exit_status: None },
-            start::build_stack(program, &environment.arguments, memory)?,
-        ))
+        let linux = Self {
+            files: Files::new(environment, memory)?,
+            heap: Heap::at(start::load_segments(program, memory)?),
+            process: Process::new(environment.memory_limit),
+            clock: Clock::default(),
+            exit_status: None,
+        };
+        Ok((linux, start::build_stack(program, &environment.arguments, memory)?))
     }
-    pub(super) fn call(&mut self, call: Call, _: &mut Memory, _: &mut Code) -> Trapping<u64> {
-        match call.number {
-            93 | 94 => self.exit_status = Some(call.arguments[0] as u8),
-            other => return Trap::SystemCall(other).raise(),
+
+    /// Returns the value for `a0`.
+    pub(super) fn call(&mut self, call: Call, memory: &mut Memory) -> Trapping<u64> {
+        self.clock.advance_to(call.instructions);
+        match self.dispatch(call.number, call.arguments, memory) {
+            Ok(value) => Ok(value),
+            Err(Failure::Errno(errno)) => Ok((errno as u64).wrapping_neg()),
+            Err(Failure::Trap(trap)) => Err(trap),
         }
-        Ok(0)
     }
+
+    fn dispatch(
+        &mut self,
+        number: u64,
+        [a, b, c, d, e, f]: [u64; 6],
+        memory: &mut Memory,
+    ) -> Reply {
+        let Self { files, heap, process, clock, exit_status } = self;
+        let at = At { directory: a, name: b };
+        match number {
+            17 => files.getcwd(a, b, memory),
+            23 => files.descriptors.duplicate(a, 0),
+            24 => files.descriptors.replace(a, b),
+            25 => files.fcntl(a, b, c, memory),
+            34 => files.mkdirat(at, memory),
+            35 => files.unlinkat(at, c, memory),
+            46 => files.ftruncate(a, b, memory),
+            48 | 439 => files.faccessat(at, memory),
+            49 => files.chdir(a, memory),
+            56 => files.openat(at, c, memory),
+            57 => files.descriptors.close(a),
+            61 => files.getdents64(a, b, c, memory),
+            62 => files.lseek(a, b, c),
+            63 => files.read(a, b, c, None, memory),
+            64 => files.write(a, b, c, None, memory),
+            65 => files.vectored(Files::read, a, b, c, memory),
+            66 => files.vectored(Files::write, a, b, c, memory),
+            67 => files.read(a, b, c, Some(d), memory),
+            68 => files.write(a, b, c, Some(d), memory),
+            78 => files.readlinkat(at, c, d, memory),
+            79 => files.fstatat(at, c, d, memory),
+            80 => files.fstat(a, b, memory),
+            276 => files.renameat2(at, At { directory: c, name: d }, e, memory),
+            // ioctl: nothing is a terminal, so that buffering does not depend on the host.
+            29 => files.descriptors.get(a).and(Err(Errno::NotTerminal.into())),
+            // flock, fchmod, fchown, fsync, fdatasync, fadvise64
+            32 | 52 | 55 | 82 | 83 | 223 => files.descriptors.get(a).map(|_| 0),
+            // umask
+            166 => Ok(0o022),
+
+            214 => Ok(heap.brk(a, memory)),
+            215 => mapping::munmap(a, b, memory),
+            216 => mapping::mremap(a, b, c, d, memory),
+            222 => mapping::mmap([a, b, c, d, e, f], files, memory),
+            226 => mapping::mprotect(a, b, c, memory),
+            233 => mapping::madvise(a, b, c, memory),
+            259 => mapping::riscv_flush_icache(memory),
+
+            101 => clock.sleep(a, memory),
+            113 => clock.clock_gettime(a, b, memory),
+            114 => time::clock_getres(b, memory),
+            115 => clock.clock_nanosleep(a, b, c, memory),
+            153 => clock.times(a, memory),
+            165 => clock.getrusage(b, memory),
+            169 => clock.gettimeofday(a, memory),
+
+            93 | 94 => {
+                files.tree.save(memory)?;
+                *exit_status = Some(a as u8);
+                Ok(0)
+            }
+            98 => process::futex(a, b, c, d, clock, memory),
+            // sched_getaffinity, getcpu: there is one processor.
+            123 => put(memory, c, &[1]).map(|_| 8),
+            168 => process::getcpu([a, b], memory),
+            // kill, tkill, tgkill
+            129 | 130 => process.kill(b),
+            131 => process.kill(c),
+            134 => process.sigaction(a, b, c, memory),
+            135 => process.sigprocmask(a, b, c, memory),
+            160 => process::uname(a, memory),
+            163 => process::getrlimit(a, b, memory),
+            261 => process::getrlimit(b, d, memory),
+            179 => process.sysinfo(a, memory),
+            278 => files.getrandom(a, b, memory),
+            // set_tid_address, getpid, gettid; getppid; getuid, geteuid, getgid, getegid
+            96 | 172 | 178 => Ok(PROCESS_ID),
+            173 => Ok(1),
+            174..=177 => Ok(USER_ID),
+            // wait4
+            260 => Err(Errno::NoChild.into()),
+            // clone, clone3; execve
+            220 | 435 => Err(Trap::Concurrency("start a thread or a process").into()),
+            221 => Err(Trap::Concurrency("run another program").into()),
+
+            // What only matters among other threads, or to a signal: set_robust_list, setitimer,
+            // sched_setaffinity, sched_yield, sigaltstack, setpriority, setrlimit, msync, and
+            // mlock to munlockall.
+            99 | 103 | 122 | 124 | 132 | 140 | 164 | 227..=231 => Ok(0),
+            // What libraries try, and do without: statfs, fstatfs, prctl, perf_event_open,
+            // riscv_hwprobe, membarrier, statx and rseq.
+            43 | 44 | 167 | 241 | 258 | 283 | 291 | 293 => Err(Errno::NoSystemCall.into()),
+            _ => Err(Trap::SystemCall(number).into()),
+        }
+    }
+
     pub(super) fn exit_status(&self) -> Option<u8> {
         self.exit_status
     }
+
     pub(super) fn into_output(self) -> Vec<u8> {
-        Vec::new()
+        self.files.captured
     }
+}
+
+/// Writes a structure of 64-bit words for the program, unless the pointer is null.
+fn put(memory: &mut Memory, address: u64, words: &[u64]) -> Reply {
+    if address != 0 {
+        for (index, &word) in (0..).zip(words) {
+            memory.store::<8>(address.wrapping_add(8 * index), word)?;
+        }
+    }
+    Ok(0)
+}
+
+/// Reads a structure of 64-bit words from the program.
+fn get<const N: usize>(memory: &mut Memory, address: u64) -> Reply<[u64; N]> {
+    let mut words = [[0; 8]; N];
+    memory.read(address, words.as_flattened_mut())?;
+    Ok(words.map(u64::from_le_bytes))
 }

@@ -1,0 +1,73 @@
+//! The table of file descriptors. Duplicates share one stream, and so one position.
+
+use std::collections::BTreeMap;
+
+use super::{Errno, Reply, stream::Stream};
+
+pub(super) const MAX_DESCRIPTORS: u32 = 1024;
+
+pub(super) struct Descriptors {
+    /// Each descriptor's key in `streams`.
+    keys: BTreeMap<u32, u64>,
+    streams: BTreeMap<u64, Stream>,
+    next_key: u64,
+}
+
+impl Descriptors {
+    fn key(&self, descriptor: u64) -> Reply<u64> {
+        Ok(*self.keys.get(&(descriptor as u32)).ok_or(Errno::BadDescriptor)?)
+    }
+
+    fn lowest_free(&self, from: u64) -> Reply<u32> {
+        let free = (from as u32..MAX_DESCRIPTORS).find(|number| !self.keys.contains_key(number));
+        Ok(free.ok_or(Errno::TooManyFiles)?)
+    }
+
+    pub(super) fn get(&mut self, descriptor: u64) -> Reply<&mut Stream> {
+        let key = self.key(descriptor)?;
+        Ok(self.streams.get_mut(&key).ok_or(Errno::BadDescriptor)?)
+    }
+
+    /// The standard streams, as descriptors 0, 1 and 2.
+    pub(super) fn standard(streams: [Stream; 3]) -> Self {
+        Self { keys: (0..3).zip(0..).collect(), streams: (0..).zip(streams).collect(), next_key: 3 }
+    }
+
+    pub(super) fn open(&mut self, stream: Stream) -> Reply {
+        let descriptor = self.lowest_free(0)?;
+        self.keys.insert(descriptor, self.next_key);
+        self.streams.insert(self.next_key, stream);
+        self.next_key += 1;
+        Ok(descriptor.into())
+    }
+
+    /// Makes a duplicate with the lowest free number from `from`.
+    pub(super) fn duplicate(&mut self, descriptor: u64, from: u64) -> Reply {
+        let (key, new) = (self.key(descriptor)?, self.lowest_free(from)?);
+        self.keys.insert(new, key);
+        Ok(new.into())
+    }
+
+    /// Makes a duplicate with the number `new`, in place of what had it.
+    pub(super) fn replace(&mut self, descriptor: u64, new: u64) -> Reply {
+        if new >= MAX_DESCRIPTORS.into() {
+            return Err(Errno::BadDescriptor.into());
+        }
+        if let Some(replaced) = self.keys.insert(new as u32, self.key(descriptor)?) {
+            self.release(replaced);
+        }
+        Ok(new)
+    }
+
+    pub(super) fn close(&mut self, descriptor: u64) -> Reply {
+        let key = self.keys.remove(&(descriptor as u32)).ok_or(Errno::BadDescriptor)?;
+        self.release(key);
+        Ok(0)
+    }
+
+    fn release(&mut self, key: u64) {
+        if !self.keys.values().any(|&other| other == key) {
+            self.streams.remove(&key);
+        }
+    }
+}

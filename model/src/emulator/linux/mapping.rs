@@ -1,0 +1,150 @@
+//! The heap and memory mappings. Mapping costs nothing: a page counts once it is touched.
+
+use std::ops::Range;
+
+use super::{Errno, Files, Memory, Reply, Trap};
+use crate::emulator::{ADDRESS_END, STACK_BOTTOM, STACK_BYTES, memory::PAGE};
+use crate::program::Permissions;
+
+/// Where mappings are placed. The gap under the stack stays empty, to catch an overflow.
+const MAPPABLE: Range<u64> = 0x1_0000..STACK_BOTTOM - STACK_BYTES;
+/// Linux's default `vm.max_map_count`.
+const MAX_REGIONS: usize = 65_530;
+
+pub(super) struct Heap(Range<u64>);
+
+impl Heap {
+    pub(super) fn at(start: u64) -> Self {
+        Self(start..start)
+    }
+
+    /// Returns the new end of the heap, or the old one if it cannot move.
+    pub(super) fn brk(&mut self, end: u64, memory: &mut Memory) -> u64 {
+        if (self.0.start..MAPPABLE.end).contains(&end) {
+            let (old, new) = (self.0.end.next_multiple_of(PAGE), end.next_multiple_of(PAGE));
+            if new <= old {
+                memory.unmap(new..old);
+            } else if memory.regions().is_free(&(old..new)) {
+                memory.protect(old..new, Permissions::DATA);
+            } else {
+                return self.0.end;
+            }
+            self.0.end = end;
+        }
+        self.0.end
+    }
+}
+
+/// The whole pages that a call names, provided that there is room to split a region for them.
+fn pages(address: u64, length: u64, memory: &Memory) -> Reply<Range<u64>> {
+    if !address.is_multiple_of(PAGE) {
+        return Err(Errno::Invalid.into());
+    }
+    let end = address.saturating_add(length);
+    if end > ADDRESS_END || memory.regions().count() > MAX_REGIONS {
+        return Err(Errno::NoMemory.into());
+    }
+    Ok(address..end.next_multiple_of(PAGE))
+}
+
+fn free_pages(length: u64, memory: &Memory) -> Reply<Range<u64>> {
+    let length = pages(0, length, memory)?.end;
+    let start = memory.regions().highest_gap(length, MAPPABLE).ok_or(Errno::NoMemory)?;
+    Ok(start..start + length)
+}
+
+fn permissions(bits: u64) -> Permissions {
+    Permissions { read: bits & 1 != 0, write: bits & 2 != 0, execute: bits & 4 != 0 }
+}
+
+pub(super) fn mmap(
+    [address, length, protection, flags, descriptor, offset]: [u64; 6],
+    files: &mut Files,
+    memory: &mut Memory,
+) -> Reply {
+    const SHARED: u64 = 0x1;
+    const FIXED: u64 = 0x10;
+    const ANONYMOUS: u64 = 0x20;
+    const FIXED_NOREPLACE: u64 = 0x10_0000;
+    let (has, permissions) = (|flag| flags & flag != 0, permissions(protection));
+    if length == 0 || !offset.is_multiple_of(PAGE) {
+        return Err(Errno::Invalid.into());
+    }
+    if !has(ANONYMOUS) && has(SHARED) && permissions.write {
+        return Err(Trap::SharedMapping.into());
+    }
+    let range = match pages(address, length, memory) {
+        named if has(FIXED) => named?,
+        Ok(hint) if MAPPABLE.contains(&hint.start) && memory.regions().is_free(&hint) => hint,
+        _ if has(FIXED_NOREPLACE) => return Err(Errno::Exists.into()),
+        _ => free_pages(length, memory)?,
+    };
+    memory.unmap(range.clone());
+    if !has(ANONYMOUS) {
+        memory.protect(range.clone(), Permissions::DATA);
+        let copied =
+            files.read(descriptor, range.start, range.end - range.start, Some(offset), memory);
+        copied.inspect_err(|_| memory.unmap(range.clone()))?;
+    }
+    memory.protect(range.clone(), permissions);
+    Ok(range.start)
+}
+
+pub(super) fn munmap(address: u64, length: u64, memory: &mut Memory) -> Reply {
+    memory.unmap(pages(address, length, memory)?);
+    Ok(0)
+}
+
+pub(super) fn mremap(
+    address: u64,
+    length: u64,
+    new_length: u64,
+    flags: u64,
+    memory: &mut Memory,
+) -> Reply {
+    const MAY_MOVE: u64 = 1;
+    let old = pages(address, length, memory)?;
+    if flags & !MAY_MOVE != 0 || length == 0 || new_length == 0 {
+        return Err(Errno::Invalid.into());
+    }
+    let region = memory.regions().at(address).filter(|(region, _)| old.end <= region.end);
+    let (_, permissions) = region.ok_or(Errno::BadAddress)?;
+    match pages(address, new_length, memory) {
+        Ok(new) if new.end <= old.end => memory.unmap(new.end..old.end),
+        Ok(new) if new.end <= MAPPABLE.end && memory.regions().is_free(&(old.end..new.end)) => {
+            memory.protect(old.end..new.end, permissions);
+        }
+        _ if flags == MAY_MOVE => {
+            let new = free_pages(new_length, memory)?;
+            memory.protect(new.clone(), permissions);
+            memory.relocate(old, new.start);
+            return Ok(new.start);
+        }
+        _ => return Err(Errno::NoMemory.into()),
+    }
+    Ok(address)
+}
+
+pub(super) fn mprotect(address: u64, length: u64, protection: u64, memory: &mut Memory) -> Reply {
+    let range = pages(address, length, memory)?;
+    if !memory.regions().covers(&range) {
+        return Err(Errno::NoMemory.into());
+    }
+    memory.protect(range, permissions(protection));
+    Ok(0)
+}
+
+pub(super) fn madvise(address: u64, length: u64, advice: u64, memory: &mut Memory) -> Reply {
+    const DONT_NEED: u64 = 4;
+    let range = pages(address, length, memory)?;
+    // Allocators rely on getting zeros back. Read-only memory holds a file, which Linux would reread.
+    if advice == DONT_NEED && memory.regions().at(address).is_some_and(|(_, may)| may.write) {
+        memory.discard(range);
+    }
+    Ok(0)
+}
+
+pub(super) fn riscv_flush_icache(memory: &mut Memory) -> Reply {
+    memory.code_changed = true;
+    Ok(0)
+}

@@ -1,0 +1,174 @@
+//! System calls that name a file by its path.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use super::files::{Files, stat};
+use super::stream::{Draft, Node, READ_WRITE, Stream, WRITE_ONLY};
+use super::{Errno, Memory, Reply, tree::STANDARD_INPUT};
+
+/// In place of a directory's descriptor.
+const WORKING_DIRECTORY: i32 = -100;
+
+/// A path as the program gives it.
+#[derive(Clone, Copy)]
+pub(super) struct At {
+    /// The descriptor of the directory that it is relative to.
+    pub(super) directory: u64,
+    /// The address of its text.
+    pub(super) name: u64,
+}
+
+impl Files {
+    fn resolve(&mut self, at: At, follow: bool, memory: &mut Memory) -> Reply<PathBuf> {
+        const MAX_PATH: usize = 4096;
+        let mut bytes = Vec::new();
+        while let byte @ 1.. = memory.load::<1>(at.name.wrapping_add(bytes.len() as u64))? {
+            if bytes.len() == MAX_PATH {
+                return Err(Errno::NameTooLong.into());
+            }
+            bytes.push(byte as u8);
+        }
+        let base = match bytes.first().ok_or(Errno::NoEntry)? {
+            b'/' => Path::new("/"),
+            _ if at.directory as i32 == WORKING_DIRECTORY => &self.working_directory,
+            _ => &self.descriptors.get(at.directory)?.path,
+        };
+        let path = base.join(OsString::from_vec(bytes));
+        if path.as_os_str().len() > 2 * MAX_PATH {
+            return Err(Errno::NameTooLong.into());
+        }
+        self.tree.resolve(path, follow)
+    }
+
+    pub(super) fn openat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
+        const CREATE: u64 = 0o100;
+        const EXCLUSIVE: u64 = 0o200;
+        const TRUNCATE: u64 = 0o1000;
+        const DIRECTORY: u64 = 0o200_000;
+        const TEMPORARY: u64 = 0o20_000_000;
+        let has = |flag| flags & flag != 0;
+        let path = self.resolve(at, true, memory)?;
+        if path == Path::new(STANDARD_INPUT) {
+            return self.descriptors.duplicate(0, 0);
+        }
+        let writes = has(WRITE_ONLY | READ_WRITE);
+        let node = match self.tree.find(&path)? {
+            // A file without a name never reaches the disk, so it is allowed anywhere.
+            Some(Node::Directory) if has(TEMPORARY) => Node::Draft(Draft::new(memory)),
+            None if !has(CREATE) => return Err(Errno::NoEntry.into()),
+            Some(_) if has(CREATE) && has(EXCLUSIVE) => return Err(Errno::Exists.into()),
+            Some(Node::Directory) if writes => return Err(Errno::IsDirectory.into()),
+            Some(node) if has(DIRECTORY) && !node.is_directory() => {
+                return Err(Errno::NotDirectory.into());
+            }
+            Some(node) if !writes || matches!(node, Node::Device(_)) => node,
+            found => {
+                let draft = match (self.tree.draft(&path), found) {
+                    (Some(draft), _) => draft,
+                    (None, Some(file)) if !has(TRUNCATE) => Draft::of(&file, memory)?,
+                    (None, _) => Draft::new(memory),
+                };
+                if has(TRUNCATE) {
+                    draft.resize(0, memory)?;
+                }
+                self.tree.set(&path, Some(Node::Draft(draft.clone())), memory)?;
+                Node::Draft(draft)
+            }
+        };
+        self.descriptors.open(Stream::new(node, path, flags))
+    }
+
+    /// Links are always followed: the program sees what they point to.
+    pub(super) fn fstatat(
+        &mut self,
+        at: At,
+        result: u64,
+        flags: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        const EMPTY_PATH: u64 = 0x1000;
+        if flags & EMPTY_PATH != 0 && memory.load::<1>(at.name)? == 0 {
+            return self.fstat(at.directory, result, memory);
+        }
+        let path = self.resolve(at, true, memory)?;
+        stat(&self.tree.existing(&path)?, &path, result, memory)
+    }
+
+    pub(super) fn faccessat(&mut self, at: At, memory: &mut Memory) -> Reply {
+        let path = self.resolve(at, true, memory)?;
+        self.tree.existing(&path).map(|_| 0)
+    }
+
+    pub(super) fn readlinkat(
+        &mut self,
+        at: At,
+        result: u64,
+        size: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        let path = self.resolve(at, false, memory)?;
+        let Some(target) = self.tree.link(&path) else {
+            return self.tree.existing(&path).and(Err(Errno::Invalid.into()));
+        };
+        let count = size.min(target.as_os_str().len() as u64);
+        memory.write(result, &target.as_os_str().as_bytes()[..count as usize])?;
+        Ok(count)
+    }
+
+    pub(super) fn getcwd(&self, result: u64, size: u64, memory: &mut Memory) -> Reply {
+        let text = [self.working_directory.as_os_str().as_bytes(), b"\0"].concat();
+        if text.len() as u64 > size {
+            return Err(Errno::Range.into());
+        }
+        memory.write(result, &text)?;
+        Ok(text.len() as u64)
+    }
+
+    pub(super) fn chdir(&mut self, name: u64, memory: &mut Memory) -> Reply {
+        let path = self.resolve(At { directory: WORKING_DIRECTORY as u64, name }, true, memory)?;
+        if !self.tree.existing(&path)?.is_directory() {
+            return Err(Errno::NotDirectory.into());
+        }
+        self.working_directory = path;
+        Ok(0)
+    }
+
+    pub(super) fn mkdirat(&mut self, at: At, memory: &mut Memory) -> Reply {
+        let path = self.resolve(at, false, memory)?;
+        match self.tree.find(&path)? {
+            Some(_) => Err(Errno::Exists.into()),
+            None => self.tree.set(&path, Some(Node::Directory), memory),
+        }
+    }
+
+    pub(super) fn unlinkat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
+        const REMOVE_DIRECTORY: u64 = 0x200;
+        let path = self.resolve(at, false, memory)?;
+        match (self.tree.existing(&path)?.is_directory(), flags & REMOVE_DIRECTORY != 0) {
+            (true, false) => Err(Errno::IsDirectory.into()),
+            (false, true) => Err(Errno::NotDirectory.into()),
+            (true, true) if !self.tree.list(&path)?.is_empty() => Err(Errno::NotEmpty.into()),
+            _ => self.tree.set(&path, None, memory),
+        }
+    }
+
+    /// Renames a regular file. Anything else is refused as if it were on another device.
+    pub(super) fn renameat2(&mut self, from: At, to: At, flags: u64, memory: &mut Memory) -> Reply {
+        let (from, to) = (self.resolve(from, false, memory)?, self.resolve(to, false, memory)?);
+        let file = self.tree.existing(&from)?;
+        if flags != 0 {
+            return Err(Errno::Invalid.into());
+        }
+        if matches!(file, Node::Directory | Node::Device(_)) || self.tree.link(&from).is_some() {
+            return Err(Errno::CrossDevice.into());
+        }
+        if self.tree.find(&to)?.is_some_and(|node| node.is_directory()) {
+            return Err(Errno::IsDirectory.into());
+        }
+        let draft = self.tree.draft(&from).map_or_else(|| Draft::of(&file, memory), Ok)?;
+        self.tree.set(&to, Some(Node::Draft(draft)), memory)?;
+        if from == to { Ok(0) } else { self.tree.set(&from, None, memory) }
+    }
+}
