@@ -45,7 +45,8 @@ static double check_energy(void) {
 }
 
 int main(void) {
-    ez[CENTRE][CENTRE][CENTRE] = 1000;
+    /* A field of strength 1000, along no axis, so that all six components take part. */
+    ex[CENTRE][CENTRE][CENTRE] = 480, ey[CENTRE][CENTRE][CENTRE] = 600, ez[CENTRE][CENTRE][CENTRE] = 640;
     for (int step = 0; step < STEPS; step++) {
         update_magnetic();
         update_electric();
