@@ -83,7 +83,7 @@ pub(super) enum Trap {
     SharedMapping,
     #[error("it tried to change {0:?}; to allow that, name a directory above it with --writable")]
     ReadOnly(PathBuf),
-    #[error("it opened {0:?}, a pipe or device that cannot be read twice; give it a regular file")]
+    #[error("{0:?} cannot be read again for each run; give it a readable, regular file")]
     SpecialFile(PathBuf),
     #[error("cannot use {0:?}: {1}")]
     Host(PathBuf, io::Error),

@@ -10,6 +10,8 @@ mod float;
 mod linux;
 mod memory;
 mod regions;
+#[cfg(test)]
+mod tests;
 
 use cyclestack_spec::Pc;
 

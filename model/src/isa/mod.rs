@@ -13,6 +13,8 @@ mod inst;
 mod multiply;
 mod op;
 mod reg;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use encoding::Encoding;
 #[allow(unused_imports)]

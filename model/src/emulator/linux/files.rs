@@ -31,12 +31,13 @@ type Transfer = fn(&mut Files, u64, u64, u64, Option<u64>, &mut Memory) -> Reply
 
 impl Files {
     pub(super) fn new(environment: &Environment, memory: &Memory) -> Trapping<Self> {
-        let input = environment.input.as_deref().map(open_input).transpose()?;
+        let tree = Tree::new(environment, memory)?;
+        let input = environment.input.as_deref().map(|path| open_input(path, &tree)).transpose()?;
         let console = || Stream::new(Node::Device(Device::Console), "/dev/stdout", WRITE_ONLY);
         let input = Stream::new(input.unwrap_or(Node::Device(Device::Null)), STANDARD_INPUT, 0);
         Ok(Self {
             descriptors: Descriptors::standard([input, console(), console()]),
-            tree: Tree::new(environment, memory)?,
+            tree,
             working_directory: std::env::current_dir().map_err(|e| Trap::Host(".".into(), e))?,
             captured: Vec::new(),
             captured_charge: memory.empty_charge(),
@@ -228,12 +229,12 @@ impl Files {
     }
 }
 
-fn open_input(path: &Path) -> Result<Node, Trap> {
-    let host = |error| Trap::Host(path.into(), error);
-    if !path.metadata().map_err(host)?.is_file() {
-        return Err(Trap::SpecialFile(path.into()));
+fn open_input(path: &Path, tree: &Tree) -> Result<Node, Trap> {
+    let canonical = path.canonicalize().map_err(|error| Trap::Host(path.into(), error))?;
+    match tree.find(&canonical) {
+        Ok(Some(node)) if !node.is_directory() => Ok(node),
+        _ => Err(Trap::SpecialFile(path.into())),
     }
-    std::fs::File::open(path).and_then(Node::host).map_err(host)
 }
 
 fn fill(random: &mut ChaCha8Rng, chunk: &mut [u8]) -> usize {

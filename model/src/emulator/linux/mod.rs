@@ -118,6 +118,8 @@ impl Linux {
             259 => mapping::riscv_flush_icache(memory),
 
             101 => clock.sleep(a, memory),
+            // setitimer: no timer is running, and none will fire.
+            103 => put(memory, c, &[0; 4]),
             113 => clock.clock_gettime(a, b, memory),
             114 => time::clock_getres(b, memory),
             115 => clock.clock_nanosleep(a, b, c, memory),
@@ -154,10 +156,10 @@ impl Linux {
             220 | 435 => Err(Trap::Concurrency("start a thread or a process").into()),
             221 => Err(Trap::Concurrency("run another program").into()),
 
-            // What only matters among other threads, or to a signal: set_robust_list, setitimer,
+            // What only matters among other threads, or to a signal: set_robust_list,
             // sched_setaffinity, sched_yield, sigaltstack, setpriority, setrlimit, msync, and
             // mlock to munlockall.
-            99 | 103 | 122 | 124 | 132 | 140 | 164 | 227..=231 => Ok(0),
+            99 | 122 | 124 | 132 | 140 | 164 | 227..=231 => Ok(0),
             // What libraries try, and do without: statfs, fstatfs, prctl, perf_event_open,
             // riscv_hwprobe, membarrier, statx and rseq.
             43 | 44 | 167 | 241 | 258 | 283 | 291 | 293 => Err(Errno::NoSystemCall.into()),

@@ -1,0 +1,155 @@
+//! Instructions, faults and limits, on a few instructions at a time.
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::{CODE, DATA, ECALL, capturing, operands, program};
+use crate::emulator::{Emulator, Environment, STACK_BOTTOM, emulate, float::NAN_BOX};
+use crate::isa::tests::random_encoding;
+
+const LOOP: u32 = 0x6f;
+const LOAD: u32 = 0x0005_3603; // ld a2, 0(a0)
+const STORE: u32 = 0x00b5_3023; // sd a1, 0(a0)
+
+/// About to run these instructions, with `a0` and `a1`, and `fa0` and `fa1`, set to `values`.
+fn emulator(instructions: &[u32], values: [u64; 2]) -> Emulator {
+    let mut emulator = Emulator::new(&program(instructions), &capturing()).unwrap();
+    emulator.registers[10..12].copy_from_slice(&values);
+    emulator.registers[42..44].copy_from_slice(&values);
+    emulator
+}
+
+/// The result and flags of one instruction.
+fn outcome(instruction: u32, values: [u64; 2]) -> (u64, u8) {
+    let mut emulator = emulator(&[instruction], values);
+    let executed = emulator.step().unwrap().unwrap();
+    (emulator.registers[executed.inst.dest().unwrap().index()], emulator.fcsr.flags)
+}
+
+#[test]
+fn division_by_zero_and_overflow_give_the_specified_results() {
+    let [div, rem, divuw] = [0x02b5_4633, 0x02b5_6633, 0x02b5_563b];
+    assert_eq!(outcome(div, [7, 0]).0, u64::MAX);
+    assert_eq!(outcome(rem, [7, 0]).0, 7);
+    assert_eq!(outcome(div, [1 << 63, u64::MAX]).0, 1 << 63);
+    assert_eq!(outcome(rem, [1 << 63, u64::MAX]).0, 0);
+    assert_eq!(outcome(divuw, [7, 1 << 32]).0, u64::MAX);
+}
+
+#[test]
+fn a_word_of_zeros_has_32_trailing_zeros_whatever_lies_above_it() {
+    assert_eq!(outcome(0x6015_161b, [1 << 63, 0]).0, 32);
+}
+
+#[test]
+fn floats_round_and_raise_flags_at_the_edges_of_their_range() {
+    let [fmul, fdiv, fsqrt] = [0x12b5_0653, 0x1ab5_0653, 0x5a05_0653];
+    let [toward_zero, up] = [1 << 12, 3 << 12];
+    let [inexact, underflow, overflow, by_zero, invalid] = [1, 2, 4, 8, 16];
+    let (tiny, root) = (f64::MIN_POSITIVE, std::f64::consts::SQRT_2);
+    for (instruction, operands, result, flags) in [
+        (fmul, [1.5, 2.0], 3.0, 0),
+        (fdiv, [1.0, 3.0], 1.0 / 3.0, inexact),
+        (fdiv | up, [1.0, 3.0], (1.0f64 / 3.0).next_up(), inexact),
+        (fdiv, [1.0, 0.0], f64::INFINITY, by_zero),
+        (fmul | toward_zero, [f64::MAX, 2.0], f64::MAX, overflow | inexact),
+        (fmul, [tiny, 1f64.next_down()], tiny, underflow | inexact),
+        (fmul, [tiny.next_down(), 1f64.next_up()], tiny, inexact),
+        (fsqrt | toward_zero, [2.0, 0.0], root.next_down(), inexact),
+        (fsqrt, [-1.0, 0.0], f64::from_bits(0x7ff8 << 48), invalid),
+    ] {
+        let found = outcome(instruction, operands.map(f64::to_bits));
+        assert_eq!(found, (result.to_bits(), flags), "{instruction:#x} on {operands:?}");
+    }
+}
+
+#[test]
+fn a_single_that_is_not_boxed_is_a_quiet_nan() {
+    let (fadd, one) = (0x00b5_0653, u64::from(1f32.to_bits()));
+    assert_eq!(outcome(fadd, [one, one | NAN_BOX]), (0x7fc0_0000 | NAN_BOX, 0));
+}
+
+#[test]
+fn an_access_may_straddle_two_pages() {
+    let mut emulator = emulator(&[STORE, LOAD], [DATA + 4093, 0x0102_0304_0506_0708]);
+    assert_eq!(emulator.step().unwrap().unwrap().address, DATA + 4093);
+    emulator.run(1).unwrap();
+    assert_eq!(emulator.registers[12], 0x0102_0304_0506_0708);
+}
+
+#[test]
+fn a_fault_names_the_address_and_the_cause() {
+    for (instruction, a0, message) in [
+        (LOAD, 8, "at 0x10000: it read from 0x8,"),
+        (LOAD, u64::MAX, "it read from 0xffffffffffffffff,"),
+        (STORE, CODE, "it wrote to 0x10000,"),
+        (STORE, STACK_BOTTOM - 8, "overflowed its stack of 256 MiB"),
+        (0x0005_0067, DATA, "at 0x20000: it jumped to 0x20000,"),
+        (0x00b5_362f, DATA + 4, "atomic access to 0x20004 is misaligned"),
+        (0x0200_7057, 0, "unsupported instruction 0x2007057; build it with -march"),
+        (0x3000_2573, 0, "CSR 0x300"),
+        (ECALL, 0, "system call 0;"),
+    ] {
+        let fault = emulator(&[instruction], [a0, 0]).run(2).unwrap_err().to_string();
+        assert!(fault.contains(message), "{fault}");
+    }
+}
+
+#[test]
+fn the_exiting_call_is_the_last_instruction_executed() {
+    let mut emulator = emulator(&[0x05d0_0893, ECALL], [0x109, 0]);
+    let pcs: Vec<_> = std::iter::from_fn(|| Some(emulator.step().unwrap()?.pc)).collect();
+    assert_eq!(pcs, [CODE, CODE + 4]);
+    emulator.run(5).unwrap();
+    assert_eq!((emulator.exit_status(), emulator.instructions()), (Some(9), 2));
+}
+
+#[test]
+fn an_endless_program_stops_at_the_limit_which_skipping_does_not_use_up() {
+    let environment = Environment { instruction_limit: 100, ..capturing() };
+    let fault = emulate(&program(&[LOOP]), &environment).unwrap_err();
+    assert!(fault.to_string().contains("limit of 100 instructions"));
+
+    let mut emulator = Emulator::new(&program(&[LOOP]), &environment).unwrap();
+    emulator.run(1000).unwrap();
+    while emulator.step().is_ok() {}
+    assert_eq!(emulator.instructions(), 1100);
+}
+
+#[test]
+fn touching_more_memory_than_the_limit_stops_the_program() {
+    // addi sp, sp, -2048; sd zero, 0(sp); j .-8
+    let program = program(&[0x8001_0113, 0x0001_3023, 0xff9f_f06f]);
+    let fault = emulate(&program, &Environment { memory_limit: 1 << 20, ..capturing() });
+    assert!(fault.unwrap_err().to_string().contains("memory limit of 1 MiB"));
+}
+
+#[test]
+fn the_wrong_path_finds_instructions_in_executable_memory_only() {
+    let mut emulator = emulator(&[LOOP, LOAD], [0, 0]);
+    assert_eq!(emulator.inst_at(CODE + 4), Some(crate::isa::decode(LOAD)));
+    for pc in [0, DATA, u64::MAX - 1, u64::MAX] {
+        assert_eq!(emulator.inst_at(pc), None);
+    }
+}
+
+#[test]
+fn no_instruction_panics_or_changes_a_register_but_its_destination() {
+    let mut rng = ChaCha8Rng::seed_from_u64(4);
+    let mut emulator = emulator(&[LOOP], [0, 0]);
+    for _ in 0..100_000 {
+        let bits = if rng.random_ratio(1, 4) { rng.random() } else { random_encoding(&mut rng) };
+        let inst = crate::isa::decode(bits);
+        if bits == ECALL {
+            continue;
+        }
+        for source in inst.sources().into_iter().flatten() {
+            emulator.registers[source.index()] = operands::integer(&mut rng);
+        }
+        let mut expected = emulator.registers;
+        if let (Ok(_), Some(dest)) = (emulator.execute(CODE, inst), inst.dest()) {
+            expected[dest.index()] = emulator.registers[dest.index()];
+        }
+        assert_eq!(emulator.registers, expected, "{}", inst.disassemble(CODE));
+    }
+}

@@ -1,0 +1,149 @@
+//! System calls, made directly: what may be written, and what a second run sees.
+
+use std::{fs, os::unix::fs::symlink, path::Path};
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use tempfile::TempDir;
+
+use super::{DATA, capturing, operands, program};
+use crate::emulator::{Emulator, Environment};
+
+const OPENAT: u64 = 56;
+const READ: u64 = 63;
+const WRITE: u64 = 64;
+const EXIT: u64 = 93;
+const MREMAP: u64 = 216;
+const MMAP: u64 = 222;
+const CREATE_AND_APPEND: u64 = 0o2102;
+
+struct Process(Emulator);
+
+impl Process {
+    fn new(environment: &Environment) -> Self {
+        Self(Emulator::new(&program(&[]), environment).unwrap())
+    }
+
+    fn call(&mut self, number: u64, arguments: &[u64]) -> Result<u64, String> {
+        self.0.registers[17] = number;
+        self.0.registers[10..10 + arguments.len()].copy_from_slice(arguments);
+        self.0.system_call().map_err(|trap| trap.to_string())?;
+        Ok(self.0.registers[10])
+    }
+
+    fn open(&mut self, path: &Path, flags: u64) -> Result<u64, String> {
+        self.0.memory.write(DATA, format!("{}\0", path.display()).as_bytes()).unwrap();
+        self.call(OPENAT, &[-100i64 as u64, DATA, flags])
+    }
+
+    fn write(&mut self, descriptor: u64, text: &str) {
+        self.0.memory.write(DATA, text.as_bytes()).unwrap();
+        assert_eq!(self.call(WRITE, &[descriptor, DATA, text.len() as u64]), Ok(text.len() as u64));
+    }
+
+    fn read(&mut self, descriptor: u64) -> Vec<u8> {
+        let mut bytes = vec![0; self.call(READ, &[descriptor, DATA, 64]).unwrap() as usize];
+        self.0.memory.read(DATA, &mut bytes).unwrap();
+        bytes
+    }
+}
+
+fn writing_under(directory: &Path) -> Environment {
+    Environment { writable: Some(directory.into()), ..capturing() }
+}
+
+#[test]
+fn by_default_a_file_can_be_read_but_not_written() {
+    let directory = TempDir::new().unwrap();
+    let path = directory.path().join("input");
+    fs::write(&path, "text").unwrap();
+    let mut process = Process::new(&capturing());
+    let descriptor = process.open(&path, 0).unwrap();
+    assert_eq!(process.read(descriptor), b"text");
+    assert_eq!(process.call(WRITE, &[descriptor, DATA, 1]), Ok(-9i64 as u64));
+    assert!(process.open(&path, CREATE_AND_APPEND).unwrap_err().contains("tried to change"));
+}
+
+#[test]
+fn links_and_dots_do_not_lead_out_of_the_writable_directory() {
+    let directory = TempDir::new().unwrap();
+    let inside = directory.path().join("out");
+    fs::create_dir(&inside).unwrap();
+    fs::create_dir(directory.path().join("outer")).unwrap();
+    fs::write(directory.path().join("kept"), "kept").unwrap();
+    symlink("..", inside.join("up")).unwrap();
+    symlink("../new", inside.join("dangling")).unwrap();
+    fs::hard_link(directory.path().join("kept"), inside.join("hard")).unwrap();
+
+    let mut process = Process::new(&writing_under(&inside));
+    for name in ["../new", "../outer/new", "up/new", "up/kept", "dangling"] {
+        assert!(process.open(&inside.join(name), CREATE_AND_APPEND).is_err(), "{name}");
+    }
+    let descriptor = process.open(&inside.join("up/out/hard"), CREATE_AND_APPEND).unwrap();
+    process.write(descriptor, "!");
+    process.call(EXIT, &[0]).unwrap();
+    assert_eq!(fs::read(inside.join("hard")).unwrap(), b"kept!");
+    assert_eq!(fs::read(directory.path().join("kept")).unwrap(), b"kept");
+    assert!(!directory.path().join("new").exists());
+}
+
+#[test]
+fn a_second_run_finds_the_files_and_the_input_that_the_first_found() {
+    let directory = TempDir::new().unwrap();
+    let [log, new] = ["log", "new"].map(|name| directory.path().join(name));
+    fs::write(&log, "old").unwrap();
+    let environment = Environment { input: Some(log.clone()), ..writing_under(directory.path()) };
+    for _ in 0..2 {
+        let mut process = Process::new(&environment.clone());
+        assert_eq!(process.read(0), b"old");
+        assert_eq!(process.open(&new, 0), Ok(-2i64 as u64));
+        for path in [&log, &new] {
+            let descriptor = process.open(path, CREATE_AND_APPEND).unwrap();
+            process.write(descriptor, "+");
+        }
+        process.call(EXIT, &[0]).unwrap();
+        assert_eq!([&log, &new].map(|path| fs::read_to_string(path).unwrap()), ["old+", "+"]);
+    }
+}
+
+#[test]
+fn a_written_file_counts_against_the_memory_limit() {
+    let directory = TempDir::new().unwrap();
+    let mut process = Process::new(&writing_under(directory.path()));
+    let descriptor = process.open(&directory.path().join("huge"), CREATE_AND_APPEND).unwrap();
+    let ftruncate = process.call(46, &[descriptor, 1 << 50]);
+    assert!(ftruncate.unwrap_err().contains("memory limit"));
+}
+
+#[test]
+fn a_mapping_keeps_its_contents_when_it_moves_and_loses_its_old_place() {
+    let mut process = Process::new(&capturing());
+    let old = process.call(MMAP, &[0, 8192, 3, 0x22, 0, 0]).unwrap();
+    process.0.memory.store::<8>(old + 4096, 42).unwrap();
+    let new = process.call(MREMAP, &[old, 8192, 1 << 30, 1]).unwrap();
+    assert_eq!(process.0.memory.load::<8>(new + 4096).unwrap(), 42);
+    assert!(process.0.memory.load::<8>(old + 4096).is_err());
+    assert_eq!(process.call(MMAP, &[0, 1 << 40, 3, 0x22, 0, 0]), Ok(-12i64 as u64));
+}
+
+#[test]
+fn any_calls_with_any_arguments_are_answered_alike_in_every_run() {
+    let answers = || {
+        let mut rng = ChaCha8Rng::seed_from_u64(5);
+        let mut answers = Vec::new();
+        for _ in 0..100 {
+            let mut process = Process::new(&Environment { memory_limit: 1 << 20, ..capturing() });
+            for _ in 0..1000 {
+                let arguments = [(); 6].map(|()| match rng.random_range(0..4) {
+                    0 => operands::integer(&mut rng),
+                    1 => DATA + rng.random_range(0..4) * 4096,
+                    _ => rng.random_range(0..4),
+                });
+                answers.push(process.call(rng.random_range(0..300), &arguments));
+                answers.push(process.0.memory.load::<8>(DATA).map_err(|trap| trap.to_string()));
+            }
+        }
+        answers
+    };
+    assert!(answers() == answers());
+}
