@@ -3,11 +3,8 @@
 #[allow(dead_code)]
 mod assembler;
 
-#[allow(dead_code)]
 mod emulator;
-#[allow(dead_code)]
 mod isa;
-#[allow(dead_code)]
 mod program;
 
 pub use emulator::{Environment, Fault, Outcome, Output, emulate};

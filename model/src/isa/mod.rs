@@ -17,7 +17,6 @@ mod reg;
 pub(crate) mod tests;
 
 use encoding::Encoding;
-#[allow(unused_imports)]
 pub(crate) use inst::{Class, Inst};
 pub(crate) use op::{AtomicOp, CsrOp, FloatOp, Op};
 pub(crate) use reg::Reg;

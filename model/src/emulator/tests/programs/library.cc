@@ -33,7 +33,7 @@ int main(int, char **argv) {
     for (auto &entry : std::filesystem::recursive_directory_iterator(argv[1])) std::cout << entry.path().filename();
 
     std::once_flag flag;
-    std::atomic<short> counter{};
+    std::atomic<int> counter{};
     std::call_once(flag, [&] { counter += std::random_device()() >= 0; });
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     std::cout << counter << (std::chrono::steady_clock::now() > start) << (std::thread::hardware_concurrency() > 0);
