@@ -1,4 +1,38 @@
 //! Tells CPU architects how wrong a hardware profiler is, and why.
+//!
+//! Implement [`Policy`], and [`run_with`] gives the whole `cyclestack` command line with that policy
+//! beside the built-in ones. [`Experiment`] runs the same evaluation from a program:
+//!
+//! ```
+//! use cyclestack::{Experiment, Input, Policies, Setup};
+//!
+//! let input = Input::named("late_store", &Setup::default())?;
+//! let experiment = Experiment::new(Policies::builtin().select(&["dip", "nci"])?);
+//! let scores = experiment.run(&[input])?;
+//! assert_eq!(scores[0].bias_pct, Some(0.0));
+//! assert!(scores[1].bias_pct > Some(1.0));
+//! # Ok::<(), cyclestack::Error>(())
+//! ```
 
+mod cli;
+mod error;
+mod experiment;
+mod input;
+mod names;
+mod output;
+mod progress;
+mod report;
+mod results;
+mod statistics;
+mod table;
 #[allow(dead_code)]
 mod workloads;
+
+pub use cli::{run, run_with};
+pub use cyclestack_model as model;
+pub use cyclestack_policies::{AnyPolicy, Period, Policies, Trigger};
+pub use cyclestack_spec as spec;
+pub use cyclestack_spec::Policy;
+pub use error::Error;
+pub use experiment::{Experiment, Rate, Score};
+pub use input::{Input, Setup};

@@ -1,0 +1,92 @@
+//! The command line. Each command has a file of its own, with its flags.
+
+mod eval;
+mod flags;
+mod list;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use cyclestack_policies::Policies;
+use cyclestack_spec::Policy;
+
+use crate::error::Result;
+use crate::output;
+use crate::progress::Progress;
+
+/// Tells how wrong a hardware profiler is, and why
+#[derive(Parser)]
+#[command(name = "cyclestack", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  cyclestack eval four_phases\n\nExit status: 0 fine, 1 a bound or law failed, 2 bad usage or input.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// How far each policy is from the exact cycle stacks
+    Eval(eval::Args),
+
+    /// The policies, workloads, cores and knobs that can be named
+    List(list::Args),
+
+    /// A script that completes commands and flags in a shell
+    #[command(after_help = "Example:\n  cyclestack completions bash > ~/.local/share/bash-completion/completions/cyclestack")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command that could run has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Fine,
+    /// A bound or a law does not hold.
+    Failed,
+}
+
+/// What every command is given.
+struct Context<'a> {
+    policies: &'a Policies,
+    progress: Progress,
+}
+
+/// Runs the `cyclestack` command line on this process's arguments, with these policies to choose from.
+pub fn run(policies: &Policies) -> ExitCode {
+    let command = Cli::parse().command;
+    let context = Context { policies, progress: Progress::to_stderr() };
+    match command.run(&context) {
+        Ok(Status::Fine) => ExitCode::SUCCESS,
+        Ok(Status::Failed) => ExitCode::from(1),
+        Err(error) => refuse(error),
+    }
+}
+
+/// Runs the `cyclestack` command line with `policy` beside the built-in ones.
+pub fn run_with(policy: impl Policy) -> ExitCode {
+    let mut policies = Policies::builtin();
+    policies.register(policy).map_or_else(refuse, |()| run(&policies))
+}
+
+fn refuse(error: impl std::fmt::Display) -> ExitCode {
+    Progress::to_stderr().note(format!("error: {error}"));
+    ExitCode::from(2)
+}
+
+impl Command {
+    fn run(self, context: &Context) -> Result<Status> {
+        match self {
+            Command::Eval(args) => args.run(context),
+
+            Command::List(args) => args.run(context),
+
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "cyclestack", &mut script);
+                output::write_bytes(None, script).map(|()| Status::Fine)
+            }
+        }
+    }
+}

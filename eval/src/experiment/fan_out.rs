@@ -1,0 +1,82 @@
+//! Feeds the same signals to many units, on threads of their own where there are some to spare.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::JoinHandle;
+
+use cyclestack_policies::Unit;
+use cyclestack_spec::SignalBatch;
+
+use crate::error::{Error, Result};
+
+/// How many batches the source may run ahead of a worker.
+const LEAD: usize = 64;
+
+/// Units, each with its place among the results.
+type Share<T> = Vec<(usize, T)>;
+
+pub(super) struct FanOut<T> {
+    places: usize,
+    here: Share<Unit<T>>,
+    workers: Vec<Worker<T>>,
+}
+
+struct Worker<T> {
+    batches: SyncSender<Arc<SignalBatch>>,
+    results: JoinHandle<Result<Share<T>>>,
+}
+
+fn accept<T>(units: &mut Share<Unit<T>>, batch: &SignalBatch) -> Result<()> {
+    Ok(units.iter_mut().try_for_each(|(_, unit)| unit.accept(batch))?)
+}
+
+fn finish<T>(units: Share<Unit<T>>) -> Result<Share<T>> {
+    units.into_iter().map(|(place, unit)| Ok((place, unit.finish()?))).collect()
+}
+
+impl<T: Send + 'static> FanOut<T> {
+    pub fn new(units: Vec<Option<Unit<T>>>, threads: NonZeroUsize) -> Result<FanOut<T>> {
+        let places = units.len();
+        let units: Share<_> = units.into_iter().enumerate().filter_map(|(place, unit)| Some((place, unit?))).collect();
+        if threads.get() == 1 {
+            return Ok(FanOut { places, here: units, workers: Vec::new() });
+        }
+        let mut shares: Vec<Share<_>> = (0..threads.get().min(units.len())).map(|_| Vec::new()).collect();
+        for (unit, share) in units.into_iter().zip((0..shares.len()).cycle()) {
+            shares[share].push(unit);
+        }
+        let workers = shares.into_iter().map(|mut share| {
+            let (batches, incoming) = sync_channel::<Arc<SignalBatch>>(LEAD);
+            let work = move || incoming.iter().try_for_each(|batch| accept(&mut share, &batch)).and_then(|()| finish(share));
+            Ok(Worker { batches, results: std::thread::Builder::new().spawn(work).map_err(Error::new)? })
+        });
+        Ok(FanOut { places, here: Vec::new(), workers: workers.collect::<Result<_>>()? })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.here.is_empty() && self.workers.is_empty()
+    }
+
+    pub fn accept(&mut self, batch: SignalBatch) -> Result<()> {
+        accept(&mut self.here, &batch)?;
+        let batch = Arc::new(batch);
+        for worker in &self.workers {
+            // A worker that has stopped says why at the finish.
+            worker.batches.send(Arc::clone(&batch)).ok();
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Vec<Option<T>>> {
+        let mut finished = finish(self.here)?;
+        let running: Vec<_> = self.workers.into_iter().map(|worker| worker.results).collect();
+        for worker in running {
+            // Only a user's own policy can panic, and its author wants to see that.
+            finished.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        let mut results: Vec<_> = (0..self.places).map(|_| None).collect();
+        finished.into_iter().for_each(|(place, result)| results[place] = Some(result));
+        Ok(results)
+    }
+}

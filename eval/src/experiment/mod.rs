@@ -1,0 +1,232 @@
+//! The main job: runs policies over executions, and rates them against the exact stacks.
+
+mod fan_out;
+mod pass;
+mod score;
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+
+use cyclestack_policies::{AnyPolicy, Period, Sampled, Sampling, Trigger};
+use cyclestack_spec::{CodeMap, Counter, Granularity, Machine, Source, Stacks, Stage};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use pass::{Passed, pass};
+pub use score::Score;
+
+use crate::error::{Error, Result};
+use crate::input::Input;
+
+/// How often triggers fire.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Rate {
+    /// So many are expected in each run, whatever its length and whatever the policy counts.
+    Samples(u64),
+    /// One is expected in so many cycles or ops.
+    Period(f64),
+}
+
+impl std::fmt::Display for Rate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Rate::Samples(samples) => write!(f, "{samples} samples"),
+            Rate::Period(period) => write!(f, "period {period}"),
+        }
+    }
+}
+
+/// What to evaluate, and how. The results depend on nothing else, and not on `jobs`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Experiment {
+    /// The policies. Each is rated at those of `stages` that it samples.
+    pub policies: Vec<AnyPolicy>,
+    /// By default both.
+    pub stages: Vec<Stage>,
+    /// By default instruction.
+    pub granularities: Vec<Granularity>,
+    /// By default [`Experiment::SAMPLES`] samples.
+    pub rates: Vec<Rate>,
+    /// The seeds of the triggers; by default ten, from 1.
+    pub seeds: Range<u64>,
+    /// By default independent.
+    pub trigger: Trigger,
+    /// Whether a trigger is dropped while the one set of capture registers is busy.
+    pub collisions: bool,
+    /// The error for which [`Score::samples_needed`] is worked out; by default 5.
+    pub target_pct: f64,
+    /// The threads to use; by default one for each core.
+    pub jobs: NonZeroUsize,
+}
+
+/// What the policies of an experiment saw of one execution, and the truth.
+pub(crate) struct Observation {
+    pub stacks: Stacks,
+    /// For each of [`Experiment::lanes`], its samples, unless the source lacks what it needs.
+    pub sampled: Vec<Option<Sampled>>,
+}
+
+impl Experiment {
+    /// The samples of a 150-billion-cycle run at 3.2 GHz and 4 kHz, as in the DIP paper.
+    pub const SAMPLES: u64 = 187_500;
+    pub(crate) const MAX_SAMPLES: u64 = 1_000_000_000;
+    /// The most seeds times rates.
+    pub(crate) const MAX_DRAWS: u64 = 10_000;
+    pub(crate) const MAX_JOBS: usize = 1024;
+
+    /// An experiment on these policies, with every default.
+    pub fn new(policies: Vec<AnyPolicy>) -> Experiment {
+        Experiment {
+            policies,
+            stages: Stage::BOTH.into(),
+            granularities: vec![Granularity::Instruction],
+            rates: vec![Rate::Samples(Experiment::SAMPLES)],
+            seeds: 1..11,
+            trigger: Trigger::default(),
+            collisions: false,
+            target_pct: 5.0,
+            jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+        }
+    }
+
+    /// One score for each input, policy, stage, rate and granularity, in that order.
+    pub fn run(&self, inputs: &[Input]) -> Result<Vec<Score>> {
+        Ok(self.for_each(inputs, |input, observation| self.scores_of(input, &observation))?.concat())
+    }
+
+    /// The scores on an execution from a source of your own, under the workload name `name`.
+    pub fn run_source(&self, name: &str, source: &mut dyn Source) -> Result<Vec<Score>> {
+        self.validate()?;
+        let observation = self.observe(source, self.jobs)?;
+        Ok(self.scores(name, None, &observation, observation.stacks.code()))
+    }
+
+    /// Observes the inputs, several at a time, and gives what `digest` makes of each, in order.
+    pub(crate) fn for_each<T: Send>(
+        &self,
+        inputs: &[Input],
+        digest: impl Fn(&Input, Observation) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        self.validate()?;
+        let threads = NonZeroUsize::new(self.jobs.get() / inputs.len().max(1)).unwrap_or(NonZeroUsize::MIN);
+        in_parallel(inputs, self.jobs, |input| {
+            let mut run = input.open()?;
+            let observation = self.observe(&mut run, threads)?;
+            run.tell();
+            digest(input, observation)
+        })
+    }
+
+    /// The scores on one input.
+    pub(crate) fn scores_of(&self, input: &Input, observation: &Observation) -> Result<Vec<Score>> {
+        let code = input.code_map(&observation.stacks)?;
+        if self.granularities == [Granularity::Function] && !code.has_functions() {
+            return Err(Error::new(score::NO_SYMBOLS).about(input.name()));
+        }
+        Ok(self.scores(input.name(), input.core().map(|core| core.name()), observation, &code))
+    }
+
+    fn scores(&self, workload: &str, core: Option<&str>, observation: &Observation, code: &CodeMap) -> Vec<Score> {
+        let lanes = self.lanes().zip(&observation.sampled);
+        let judge = score::Judge { experiment: self, workload, core, stacks: &observation.stacks, code };
+        lanes.flat_map(|((policy, stage), sampled)| judge.scores(policy, stage, sampled.as_ref())).collect()
+    }
+
+    /// Each policy with each stage at which it is rated.
+    pub(crate) fn lanes(&self) -> impl Iterator<Item = (&AnyPolicy, Stage)> {
+        self.policies.iter().flat_map(|policy| {
+            let stages = policy.about().stages.iter().filter(|stage| self.stages.contains(stage));
+            stages.map(move |&stage| (policy, stage))
+        })
+    }
+
+    /// Refuses what is empty or past a limit.
+    pub(crate) fn validate(&self) -> Result<()> {
+        let refuse = |message: String| Err(Error::new(message));
+        let seeds = self.seeds.end.saturating_sub(self.seeds.start);
+        if self.lanes().next().is_none() {
+            return refuse("none of these policies samples at that stage; `cyclestack list policies` shows their stages".into());
+        }
+        if seeds == 0 || seeds.saturating_mul(self.rates.len() as u64) > Experiment::MAX_DRAWS {
+            return refuse(format!("seeds times periods must be 1 to {}", Experiment::MAX_DRAWS));
+        }
+        if !(self.target_pct > 0.0 && self.target_pct < 100.0) {
+            return refuse(format!("the target must be a percentage between 0 and 100, not {}", self.target_pct));
+        }
+        self.rates.iter().enumerate().try_for_each(|(index, rate)| match *rate {
+            _ if self.rates[..index].contains(rate) => refuse(format!("{rate} is given twice; give it once")),
+            Rate::Samples(samples) if !(1..=Experiment::MAX_SAMPLES).contains(&samples) => {
+                refuse(format!("the samples must be 1 to {}, not {samples}", Experiment::MAX_SAMPLES))
+            }
+            Rate::Period(period) if !(1e-3..=1e18).contains(&period) => {
+                refuse(format!("a period must be from 0.001 to 10^18, not {period}"))
+            }
+            Rate::Period(period) if self.trigger != Trigger::Independent && period.fract() != 0.0 => {
+                refuse(format!("a {} trigger's period is a whole number, not {period}", self.trigger.name()))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    /// The period of a rate, for a trigger that has `counts` cycles or ops to fire in.
+    pub(crate) fn period(&self, rate: Rate, counts: u64) -> Period {
+        self.trigger.nearest(match rate {
+            Rate::Samples(samples) => Period::giving(samples, counts),
+            Rate::Period(period) => Period::new(period).unwrap_or(Period::giving(1, counts)),
+        })
+    }
+
+    /// Plays `source`: once, or if a period follows from a number of samples, first to count.
+    pub(crate) fn observe(&self, source: &mut dyn Source, threads: NonZeroUsize) -> Result<Observation> {
+        let samplers = |machine: &Machine, counts: &[u64]| {
+            let sampler = |((policy, stage), &counts): ((&AnyPolicy, Stage), &u64)| {
+                let mut sampling = Sampling::default();
+                sampling.periods = self.rates.iter().map(|&rate| self.period(rate, counts)).collect();
+                sampling.seeds = self.seeds.clone().collect();
+                (sampling.trigger, sampling.collisions) = (self.trigger, self.collisions);
+                policy.lacks(machine).is_none().then(|| policy.sampler(machine, stage, &sampling))
+            };
+            self.lanes().zip(counts).map(sampler).collect()
+        };
+        if self.rates.iter().all(|rate| matches!(rate, Rate::Period(_))) {
+            let uncounted = vec![0; self.lanes().count()];
+            let Passed { stacks, results } = pass(source, threads, |machine| samplers(machine, &uncounted))?;
+            return Ok(Observation { stacks, sampled: results });
+        }
+        if !source.restartable() {
+            return Err(Error::new("a pipe can be read only once, and a number of samples needs a counting pass; give --period"));
+        }
+        let Passed { stacks, results: ops } = pass(source, threads, |machine| {
+            let counts_ops = |policy: &AnyPolicy| policy.about().counter != Counter::Cycles && policy.lacks(machine).is_none();
+            self.lanes().map(|(policy, stage)| counts_ops(policy).then(|| policy.op_counter(stage))).collect()
+        })?;
+        let cycles = |stage| *stacks.time(stage).end() - *stacks.time(stage).start() + 1;
+        let counts: Vec<u64> = self.lanes().zip(ops).map(|((_, stage), ops)| ops.unwrap_or(cycles(stage))).collect();
+        let sampled = pass::again(source, threads, |machine| samplers(machine, &counts))?;
+        if sampled.iter().zip(counts).any(|(sampled, counts)| sampled.as_ref().is_some_and(|s| s.census().triggers() != counts)) {
+            return Err(Error::new("the input changed between the counting pass and the sampling pass; run again when it is complete"));
+        }
+        Ok(Observation { stacks, sampled })
+    }
+}
+
+/// Works on up to `jobs` inputs at a time. The results, and which error is reported, follow the
+/// order of the inputs.
+pub(crate) fn in_parallel<T: Send>(
+    inputs: &[Input],
+    jobs: NonZeroUsize,
+    work: impl Fn(&Input) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let [first, _, ..] = inputs else { return inputs.iter().map(work).collect() };
+    let bar = first.setup.progress.bar(&format!("{} inputs", inputs.len()), Some(inputs.len() as u64));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(inputs.len())).build().map_err(Error::new)?;
+    let counted = |input| {
+        let result = work(input);
+        bar.inc(1);
+        result
+    };
+    pool.install(|| inputs.par_iter().with_max_len(1).map(counted).collect::<Vec<_>>()).into_iter().collect()
+}

@@ -1,0 +1,82 @@
+//! One pass over an execution: lifetimes go to the reference, and signals to the hardware.
+
+use std::num::NonZeroUsize;
+
+use cyclestack_policies::Unit;
+use cyclestack_spec::{Checker, Lifetime, Machine, Reference, Sink, Source, SourceError, Stacks, Wiring};
+
+use super::fan_out::FanOut;
+use crate::error::Result;
+
+/// The exact stacks, and what each unit gave; none where there was no unit.
+pub(crate) struct Passed<T> {
+    pub stacks: Stacks,
+    pub results: Vec<Option<T>>,
+}
+
+/// Plays `source` into the reference and into the hardware that `build` makes for its machine.
+pub(crate) fn pass<T: Send + 'static>(
+    source: &mut dyn Source,
+    threads: NonZeroUsize,
+    build: impl Fn(&Machine) -> Vec<Option<Unit<T>>>,
+) -> Result<Passed<T>> {
+    let mut pass = Pass { first: Reference::default(), build, threads, hardware: None };
+    source.play(&mut pass)?;
+    let stacks = pass.first.finish()?;
+    Ok(Passed { stacks, results: finish(pass.hardware)? })
+}
+
+/// As [`pass`], where the stacks are known already.
+pub(super) fn again<T: Send + 'static>(
+    source: &mut dyn Source,
+    threads: NonZeroUsize,
+    build: impl Fn(&Machine) -> Vec<Option<Unit<T>>>,
+) -> Result<Vec<Option<T>>> {
+    let mut pass = Pass { first: Checked(None), build, threads, hardware: None };
+    source.play(&mut pass)?;
+    finish(pass.hardware)
+}
+
+fn finish<T: Send + 'static>(hardware: Option<(Wiring, FanOut<T>)>) -> Result<Vec<Option<T>>> {
+    let Some((wiring, mut units)) = hardware else { return Ok(Vec::new()) };
+    units.accept(wiring.finish())?;
+    units.finish()
+}
+
+struct Pass<S, B, T> {
+    /// Sees each record first, and refuses an ill-formed one before it reaches the wires.
+    first: S,
+    build: B,
+    threads: NonZeroUsize,
+    hardware: Option<(Wiring, FanOut<T>)>,
+}
+
+impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Unit<T>>>, T: Send + 'static> Sink for Pass<S, B, T> {
+    fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
+        self.first.start(machine)?;
+        self.hardware = Some((Wiring::new(machine), FanOut::new((self.build)(machine), self.threads)?));
+        Ok(())
+    }
+
+    fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
+        self.first.accept(lifetimes)?;
+        match &mut self.hardware {
+            Some((wiring, units)) if !units.is_empty() => Ok(units.accept(wiring.accept(lifetimes))?),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Checks records, and does no more.
+struct Checked(Option<Checker>);
+
+impl Sink for Checked {
+    fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
+        self.0 = Some(Checker::new(machine)?);
+        Ok(())
+    }
+
+    fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
+        Ok(self.0.iter_mut().try_for_each(|checker| lifetimes.iter().try_for_each(|life| checker.check(life)))?)
+    }
+}

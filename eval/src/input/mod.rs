@@ -1,0 +1,200 @@
+//! What a name on the command line stands for: a built-in workload, a random program, an
+//! executable or a trace.
+
+mod excerpt;
+mod run;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use cyclestack_model::trace::{Trace, TraceOptions};
+use cyclestack_model::{CoreConfig, Environment, Output, Program, RandomProgram, Simulation, Span, Symbols};
+use cyclestack_spec::{CodeMap, Function, Stacks};
+
+pub(crate) use run::{Player, Run};
+
+use crate::error::{Error, Result};
+use crate::progress::Progress;
+use crate::workloads::{self, Workload};
+
+/// Names a built-in workload even where a file has the same name.
+const BUILTIN: &str = "builtin:";
+
+/// How inputs are run.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Setup {
+    /// The core that runs programs.
+    pub core: CoreConfig,
+    /// The part of an execution that is measured.
+    pub span: Span,
+    /// What a program sees of the world.
+    pub environment: Environment,
+    /// How traces are read.
+    pub trace: TraceOptions,
+    /// The symbols of traces.
+    pub symbols: Option<Symbols>,
+    pub(crate) progress: Progress,
+}
+
+/// Something that gives an execution, with all that is needed to run it.
+#[derive(Clone)]
+pub struct Input {
+    name: String,
+    origin: Origin,
+    pub(crate) setup: Setup,
+}
+
+#[derive(Clone)]
+pub(crate) enum Origin {
+    Builtin(Program),
+    Random(Program),
+    Executable(Program, PathBuf),
+    Trace(PathBuf),
+    Stdin,
+}
+
+impl Input {
+    /// A built-in workload's name, `random:SEED`, the path of a static RISC-V Linux executable or
+    /// of a trace, or `-` for a trace on standard input.
+    pub fn named(text: impl AsRef<Path>, setup: &Setup) -> Result<Input> {
+        Input::relative_to(Path::new(""), text.as_ref(), setup)
+    }
+
+    /// As [`Input::named`], with a path taken from `folder`.
+    pub(crate) fn relative_to(folder: &Path, text: &Path, setup: &Setup) -> Result<Input> {
+        let input = |name: String, origin| Input { name, origin, setup: setup.clone() };
+        let (word, path) = (text.to_string_lossy().to_lowercase(), folder.join(text));
+        if word == "-" {
+            return Ok(input("stdin".into(), Origin::Stdin));
+        }
+        if word.starts_with(RandomProgram::PREFIX) {
+            let random: RandomProgram = word.parse()?;
+            return Ok(input(random.to_string(), Origin::Random(random.program())));
+        }
+        if let Some(workload) = workloads::named(word.strip_prefix(BUILTIN).unwrap_or(&word)) {
+            if path.is_file() {
+                let text = text.display();
+                let advice = format!("write `./{text}` for the file, or `{BUILTIN}{}`", workload.name);
+                return Err(Error::new(format!("`{text}` is both a file and a built-in workload; {advice}")));
+            }
+            return Input::builtin(workload, setup);
+        }
+        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+        let executable = is_executable(&path).map_err(|error| {
+            let hint = "give a trace, a RISC-V executable, `random:SEED`, or a workload from `cyclestack list`";
+            Error::new(format!("{}: {error}; {hint}", path.display()))
+        })?;
+        Ok(input(name, if executable { Origin::Executable(Program::load(&path)?, path) } else { Origin::Trace(path) }))
+    }
+
+    /// The built-in suite.
+    pub fn suite(setup: &Setup) -> Result<Vec<Input>> {
+        let mut setup = setup.clone();
+        setup.environment.output = Output::Discard;
+        workloads::suite().map(|workload| Input::builtin(workload, &setup)).collect()
+    }
+
+    fn builtin(workload: &Workload, setup: &Setup) -> Result<Input> {
+        Ok(Input { name: workload.name.into(), origin: Origin::Builtin(workload.program()?), setup: setup.clone() })
+    }
+
+    /// The inputs that `texts` name, each under a name of its own; with none, the built-in suite.
+    pub(crate) fn all(folder: &Path, texts: &[impl AsRef<Path>], setup: &Setup) -> Result<Vec<Input>> {
+        if texts.is_empty() {
+            return Input::suite(setup);
+        }
+        let named = texts.iter().map(|text| Input::relative_to(folder, text.as_ref(), setup));
+        let mut inputs = named.collect::<Result<Vec<_>>>()?;
+        let names: Vec<String> = inputs.iter().map(|input| input.name.clone()).collect();
+        for (input, text) in inputs.iter_mut().zip(texts) {
+            if input.path().is_some() && names.iter().filter(|name| **name == input.name).count() > 1 {
+                input.name = text.as_ref().display().to_string();
+            }
+        }
+        Input::refuse_repeats(&inputs)?;
+        Ok(inputs)
+    }
+
+    /// An input that came twice would count double in every mean.
+    pub(crate) fn refuse_repeats(inputs: &[Input]) -> Result<()> {
+        let mut seen = std::collections::HashSet::new();
+        match inputs.iter().find(|input| !seen.insert((input.name(), input.core().map(CoreConfig::name)))) {
+            Some(input) => Err(Error::new(format!("the input {} is named twice; name it once", input.name))),
+            None => Ok(()),
+        }
+    }
+
+    /// The name that reports show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// The file that it is read from, if any.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Executable(_, path) | Origin::Trace(path) => Some(path),
+            Origin::Builtin(_) | Origin::Random(_) | Origin::Stdin => None,
+        }
+    }
+
+    /// Its program, unless it is a trace.
+    pub(crate) fn program(&self) -> Option<&Program> {
+        match &self.origin {
+            Origin::Builtin(program) | Origin::Random(program) | Origin::Executable(program, _) => Some(program),
+            Origin::Trace(_) | Origin::Stdin => None,
+        }
+    }
+
+    /// The core that runs it, unless it is a trace.
+    pub(crate) fn core(&self) -> Option<&CoreConfig> {
+        self.program().map(|_| &self.setup.core)
+    }
+
+    /// Its program's symbols, or those given for a trace.
+    pub(crate) fn symbols(&self) -> Option<Symbols> {
+        self.program().map(Symbols::of).or_else(|| self.setup.symbols.clone())
+    }
+
+    /// The blocks of its execution, with its functions where those are known.
+    pub(crate) fn code_map(&self, stacks: &Stacks) -> Result<CodeMap> {
+        let functions = self.symbols().map(|symbols| symbols.functions().to_vec()).unwrap_or_default();
+        let code = stacks.code().clone().with_functions(functions.into_iter().map(|f| Function { name: f.name, range: f.range }));
+        let mut addresses = stacks.at(cyclestack_spec::Stage::Commit).ticks().map(|(component, _)| component.pc);
+        if self.program().is_none() && code.has_functions() && addresses.all(|pc| code.function(pc).is_none()) {
+            let cause = "no address of the trace lies in a function of the --elf file; give the executable that was traced";
+            return Err(Error::new(cause).about(&self.name));
+        }
+        Ok(code)
+    }
+
+    /// Its program on its core, unless it is a trace.
+    pub(crate) fn simulation(&self) -> Option<Simulation> {
+        let Setup { core, span, environment, .. } = &self.setup;
+        Some(Simulation::new(self.program()?.clone(), environment.clone(), core.clone(), *span))
+    }
+
+    /// Makes it ready to be played.
+    pub(crate) fn open(&self) -> Result<Run<'_>> {
+        let options = self.setup.trace.clone();
+        let player = match (self.simulation(), self.path()) {
+            (Some(simulation), _) => Player::Simulation(Box::new(simulation)),
+            (None, Some(path)) => Player::Trace(Box::new(Trace::open(path, options)?)),
+            (None, None) => Player::Trace(Box::new(Trace::stdin(options)?)),
+        };
+        Ok(Run { input: self, player })
+    }
+}
+
+/// Whether the file starts as an ELF file does. A pipe is left unread, and taken for a trace.
+fn is_executable(path: &Path) -> std::io::Result<bool> {
+    let mut start = Vec::new();
+    if path.metadata()?.is_file() {
+        std::fs::File::open(path)?.take(16).read_to_end(&mut start)?;
+    }
+    Ok(Program::is_elf(&start))
+}

@@ -1,0 +1,160 @@
+//! The accuracy table: every score for scripts, and for people a summary by policy.
+
+use crate::experiment::Score;
+use crate::results::Results;
+use crate::statistics::{Comparison, Summary, compare, summarise};
+use crate::table::{Cell, Format, Table, render_all};
+
+/// The decimals of a percentage in CSV.
+const DECIMALS: usize = 6;
+
+/// The results in any format.
+pub(crate) fn render(results: &Results, format: Format) -> String {
+    match format {
+        Format::Json => results.to_json(),
+        Format::Csv => every_score(&results.scores).render(format),
+        _ => render_all(&for_people(results), format),
+    }
+}
+
+/// One row for each score.
+pub(crate) fn every_score(scores: &[Score]) -> Table {
+    type Column = (&'static str, fn(&Score) -> Cell);
+    let columns: [Column; 17] = [
+        ("workload", |s| Cell::text(&s.workload)),
+        ("policy", |s| Cell::text(&s.policy)),
+        ("stage", |s| Cell::text(s.stage)),
+        ("granularity", |s| Cell::text(s.granularity)),
+        ("period", |s| s.period.map_or(Cell::Blank, |period| Cell::Number(period, if period.fract() == 0.0 { 0 } else { DECIMALS }))),
+        ("samples", |s| s.samples.map_or(Cell::Blank, Cell::Integer)),
+        ("error_pct", |s| Cell::number(s.error_pct, DECIMALS)),
+        ("ci_low_pct", |s| Cell::number(s.ci_low_pct, DECIMALS)),
+        ("ci_high_pct", |s| Cell::number(s.ci_high_pct, DECIMALS)),
+        ("bias_pct", |s| Cell::number(s.bias_pct, DECIMALS)),
+        ("noise_pct", |s| Cell::number(s.noise_pct, DECIMALS)),
+        ("lost_pct", |s| Cell::number(s.lost_pct, DECIMALS)),
+        ("collisions_pct", |s| Cell::number(s.collisions_pct, DECIMALS)),
+        ("predicted_noise_pct", |s| Cell::number(s.predicted_noise_pct, DECIMALS)),
+        ("samples_needed", |s| s.samples_needed.map_or(Cell::Blank, Cell::Integer)),
+        ("core", |s| s.core.as_ref().map_or(Cell::Blank, Cell::text)),
+        ("note", |s| s.note.as_ref().map_or(Cell::Blank, Cell::text)),
+    ];
+    let mut table = Table::new(columns.map(|(name, _)| name));
+    scores.iter().for_each(|score| table.push(columns.map(|(_, cell)| cell(score))));
+    table
+}
+
+/// With several workloads, a table of them for each setting; then for each granularity and rate,
+/// the summary.
+fn for_people(results: &Results) -> Vec<Table> {
+    let summaries = summarise(&results.scores);
+    let mut tables = Vec::new();
+    for summaries in grouped(summaries.iter(), |summary| (summary.granularity, summary.rate)) {
+        let mut stages = grouped(summaries.into_iter(), |summary| summary.stage);
+        stages.sort_by_key(|peers| peers[0].stage);
+        tables.extend(stages.iter().filter(|peers| peers[0].scores.len() > 1).map(|peers| by_workload(peers)));
+        tables.push(by_policy(&stages.concat(), results));
+    }
+    tables
+}
+
+/// The items by key, in the order in which the keys first appear.
+pub(crate) fn grouped<T, K: PartialEq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        match groups.iter_mut().find(|group| key(&group[0]) == key(&item)) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}
+
+/// Workloads down and policies across, for summaries of one setting on the same workloads.
+pub(crate) fn by_workload(peers: &[&Summary]) -> Table {
+    let mut table = Table::new(std::iter::once("workload").chain(peers.iter().map(|summary| summary.policy)));
+    let Some(first) = peers.first() else { return table };
+    let row = |name: &str, figure: &dyn Fn(&Summary) -> Option<f64>| {
+        std::iter::once(Cell::text(name)).chain(peers.iter().map(|summary| Cell::number(figure(summary), 2))).collect::<Vec<_>>()
+    };
+    for (index, score) in first.scores.iter().enumerate() {
+        table.push(row(&score.workload, &|summary| summary.scores.get(index)?.error_pct));
+    }
+    table.summary.push(row("mean", &|summary| Some(summary.error()?.mean)));
+    table.summary.push(row("worst", &|summary| summary.worst()?.error_pct));
+    table.titled(format!("Error at {} by {}, % of time ({})", first.stage, first.granularity, first.rate))
+}
+
+/// One row for each of these summaries, which share granularity, rate and workloads.
+pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
+    let Some(first) = summaries.first() else { return Table::default() };
+    let needed = format!("samples for {}%", results.target_pct);
+    let mut header = vec!["stage", "policy", "error %", "bias %", "noise %", "lost %"];
+    header.extend(results.collisions.then_some("collided %"));
+    let subject = match &first.scores[..] {
+        [only] => {
+            header.push(&needed);
+            only.workload.clone()
+        }
+        scores => {
+            header.extend(["worst %", "on"]);
+            format!("mean of {} workloads", scores.len())
+        }
+    };
+    let mut table = Table::new(header);
+    for summary in summaries {
+        let figure = |figure: fn(&Score) -> Option<f64>| Cell::number(summary.mean(figure), 2);
+        let error = summary.error().map_or(Cell::Blank, |error| Cell::Figure(error.to_string()));
+        let mut row = vec![Cell::text(summary.stage), Cell::text(summary.policy), error];
+        row.extend([figure(|s| s.bias_pct), figure(|s| s.noise_pct), figure(|s| s.lost_pct)]);
+        row.extend(results.collisions.then(|| figure(|s| s.collisions_pct)));
+        match (&summary.scores[..], summary.worst()) {
+            ([only], _) => row.push(samples_needed(only)),
+            (_, worst) => row.extend([
+                Cell::number(worst.and_then(|worst| worst.error_pct), 2),
+                worst.map_or(Cell::Blank, |worst| Cell::text(&worst.workload)),
+            ]),
+        }
+        table.push(row);
+        let note = summary.scores.iter().find_map(|score| score.note.as_ref());
+        let note = note.map(|note| format!("{}: {note}", summary.policy));
+        table.notes.extend(note.filter(|note| !table.notes.contains(note)));
+    }
+    let seeds = first.scores.iter().map(|score| score.errors_pct.len()).max().unwrap_or(0);
+    let seeds = summaries.iter().map(|summary| summary.errors_pct().len()).fold(seeds, usize::max);
+    if seeds > 1 {
+        table.notes.push(format!("± is the 95% interval over {seeds} seeds. Bias is the error that no number of samples removes."));
+    }
+    let mut cores = grouped(first.scores.iter().filter_map(|score| score.core.as_deref()), |core| *core).into_iter();
+    let core = cores.next().filter(|_| cores.len() == 0).map(|core| format!(" on {}", core[0])).unwrap_or_default();
+    table.titled(format!("Error by {}: {subject}{core}, {}", first.granularity, first.rate))
+}
+
+fn samples_needed(score: &Score) -> Cell {
+    match (score.samples_needed, score.bias_pct) {
+        (Some(samples), _) => Cell::Integer(samples),
+        (None, Some(bias)) => Cell::Figure(format!("never: the bias is {bias:.1}%")),
+        (None, None) => Cell::Blank,
+    }
+}
+
+/// Every pair of policies: the first one's error less the second one's.
+pub(crate) fn comparisons(scores: &[Score], format: Format) -> Table {
+    let decimals = if format.for_people() { 2 } else { DECIMALS };
+    let header = ["stage", "granularity", "rate", "policy", "against", "paired_by", "pairs"];
+    let figures = ["difference_pct", "ci_low_pct", "ci_high_pct", "p", "holm_p", "better"];
+    let mut table = Table::new(header.into_iter().chain(figures)).titled("Paired differences in error, in percentage points");
+    let summaries = summarise(scores);
+    for comparison in compare(&summaries) {
+        let Comparison { first, second, pairing, difference, p, holm_p } = comparison;
+        let (low, high) = difference.limits().unzip();
+        let p_value = |p: f64| if format == Format::Json { Cell::Number(p, 0) } else { Cell::Figure(format!("{p:.1e}")) };
+        let names = [first.stage.name(), first.granularity.name(), &first.rate.to_string(), first.policy, second.policy, pairing.name()];
+        let figures = [Some(difference.mean), low, high].map(|value| Cell::number(value, decimals));
+        let verdict = [p_value(p), p_value(holm_p), comparison.better().map_or(Cell::Blank, Cell::text)];
+        table.push(names.map(Cell::text).into_iter().chain([Cell::Integer(difference.count as u64)]).chain(figures).chain(verdict));
+    }
+    table.notes.push("Pairs of seeds speak of these workloads; pairs of workloads, of others like them.".into());
+    table.notes.push("Holm's correction is over the pairs of one stage, granularity, rate and pairing; `better` is at 5%.".into());
+    table
+}

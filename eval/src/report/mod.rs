@@ -1,0 +1,3 @@
+//! Results as tables.
+
+pub(crate) mod accuracy;
