@@ -18,7 +18,11 @@ impl Error {
     pub(crate) fn about(self, subject: impl fmt::Display) -> Error {
         let subject = subject.to_string();
         let named = self.0.split([':', ' ']).next().is_some_and(|first| first.ends_with(&subject));
-        if named || self.0.starts_with(&subject) { self } else { Error(format!("{subject}: {self}")) }
+        if named || self.0.starts_with(&subject) {
+            self
+        } else {
+            Error(format!("{subject}: {self}"))
+        }
     }
 }
 

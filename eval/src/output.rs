@@ -7,7 +7,10 @@ use crate::error::{Error, Result};
 
 /// Writes to the file, or with none to standard output. A reader that closes the pipe early has
 /// all that it wants, so that is no error.
-pub(crate) fn write(file: Option<&Path>, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+pub(crate) fn write(
+    file: Option<&Path>,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
     let written = match file {
         Some(path) => replace(path, fill),
         None => buffered(io::stdout().lock(), fill),
@@ -27,7 +30,10 @@ pub(crate) fn write_bytes(file: Option<&Path>, bytes: impl AsRef<[u8]>) -> Resul
     write(file, |out| out.write_all(bytes.as_ref()))
 }
 
-fn buffered(out: impl Write, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn buffered(
+    out: impl Write,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
     fill(&mut out)?;
     out.flush()

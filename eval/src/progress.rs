@@ -31,8 +31,11 @@ impl Progress {
             Some(_) => "{prefix:20!} [{bar:30}] {percent:>3}%, {eta} left",
             None => "{prefix:20!} {human_pos} instructions, {elapsed}",
         };
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = length.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style.progress_chars("=> "));
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = length
+            .map_or_else(ProgressBar::no_length, ProgressBar::new)
+            .with_style(style.progress_chars("=> "));
         bars.add(bar.with_prefix(printable(name)).with_finish(ProgressFinish::AndClear))
     }
 }

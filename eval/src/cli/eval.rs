@@ -1,6 +1,8 @@
 //! `eval`: the accuracy table.
 
-use super::flags::{GranularityFlag, InputFlags, JobsFlag, PolicyFlag, SamplingFlags, StageFlag, TableFlags};
+use super::flags::{
+    GranularityFlag, InputFlags, JobsFlag, PolicyFlag, SamplingFlags, StageFlag, TableFlags,
+};
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
@@ -52,13 +54,20 @@ impl Args {
         let results = Results::new(&experiment, experiment.run(&self.inputs.inputs(context)?)?);
         let format = self.table.format;
         if self.compare || !format.for_people() {
-            let notes = results.scores.iter().filter_map(|score| Some(format!("{}: {}", score.policy, score.note.as_ref()?)));
-            accuracy::grouped(notes, String::clone).iter().for_each(|same| context.progress.note(&same[0]));
+            let notes = results
+                .scores
+                .iter()
+                .filter_map(|score| Some(format!("{}: {}", score.policy, score.note.as_ref()?)));
+            accuracy::grouped(notes, String::clone)
+                .iter()
+                .for_each(|same| context.progress.note(&same[0]));
         }
         let text = if self.compare {
             let table = accuracy::comparisons(&results.scores, format);
             if table.rows.is_empty() {
-                return Err(Error::new("--compare needs two policies at one stage, and two seeds or two inputs"));
+                return Err(Error::new(
+                    "--compare needs two policies at one stage, and two seeds or two inputs",
+                ));
             }
             table.render(format)
         } else {

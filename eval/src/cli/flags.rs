@@ -19,19 +19,34 @@ use crate::{names, output};
 /// A count as people type it: `187500`, `187_500`, `2e6`, `10M`.
 pub(super) fn count(text: &str) -> Result<u64, String> {
     let digits = text.trim().replace('_', "").to_lowercase();
-    let scientific = [("k", "e3"), ("m", "e6"), ("g", "e9")].iter().find_map(|(suffix, power)| Some(digits.strip_suffix(suffix)?.to_owned() + power));
+    let scientific = [("k", "e3"), ("m", "e6"), ("g", "e9")]
+        .iter()
+        .find_map(|(suffix, power)| Some(digits.strip_suffix(suffix)?.to_owned() + power));
     let whole = |value: &f64| value.fract() == 0.0 && (0.0..9e15).contains(value);
-    let scaled = || scientific.as_ref().unwrap_or(&digits).parse().ok().filter(whole).map(|value: f64| value as u64);
-    digits.parse().ok().or_else(scaled).ok_or_else(|| "give a whole number, such as 187500 or 10M".into())
+    let scaled = || {
+        scientific
+            .as_ref()
+            .unwrap_or(&digits)
+            .parse()
+            .ok()
+            .filter(whole)
+            .map(|value: f64| value as u64)
+    };
+    digits
+        .parse()
+        .ok()
+        .or_else(scaled)
+        .ok_or_else(|| "give a whole number, such as 187500 or 10M".into())
 }
 
 /// A preset's name, or a core file.
 pub(super) fn core(name: &Path) -> Result<CoreConfig> {
     let bare = name.extension().is_none() && name.components().count() == 1;
     match CoreConfig::preset(&name.to_string_lossy()) {
-        Ok(_) if name.is_file() => {
-            Err(Error::new(format!("`{0}` is both a preset and a file; write `./{0}` for the file, or rename it", name.display())))
-        }
+        Ok(_) if name.is_file() => Err(Error::new(format!(
+            "`{0}` is both a preset and a file; write `./{0}` for the file, or rename it",
+            name.display()
+        ))),
         preset if bare && !name.is_file() => Ok(preset?),
         _ => Ok(CoreConfig::load(name)?),
     }
@@ -111,10 +126,13 @@ impl SetupFlags {
             environment.instruction_limit = u64::MAX;
         }
         let mut trace = TraceOptions::default();
-        (trace.format, trace.width, trace.replays) = (self.trace_format, self.width, self.replays.unwrap_or_default());
+        (trace.format, trace.width, trace.replays) =
+            (self.trace_format, self.width, self.replays.unwrap_or_default());
         (trace.tick_period, trace.frontend_depth) = (self.tick_period, self.frontend_depth);
-        (trace.dispatch_stage, trace.commit_stage) = (self.dispatch_stage.clone(), self.commit_stage.clone());
-        (trace.producer, trace.thread, trace.labels) = (self.producer, self.thread, self.labels.clone());
+        (trace.dispatch_stage, trace.commit_stage) =
+            (self.dispatch_stage.clone(), self.commit_stage.clone());
+        (trace.producer, trace.thread, trace.labels) =
+            (self.producer, self.thread, self.labels.clone());
         Ok(Setup {
             core: self.core.as_deref().map(core).transpose()?.unwrap_or_default(),
             span: Span { skip: self.skip, warmup: self.warmup, instructions: self.instructions },
@@ -135,13 +153,16 @@ impl SetupFlags {
     /// A flag that applies to none of the inputs would leave the user believing that it had.
     pub fn refuse_idle_flags(&self, inputs: &[Input]) -> Result<()> {
         let any = |test: fn(&Input) -> bool| inputs.iter().any(test);
-        let for_traces = inputs.iter().any(|input| input.setup.trace != TraceOptions::default()) || self.elf.is_some();
-        let for_executables = !self.arguments.is_empty() || self.allow_write.is_some() || self.stdin.is_some();
+        let for_traces = inputs.iter().any(|input| input.setup.trace != TraceOptions::default())
+            || self.elf.is_some();
+        let for_executables =
+            !self.arguments.is_empty() || self.allow_write.is_some() || self.stdin.is_some();
         let idle = if self.core.is_some() && !any(|input| input.program().is_some()) {
             "--core applies to programs, and a trace has already run on a core of its own"
         } else if for_traces && !any(|input| input.program().is_none()) {
             "--elf, --width and the other flags for traces do not apply to programs"
-        } else if for_executables && !any(|input| matches!(input.origin(), Origin::Executable(..))) {
+        } else if for_executables && !any(|input| matches!(input.origin(), Origin::Executable(..)))
+        {
             "arguments after `--`, --stdin and --allow-write apply only to an executable of your own"
         } else {
             return Ok(());
@@ -191,7 +212,12 @@ impl PolicyFlag {
             return Ok(context.policies.select(&self.policy)?);
         }
         let builtin = Policies::builtin();
-        let own = context.policies.all().iter().map(AnyPolicy::label).filter(|name| builtin.named(name).is_err());
+        let own = context
+            .policies
+            .all()
+            .iter()
+            .map(AnyPolicy::label)
+            .filter(|name| builtin.named(name).is_err());
         Ok(context.policies.select(&default.iter().copied().chain(own).collect::<Vec<_>>())?)
     }
 }
@@ -225,11 +251,16 @@ impl GranularityFlag {
 }
 
 /// The named choices, each once and in their own order. `every` is the word for all of them.
-fn choices<T: names::Named + PartialEq>(texts: &[String], default: &[T], every: &str) -> Result<Vec<T>> {
+fn choices<T: names::Named + PartialEq>(
+    texts: &[String],
+    default: &[T],
+    every: &str,
+) -> Result<Vec<T>> {
     if texts.iter().any(|text| text.eq_ignore_ascii_case(every)) {
         return Ok(T::CHOICES.to_vec());
     }
-    let named: Vec<T> = texts.iter().map(|text| names::parse(text).map_err(Error::new)).collect::<Result<_>>()?;
+    let named: Vec<T> =
+        texts.iter().map(|text| names::parse(text).map_err(Error::new)).collect::<Result<_>>()?;
     let wanted = if named.is_empty() { default } else { &named };
     Ok(T::CHOICES.iter().copied().filter(|choice| wanted.contains(choice)).collect())
 }
@@ -273,7 +304,13 @@ pub(super) struct SamplingFlags {
     #[arg(long, value_name = "N,…", value_delimiter = ',', value_parser = count, help_heading = "Sampling")]
     pub samples: Vec<u64>,
     /// The mean cycles or ops between triggers, in place of --samples
-    #[arg(long, value_name = "N,…", value_delimiter = ',', conflicts_with = "samples", help_heading = "Sampling")]
+    #[arg(
+        long,
+        value_name = "N,…",
+        value_delimiter = ',',
+        conflicts_with = "samples",
+        help_heading = "Sampling"
+    )]
     pub period: Vec<f64>,
     /// independent, or a real counter: fixed or jitter
     #[arg(long, value_name = "KIND", default_value = "independent", value_parser = names::parse::<Trigger>, help_heading = "Sampling")]
@@ -288,14 +325,27 @@ pub(super) struct SamplingFlags {
 impl SamplingFlags {
     /// The rates that were given, if any.
     pub fn rates(&self) -> Vec<Rate> {
-        self.samples.iter().map(|&n| Rate::Samples(n)).chain(self.period.iter().map(|&n| Rate::Period(n))).collect()
+        self.samples
+            .iter()
+            .map(|&n| Rate::Samples(n))
+            .chain(self.period.iter().map(|&n| Rate::Period(n)))
+            .collect()
     }
 
     /// An experiment on `policies` with these flags, and defaults for the rest.
     pub fn experiment(&self, policies: Vec<AnyPolicy>, jobs: JobsFlag) -> Experiment {
         let default = Experiment::new(policies);
-        let rates = Some(self.rates()).filter(|rates| !rates.is_empty()).unwrap_or_else(|| default.rates.clone());
-        Experiment { rates, seeds: self.seeds.range(), trigger: self.trigger, collisions: self.collisions, jobs: jobs.get(), ..default }
+        let rates = Some(self.rates())
+            .filter(|rates| !rates.is_empty())
+            .unwrap_or_else(|| default.rates.clone());
+        Experiment {
+            rates,
+            seeds: self.seeds.range(),
+            trigger: self.trigger,
+            collisions: self.collisions,
+            jobs: jobs.get(),
+            ..default
+        }
     }
 }
 

@@ -38,15 +38,23 @@ enum What {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         let format = self.table.format;
-        let overview = [("policy", What::Policies), ("workload", What::Workloads), ("core", What::Cores)];
+        let overview =
+            [("policy", What::Policies), ("workload", What::Workloads), ("core", What::Cores)];
         let text = match self.what {
             Some(what) => what.table(context.policies).render(format),
-            None if format.for_people() => render_all(&overview.map(|(_, what)| what.table(context.policies)), format),
+            None if format.for_people() => {
+                render_all(&overview.map(|(_, what)| what.table(context.policies)), format)
+            }
             None => {
                 let mut all = Table::new(["kind", "name", "description"]);
                 for (kind, what) in overview {
                     for row in what.table(context.policies).rows {
-                        all.push([Cell::text(kind)].into_iter().chain(row.first().cloned()).chain(row.last().cloned()));
+                        all.push(
+                            [Cell::text(kind)]
+                                .into_iter()
+                                .chain(row.first().cloned())
+                                .chain(row.last().cloned()),
+                        );
                     }
                 }
                 all.render(format)
@@ -59,33 +67,57 @@ impl Args {
 
 impl What {
     fn table(self, policies: &Policies) -> Table {
-        fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Table {
-            Table { rows: rows.map(|row| row.map(Cell::Text).into()).collect(), ..Table::new(header) }
+        fn table<const N: usize>(
+            header: [&str; N],
+            rows: impl Iterator<Item = [String; N]>,
+        ) -> Table {
+            Table {
+                rows: rows.map(|row| row.map(Cell::Text).into()).collect(),
+                ..Table::new(header)
+            }
         }
         let policies = policies.all().iter();
         match self {
             What::Policies => {
                 let rows = policies.map(|policy| {
                     let about = policy.about();
-                    let stage = if about.stages.len() == Stage::BOTH.len() { "both".into() } else { about.stages.iter().map(|stage| stage.name()).collect() };
-                    [about.name.into(), stage, about.exact.map(|exact| exact.to_string()).unwrap_or_default(), about.summary.into()]
+                    let stage = if about.stages.len() == Stage::BOTH.len() {
+                        "both".into()
+                    } else {
+                        about.stages.iter().map(|stage| stage.name()).collect()
+                    };
+                    [
+                        about.name.into(),
+                        stage,
+                        about.exact.map(|exact| exact.to_string()).unwrap_or_default(),
+                        about.summary.into(),
+                    ]
                 });
                 table(["policy", "stage", "unbiased by", "description"], rows)
             }
             What::Settings => {
                 let rows = policies.flat_map(|policy| {
-                    let row = |p: cyclestack_spec::Parameter| [policy.to_string(), p.name.into(), p.value, p.help.into(), p.takes];
+                    let row = |p: cyclestack_spec::Parameter| {
+                        [policy.to_string(), p.name.into(), p.value, p.help.into(), p.takes]
+                    };
                     policy.parameters().into_iter().map(row)
                 });
                 table(["policy", "setting", "default", "description", "takes"], rows)
             }
             What::Workloads => {
-                let rows = workloads::all().iter().map(|w| [w.name, if w.in_suite { "yes" } else { "no" }, w.description].map(String::from));
+                let rows = workloads::all().iter().map(|w| {
+                    [w.name, if w.in_suite { "yes" } else { "no" }, w.description].map(String::from)
+                });
                 table(["workload", "in suite", "description"], rows)
             }
-            What::Cores => table(["core", "description"], CoreConfig::presets().map(|(name, what)| [name.into(), what.into()])),
+            What::Cores => table(
+                ["core", "description"],
+                CoreConfig::presets().map(|(name, what)| [name.into(), what.into()]),
+            ),
             What::Knobs => {
-                let rows = RandomProgram::knobs().iter().map(|knob| [knob.name().into(), knob.limits(), knob.help().into()]);
+                let rows = RandomProgram::knobs()
+                    .iter()
+                    .map(|knob| [knob.name().into(), knob.limits(), knob.help().into()]);
                 table(["knob", "takes", "description"], rows)
             }
         }

@@ -17,7 +17,9 @@ use crate::progress::Progress;
 /// Tells how wrong a hardware profiler is, and why
 #[derive(Parser)]
 #[command(name = "cyclestack", version, max_term_width = 100)]
-#[command(after_help = "Example:\n  cyclestack eval four_phases\n\nExit status: 0 fine, 1 a bound or law failed, 2 bad usage or input.")]
+#[command(
+    after_help = "Example:\n  cyclestack eval four_phases\n\nExit status: 0 fine, 1 a bound or law failed, 2 bad usage or input."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -32,7 +34,9 @@ enum Command {
     List(list::Args),
 
     /// A script that completes commands and flags in a shell
-    #[command(after_help = "Example:\n  cyclestack completions bash > ~/.local/share/bash-completion/completions/cyclestack")]
+    #[command(
+        after_help = "Example:\n  cyclestack completions bash > ~/.local/share/bash-completion/completions/cyclestack"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,

@@ -38,18 +38,31 @@ fn finish<T>(units: Share<Unit<T>>) -> Result<Share<T>> {
 impl<T: Send + 'static> FanOut<T> {
     pub fn new(units: Vec<Option<Unit<T>>>, threads: NonZeroUsize) -> Result<FanOut<T>> {
         let places = units.len();
-        let units: Share<_> = units.into_iter().enumerate().filter_map(|(place, unit)| Some((place, unit?))).collect();
+        let units: Share<_> = units
+            .into_iter()
+            .enumerate()
+            .filter_map(|(place, unit)| Some((place, unit?)))
+            .collect();
         if threads.get() == 1 {
             return Ok(FanOut { places, here: units, workers: Vec::new() });
         }
-        let mut shares: Vec<Share<_>> = (0..threads.get().min(units.len())).map(|_| Vec::new()).collect();
+        let mut shares: Vec<Share<_>> =
+            (0..threads.get().min(units.len())).map(|_| Vec::new()).collect();
         for (unit, share) in units.into_iter().zip((0..shares.len()).cycle()) {
             shares[share].push(unit);
         }
         let workers = shares.into_iter().map(|mut share| {
             let (batches, incoming) = sync_channel::<Arc<SignalBatch>>(LEAD);
-            let work = move || incoming.iter().try_for_each(|batch| accept(&mut share, &batch)).and_then(|()| finish(share));
-            Ok(Worker { batches, results: std::thread::Builder::new().spawn(work).map_err(Error::new)? })
+            let work = move || {
+                incoming
+                    .iter()
+                    .try_for_each(|batch| accept(&mut share, &batch))
+                    .and_then(|()| finish(share))
+            };
+            Ok(Worker {
+                batches,
+                results: std::thread::Builder::new().spawn(work).map_err(Error::new)?,
+            })
         });
         Ok(FanOut { places, here: Vec::new(), workers: workers.collect::<Result<_>>()? })
     }
@@ -73,7 +86,8 @@ impl<T: Send + 'static> FanOut<T> {
         let running: Vec<_> = self.workers.into_iter().map(|worker| worker.results).collect();
         for worker in running {
             // Only a user's own policy can panic, and its author wants to see that.
-            finished.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            finished
+                .extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
         }
         let mut results: Vec<_> = (0..self.places).map(|_| None).collect();
         finished.into_iter().for_each(|(place, result)| results[place] = Some(result));

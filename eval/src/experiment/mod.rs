@@ -94,7 +94,9 @@ impl Experiment {
 
     /// One score for each input, policy, stage, rate and granularity, in that order.
     pub fn run(&self, inputs: &[Input]) -> Result<Vec<Score>> {
-        Ok(self.for_each(inputs, |input, observation| self.scores_of(input, &observation))?.concat())
+        Ok(self
+            .for_each(inputs, |input, observation| self.scores_of(input, &observation))?
+            .concat())
     }
 
     /// The scores on an execution from a source of your own, under the workload name `name`.
@@ -111,7 +113,8 @@ impl Experiment {
         digest: impl Fn(&Input, Observation) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         self.validate()?;
-        let threads = NonZeroUsize::new(self.jobs.get() / inputs.len().max(1)).unwrap_or(NonZeroUsize::MIN);
+        let threads =
+            NonZeroUsize::new(self.jobs.get() / inputs.len().max(1)).unwrap_or(NonZeroUsize::MIN);
         in_parallel(inputs, self.jobs, |input| {
             let mut run = input.open()?;
             let observation = self.observe(&mut run, threads)?;
@@ -129,10 +132,19 @@ impl Experiment {
         Ok(self.scores(input.name(), input.core().map(|core| core.name()), observation, &code))
     }
 
-    fn scores(&self, workload: &str, core: Option<&str>, observation: &Observation, code: &CodeMap) -> Vec<Score> {
+    fn scores(
+        &self,
+        workload: &str,
+        core: Option<&str>,
+        observation: &Observation,
+        code: &CodeMap,
+    ) -> Vec<Score> {
         let lanes = self.lanes().zip(&observation.sampled);
-        let judge = score::Judge { experiment: self, workload, core, stacks: &observation.stacks, code };
-        lanes.flat_map(|((policy, stage), sampled)| judge.scores(policy, stage, sampled.as_ref())).collect()
+        let judge =
+            score::Judge { experiment: self, workload, core, stacks: &observation.stacks, code };
+        lanes
+            .flat_map(|((policy, stage), sampled)| judge.scores(policy, stage, sampled.as_ref()))
+            .collect()
     }
 
     /// Each policy with each stage at which it is rated.
@@ -154,18 +166,28 @@ impl Experiment {
             return refuse(format!("seeds times periods must be 1 to {}", Experiment::MAX_DRAWS));
         }
         if !(self.target_pct > 0.0 && self.target_pct < 100.0) {
-            return refuse(format!("the target must be a percentage between 0 and 100, not {}", self.target_pct));
+            return refuse(format!(
+                "the target must be a percentage between 0 and 100, not {}",
+                self.target_pct
+            ));
         }
         self.rates.iter().enumerate().try_for_each(|(index, rate)| match *rate {
-            _ if self.rates[..index].contains(rate) => refuse(format!("{rate} is given twice; give it once")),
-            Rate::Samples(samples) if !(1..=Experiment::MAX_SAMPLES).contains(&samples) => {
-                refuse(format!("the samples must be 1 to {}, not {samples}", Experiment::MAX_SAMPLES))
+            _ if self.rates[..index].contains(rate) => {
+                refuse(format!("{rate} is given twice; give it once"))
             }
+            Rate::Samples(samples) if !(1..=Experiment::MAX_SAMPLES).contains(&samples) => refuse(
+                format!("the samples must be 1 to {}, not {samples}", Experiment::MAX_SAMPLES),
+            ),
             Rate::Period(period) if !(1e-3..=1e18).contains(&period) => {
                 refuse(format!("a period must be from 0.001 to 10^18, not {period}"))
             }
-            Rate::Period(period) if self.trigger != Trigger::Independent && period.fract() != 0.0 => {
-                refuse(format!("a {} trigger's period is a whole number, not {period}", self.trigger.name()))
+            Rate::Period(period)
+                if self.trigger != Trigger::Independent && period.fract() != 0.0 =>
+            {
+                refuse(format!(
+                    "a {} trigger's period is a whole number, not {period}",
+                    self.trigger.name()
+                ))
             }
             _ => Ok(()),
         })
@@ -180,11 +202,16 @@ impl Experiment {
     }
 
     /// Plays `source`: once, or if a period follows from a number of samples, first to count.
-    pub(crate) fn observe(&self, source: &mut dyn Source, threads: NonZeroUsize) -> Result<Observation> {
+    pub(crate) fn observe(
+        &self,
+        source: &mut dyn Source,
+        threads: NonZeroUsize,
+    ) -> Result<Observation> {
         let samplers = |machine: &Machine, counts: &[u64]| {
             let sampler = |((policy, stage), &counts): ((&AnyPolicy, Stage), &u64)| {
                 let mut sampling = Sampling::default();
-                sampling.periods = self.rates.iter().map(|&rate| self.period(rate, counts)).collect();
+                sampling.periods =
+                    self.rates.iter().map(|&rate| self.period(rate, counts)).collect();
                 sampling.seeds = self.seeds.clone().collect();
                 (sampling.trigger, sampling.collisions) = (self.trigger, self.collisions);
                 policy.lacks(machine).is_none().then(|| policy.sampler(machine, stage, &sampling))
@@ -193,21 +220,33 @@ impl Experiment {
         };
         if self.rates.iter().all(|rate| matches!(rate, Rate::Period(_))) {
             let uncounted = vec![0; self.lanes().count()];
-            let Passed { stacks, results } = pass(source, threads, |machine| samplers(machine, &uncounted))?;
+            let Passed { stacks, results } =
+                pass(source, threads, |machine| samplers(machine, &uncounted))?;
             return Ok(Observation { stacks, sampled: results });
         }
         if !source.restartable() {
-            return Err(Error::new("a pipe can be read only once, and a number of samples needs a counting pass; give --period"));
+            return Err(Error::new(
+                "a pipe can be read only once, and a number of samples needs a counting pass; give --period",
+            ));
         }
         let Passed { stacks, results: ops } = pass(source, threads, |machine| {
-            let counts_ops = |policy: &AnyPolicy| policy.about().counter != Counter::Cycles && policy.lacks(machine).is_none();
-            self.lanes().map(|(policy, stage)| counts_ops(policy).then(|| policy.op_counter(stage))).collect()
+            let counts_ops = |policy: &AnyPolicy| {
+                policy.about().counter != Counter::Cycles && policy.lacks(machine).is_none()
+            };
+            self.lanes()
+                .map(|(policy, stage)| counts_ops(policy).then(|| policy.op_counter(stage)))
+                .collect()
         })?;
         let cycles = |stage| *stacks.time(stage).end() - *stacks.time(stage).start() + 1;
-        let counts: Vec<u64> = self.lanes().zip(ops).map(|((_, stage), ops)| ops.unwrap_or(cycles(stage))).collect();
+        let counts: Vec<u64> =
+            self.lanes().zip(ops).map(|((_, stage), ops)| ops.unwrap_or(cycles(stage))).collect();
         let sampled = pass::again(source, threads, |machine| samplers(machine, &counts))?;
-        if sampled.iter().zip(counts).any(|(sampled, counts)| sampled.as_ref().is_some_and(|s| s.census().triggers() != counts)) {
-            return Err(Error::new("the input changed between the counting pass and the sampling pass; run again when it is complete"));
+        if sampled.iter().zip(counts).any(|(sampled, counts)| {
+            sampled.as_ref().is_some_and(|s| s.census().triggers() != counts)
+        }) {
+            return Err(Error::new(
+                "the input changed between the counting pass and the sampling pass; run again when it is complete",
+            ));
         }
         Ok(Observation { stacks, sampled })
     }
@@ -221,12 +260,18 @@ pub(crate) fn in_parallel<T: Send>(
     work: impl Fn(&Input) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let [first, _, ..] = inputs else { return inputs.iter().map(work).collect() };
-    let bar = first.setup.progress.bar(&format!("{} inputs", inputs.len()), Some(inputs.len() as u64));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(inputs.len())).build().map_err(Error::new)?;
+    let bar =
+        first.setup.progress.bar(&format!("{} inputs", inputs.len()), Some(inputs.len() as u64));
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs.get().min(inputs.len()))
+        .build()
+        .map_err(Error::new)?;
     let counted = |input| {
         let result = work(input);
         bar.inc(1);
         result
     };
-    pool.install(|| inputs.par_iter().with_max_len(1).map(counted).collect::<Vec<_>>()).into_iter().collect()
+    pool.install(|| inputs.par_iter().with_max_len(1).map(counted).collect::<Vec<_>>())
+        .into_iter()
+        .collect()
 }

@@ -3,7 +3,9 @@
 use std::num::NonZeroUsize;
 
 use cyclestack_policies::Unit;
-use cyclestack_spec::{Checker, Lifetime, Machine, Reference, Sink, Source, SourceError, Stacks, Wiring};
+use cyclestack_spec::{
+    Checker, Lifetime, Machine, Reference, Sink, Source, SourceError, Stacks, Wiring,
+};
 
 use super::fan_out::FanOut;
 use crate::error::Result;
@@ -54,14 +56,17 @@ struct Pass<S, B, T> {
 impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Unit<T>>>, T: Send + 'static> Sink for Pass<S, B, T> {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
         self.first.start(machine)?;
-        self.hardware = Some((Wiring::new(machine), FanOut::new((self.build)(machine), self.threads)?));
+        self.hardware =
+            Some((Wiring::new(machine), FanOut::new((self.build)(machine), self.threads)?));
         Ok(())
     }
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
         self.first.accept(lifetimes)?;
         match &mut self.hardware {
-            Some((wiring, units)) if !units.is_empty() => Ok(units.accept(wiring.accept(lifetimes))?),
+            Some((wiring, units)) if !units.is_empty() => {
+                Ok(units.accept(wiring.accept(lifetimes))?)
+            }
             _ => Ok(()),
         }
     }
@@ -77,6 +82,9 @@ impl Sink for Checked {
     }
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        Ok(self.0.iter_mut().try_for_each(|checker| lifetimes.iter().try_for_each(|life| checker.check(life)))?)
+        Ok(self
+            .0
+            .iter_mut()
+            .try_for_each(|checker| lifetimes.iter().try_for_each(|life| checker.check(life)))?)
     }
 }

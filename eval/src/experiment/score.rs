@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Experiment, Rate};
 use crate::statistics::{Estimate, NoiseModel, mean};
 
-pub(super) const NO_SYMBOLS: &str = "no functions are known; give a trace its executable with --elf, and do not strip that";
+pub(super) const NO_SYMBOLS: &str =
+    "no functions are known; give a trace its executable with --elf, and do not strip that";
 
 /// How far one policy is from the truth on one execution. The fields are `eval`'s columns.
 ///
@@ -60,7 +61,13 @@ pub struct Score {
 
 impl Score {
     /// A row without figures.
-    pub(crate) fn blank(workload: &str, policy: &str, stage: Stage, granularity: Granularity, rate: Rate) -> Score {
+    pub(crate) fn blank(
+        workload: &str,
+        policy: &str,
+        stage: Stage,
+        granularity: Granularity,
+        rate: Rate,
+    ) -> Score {
         Score {
             workload: workload.into(),
             policy: policy.into(),
@@ -88,7 +95,13 @@ impl Score {
     pub(crate) fn with_errors(self, errors_pct: Vec<f64>) -> Score {
         let estimate = Estimate::of(&errors_pct);
         let (ci_low_pct, ci_high_pct) = estimate.and_then(Estimate::percent_limits).unzip();
-        Score { error_pct: estimate.map(|estimate| estimate.mean), ci_low_pct, ci_high_pct, errors_pct, ..self }
+        Score {
+            error_pct: estimate.map(|estimate| estimate.mean),
+            ci_low_pct,
+            ci_high_pct,
+            errors_pct,
+            ..self
+        }
     }
 }
 
@@ -111,12 +124,19 @@ struct Yardstick {
 
 impl Judge<'_> {
     /// One score for each rate and granularity.
-    pub fn scores(&self, policy: &AnyPolicy, stage: Stage, sampled: Option<&Sampled>) -> Vec<Score> {
+    pub fn scores(
+        &self,
+        policy: &AnyPolicy,
+        stage: Stage,
+        sampled: Option<&Sampled>,
+    ) -> Vec<Score> {
         let Experiment { rates, granularities, .. } = self.experiment;
-        let yardsticks: Vec<_> = granularities.iter().map(|&g| self.yardstick(policy, stage, g, sampled)).collect();
+        let yardsticks: Vec<_> =
+            granularities.iter().map(|&g| self.yardstick(policy, stage, g, sampled)).collect();
         let mut scores = Vec::new();
         for (index, &rate) in rates.iter().enumerate() {
-            let (mut errors, mut noises) = (vec![Vec::new(); yardsticks.len()], vec![Vec::new(); yardsticks.len()]);
+            let (mut errors, mut noises) =
+                (vec![Vec::new(); yardsticks.len()], vec![Vec::new(); yardsticks.len()]);
             let (mut triggers, mut lost, mut collisions) = (0.0, 0.0, 0.0);
             for draw in sampled.iter().flat_map(|sampled| sampled.draws(index)) {
                 for (at, yardstick) in yardsticks.iter().enumerate() {
@@ -131,9 +151,11 @@ impl Judge<'_> {
             }
             let counts = sampled.map_or(0, |sampled| sampled.census().triggers());
             let period = self.experiment.period(rate, counts).get();
-            let as_predicted = self.experiment.trigger == Trigger::Independent && !self.experiment.collisions;
+            let as_predicted =
+                self.experiment.trigger == Trigger::Independent && !self.experiment.collisions;
             for (at, errors) in errors.into_iter().enumerate() {
-                let blank = Score::blank(self.workload, policy.label(), stage, granularities[at], rate);
+                let blank =
+                    Score::blank(self.workload, policy.label(), stage, granularities[at], rate);
                 let blank = Score { core: self.core.map(str::to_owned), ..blank };
                 scores.push(match &yardsticks[at] {
                     Err(why) => Score { note: Some(why.clone()), ..blank },
@@ -144,7 +166,8 @@ impl Judge<'_> {
                         noise_pct: mean(&noises[at]),
                         lost_pct: Some(100.0 * lost / f64::max(triggers, 1.0)),
                         collisions_pct: Some(100.0 * collisions / f64::max(triggers, 1.0)),
-                        predicted_noise_pct: as_predicted.then(|| 100.0 * yardstick.model.noise(counts as f64 / period)),
+                        predicted_noise_pct: as_predicted
+                            .then(|| 100.0 * yardstick.model.noise(counts as f64 / period)),
                         samples_needed: yardstick.samples_needed,
                         ..blank.with_errors(errors)
                     },
@@ -155,9 +178,18 @@ impl Judge<'_> {
     }
 
     /// The yardstick, or why there can be no figures.
-    fn yardstick(&self, policy: &AnyPolicy, stage: Stage, granularity: Granularity, sampled: Option<&Sampled>) -> Result<Yardstick, String> {
+    fn yardstick(
+        &self,
+        policy: &AnyPolicy,
+        stage: Stage,
+        granularity: Granularity,
+        sampled: Option<&Sampled>,
+    ) -> Result<Yardstick, String> {
         let Some(sampled) = sampled else {
-            return Err(format!("unavailable: {}", policy.lacks(self.stacks.machine()).unwrap_or_default()));
+            return Err(format!(
+                "unavailable: {}",
+                policy.lacks(self.stacks.machine()).unwrap_or_default()
+            ));
         };
         if granularity == Granularity::Component && !policy.about().causes_at.contains(&stage) {
             return Err(format!("it records no causes at {stage}"));

@@ -64,17 +64,30 @@ mod tests {
 
     #[test]
     fn an_excerpt_is_well_formed_and_has_the_instructions_that_were_asked_for() {
-        let outcome = runner(1, 300).run(&(executions(), 0..6u64, 1..6u64), |(mut execution, skip, length)| {
-            let mut cut = execution.clone();
-            let mut excerpt = Excerpt::new(&mut cut, Span { skip, warmup: 0, instructions: Some(length) });
-            execution.play(&mut excerpt).unwrap();
-            let found = excerpt.finish().is_ok();
-            let committed = |e: &Execution| e.lifetimes.iter().copied().filter(Lifetime::committed).collect::<Vec<_>>();
-            let expected: Vec<_> = committed(&execution).into_iter().skip(skip as usize).take(length as usize).collect();
-            assert_eq!((found, cut.check().is_ok()), (!expected.is_empty(), !expected.is_empty()));
-            assert_eq!(committed(&cut), expected);
-            Ok(())
-        });
+        let outcome = runner(1, 300).run(
+            &(executions(), 0..6u64, 1..6u64),
+            |(mut execution, skip, length)| {
+                let mut cut = execution.clone();
+                let mut excerpt =
+                    Excerpt::new(&mut cut, Span { skip, warmup: 0, instructions: Some(length) });
+                execution.play(&mut excerpt).unwrap();
+                let found = excerpt.finish().is_ok();
+                let committed = |e: &Execution| {
+                    e.lifetimes.iter().copied().filter(Lifetime::committed).collect::<Vec<_>>()
+                };
+                let expected: Vec<_> = committed(&execution)
+                    .into_iter()
+                    .skip(skip as usize)
+                    .take(length as usize)
+                    .collect();
+                assert_eq!(
+                    (found, cut.check().is_ok()),
+                    (!expected.is_empty(), !expected.is_empty())
+                );
+                assert_eq!(committed(&cut), expected);
+                Ok(())
+            },
+        );
         outcome.unwrap();
     }
 }

@@ -8,7 +8,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use cyclestack_model::trace::{Trace, TraceOptions};
-use cyclestack_model::{CoreConfig, Environment, Output, Program, RandomProgram, Simulation, Span, Symbols};
+use cyclestack_model::{
+    CoreConfig, Environment, Output, Program, RandomProgram, Simulation, Span, Symbols,
+};
 use cyclestack_spec::{CodeMap, Function, Stacks};
 
 pub(crate) use run::{Player, Run};
@@ -75,8 +77,11 @@ impl Input {
         if let Some(workload) = workloads::named(word.strip_prefix(BUILTIN).unwrap_or(&word)) {
             if path.is_file() {
                 let text = text.display();
-                let advice = format!("write `./{text}` for the file, or `{BUILTIN}{}`", workload.name);
-                return Err(Error::new(format!("`{text}` is both a file and a built-in workload; {advice}")));
+                let advice =
+                    format!("write `./{text}` for the file, or `{BUILTIN}{}`", workload.name);
+                return Err(Error::new(format!(
+                    "`{text}` is both a file and a built-in workload; {advice}"
+                )));
             }
             return Input::builtin(workload, setup);
         }
@@ -85,7 +90,14 @@ impl Input {
             let hint = "give a trace, a RISC-V executable, `random:SEED`, or a workload from `cyclestack list`";
             Error::new(format!("{}: {error}; {hint}", path.display()))
         })?;
-        Ok(input(name, if executable { Origin::Executable(Program::load(&path)?, path) } else { Origin::Trace(path) }))
+        Ok(input(
+            name,
+            if executable {
+                Origin::Executable(Program::load(&path)?, path)
+            } else {
+                Origin::Trace(path)
+            },
+        ))
     }
 
     /// The built-in suite.
@@ -96,11 +108,19 @@ impl Input {
     }
 
     fn builtin(workload: &Workload, setup: &Setup) -> Result<Input> {
-        Ok(Input { name: workload.name.into(), origin: Origin::Builtin(workload.program()?), setup: setup.clone() })
+        Ok(Input {
+            name: workload.name.into(),
+            origin: Origin::Builtin(workload.program()?),
+            setup: setup.clone(),
+        })
     }
 
     /// The inputs that `texts` name, each under a name of its own; with none, the built-in suite.
-    pub(crate) fn all(folder: &Path, texts: &[impl AsRef<Path>], setup: &Setup) -> Result<Vec<Input>> {
+    pub(crate) fn all(
+        folder: &Path,
+        texts: &[impl AsRef<Path>],
+        setup: &Setup,
+    ) -> Result<Vec<Input>> {
         if texts.is_empty() {
             return Input::suite(setup);
         }
@@ -108,7 +128,9 @@ impl Input {
         let mut inputs = named.collect::<Result<Vec<_>>>()?;
         let names: Vec<String> = inputs.iter().map(|input| input.name.clone()).collect();
         for (input, text) in inputs.iter_mut().zip(texts) {
-            if input.path().is_some() && names.iter().filter(|name| **name == input.name).count() > 1 {
+            if input.path().is_some()
+                && names.iter().filter(|name| **name == input.name).count() > 1
+            {
                 input.name = text.as_ref().display().to_string();
             }
         }
@@ -119,8 +141,13 @@ impl Input {
     /// An input that came twice would count double in every mean.
     pub(crate) fn refuse_repeats(inputs: &[Input]) -> Result<()> {
         let mut seen = std::collections::HashSet::new();
-        match inputs.iter().find(|input| !seen.insert((input.name(), input.core().map(CoreConfig::name)))) {
-            Some(input) => Err(Error::new(format!("the input {} is named twice; name it once", input.name))),
+        match inputs
+            .iter()
+            .find(|input| !seen.insert((input.name(), input.core().map(CoreConfig::name))))
+        {
+            Some(input) => {
+                Err(Error::new(format!("the input {} is named twice; name it once", input.name)))
+            }
             None => Ok(()),
         }
     }
@@ -145,7 +172,9 @@ impl Input {
     /// Its program, unless it is a trace.
     pub(crate) fn program(&self) -> Option<&Program> {
         match &self.origin {
-            Origin::Builtin(program) | Origin::Random(program) | Origin::Executable(program, _) => Some(program),
+            Origin::Builtin(program) | Origin::Random(program) | Origin::Executable(program, _) => {
+                Some(program)
+            }
             Origin::Trace(_) | Origin::Stdin => None,
         }
     }
@@ -162,10 +191,17 @@ impl Input {
 
     /// The blocks of its execution, with its functions where those are known.
     pub(crate) fn code_map(&self, stacks: &Stacks) -> Result<CodeMap> {
-        let functions = self.symbols().map(|symbols| symbols.functions().to_vec()).unwrap_or_default();
-        let code = stacks.code().clone().with_functions(functions.into_iter().map(|f| Function { name: f.name, range: f.range }));
-        let mut addresses = stacks.at(cyclestack_spec::Stage::Commit).ticks().map(|(component, _)| component.pc);
-        if self.program().is_none() && code.has_functions() && addresses.all(|pc| code.function(pc).is_none()) {
+        let functions =
+            self.symbols().map(|symbols| symbols.functions().to_vec()).unwrap_or_default();
+        let code = stacks.code().clone().with_functions(
+            functions.into_iter().map(|f| Function { name: f.name, range: f.range }),
+        );
+        let mut addresses =
+            stacks.at(cyclestack_spec::Stage::Commit).ticks().map(|(component, _)| component.pc);
+        if self.program().is_none()
+            && code.has_functions()
+            && addresses.all(|pc| code.function(pc).is_none())
+        {
             let cause = "no address of the trace lies in a function of the --elf file; give the executable that was traced";
             return Err(Error::new(cause).about(&self.name));
         }

@@ -33,13 +33,25 @@ impl Run<'_> {
         let (name, progress) = (self.input.name(), &self.input.setup.progress);
         match &self.player {
             Player::Trace(trace) => {
-                trace.summary().inspect(|summary| progress.note(format!("{name}:\n{summary}").replace('\n', "\n  ")));
+                trace.summary().inspect(|summary| {
+                    progress.note(format!("{name}:\n{summary}").replace('\n', "\n  "))
+                });
             }
             Player::Simulation(simulation) => {
-                let (Some(summary), Origin::Executable(..)) = (simulation.summary(), self.input.origin()) else { return };
-                let end = summary.exit_status.map_or("stopped by --instructions".into(), |status| format!("exit status {status}"));
-                let (instructions, cycles, core) = (summary.instructions, summary.cycles, self.input.setup.core.name());
-                progress.note(format!("{name}: {instructions} instructions in {cycles} cycles on {core}, {end}"));
+                let (Some(summary), Origin::Executable(..)) =
+                    (simulation.summary(), self.input.origin())
+                else {
+                    return;
+                };
+                let end =
+                    summary.exit_status.map_or("stopped by --instructions".into(), |status| {
+                        format!("exit status {status}")
+                    });
+                let (instructions, cycles, core) =
+                    (summary.instructions, summary.cycles, self.input.setup.core.name());
+                progress.note(format!(
+                    "{name}: {instructions} instructions in {cycles} cycles on {core}, {end}"
+                ));
             }
         }
     }
@@ -50,7 +62,10 @@ impl Source for Run<'_> {
         let (name, setup) = (self.input.name(), &self.input.setup);
         let played = match &mut self.player {
             Player::Simulation(simulation) => {
-                let length = simulation.summary().map(|summary| summary.instructions).or(setup.span.instructions);
+                let length = simulation
+                    .summary()
+                    .map(|summary| summary.instructions)
+                    .or(setup.span.instructions);
                 let bar = setup.progress.bar(name, length);
                 let shown = !bar.is_hidden();
                 simulation.play(&mut Watched(sink, |lifetimes: &[Lifetime]| {

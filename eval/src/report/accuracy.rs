@@ -25,7 +25,11 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
         ("policy", |s| Cell::text(&s.policy)),
         ("stage", |s| Cell::text(s.stage)),
         ("granularity", |s| Cell::text(s.granularity)),
-        ("period", |s| s.period.map_or(Cell::Blank, |period| Cell::Number(period, if period.fract() == 0.0 { 0 } else { DECIMALS }))),
+        ("period", |s| {
+            s.period.map_or(Cell::Blank, |period| {
+                Cell::Number(period, if period.fract() == 0.0 { 0 } else { DECIMALS })
+            })
+        }),
         ("samples", |s| s.samples.map_or(Cell::Blank, Cell::Integer)),
         ("error_pct", |s| Cell::number(s.error_pct, DECIMALS)),
         ("ci_low_pct", |s| Cell::number(s.ci_low_pct, DECIMALS)),
@@ -52,14 +56,19 @@ fn for_people(results: &Results) -> Vec<Table> {
     for summaries in grouped(summaries.iter(), |summary| (summary.granularity, summary.rate)) {
         let mut stages = grouped(summaries.into_iter(), |summary| summary.stage);
         stages.sort_by_key(|peers| peers[0].stage);
-        tables.extend(stages.iter().filter(|peers| peers[0].scores.len() > 1).map(|peers| by_workload(peers)));
+        tables.extend(
+            stages.iter().filter(|peers| peers[0].scores.len() > 1).map(|peers| by_workload(peers)),
+        );
         tables.push(by_policy(&stages.concat(), results));
     }
     tables
 }
 
 /// The items by key, in the order in which the keys first appear.
-pub(crate) fn grouped<T, K: PartialEq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+pub(crate) fn grouped<T, K: PartialEq>(
+    items: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
     let mut groups: Vec<Vec<T>> = Vec::new();
     for item in items {
         match groups.iter_mut().find(|group| key(&group[0]) == key(&item)) {
@@ -72,17 +81,23 @@ pub(crate) fn grouped<T, K: PartialEq>(items: impl Iterator<Item = T>, key: impl
 
 /// Workloads down and policies across, for summaries of one setting on the same workloads.
 pub(crate) fn by_workload(peers: &[&Summary]) -> Table {
-    let mut table = Table::new(std::iter::once("workload").chain(peers.iter().map(|summary| summary.policy)));
+    let mut table =
+        Table::new(std::iter::once("workload").chain(peers.iter().map(|summary| summary.policy)));
     let Some(first) = peers.first() else { return table };
     let row = |name: &str, figure: &dyn Fn(&Summary) -> Option<f64>| {
-        std::iter::once(Cell::text(name)).chain(peers.iter().map(|summary| Cell::number(figure(summary), 2))).collect::<Vec<_>>()
+        std::iter::once(Cell::text(name))
+            .chain(peers.iter().map(|summary| Cell::number(figure(summary), 2)))
+            .collect::<Vec<_>>()
     };
     for (index, score) in first.scores.iter().enumerate() {
         table.push(row(&score.workload, &|summary| summary.scores.get(index)?.error_pct));
     }
     table.summary.push(row("mean", &|summary| Some(summary.error()?.mean)));
     table.summary.push(row("worst", &|summary| summary.worst()?.error_pct));
-    table.titled(format!("Error at {} by {}, % of time ({})", first.stage, first.granularity, first.rate))
+    table.titled(format!(
+        "Error at {} by {}, % of time ({})",
+        first.stage, first.granularity, first.rate
+    ))
 }
 
 /// One row for each of these summaries, which share granularity, rate and workloads.
@@ -125,8 +140,14 @@ pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
     if seeds > 1 {
         table.notes.push(format!("± is the 95% interval over {seeds} seeds. Bias is the error that no number of samples removes."));
     }
-    let mut cores = grouped(first.scores.iter().filter_map(|score| score.core.as_deref()), |core| *core).into_iter();
-    let core = cores.next().filter(|_| cores.len() == 0).map(|core| format!(" on {}", core[0])).unwrap_or_default();
+    let mut cores =
+        grouped(first.scores.iter().filter_map(|score| score.core.as_deref()), |core| *core)
+            .into_iter();
+    let core = cores
+        .next()
+        .filter(|_| cores.len() == 0)
+        .map(|core| format!(" on {}", core[0]))
+        .unwrap_or_default();
     table.titled(format!("Error by {}: {subject}{core}, {}", first.granularity, first.rate))
 }
 
@@ -143,18 +164,42 @@ pub(crate) fn comparisons(scores: &[Score], format: Format) -> Table {
     let decimals = if format.for_people() { 2 } else { DECIMALS };
     let header = ["stage", "granularity", "rate", "policy", "against", "paired_by", "pairs"];
     let figures = ["difference_pct", "ci_low_pct", "ci_high_pct", "p", "holm_p", "better"];
-    let mut table = Table::new(header.into_iter().chain(figures)).titled("Paired differences in error, in percentage points");
+    let mut table = Table::new(header.into_iter().chain(figures))
+        .titled("Paired differences in error, in percentage points");
     let summaries = summarise(scores);
     for comparison in compare(&summaries) {
         let Comparison { first, second, pairing, difference, p, holm_p } = comparison;
         let (low, high) = difference.limits().unzip();
-        let p_value = |p: f64| if format == Format::Json { Cell::Number(p, 0) } else { Cell::Figure(format!("{p:.1e}")) };
-        let names = [first.stage.name(), first.granularity.name(), &first.rate.to_string(), first.policy, second.policy, pairing.name()];
+        let p_value = |p: f64| {
+            if format == Format::Json {
+                Cell::Number(p, 0)
+            } else {
+                Cell::Figure(format!("{p:.1e}"))
+            }
+        };
+        let names = [
+            first.stage.name(),
+            first.granularity.name(),
+            &first.rate.to_string(),
+            first.policy,
+            second.policy,
+            pairing.name(),
+        ];
         let figures = [Some(difference.mean), low, high].map(|value| Cell::number(value, decimals));
-        let verdict = [p_value(p), p_value(holm_p), comparison.better().map_or(Cell::Blank, Cell::text)];
-        table.push(names.map(Cell::text).into_iter().chain([Cell::Integer(difference.count as u64)]).chain(figures).chain(verdict));
+        let verdict =
+            [p_value(p), p_value(holm_p), comparison.better().map_or(Cell::Blank, Cell::text)];
+        table.push(
+            names
+                .map(Cell::text)
+                .into_iter()
+                .chain([Cell::Integer(difference.count as u64)])
+                .chain(figures)
+                .chain(verdict),
+        );
     }
-    table.notes.push("Pairs of seeds speak of these workloads; pairs of workloads, of others like them.".into());
+    table.notes.push(
+        "Pairs of seeds speak of these workloads; pairs of workloads, of others like them.".into(),
+    );
     table.notes.push("Holm's correction is over the pairs of one stage, granularity, rate and pairing; `better` is at 5%.".into());
     table
 }

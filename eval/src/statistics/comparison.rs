@@ -25,7 +25,9 @@ impl Pairing {
             Pairing::Seeds => Some(summary.errors_pct()),
             Pairing::Workloads => summary.scores.iter().map(|score| score.error_pct).collect(),
         };
-        Estimate::of(&values(first)?.iter().zip(values(second)?).map(|(a, b)| a - b).collect::<Vec<_>>())
+        Estimate::of(
+            &values(first)?.iter().zip(values(second)?).map(|(a, b)| a - b).collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -44,7 +46,11 @@ pub(crate) struct Comparison<'a> {
 impl Comparison<'_> {
     /// The policy with the lower error, if the difference is significant at 5%.
     pub fn better(&self) -> Option<&str> {
-        (self.holm_p < 0.05).then_some(if self.difference.mean < 0.0 { self.first.policy } else { self.second.policy })
+        (self.holm_p < 0.05).then_some(if self.difference.mean < 0.0 {
+            self.first.policy
+        } else {
+            self.second.policy
+        })
     }
 }
 
@@ -58,14 +64,26 @@ pub(crate) fn compare<'a>(summaries: &'a [Summary<'a>]) -> Vec<Comparison<'a>> {
         }
         let peers: Vec<&Summary> = summaries.iter().filter(peers).collect();
         for pairing in [Pairing::Seeds, Pairing::Workloads] {
-            let pairs = peers.iter().enumerate().flat_map(|(i, &first)| peers[i + 1..].iter().map(move |&second| (first, second)));
+            let pairs = peers
+                .iter()
+                .enumerate()
+                .flat_map(|(i, &first)| peers[i + 1..].iter().map(move |&second| (first, second)));
             let family = pairs.filter_map(|(first, second)| {
                 let difference = pairing.differences(first, second)?;
-                Some(Comparison { first, second, pairing, difference, p: difference.p_value()?, holm_p: 1.0 })
+                Some(Comparison {
+                    first,
+                    second,
+                    pairing,
+                    difference,
+                    p: difference.p_value()?,
+                    holm_p: 1.0,
+                })
             });
             let family: Vec<_> = family.collect();
             let corrected = holm(&family.iter().map(|comparison| comparison.p).collect::<Vec<_>>());
-            comparisons.extend(family.into_iter().zip(corrected).map(|(one, holm_p)| Comparison { holm_p, ..one }));
+            comparisons.extend(
+                family.into_iter().zip(corrected).map(|(one, holm_p)| Comparison { holm_p, ..one }),
+            );
         }
     }
     comparisons
@@ -99,7 +117,14 @@ mod tests {
     #[test]
     fn pairing_finds_a_steady_difference_under_a_large_common_spread() {
         let score = |workload, policy, errors: [f64; 3]| {
-            Score::blank(workload, policy, Stage::Commit, Granularity::Instruction, Rate::Samples(1)).with_errors(errors.into())
+            Score::blank(
+                workload,
+                policy,
+                Stage::Commit,
+                Granularity::Instruction,
+                Rate::Samples(1),
+            )
+            .with_errors(errors.into())
         };
         let scores = [
             score("w", "a", [10.0, 20.0, 30.0]),
@@ -108,8 +133,13 @@ mod tests {
             score("x", "b", [50.0, 60.0, 70.0]),
         ];
         let summaries = summarise(&scores);
-        assert_eq!((summaries[0].error().unwrap().mean, summaries[0].worst().unwrap().workload.as_str()), (40.0, "x"));
-        let [seeds, workloads] = &compare(&summaries)[..] else { panic!("two pairings were expected") };
+        assert_eq!(
+            (summaries[0].error().unwrap().mean, summaries[0].worst().unwrap().workload.as_str()),
+            (40.0, "x")
+        );
+        let [seeds, workloads] = &compare(&summaries)[..] else {
+            panic!("two pairings were expected")
+        };
         assert!((seeds.difference.mean + 1.0).abs() < 1e-9);
         assert_eq!((seeds.better(), workloads.better()), (Some("a"), None));
     }

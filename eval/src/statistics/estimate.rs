@@ -20,7 +20,11 @@ impl Estimate {
     pub fn of(values: &[f64]) -> Option<Estimate> {
         let (mean, count) = (mean(values)?, values.len());
         let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        Some(Estimate { mean, standard_error: (squares / (count * (count - 1)).max(1) as f64).sqrt(), count })
+        Some(Estimate {
+            mean,
+            standard_error: (squares / (count * (count - 1)).max(1) as f64).sqrt(),
+            count,
+        })
     }
 
     fn distribution(self) -> Option<StudentsT> {

@@ -40,20 +40,33 @@ struct Moments {
 }
 
 impl NoiseModel {
-    pub fn new(census: &Census, granularity: Granularity, code: &CodeMap, exact: &Shares) -> NoiseModel {
+    pub fn new(
+        census: &Census,
+        granularity: Granularity,
+        code: &CodeMap,
+        exact: &Shares,
+    ) -> NoiseModel {
         let mut moments: BTreeMap<Component, Moments> = BTreeMap::new();
         let (mut total, mut total_squares, mut useful) = (0.0, 0.0, 0.0);
         let mut sample: Vec<(Component, f64)> = Vec::new();
         for (triggers, charges) in census.samples() {
             sample.clear();
-            sample.extend(charges.map(|(component, weight)| (granularity.key(component, code), weight as f64)));
+            sample.extend(
+                charges
+                    .map(|(component, weight)| (granularity.key(component, code), weight as f64)),
+            );
             sample.sort_by_key(|&(key, _)| key);
             let (n, t) = (triggers as f64, sample.iter().map(|(_, weight)| weight).sum::<f64>());
             for same in sample.chunk_by(|a, b| a.0 == b.0) {
-                let (sums, w) = (moments.entry(same[0].0).or_default(), same.iter().map(|(_, w)| w).sum::<f64>());
-                *sums = Moments { w: sums.w + n * w, ww: sums.ww + n * w * w, wt: sums.wt + n * w * t };
+                let (sums, w) = (
+                    moments.entry(same[0].0).or_default(),
+                    same.iter().map(|(_, w)| w).sum::<f64>(),
+                );
+                *sums =
+                    Moments { w: sums.w + n * w, ww: sums.ww + n * w * w, wt: sums.wt + n * w * t };
             }
-            (total, total_squares, useful) = (total + n * t, total_squares + n * t * t, useful + if t > 0.0 { n } else { 0.0 });
+            (total, total_squares, useful) =
+                (total + n * t, total_squares + n * t * t, useful + if t > 0.0 { n } else { 0.0 });
         }
         let triggers = census.triggers().max(1) as f64;
         let key = |Moments { w, ww, wt }, exact| {
@@ -62,7 +75,10 @@ impl NoiseModel {
             let squares = (ww - 2.0 * share * wt + share * share * total_squares).max(0.0);
             Key { share, exact, spread: squares * triggers / (total * total).max(1.0) }
         };
-        let mut keys: Vec<Key> = exact.iter().map(|(at, exact)| key(moments.remove(&at).unwrap_or_default(), exact)).collect();
+        let mut keys: Vec<Key> = exact
+            .iter()
+            .map(|(at, exact)| key(moments.remove(&at).unwrap_or_default(), exact))
+            .collect();
         keys.extend(moments.into_values().map(|moments| key(moments, 0.0)));
         NoiseModel { keys, useful: useful / triggers }
     }
@@ -78,7 +94,11 @@ impl NoiseModel {
     }
 
     fn distance(&self, triggers: f64, from: impl Fn(&Key) -> f64) -> f64 {
-        let sum: f64 = self.keys.iter().map(|key| mean_distance(key.share, key.spread / triggers, from(key))).sum();
+        let sum: f64 = self
+            .keys
+            .iter()
+            .map(|key| mean_distance(key.share, key.spread / triggers, from(key)))
+            .sum();
         // With no sample at all the distance is 1.
         (sum / 2.0).max((-triggers * self.useful).exp()).min(1.0)
     }
@@ -133,7 +153,8 @@ mod tests {
     #[test]
     fn the_poisson_and_the_normal_form_meet() {
         for from in [90.0, 100.0, 125.0] {
-            let (below, above) = (mean_distance(99.999, 99.999, from), mean_distance(100.0, 100.0, from));
+            let (below, above) =
+                (mean_distance(99.999, 99.999, from), mean_distance(100.0, 100.0, from));
             assert!((below / above - 1.0).abs() < 0.01, "{below} and {above}");
         }
     }

@@ -21,7 +21,10 @@ pub(crate) fn summarise<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Vec<
     for score in scores {
         let &Score { stage, granularity, rate, .. } = score;
         let new = Summary { policy: &score.policy, stage, granularity, rate, scores: vec![score] };
-        match summaries.iter_mut().find(|old| old.policy == new.policy && old.setting() == new.setting()) {
+        match summaries
+            .iter_mut()
+            .find(|old| old.policy == new.policy && old.setting() == new.setting())
+        {
             Some(old) => old.scores.push(score),
             None => summaries.push(new),
         }

@@ -39,7 +39,11 @@ pub(super) fn latex(text: &str) -> String {
             '±' => r"$\pm$".into(),
             '×' => r"$\times$".into(),
             // pdfLaTeX knows the Latin letters, and stops at any other character.
-            c if c.is_ascii() || c.is_alphabetic() && c <= 'ÿ' && c >= 'À' && !"ÐÞðþ".contains(c) => return None,
+            c if c.is_ascii()
+                || c.is_alphabetic() && c <= 'ÿ' && c >= 'À' && !"ÐÞðþ".contains(c) =>
+            {
+                return None;
+            }
             c => format!("(U+{:04X})", u32::from(c)),
         })
     })

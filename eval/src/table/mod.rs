@@ -74,7 +74,10 @@ pub(crate) struct Table {
 
 impl Table {
     pub fn new(header: impl IntoIterator<Item = impl ToString>) -> Table {
-        Table { header: header.into_iter().map(|name| name.to_string()).collect(), ..Table::default() }
+        Table {
+            header: header.into_iter().map(|name| name.to_string()).collect(),
+            ..Table::default()
+        }
     }
 
     pub fn titled(self, title: impl ToString) -> Table {
@@ -104,7 +107,11 @@ impl Table {
             Cell::Integer(value) => (*value).into(),
             Cell::Number(value, _) => (*value).into(),
         };
-        let object = |row: &Vec<Cell>| serde_json::Value::Object(self.header.iter().cloned().zip(row.iter().map(value)).collect());
+        let object = |row: &Vec<Cell>| {
+            serde_json::Value::Object(
+                self.header.iter().cloned().zip(row.iter().map(value)).collect(),
+            )
+        };
         self.rows.iter().map(object).collect()
     }
 

@@ -9,7 +9,13 @@ use super::{Cell, Table, escape, printable};
 pub(super) fn terminal(table: &Table) -> String {
     let mut grid = comfy_table::Table::new();
     grid.load_preset(presets::NOTHING).set_header(table.header.iter().map(|name| printable(name)));
-    grid.add_rows(table.rows.iter().chain(&table.summary).map(|row| row.iter().map(|cell| printable(&cell.plain()))));
+    grid.add_rows(
+        table
+            .rows
+            .iter()
+            .chain(&table.summary)
+            .map(|row| row.iter().map(|cell| printable(&cell.plain()))),
+    );
     for (column, numeric) in grid.column_iter_mut().zip(table.numeric()) {
         column.set_padding((0, 2));
         column.set_cell_alignment(if numeric { CellAlignment::Right } else { CellAlignment::Left });
@@ -21,7 +27,11 @@ pub(super) fn terminal(table: &Table) -> String {
     }
     lines.insert(lines.len().min(1), rule);
     let title = table.title.iter().map(|title| printable(title) + "\n");
-    title.chain(lines).chain(table.notes.iter().map(|note| printable(note))).map(|line| line + "\n").collect()
+    title
+        .chain(lines)
+        .chain(table.notes.iter().map(|note| printable(note)))
+        .map(|line| line + "\n")
+        .collect()
 }
 
 pub(super) fn csv(table: &Table) -> String {
@@ -30,7 +40,8 @@ pub(super) fn csv(table: &Table) -> String {
         cell => cell.plain(),
     };
     let header = table.header.iter().map(|name| escape::spreadsheet(name)).collect();
-    let mut records = std::iter::once::<Vec<_>>(header).chain(table.rows.iter().map(|row| row.iter().map(field).collect()));
+    let mut records = std::iter::once::<Vec<_>>(header)
+        .chain(table.rows.iter().map(|row| row.iter().map(field).collect()));
     let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
     // Writing to memory cannot fail.
     records.try_for_each(|record| writer.write_record(record)).ok();
@@ -40,10 +51,19 @@ pub(super) fn csv(table: &Table) -> String {
 pub(super) fn markdown(table: &Table) -> String {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let plain = |cell: &Cell| escape::markdown(&cell.plain());
-    let bold = |cell: &Cell| if cell.plain().is_empty() { String::new() } else { format!("**{}**", plain(cell)) };
-    let mut text: String = table.title.iter().map(|title| format!("**{}**\n\n", escape::markdown(title))).collect();
+    let bold = |cell: &Cell| {
+        if cell.plain().is_empty() { String::new() } else { format!("**{}**", plain(cell)) }
+    };
+    let mut text: String =
+        table.title.iter().map(|title| format!("**{}**\n\n", escape::markdown(title))).collect();
     text += &line(table.header.iter().map(|name| escape::markdown(name)).collect());
-    text += &line(table.numeric().into_iter().map(|numeric| if numeric { "--:" } else { "---" }.to_owned()).collect());
+    text += &line(
+        table
+            .numeric()
+            .into_iter()
+            .map(|numeric| if numeric { "--:" } else { "---" }.to_owned())
+            .collect(),
+    );
     text.extend(table.rows.iter().map(|row| line(row.iter().map(plain).collect())));
     text.extend(table.summary.iter().map(|row| line(row.iter().map(bold).collect())));
     text.extend(table.notes.iter().map(|note| format!("\n{}\n", escape::markdown(note))));
@@ -52,14 +72,23 @@ pub(super) fn markdown(table: &Table) -> String {
 
 /// A bare `tabular`, for the author's own float. Title and notes are comments.
 pub(super) fn latex(table: &Table) -> String {
-    let line = |cells: Vec<String>| cells.iter().map(|cell| escape::latex(cell)).collect::<Vec<_>>().join(" & ") + " \\\\\n";
-    let lines = |rows: &[Vec<Cell>]| rows.iter().map(|row| line(row.iter().map(Cell::plain).collect())).collect::<String>();
-    let columns: String = table.numeric().into_iter().map(|numeric| if numeric { 'r' } else { 'l' }).collect();
+    let line = |cells: Vec<String>| {
+        cells.iter().map(|cell| escape::latex(cell)).collect::<Vec<_>>().join(" & ") + " \\\\\n"
+    };
+    let lines = |rows: &[Vec<Cell>]| {
+        rows.iter().map(|row| line(row.iter().map(Cell::plain).collect())).collect::<String>()
+    };
+    let columns: String =
+        table.numeric().into_iter().map(|numeric| if numeric { 'r' } else { 'l' }).collect();
     let mut text = String::new();
     for comment in table.title.iter().chain(&table.notes) {
         writeln!(text, "% {}", printable(comment)).ok();
     }
-    text += &format!("\\begin{{tabular}}{{{columns}}}\n\\toprule\n{}\\midrule\n{}", line(table.header.clone()), lines(&table.rows));
+    text += &format!(
+        "\\begin{{tabular}}{{{columns}}}\n\\toprule\n{}\\midrule\n{}",
+        line(table.header.clone()),
+        lines(&table.rows)
+    );
     if !table.summary.is_empty() {
         text += &format!("\\midrule\n{}", lines(&table.summary));
     }

@@ -1,0 +1,234 @@
+//! `eval` and `list`.
+
+use std::fs::File;
+
+use crate::support::{Ran, command, cyclestack, golden, number, rows, shared, trace};
+
+#[test]
+fn the_accuracy_table_of_a_trace() {
+    let ran = cyclestack(["eval", &trace("late_store")]);
+    golden("eval_trace", &format!("{}\n{}", ran.stderr.clone(), ran.fine()));
+}
+
+#[test]
+fn the_accuracy_table_of_several_inputs() {
+    let traces = [trace("late_store"), trace("four_phases")];
+    golden("eval_suite", &cyclestack(["eval", &traces[0], &traces[1], "--samples", "10k"]).fine());
+}
+
+#[test]
+fn csv_has_the_promised_columns_and_no_summary() {
+    let text = cyclestack([
+        "eval",
+        "late_store",
+        "random:1:instructions=5k",
+        "--policy",
+        "dip",
+        "--format",
+        "csv",
+    ])
+    .fine();
+    let promised = "workload,policy,stage,granularity,period,samples,error_pct,ci_low_pct,ci_high_pct,bias_pct,noise_pct,lost_pct";
+    assert!(text.starts_with(promised), "{text}");
+    assert_eq!(rows(&text).len(), 2);
+}
+
+#[test]
+fn every_policy_gets_the_same_samples_and_errs_by_no_more_than_bias_plus_noise() {
+    let rows = cyclestack([
+        "eval",
+        "late_store",
+        "--policy",
+        "all",
+        "--granularity",
+        "all",
+        "--samples",
+        "2000",
+        "--format",
+        "csv",
+    ])
+    .rows();
+    assert_eq!(rows.len(), (16 + 6) * 4);
+    for row in rows.iter().filter(|row| row["note"].is_empty()) {
+        let [error, bias, noise] =
+            ["error_pct", "bias_pct", "noise_pct"].map(|column| number(row, column));
+        assert!(error <= bias + noise + 1e-5 && row["samples"] == "2000", "{row:?}");
+        assert!(
+            number(row, "ci_low_pct") <= error && error <= number(row, "ci_high_pct"),
+            "{row:?}"
+        );
+    }
+    let blank = rows.iter().filter(|row| row["error_pct"].is_empty());
+    assert!(blank.clone().all(|row| row["granularity"] == "component"));
+    assert!(
+        blank.clone().any(|row| row["policy"] == "tip")
+            && blank.clone().all(|row| row["policy"] != "tea")
+    );
+}
+
+/// `dip` and `tea` by component, and with them `tip` by instruction.
+fn assert_unbiased(inputs: &[&str], core: &str) {
+    let flags = [
+        "--policy",
+        "dip,tip,tea",
+        "--granularity",
+        "component,instruction",
+        "--period",
+        "1000",
+        "--format",
+        "csv",
+    ];
+    let rows = cyclestack([&["eval", "--core", core], inputs, &flags].concat()).rows();
+    for row in
+        rows.iter().filter(|row| (&*row["policy"], &*row["granularity"]) != ("tip", "component"))
+    {
+        assert_eq!(row["bias_pct"], "0.000000", "{row:?}");
+    }
+}
+
+const PRESETS: [&str; 5] = ["boom", "small", "wide", "k10", "gem5"];
+
+#[test]
+fn the_exact_policies_have_no_bias_on_any_preset() {
+    for core in PRESETS {
+        assert_unbiased(
+            &[
+                "four_phases",
+                "late_store",
+                "k_means",
+                "random:1",
+                "random:2",
+                "--instructions",
+                "50k",
+            ],
+            core,
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a minute"]
+fn the_exact_policies_have_no_bias_on_the_whole_suite_on_any_preset() {
+    PRESETS.into_iter().for_each(|core| assert_unbiased(&["--random", "4"], core));
+}
+
+#[test]
+fn the_bytes_do_not_depend_on_the_threads() {
+    for inputs in
+        [&["four_phases"][..], &["four_phases", "late_store", "random:3:instructions=20k"]]
+    {
+        let run = |jobs| {
+            cyclestack(
+                [
+                    &[
+                        "eval",
+                        "--policy",
+                        "all",
+                        "--samples",
+                        "1000",
+                        "--format",
+                        "json",
+                        "--jobs",
+                        jobs,
+                    ],
+                    inputs,
+                ]
+                .concat(),
+            )
+            .fine()
+        };
+        assert!(run("1") == run("2") && run("1") == run("7"));
+    }
+}
+
+#[test]
+fn a_policy_that_lacks_a_signal_says_so_and_the_others_run() {
+    let ran = cyclestack(["eval", &trace("late_store"), "--policy", "tea,tip", "--format", "csv"]);
+    assert!(ran.stderr.contains("tea: unavailable: it needs events"), "{}", ran.stderr);
+    let rows = ran.rows();
+    assert_eq!((&*rows[0]["bias_pct"], &*rows[1]["bias_pct"]), ("", "0.000000"));
+}
+
+#[test]
+fn standard_input_needs_a_period_and_then_gives_the_files_figures() {
+    let piped = |flags: &[&str]| {
+        Ran::of(
+            command([&["eval", "-"], flags].concat())
+                .stdin(File::open(trace("late_store")).unwrap()),
+        )
+    };
+    piped(&[]).refused("give --period");
+    let flags = ["--period", "7", "--format", "csv"];
+    let from_file = cyclestack([&["eval", &trace("late_store")], &flags[..]].concat()).fine();
+    assert_eq!(piped(&flags).fine(), from_file.replace("late_store.o3.zst", "stdin"));
+}
+
+#[test]
+fn bad_input_gets_one_line_and_exit_status_2() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in [("empty", ""), ("notes.txt", "Dear diary,\n"), ("fft", "")] {
+        std::fs::write(folder.path().join(name), content).unwrap();
+    }
+    let trace = trace("late_store");
+    for (arguments, cause) in [
+        (&["missing.o3"][..], "missing.o3: No such file"),
+        (&["empty"], "empty"),
+        (&["notes.txt"], "notes.txt"),
+        (&["."], "."),
+        (&["fft"], "both a file and a built-in workload"),
+        (&[&trace, "--policy", "pebs"], "unknown policy `pebs`"),
+        (&[&trace, "--policy", "tip", "--stage", "dispatch"], "none of these policies"),
+        (&[&trace, "--granularity", "function"], "--elf"),
+        (&[&trace, "--core", "wide"], "--core applies to programs"),
+        (&[&trace, &trace], "named twice"),
+        (&[&trace, "--skip", "1M"], "leave none to measure"),
+        (&["late_store", "--width", "4"], "do not apply to programs"),
+        (&["late_store", "--core", "bom"], "boom"),
+        (&["late_store", "--period", "nan"], "a period must be"),
+        (&["late_store", "--period", "2.5", "--trigger", "fixed"], "whole number"),
+        (&["late_store", "--seeds", "10000", "--period", "1,2"], "seeds times periods"),
+    ] {
+        Ran::of(command([&["eval"], arguments].concat()).current_dir(folder.path())).refused(cause);
+    }
+}
+
+#[test]
+fn list_names_what_the_other_commands_take() {
+    let rows = cyclestack(["list", "--format", "csv"]).rows();
+    let count = |kind| rows.iter().filter(|row| row["kind"] == kind).count();
+    assert!(count("policy") == 16 && count("workload") >= 22 && count("core") == PRESETS.len());
+    golden("list_policies", &cyclestack(["list", "policies"]).fine());
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_bias_on_real_traces_is_the_independent_implementations() {
+    let expected = rows(&std::fs::read_to_string(shared("expected/bias.csv")).unwrap());
+    for same in expected.chunk_by(|a, b| a["trace"] == b["trace"]) {
+        let path = match same[0]["trace"].as_str() {
+            "rsd_dhrystone" => "public/rsd_dhrystone.kanata.gz".into(),
+            "uscope" => "public/uscope.o3.txt".into(),
+            name => format!("gem5/{name}.o3.zst"),
+        };
+        let found = cyclestack([
+            "eval",
+            &shared(&format!("traces/{path}")),
+            "--policy",
+            "dip,tip,dt,dt-m,nci",
+            "--format",
+            "csv",
+        ])
+        .rows();
+        assert_eq!([&found[0]["bias_pct"], &found[1]["bias_pct"]], ["0.000000"; 2], "{path}");
+        for row in same {
+            let ours = found
+                .iter()
+                .find(|ours| (&ours["policy"], &ours["stage"]) == (&row["policy"], &row["stage"]))
+                .unwrap();
+            assert!(
+                (number(ours, "bias_pct") - number(row, "bias_pct")).abs() <= 0.1,
+                "{ours:?} for {row:?}"
+            );
+        }
+    }
+}

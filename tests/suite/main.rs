@@ -1,0 +1,5 @@
+//! Properties that span crates, and the command line end to end.
+
+mod eval;
+
+mod support;
