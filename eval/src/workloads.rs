@@ -96,19 +96,23 @@ pub(crate) fn source(file_name: &str) -> Option<&'static str> {
 mod tests {
     use std::{collections::BTreeSet, fs, process::Command};
 
-    use cyclestack_model::{Environment, Output, Symbols, emulate};
-    use cyclestack_spec::Pc;
+    use cyclestack_model::{CoreConfig, Environment, Output, Simulation, Span, Symbols, emulate};
+    use cyclestack_spec::{Causes, Pc, Stacks, Stage, State};
 
     use super::*;
 
     const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/workloads");
 
-    #[test]
-    fn every_benchmark_finds_its_result_right_in_a_few_million_instructions() {
+    fn quiet() -> Environment {
         let mut environment = Environment::default();
         environment.output = Output::Capture;
+        environment
+    }
+
+    #[test]
+    fn every_benchmark_finds_its_result_right_in_a_few_million_instructions() {
         for workload in suite() {
-            let outcome = emulate(&workload.program().unwrap(), &environment).unwrap();
+            let outcome = emulate(&workload.program().unwrap(), &quiet()).unwrap();
             let line = String::from_utf8(outcome.output).unwrap();
             assert!(
                 outcome.exit_status == 0 && line.ends_with(" ok\n"),
@@ -116,8 +120,58 @@ mod tests {
                 workload.name
             );
             let length = outcome.instructions;
-            assert!((1_500_000..3_100_000).contains(&length), "{}: {length}", workload.name);
+            assert!((1_500_000..3_000_000).contains(&length), "{}: {length}", workload.name);
         }
+    }
+
+    #[test]
+    fn the_suite_shows_every_state_and_cause() {
+        let mut seen = BTreeSet::new();
+        for name in [
+            "discrete_log",
+            "ir_optimize",
+            "k_means",
+            "list_sort",
+            "matrix_multiply",
+            "n_body",
+            "rasterize",
+        ] {
+            let program =
+                suite().find(|workload| workload.name == name).unwrap().program().unwrap();
+            // The end of the run, which has the system call.
+            let skip = emulate(&program, &quiet()).unwrap().instructions - 400_000;
+            let span = Span { skip, ..Span::default() };
+            let mut run =
+                Simulation::new(program, quiet(), CoreConfig::preset("boom").unwrap(), span);
+            let stacks = Stacks::of(&mut run).unwrap();
+            for stage in [Stage::Dispatch, Stage::Commit] {
+                for (component, _) in stacks.at(stage).ticks() {
+                    let state = format!("{} {}", stage.name(), component.state);
+                    for cause in component.causes.iter() {
+                        seen.extend([
+                            format!("{state} {cause}"),
+                            format!("{} {cause}", stage.name()),
+                        ]);
+                    }
+                    seen.insert(state);
+                }
+            }
+        }
+        let states =
+            State::ALL.into_iter().flat_map(|s| [format!("dispatch {s}"), format!("commit {s}")]);
+        let wanted: BTreeSet<_> = states
+            .chain(Causes::RESOURCES.iter().map(|cause| format!("dispatch stall {cause}")))
+            .chain(
+                ["icache-miss", "itlb-miss", "bubble"]
+                    .map(|cause| format!("dispatch starved {cause}")),
+            )
+            .chain(
+                ["mispredict", "replay", "exception", "serialize"]
+                    .map(|cause| format!("dispatch flush {cause}")),
+            )
+            .chain(Causes::EVENTS.iter().map(|cause| format!("commit {cause}")))
+            .collect();
+        assert_eq!(&wanted - &seen, BTreeSet::new(), "these never show");
     }
 
     #[test]

@@ -16,4 +16,4 @@ static size_t unpack(unsigned char *to, size_t room, unsigned char *from, size_t
     return used;
 }
 
-int main(int argc, char **argv) { return round_trip(size_argument(argc, argv, 20000), pack, unpack); }
+int main(int argc, char **argv) { return round_trip(size_argument(argc, argv, 12000), pack, unpack); }

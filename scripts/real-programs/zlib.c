@@ -13,4 +13,4 @@ static size_t unpack(unsigned char *to, size_t room, unsigned char *from, size_t
     return room;
 }
 
-int main(int argc, char **argv) { return round_trip(size_argument(argc, argv, 120000), pack, unpack); }
+int main(int argc, char **argv) { return round_trip(size_argument(argc, argv, 100000), pack, unpack); }

@@ -15,4 +15,4 @@ static size_t unpack(unsigned char *to, size_t room, unsigned char *from, size_t
     return used;
 }
 
-int main(int argc, char **argv) { return round_trip(size_argument(argc, argv, 300000), pack, unpack); }
+int main(int argc, char **argv) { return round_trip(size_argument(argc, argv, 160000), pack, unpack); }

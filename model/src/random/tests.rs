@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 
-use cyclestack_spec::Pc;
+use cyclestack_spec::{Pc, Stacks};
 
 use super::*;
-use crate::{Environment, Symbols, emulate};
+use crate::{CoreConfig, Environment, Simulation, Span, Summary, Symbols, emulate};
 
 fn parse(text: &str) -> RandomProgram {
     text.parse().unwrap()
@@ -74,6 +74,34 @@ fn the_code_has_the_size_and_the_mix_that_were_asked_for() {
     // A function's entry, loop and return take about a tenth of it.
     assert!((34..=40).contains(&percent("f")), "{}", percent("f"));
     assert!((8..=10).contains(&percent("divu")), "{}", percent("divu"));
+}
+
+#[test]
+fn each_knob_brings_on_the_event_that_it_is_for() {
+    let calm = parse(
+        "random:1:instructions=50K:code=4K:trips=16:chain=1:footprint=1K:predictable=100:scatter=0:chase=0:aliasing=0:serialize=0:syscalls=0:indirect=0:loads=15:stores=5:branches=5:calls=0:float=30:divides=0",
+    );
+    let run = |knobs: &str| {
+        let mut random = parse(&format!("random:1{knobs}"));
+        random.chosen = std::array::from_fn(|place| random.chosen[place].or(calm.chosen[place]));
+        let core = CoreConfig::preset("boom").unwrap();
+        let mut run =
+            Simulation::new(random.program(), Environment::default(), core, Span::default());
+        Stacks::of(&mut run).unwrap();
+        run.summary().unwrap()
+    };
+    let before = run("");
+    let doubles = |knobs, count: fn(&Summary) -> u64| {
+        let (before, after) = (count(&before), count(&run(knobs)));
+        assert!(after > 2 * before, "{knobs}: from {before} to {after}");
+    };
+    doubles(":predictable=0", |run| run.mispredictions);
+    doubles(":aliasing=100", |run| run.replays);
+    doubles(":code=256K:trips=1", |run| run.icache_misses);
+    doubles(":footprint=64M:scatter=100", |run| run.dtlb_misses);
+    for knobs in [":chain=1K", ":divides=20", ":serialize=100", ":syscalls=100"] {
+        doubles(knobs, |run| run.cycles);
+    }
 }
 
 #[test]
