@@ -21,7 +21,7 @@ fn csv_has_the_promised_columns_and_no_summary() {
     let text = cyclestack([
         "eval",
         "late_store",
-        "random:1:instructions=5k",
+        "random:1:instructions=10k",
         "--policy",
         "dip",
         "--format",
