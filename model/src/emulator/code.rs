@@ -13,13 +13,14 @@ pub(super) struct Code {
     entries: Vec<(u64, Inst)>,
     /// The entries in use, so that a flush costs no more than filling them did.
     filled: Vec<usize>,
+    flushes: u64,
 }
 
 impl Code {
     /// A cache in which up to 2 MiB of contiguous code has no conflicts.
     pub(super) fn new(code_bytes: u64) -> Self {
         let length = (code_bytes / 2).clamp(1 << 10, 1 << 20).next_power_of_two() as usize;
-        Self { entries: vec![(EMPTY, isa::decode(0)); length], filled: Vec::new() }
+        Self { entries: vec![(EMPTY, isa::decode(0)); length], filled: Vec::new(), flushes: 0 }
     }
 
     /// The instruction at the even address `pc`, or `None` outside executable memory.
@@ -45,7 +46,12 @@ impl Code {
         Some(())
     }
 
+    pub(super) fn flushes(&self) -> u64 {
+        self.flushes
+    }
+
     pub(super) fn flush(&mut self) {
+        self.flushes += 1;
         for index in self.filled.drain(..) {
             self.entries[index].0 = EMPTY;
         }

@@ -1,7 +1,7 @@
 //! The meaning of each instruction. One flat `match` makes dispatch a single table jump.
 
 use super::fault::{Trap, Trapping};
-use super::{Emulator, Executed, atomic, csr, float};
+use super::{Emulator, atomic, csr, float};
 use crate::isa::{Inst, Op::*};
 
 /// Sign-extends the low 32 bits.
@@ -27,8 +27,9 @@ fn remainder(a: u64, b: u64) -> u64 {
 }
 
 impl Emulator {
+    /// Returns the address of the next instruction.
     #[inline(always)]
-    pub(super) fn execute(&mut self, pc: u64, inst: Inst) -> Trapping<Executed> {
+    pub(super) fn execute(&mut self, pc: u64, inst: &Inst) -> Trapping<u64> {
         let a = self.registers[usize::from(inst.rs1)];
         let b = self.registers[usize::from(inst.rs2)];
         let imm = inst.imm as u64;
@@ -177,6 +178,6 @@ impl Emulator {
         };
         self.registers[usize::from(inst.rd)] = result;
         self.registers[0] = 0;
-        Ok(Executed { pc, inst, next_pc, address })
+        Ok(next_pc)
     }
 }

@@ -8,11 +8,15 @@ use cyclestack_spec::Pc;
 #[derive(Debug, thiserror::Error)]
 #[error("the program stopped at {pc}: {trap}")]
 pub struct Fault {
-    pub(super) pc: Pc,
-    pub(super) trap: Box<Trap>,
+    pc: Pc,
+    trap: Box<Trap>,
 }
 
 impl Fault {
+    pub(super) fn at(pc: u64) -> impl Fn(Box<Trap>) -> Self {
+        move |trap| Self { pc: Pc(pc), trap }
+    }
+
     /// The address of the instruction that could not be executed.
     pub fn pc(&self) -> Pc {
         self.pc

@@ -1,6 +1,7 @@
 //! Runs a program in user mode, one instruction at a time and without timing.
 
 mod atomic;
+mod blocks;
 mod code;
 mod csr;
 mod environment;
@@ -13,9 +14,8 @@ mod regions;
 #[cfg(test)]
 mod tests;
 
-use cyclestack_spec::Pc;
-
 use crate::{isa::Inst, program::Program};
+use blocks::Blocks;
 use code::Code;
 pub use environment::{Environment, Output};
 pub use fault::Fault;
@@ -86,8 +86,8 @@ impl Emulator {
     pub(crate) fn new(program: &Program, environment: &Environment) -> Result<Self, Fault> {
         let pc = program.layout().entry & !1;
         let mut memory = Memory::new(environment.memory_limit);
-        let (linux, stack_pointer) = Linux::start(program, environment, &mut memory)
-            .map_err(|trap| Fault { pc: Pc(pc), trap })?;
+        let (linux, stack_pointer) =
+            Linux::start(program, environment, &mut memory).map_err(Fault::at(pc))?;
         let mut registers = [0; 256];
         registers[SP] = stack_pointer;
         let code = program.layout().segments.iter().filter(|segment| segment.permissions.execute);
@@ -111,49 +111,58 @@ impl Emulator {
         if self.instructions >= self.stop_at {
             return self.check_limit().map(|()| None);
         }
-        let executed = self.advance(self.pc)?;
-        self.pc = executed.next_pc;
-        Ok(Some(executed))
+        let pc = self.pc;
+        let Some(&inst) = self.code.at(pc, &self.memory) else {
+            return Trap::Wild(Access::Execute, pc).raise().map_err(Fault::at(pc));
+        };
+        let address = self.registers[usize::from(inst.rs1)].wrapping_add_signed(inst.imm.into());
+        self.pc = self.execute(pc, &inst).map_err(Fault::at(pc))?;
+        self.instructions += 1;
+        Ok(Some(Executed { pc, inst, next_pc: self.pc, address }))
     }
 
-    /// Fast-forwards `count` instructions, or to the program's exit. They were asked for by number,
-    /// so they do not count against the instruction limit.
-    pub(crate) fn run(&mut self, count: u64) -> Result<(), Fault> {
+    /// Adds `count` to the instruction limit. That limit is for runs of unknown length, and must
+    /// not cut short what was asked for by number.
+    pub(crate) fn allow(&mut self, count: u64) {
         if self.exit_status().is_none() {
             self.stop_at = self.stop_at.saturating_add(count);
         }
+    }
+
+    /// Fast-forwards `count` instructions, which do not use up the limit, or to the program's exit.
+    pub(crate) fn run(&mut self, count: u64) -> Result<(), Fault> {
+        self.allow(count);
         self.run_until(self.instructions.saturating_add(count))
     }
 
     fn run_until(&mut self, instructions: u64) -> Result<(), Fault> {
-        // In a local, the program counter stays out of memory from one instruction to the next.
-        let mut pc = self.pc;
+        let mut blocks = Blocks::default();
         while self.instructions < instructions {
-            if self.instructions >= self.stop_at {
-                self.pc = pc;
-                return self.check_limit();
+            let room = instructions.min(self.stop_at).saturating_sub(self.instructions);
+            let block = blocks.at(self.pc, &mut self.code, &self.memory);
+            if (1..=room).contains(&(block.len() as u64)) {
+                self.run_block(block)?;
+            } else if self.step()?.is_none() {
+                break;
             }
-            pc = self.advance(pc)?.next_pc;
         }
-        self.pc = pc;
         Ok(())
     }
 
-    #[inline(always)]
-    fn advance(&mut self, pc: u64) -> Result<Executed, Fault> {
-        let fault = |trap| Fault { pc: Pc(pc), trap };
-        let Some(&inst) = self.code.at(pc, &self.memory) else {
-            return Trap::Wild(Access::Execute, pc).raise().map_err(fault);
-        };
-        let executed = self.execute(pc, inst).map_err(fault)?;
-        self.instructions += 1;
-        Ok(executed)
+    /// Out of line, the loop has the host's registers to itself.
+    #[inline(never)]
+    fn run_block(&mut self, block: &[(u64, Inst)]) -> Result<(), Fault> {
+        self.instructions += block.len() as u64;
+        for (pc, inst) in block {
+            self.pc = self.execute(*pc, inst).map_err(Fault::at(*pc))?;
+        }
+        Ok(())
     }
 
     #[cold]
     fn check_limit(&self) -> Result<(), Fault> {
         let trap = Box::new(Trap::InstructionLimit(self.instruction_limit));
-        self.exit_status().map(drop).ok_or(Fault { pc: Pc(self.pc), trap })
+        self.exit_status().map(drop).ok_or(trap).map_err(Fault::at(self.pc))
     }
 
     #[cold]

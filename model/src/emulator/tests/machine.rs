@@ -117,6 +117,20 @@ fn an_endless_program_stops_at_the_limit_which_skipping_does_not_use_up() {
 }
 
 #[test]
+fn fast_forwarding_any_distance_ends_where_stepping_does() {
+    // addi a1, a1, 3; rdinstret a3; add a1, a1, a3; the store and load; bnez a1, .-20
+    let code = [0x0035_8593, 0xc020_26f3, 0x00d5_85b3, STORE, LOAD, 0xfe05_96e3];
+    let mut stepped = emulator(&code, [DATA, 0]);
+    for count in 0..40 {
+        let mut skipped = emulator(&code, [DATA, 0]);
+        skipped.run(count).unwrap();
+        assert_eq!((skipped.pc, skipped.instructions()), (stepped.pc, count));
+        assert_eq!(skipped.registers, stepped.registers);
+        stepped.step().unwrap();
+    }
+}
+
+#[test]
 fn touching_more_memory_than_the_limit_stops_the_program() {
     // addi sp, sp, -2048; sd zero, 0(sp); j .-8
     let program = program(&[0x8001_0113, 0x0001_3023, 0xff9f_f06f]);
@@ -147,7 +161,7 @@ fn no_instruction_panics_or_changes_a_register_but_its_destination() {
             emulator.registers[source.index()] = operands::integer(&mut rng);
         }
         let mut expected = emulator.registers;
-        if let (Ok(_), Some(dest)) = (emulator.execute(CODE, inst), inst.dest()) {
+        if let (Ok(_), Some(dest)) = (emulator.execute(CODE, &inst), inst.dest()) {
             expected[dest.index()] = emulator.registers[dest.index()];
         }
         assert_eq!(emulator.registers, expected, "{}", inst.disassemble(CODE));
