@@ -107,6 +107,7 @@ impl Simulation {
         let mut emulator = Emulator::new(&self.program, &self.environment)?;
         self.environment.output = Output::Discard;
         emulator.run(self.span.skip)?;
+        emulator.allow(self.span.warmup.saturating_add(self.span.instructions.unwrap_or(0)));
 
         let mut feed = Feed::new(emulator, pipeline.reach());
         feed.allowance = self.span.warmup;
