@@ -27,36 +27,28 @@ fn remainder(a: u64, b: u64) -> u64 {
 }
 
 impl Emulator {
-    /// Returns the address of the next instruction.
+    /// Returns where it jumps, if it does.
     #[inline(always)]
-    pub(super) fn execute(&mut self, pc: u64, inst: &Inst) -> Trapping<u64> {
+    pub(super) fn execute(&mut self, pc: u64, inst: &Inst) -> Trapping<Option<u64>> {
         let a = self.registers[usize::from(inst.rs1)];
         let b = self.registers[usize::from(inst.rs2)];
         let imm = inst.imm as u64;
         let address = a.wrapping_add(imm);
-        let after = pc.wrapping_add(inst.len());
-        let mut next_pc = after;
-        let mut jump = |taken: bool, target: u64| {
-            if taken {
-                next_pc = target;
-            }
-            after
-        };
-        let relative = pc.wrapping_add(imm);
+        let relative = || pc.wrapping_add(imm);
         let memory = &mut self.memory;
 
         // An instruction without a result has `x0` for its destination.
         let result = match inst.op {
             Lui => imm,
-            Auipc => relative,
-            Jal => jump(true, relative),
-            Jalr => jump(true, address & !1),
-            Beq => jump(a == b, relative),
-            Bne => jump(a != b, relative),
-            Blt => jump((a as i64) < b as i64, relative),
-            Bge => jump(a as i64 >= b as i64, relative),
-            Bltu => jump(a < b, relative),
-            Bgeu => jump(a >= b, relative),
+            Auipc => relative(),
+            Jal => return Ok(self.jump(pc, inst, relative())),
+            Jalr => return Ok(self.jump(pc, inst, address & !1)),
+            Beq => return Ok((a == b).then(relative)),
+            Bne => return Ok((a != b).then(relative)),
+            Blt => return Ok(((a as i64) < b as i64).then(relative)),
+            Bge => return Ok((a as i64 >= b as i64).then(relative)),
+            Bltu => return Ok((a < b).then(relative)),
+            Bgeu => return Ok((a >= b).then(relative)),
 
             Lb => memory.load::<1>(address)? as i8 as u64,
             Lh => memory.load::<2>(address)? as i16 as u64,
@@ -157,16 +149,7 @@ impl Emulator {
             Bset => a | bit(b),
             Bseti => a | bit(imm),
 
-            Float(op) => {
-                let c = self.registers[usize::from(inst.rs3)];
-                float::execute(op, inst.double, inst.mode, [a, b, c], &mut self.fcsr)?
-            }
-            Atomic(op) => atomic::execute(op, inst.double, a, b, memory, &mut self.reservation)?,
-            Csr(op) => {
-                // The unused one of the register and the immediate is zero.
-                let (operand, has_operand) = (a | u64::from(inst.mode), inst.rs1 | inst.mode != 0);
-                csr::execute(op, inst.imm, operand, has_operand, &mut self.fcsr, self.instructions)?
-            }
+            Float(_) | Atomic(_) | Csr(_) => self.execute_group(inst, a, b)?,
             Fence => 0,
             FenceI => {
                 self.code.flush();
@@ -176,8 +159,37 @@ impl Emulator {
             Ebreak => Trap::Breakpoint.raise()?,
             Illegal => Trap::Illegal(inst.imm as u32).raise()?,
         };
+        self.write_back(inst, result);
+        Ok(None)
+    }
+
+    /// The operations with a second dispatch. Inlined, their operands would be loaded for all.
+    #[inline(never)]
+    fn execute_group(&mut self, inst: &Inst, a: u64, b: u64) -> Trapping<u64> {
+        match inst.op {
+            Float(op) => {
+                let c = self.registers[usize::from(inst.rs3)];
+                float::execute(op, inst.double, inst.mode, [a, b, c], &mut self.fcsr)
+            }
+            Atomic(op) => {
+                atomic::execute(op, inst.double, a, b, &mut self.memory, &mut self.reservation)
+            }
+            Csr(op) => {
+                // The unused one of the register and the immediate is zero.
+                let (operand, has_operand) = (a | u64::from(inst.mode), inst.rs1 | inst.mode != 0);
+                csr::execute(op, inst.imm, operand, has_operand, &mut self.fcsr, self.instructions)
+            }
+            _ => unreachable!("{:?} has no second dispatch", inst.op),
+        }
+    }
+
+    fn jump(&mut self, pc: u64, inst: &Inst, target: u64) -> Option<u64> {
+        self.write_back(inst, pc + inst.len());
+        Some(target)
+    }
+
+    fn write_back(&mut self, inst: &Inst, result: u64) {
         self.registers[usize::from(inst.rd)] = result;
         self.registers[0] = 0;
-        Ok(next_pc)
     }
 }

@@ -116,7 +116,7 @@ impl Emulator {
             return Trap::Wild(Access::Execute, pc).raise().map_err(Fault::at(pc));
         };
         let address = self.registers[usize::from(inst.rs1)].wrapping_add_signed(inst.imm.into());
-        self.pc = self.execute(pc, &inst).map_err(Fault::at(pc))?;
+        self.pc = self.execute(pc, &inst).map_err(Fault::at(pc))?.unwrap_or(pc + inst.len());
         self.instructions += 1;
         Ok(Some(Executed { pc, inst, next_pc: self.pc, address }))
     }
@@ -154,8 +154,12 @@ impl Emulator {
     fn run_block(&mut self, block: &[(u64, Inst)]) -> Result<(), Fault> {
         self.instructions += block.len() as u64;
         for (pc, inst) in block {
-            self.pc = self.execute(*pc, inst).map_err(Fault::at(*pc))?;
+            if let Some(target) = self.execute(*pc, inst).map_err(Fault::at(*pc))? {
+                self.pc = target;
+                return Ok(());
+            }
         }
+        self.pc = block.last().map_or(self.pc, |(pc, inst)| pc + inst.len());
         Ok(())
     }
 

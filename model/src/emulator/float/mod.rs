@@ -77,7 +77,7 @@ pub(super) fn execute(
     })
 }
 
-#[inline(never)]
+#[inline(always)]
 fn execute_as<F: Format>(op: FloatOp, round: Round, a: u64, b: u64, c: u64, flags: &mut u8) -> u64 {
     use FloatOp::*;
     let (x, y, z) = (F::from_register(a), F::from_register(b), F::from_register(c));
