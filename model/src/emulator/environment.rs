@@ -35,7 +35,7 @@ pub struct Environment {
     pub writable: Option<PathBuf>,
     /// The most bytes that it may hold, in memory that it has touched and files that it has written.
     pub memory_limit: u64,
-    /// The most instructions that it may execute, apart from those that are skipped.
+    /// The most instructions that it may execute, beyond those asked for in a [`Span`](crate::Span).
     pub instruction_limit: u64,
     pub(crate) originals: Originals,
 }

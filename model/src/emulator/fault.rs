@@ -65,7 +65,7 @@ pub(super) enum Trap {
     StackOverflow(u64),
     #[error("its atomic access to {0:#x} is misaligned; {DEBUG}")]
     Misaligned(u64),
-    #[error("it needs more than the memory limit of {} MiB; give it a smaller input, or raise the limit", .0 >> 20)]
+    #[error("it needs more than the memory limit of {} MiB; give it a smaller input, or raise --memory-limit", .0 >> 20)]
     MemoryLimit(u64),
     #[error(
         "it has not ended within the limit of {0} instructions; choose a part of the run with --skip and --instructions"
@@ -85,7 +85,9 @@ pub(super) enum Trap {
     Signal(u64),
     #[error("it tried to map a file for shared writing, which is not emulated; make it use write")]
     SharedMapping,
-    #[error("it tried to change {0:?}; to allow that, name a directory above it with --writable")]
+    #[error(
+        "it tried to change {0:?}; to allow that, name a directory above it with --allow-write"
+    )]
     ReadOnly(PathBuf),
     #[error("{0:?} cannot be read again for each run; give it a readable, regular file")]
     SpecialFile(PathBuf),
