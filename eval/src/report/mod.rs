@@ -1,3 +1,4 @@
 //! Results as tables.
 
 pub(crate) mod accuracy;
+pub(crate) mod palette;
