@@ -7,8 +7,6 @@ use crate::core::ring::Ring;
 
 const TABLES: usize = 8;
 const TAG_MASK: u16 = (1 << 12) - 1;
-/// Wider than any index, so that the two folds of one history differ.
-const TAG_FOLD_BITS: u32 = 15;
 /// The branches between two halvings of every usefulness counter.
 const AGEING_PERIOD: u32 = 1 << 18;
 
@@ -88,13 +86,16 @@ impl Tage {
     /// `in_flight` bounds the branches that are predicted and not yet trained.
     pub fn new(predictor: &parameters::Predictor, in_flight: u32) -> Tage {
         let lengths = geometric(predictor.min_history, predictor.max_history);
+        let index_bits = predictor.tage_entries.ilog2();
+        // With coprime widths, outcomes that coincide in one fold lie apart in the other.
+        let tag_bits = if index_bits == 13 { 15 } else { 13 };
         let vacant = Entry { tag: u16::MAX, counter: 0, useful: 0 };
         Tage {
             bimodal: Ring::new(predictor.bimodal_entries, -1),
             entries: vec![vacant; TABLES * predictor.tage_entries as usize].into(),
             lengths,
-            index: Folding::new(predictor.tage_entries.ilog2(), lengths),
-            tag: Folding::new(TAG_FOLD_BITS, lengths),
+            index: Folding::new(index_bits, lengths),
+            tag: Folding::new(tag_bits, lengths),
             outcomes: Ring::new(predictor.max_history + in_flight + 1, 0),
             distrust_fresh: 0,
             trained: 0,
@@ -239,6 +240,6 @@ mod tests {
             })
         };
         assert_eq!(history.index_folds, whole(tage.index.bits));
-        assert_eq!(history.tag_folds, whole(TAG_FOLD_BITS));
+        assert_eq!(history.tag_folds, whole(tage.tag.bits));
     }
 }

@@ -1,0 +1,104 @@
+//! Presets, core files and overrides.
+
+use super::*;
+
+fn refusal(text: &str) -> String {
+    let error = CoreConfig::from_toml(text).unwrap_err().to_string();
+    assert_eq!(error.lines().count(), 1, "{error}");
+    error
+}
+
+#[test]
+fn every_preset_is_possible_and_survives_being_written_out() {
+    for (name, _) in CoreConfig::presets() {
+        let core = CoreConfig::preset(&name.to_uppercase()).unwrap();
+        assert_eq!(core.name(), name);
+        assert_eq!(CoreConfig::from_toml(&toml::to_string(&core).unwrap()), Ok(core));
+    }
+    let widths =
+        CoreConfig::presets().map(|(name, _)| CoreConfig::preset(name).unwrap().machine().width);
+    assert_eq!(widths.collect::<Vec<_>>(), [4, 2, 8, 3, 4]);
+}
+
+#[test]
+fn a_core_file_is_a_delta_on_its_preset_and_is_named_after_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("deep.toml");
+    std::fs::write(&path, "rob = 96\npreset = 'small'\n[queues.float]\nentries = 4").unwrap();
+    let mut expected = CoreConfig::preset("small").unwrap();
+    (expected.0.name, expected.0.rob, expected.0.queues[2].entries) = ("deep".into(), 96, 4);
+    assert_eq!(CoreConfig::load(&path), Ok(expected));
+
+    for (bytes, cause) in [(&b"rob = 0"[..], "line 1: `rob`"), (b"\xff\xfer\0o\0b\0", "UTF-8")] {
+        std::fs::write(&path, bytes).unwrap();
+        let error = CoreConfig::load(&path).unwrap_err().to_string();
+        assert!(error.contains("deep.toml: ") && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_byte_order_mark_crlf_and_letter_case_change_nothing() {
+    let clean = "preset = 'k10'\n\nload_queue = 9 # small\n[l1d]\nkib = 16\n[[queues]]\nname = 'all'\n\
+                 entries = 9\nports = [{ count = 2, units = ['alu', 'branch', 'bit-count', 'multiply', \
+                 'divide', 'float-add', 'float-multiply', 'float-divide', 'load', 'store'] }]\n";
+    let expected = CoreConfig::from_toml(clean).unwrap();
+    assert_eq!(expected.0.queues.len(), 1);
+    for variant in [
+        format!("\u{feff}{clean}"),
+        clean.replace('\n', "\r\n"),
+        clean.to_uppercase(),
+        clean.replace('_', "-"),
+        clean.replace('-', "_"),
+    ] {
+        assert_eq!(CoreConfig::from_toml(&variant).as_ref(), Ok(&expected), "{variant}");
+    }
+}
+
+#[test]
+fn a_bad_field_is_refused_by_name_and_line() {
+    for (text, expected) in [
+        (
+            "\n[l1d]\nsize = 4",
+            "line 3: `l1d.size` is not a field of this core; for `size`, use one of",
+        ),
+        ("[l3]", "line 1: `l3` is not a field"),
+        ("rob.size = 4", "line 1: `rob.size` is not a field of this core; drop `.size`"),
+        ("queues.vector.entries = 4", "for `vector`, use one of memory, integer, float"),
+        ("rob = 0", "line 1: `rob` is 0, but must be 1 to 4096"),
+        ("rob = -1", "line 1: `rob` cannot be set to that"),
+        ("rob = 99999999999", "line 1: `rob` cannot be set to that"),
+        ("rob = '128'", "expected a whole number"),
+        ("l1d = 32", "line 1: `l1d` cannot be set to that"),
+        ("rob = 64\nROB = 32", "line 2: `rob` is already set on line 1"),
+        ("clock_ghz = nan", "line 1: `clock_ghz` is NaN"),
+        ("llc.kib = 4000000000", "`llc.kib` is 4000000000, but must be 0 to 262144"),
+        (
+            "l1d.kib = 48",
+            "`l1d.kib` gives 768 entries, which is not a power of two times `l1d.ways`",
+        ),
+        ("integer_registers = 32", "must be 33 to 8192"),
+        ("fetch.depth = 2", "`fetch.decode_depth` is 3, but must be at most `fetch.depth` (2)"),
+        (
+            "queues.memory.ports = [{ count = 1, units = ['load'] }]",
+            "no port with the unit \"store\"",
+        ),
+        ("queues.memory.ports = [{ count = 1, units = ['lsu'] }]", "unknown variant `lsu`"),
+        ("queues = []", "line 1: `queues` must list 1 to 16"),
+        ("preset = 'zen'", "line 1: no core preset is named \"zen\"; use one of boom, small"),
+        ("preset = 3", "line 1: `preset` must be a name in quotes"),
+        ("\nrob 64", "line 2: this is not valid TOML"),
+        (&"#".repeat(70_000), "at most 64 KiB"),
+    ] {
+        assert!(refusal(text).contains(expected), "{}", refusal(text));
+    }
+}
+
+#[test]
+fn one_field_can_be_changed_and_is_checked() {
+    let core = CoreConfig::default();
+    let changed = core.with("Queues.Integer.Entries", 12.into()).unwrap();
+    assert_eq!((changed.0.queues[1].entries, changed.name()), (12, "boom"));
+    assert_eq!(core.with("clock_ghz", 2.into()).unwrap().clock_ghz(), 2.0);
+    let error = core.with("width", 33.into()).unwrap_err();
+    assert_eq!(error.to_string(), "`width` is 33, but must be 1 to 32");
+}

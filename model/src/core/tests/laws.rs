@@ -1,0 +1,154 @@
+//! What holds of every program on every core.
+
+use cyclestack_spec::{Cause, Causes, Cycle, Execution, Pc};
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::*;
+use crate::RandomProgram;
+use crate::core::pipeline::Pipeline;
+use crate::emulator::Emulator;
+
+const INSTRUCTIONS: u64 = 4000;
+
+/// Values for fields of a core, among them the smallest and largest allowed.
+const CHOICES: &[(&str, &[i64])] = &[
+    ("width", &[1, 2, 5, 32]),
+    ("issue_width", &[1, 3, 64]),
+    ("commit_width", &[1, 3, 32]),
+    ("rob", &[1, 7, 64, 128, 4096]),
+    ("load_queue", &[1, 5, 4096]),
+    ("store_queue", &[1, 3, 8, 4096]),
+    ("integer_registers", &[33, 40, 8192]),
+    ("float_registers", &[33, 8192]),
+    ("branch_tags", &[1, 4, 4096]),
+    ("recovery_width", &[1, 4096]),
+    ("store_sets", &[0, 1, 32768]),
+    ("fetch.width", &[1, 3, 32]),
+    ("fetch.buffer", &[1, 1024]),
+    ("fetch.decode_depth", &[1, 4]),
+    ("fetch.depth", &[4, 64]),
+    ("fetch.taken_penalty", &[0, 3]),
+    ("fetch.redirect_delay", &[0, 64]),
+    ("predictor.tage_entries", &[2, 16384]),
+    ("predictor.max_history", &[4, 2048]),
+    ("predictor.btb_entries", &[4, 64]),
+    ("predictor.return_stack", &[1, 3]),
+    ("latency.alu", &[1, 2]),
+    ("latency.divide", &[1, 63, 64, 200]),
+    ("l1i.kib", &[1]),
+    ("l1d.kib", &[1]),
+    ("l1d.mshrs", &[1, 256]),
+    ("l1d.prefetch_lines", &[0, 16]),
+    ("llc.kib", &[0, 64]),
+    ("tlb.instruction_entries", &[0, 1]),
+    ("tlb.data_entries", &[0, 1]),
+];
+
+/// Each preset, and then presets with a third of their fields changed, each with its own program.
+fn cases() -> impl Iterator<Item = (CoreConfig, Program, Simulation)> {
+    let presets: Vec<_> =
+        CoreConfig::presets().map(|(name, _)| CoreConfig::preset(name).unwrap()).collect();
+    (0..60).map(move |seed| {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        let mut core = presets[seed as usize % presets.len()].clone();
+        for (field, values) in CHOICES {
+            if seed >= 10 && rng.random_ratio(1, 3) {
+                core = core.with(field, (*values.choose(&mut rng).unwrap()).into()).unwrap();
+            }
+        }
+        let program = RandomProgram::new(seed).program();
+        let span = Span { skip: 0, warmup: seed % 2 * 20_000, instructions: Some(INSTRUCTIONS) };
+        let interrupts = (0..seed % 3 * 4).map(|_| (Cycle(rng.random_range(0..3000)), 40));
+        let simulation = simulation(&core, &program, span).with_interrupts(interrupts);
+        (core, program, simulation)
+    })
+}
+
+#[test]
+fn every_execution_is_well_formed_and_commits_what_the_emulator_runs() {
+    let mut seen = Causes::NONE;
+    for (seed, (_, program, mut simulation)) in cases().enumerate() {
+        let run = Run::play(&mut simulation);
+        let mut emulator = Emulator::new(&program, &Environment::default()).unwrap();
+        emulator.run(seed as u64 % 2 * 20_000).unwrap();
+        let expected = (0..INSTRUCTIONS).map(|_| Pc(emulator.step().unwrap().unwrap().pc));
+        let committed = run.committed().map(|life| life.pc);
+        assert!(committed.filter(|pc| !Simulation::HANDLER.contains(pc)).eq(expected), "{seed}");
+        for life in &run.lifetimes {
+            seen |= life.all_events() | life.refused_in(life.arrived).0;
+        }
+    }
+    assert_eq!(Causes::ALL - seen, Causes::of(&[Cause::Bubble, Cause::Unknown]));
+}
+
+#[test]
+fn skipping_idle_cycles_changes_nothing() {
+    for (seed, (core, _, mut simulation)) in cases().enumerate().step_by(3) {
+        let run = Run::play(&mut simulation);
+        let mut pipeline = Pipeline::new(&core.0);
+        pipeline.skips_idle_cycles = false;
+        let mut slow = Execution { machine: core.machine(), lifetimes: Vec::new() };
+        simulation.play_on(pipeline, &mut slow).unwrap();
+        assert!(slow.lifetimes == run.lifetimes, "{seed}");
+        assert_eq!(simulation.summary(), Some(run.summary));
+    }
+}
+
+/// Recounts, from the lifetimes alone, what was in use in each cycle in which dispatch was held.
+#[test]
+fn a_held_instruction_names_exactly_the_resources_that_are_full() {
+    for (seed, (core, _, mut simulation)) in cases().enumerate() {
+        let (run, core) = (Run::play(&mut simulation), core.0);
+        let (mut older, mut stalled): (Vec<&Lifetime>, u64) = (Vec::new(), 0);
+        // The first cycle with a slot for the next instruction, and the slots that are used in it.
+        let (mut turn, mut used) = (Cycle(0), 0);
+        for life in run.lifetimes.iter().filter(|life| life.arrived != Cycle::NEVER) {
+            let (from, to) = (life.arrived.max(turn), life.dispatched.min(life.left + 1));
+            older.retain(|older| older.left >= from);
+            let edges =
+                (from < to).then(|| [from, Cycle(from.0.midpoint(to.0 - 1)), Cycle(to.0 - 1)]);
+            for cycle in edges.into_iter().flatten() {
+                let in_window = || older.iter().filter(|older| older.left >= cycle);
+                let tagged = |kind| matches!(kind, Kind::Branch | Kind::Indirect | Kind::Return);
+                let loads = in_window().filter(|older| older.kind == Kind::Load);
+                let tags = in_window().filter(|older| tagged(older.kind) && older.issued >= cycle);
+                let causes = life.refused_in(cycle).0;
+                let full = [
+                    in_window().count() == core.rob as usize,
+                    life.kind == Kind::Load && loads.count() == core.load_queue as usize,
+                    tagged(life.kind) && tags.count() == core.branch_tags as usize,
+                ];
+                let named =
+                    [Cause::Rob, Cause::LoadQueue, Cause::BranchTags].map(|c| causes.contains(c));
+                assert!(!causes.is_empty() && named == full, "{seed}, cycle {cycle}: {life:?}");
+            }
+            stalled += to - from;
+            assert!(life.refused_in(to).0.is_empty(), "{seed}: {life:?}");
+            if life.dispatched == Cycle::NEVER {
+                (turn, used) = (life.left + 1, 0);
+                continue;
+            }
+            assert_eq!(life.holder.is_some(), from < to, "{seed}: {life:?}");
+            used = if to == turn { used + 1 } else { 1 };
+            (turn, used) = if used == core.width { (to + 1, 0) } else { (to, used) };
+            older.push(life);
+        }
+        // What is fetched after the last instruction is counted, but not recorded.
+        let ends_straight = run.lifetimes.last().unwrap().flush.is_none();
+        assert!(!ends_straight || stalled == run.summary.dispatch_stall_cycles, "{seed}");
+    }
+}
+
+#[test]
+fn the_watchdog_reports_a_core_that_cannot_go_on() {
+    let mut core = CoreConfig::default();
+    core.0.branch_tags = 0;
+    let code = program(|asm| repeat(asm, 2, |_| ()));
+    let error = Execution::record(&mut simulation(&core, &code, Span::default())).unwrap_err();
+    assert!(
+        error.to_string().contains("deadlocked") && error.to_string().contains("0x1000c"),
+        "{error}"
+    );
+}

@@ -1,0 +1,55 @@
+//! Skipping, warming up and bounding a run.
+
+use cyclestack_spec::{Cycle, Execution, Pc};
+
+use super::*;
+use crate::assembler::Size;
+
+/// 2 + 100 × 3 + 3 instructions.
+fn loads() -> Program {
+    program(|asm| repeat(asm, 100, |asm| asm.load(Size::Double, A, BASE, 0)))
+}
+
+fn span(skip: u64, warmup: u64, instructions: Option<u64>) -> Simulation {
+    simulation(&boom(""), &loads(), Span { skip, warmup, instructions })
+}
+
+#[test]
+fn a_whole_run_reports_its_exit_and_plays_the_same_each_time() {
+    let mut simulation = span(0, 0, Some(1000));
+    assert_eq!(simulation.summary(), None);
+    let Run { lifetimes, summary } = Run::play(&mut simulation);
+    assert_eq!((summary.exit_status, summary.instructions), (Some(0), 305));
+    assert_eq!(summary.cycles, lifetimes.last().unwrap().left.0 + 1);
+    assert_eq!(Run::play(&mut simulation).lifetimes, lifetimes);
+}
+
+#[test]
+fn a_warm_up_fills_the_caches_and_a_skip_does_not() {
+    let [cold, warm] =
+        [span(150, 0, Some(30)), span(50, 100, Some(30))].map(|mut s| Run::play(&mut s));
+    for run in [&cold, &warm] {
+        assert_eq!((run.lifetimes[0].pc, run.committed().count()), (Pc(TEXT + 12), 30));
+        assert_eq!((run.summary.exit_status, run.summary.instructions), (None, 30));
+    }
+    assert!(cold.summary.dcache_misses > 0 && cold.summary.mispredictions > 0);
+    assert_eq!((warm.summary.dcache_misses, warm.summary.mispredictions), (0, 0));
+    assert_eq!(warm.lifetimes[0].fetched, Cycle(0));
+}
+
+#[test]
+fn a_run_may_start_and_end_at_any_instruction() {
+    for count in (1..12).chain(295..305) {
+        assert_eq!(Run::play(&mut span(0, 0, Some(count))).committed().count() as u64, count);
+        assert_eq!(Run::play(&mut span(0, count, None)).committed().count() as u64, 305 - count);
+    }
+}
+
+#[test]
+fn a_span_with_nothing_in_it_is_refused() {
+    let error = |mut simulation| Execution::record(&mut simulation).unwrap_err().to_string();
+    for (skip, warmup) in [(305, 0), (0, 305), (300, 50), (u64::MAX, u64::MAX)] {
+        assert!(error(span(skip, warmup, None)).starts_with("test exits after 305 instructions"));
+    }
+    assert!(error(span(0, 0, Some(0))).contains("--instructions 0"));
+}
