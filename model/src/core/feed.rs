@@ -75,7 +75,7 @@ impl Feed {
 
     /// The instruction at an address off the right path, if there is code there.
     #[inline]
-    pub fn inst_at(&mut self, pc: u64) -> Option<Inst> {
+    pub fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
         match &mut self.handler {
             Some(handler) if handler::CODE.contains(&Pc(pc)) => handler.inst_at(pc),
             _ => self.emulator.inst_at(pc),

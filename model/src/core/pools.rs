@@ -51,13 +51,21 @@ impl Entries {
         Entries(self.0 & Entries::BRANCH_TAG.0)
     }
 
+    /// Whether these entries are at least `wanted` in every pool.
+    #[inline]
+    pub fn cover(self, wanted: Entries) -> bool {
+        self.borrows(wanted) == 0
+    }
+
+    #[inline]
+    fn borrows(self, wanted: Entries) -> u64 {
+        !((self.0 | GUARDS) - wanted.0) & GUARDS
+    }
+
     /// The pools in which these entries are fewer than `wanted`.
     #[inline]
     pub fn short_of(self, wanted: Entries) -> Causes {
-        match !((self.0 | GUARDS) - wanted.0) & GUARDS {
-            0 => Causes::NONE,
-            borrowed => pools_in(borrowed),
-        }
+        pools_in(self.borrows(wanted))
     }
 
     /// The pools from which two instructions both take an entry.

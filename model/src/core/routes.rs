@@ -24,12 +24,20 @@ pub(super) struct Route {
     pub barrier: Barrier,
     /// The flush that it makes when it commits.
     pub flush: Option<FlushKind>,
-    /// One bit for each issue queue that has its unit.
-    pub queues: u16,
+    /// The issue queues that have its unit: the first, and a bit for each other.
+    pub first_queue: u8,
+    pub other_queues: u16,
     /// For a load: that of a hit, or of forwarding.
     pub latency: u32,
     /// What it takes at dispatch, apart from a register.
     pub entries: Entries,
+}
+
+impl Route {
+    /// One bit for each issue queue that has its unit.
+    pub fn queues(&self) -> u16 {
+        1 << self.first_queue | self.other_queues
+    }
 }
 
 /// More than there are classes.
@@ -53,7 +61,7 @@ impl Routes {
 
     #[inline]
     pub fn of(&self, class: Class) -> &Route {
-        &self.0[class as usize]
+        &self.0[class as usize % CLASSES]
     }
 }
 
@@ -95,6 +103,7 @@ fn route(class: Class, core: &Parameters) -> Route {
     };
     let queues = (core.queues.iter().enumerate())
         .filter(|(_, queue)| queue.ports.iter().any(|ports| ports.units.contains(&unit)))
-        .fold(0, |queues, (index, _)| queues | 1 << index);
-    Route { kind, unit, barrier, flush, queues, latency, entries }
+        .fold(0_u16, |queues, (index, _)| queues | 1 << index);
+    let (first_queue, other_queues) = (queues.trailing_zeros() as u8, queues & (queues - 1));
+    Route { kind, unit, barrier, flush, first_queue, other_queues, latency, entries }
 }

@@ -1,33 +1,27 @@
 //! The issue queues and their ports.
 //!
-//! An instruction whose operands' times are known sits on a timing wheel until they come, and then
-//! in the ready set until it gets a port. Both are bitsets over the window's slots, so the oldest
-//! ready instruction is the first set bit after the head.
+//! An instruction whose operands' times are known sits on a timing wheel until they come, and moves
+//! on a spoke for each cycle in which it gets no port. A spoke is a bitset over the window's slots, so
+//! the oldest ready instruction is its first set bit after the head.
 
 use cyclestack_spec::Cycle;
 
 use super::config::MAX_QUEUES;
 use super::config::parameters::{Parameters, Unit};
-use super::ring::Ring;
-use super::window::Uop;
+use super::routes::Route;
+use super::window::{Slot, Uop};
 
 /// The cycles that the wheel spans. An instruction that must wait longer is put back on it.
-const SPOKES: u64 = 64;
+const SPOKES: u64 = WORD;
 /// The slots in one word of a bitset.
 pub(super) const WORD: u64 = u64::BITS as u64;
 
 /// One bit for each port.
 pub(super) type PortSet = u64;
 
-/// 64 slots of the window.
-#[derive(Clone)]
-struct Word {
-    ready: u64,
-    wheel: [u64; SPOKES as usize],
-}
-
 pub(super) struct Scheduler {
-    words: Ring<Word>,
+    /// For each word of slots, its part of every spoke.
+    wheel: Box<[u64]>,
     /// One bit for each spoke that may hold an instruction.
     loaded_spokes: u64,
     free_entries: [u16; MAX_QUEUES],
@@ -37,11 +31,10 @@ pub(super) struct Scheduler {
 }
 
 impl Scheduler {
-    /// `slots` is the capacity of the window's ring, and at least a word more than the ROB's.
+    /// `slots` are the window's, at least a word more than the ROB's entries.
     pub fn new(core: &Parameters, slots: u32) -> Scheduler {
-        let blank = Word { ready: 0, wheel: [0; SPOKES as usize] };
         let mut scheduler = Scheduler {
-            words: Ring::new(slots.div_ceil(WORD as u32), blank),
+            wheel: vec![0; slots as usize].into(),
             loaded_spokes: 0,
             free_entries: [0; MAX_QUEUES],
             ports: [[0; Unit::ALL.len()]; MAX_QUEUES],
@@ -60,18 +53,21 @@ impl Scheduler {
         scheduler
     }
 
-    /// The one of `queues` with the most free entries, the last of equals; none if all are full.
+    /// The queue on `route` with the most free entries; the last of equals.
     #[inline]
-    pub fn steer(&self, queues: u16) -> Option<u8> {
-        let free = |queue: u32| self.free_entries[queue as usize % MAX_QUEUES];
-        let mut best = queues.trailing_zeros();
-        let mut others = queues & (queues - 1);
+    pub fn steer(&self, route: &Route) -> u8 {
+        let (mut best, mut others) = (route.first_queue, route.other_queues);
         while others != 0 {
-            let other = others.trailing_zeros();
-            best = if free(other) >= free(best) { other } else { best };
+            let other = others.trailing_zeros() as u8;
+            best = if self.room(other) >= self.room(best) { other } else { best };
             others &= others - 1;
         }
-        (free(best) > 0).then_some(best as u8)
+        best
+    }
+
+    #[inline]
+    pub fn room(&self, queue: u8) -> u16 {
+        self.free_entries[usize::from(queue) % MAX_QUEUES]
     }
 
     #[inline]
@@ -107,41 +103,52 @@ impl Scheduler {
         self.dividers[usize::from(unit == Unit::FloatDivide)][port as usize] = until;
     }
 
-    /// Puts the instruction in `slot` on the wheel until `uop.ready`, which is after `now`.
+    /// The word of the spoke for `cycle` that `slot` is in.
     #[inline]
-    pub fn schedule(&mut self, slot: u64, uop: &mut Uop, now: Cycle) {
-        let spoke = uop.ready.0.min(now.0 + SPOKES - 1) % SPOKES;
-        uop.spoke = spoke as u8;
-        self.words[slot / WORD].wheel[spoke as usize] |= 1 << (slot % WORD);
-        self.loaded_spokes |= 1 << spoke;
+    fn word(&mut self, slot: Slot, cycle: u64) -> &mut u64 {
+        &mut self.wheel[(u64::from(slot.0) / WORD * SPOKES + cycle % SPOKES) as usize]
     }
 
-    /// Removes an instruction that has not issued.
+    /// Puts an instruction on the wheel until `uop.ready`, which is after `now`; unless it has yet
+    /// to learn when some operand comes.
     #[inline]
-    pub fn cancel(&mut self, slot: u64, uop: &Uop) {
-        let (word, others) = (&mut self.words[slot / WORD], !(1 << (slot % WORD)));
-        word.ready &= others;
-        word.wheel[usize::from(uop.spoke) % SPOKES as usize] &= others;
+    pub fn schedule(&mut self, slot: Slot, uop: &mut Uop, now: Cycle) {
+        let due = uop.ready.cycle().0.min(now.0 + SPOKES - 1);
+        let known = u64::from(uop.unknown_operands == 0);
+        uop.spoke = due as u8;
+        *self.word(slot, due) |= known << (u64::from(slot.0) % WORD);
+        self.loaded_spokes |= known << (due % SPOKES);
+    }
+
+    /// Removes an instruction that has not issued, at the end of cycle `now`.
+    #[inline]
+    pub fn cancel(&mut self, slot: Slot, uop: &Uop, now: Cycle) {
+        for cycle in [uop.spoke.into(), now.0 + 1] {
+            *self.word(slot, cycle) &= !(1 << (u64::from(slot.0) % WORD));
+        }
         self.free_entry(uop.queue);
     }
 
-    /// Turns the wheel to `now`. The caller then calls [`Scheduler::take_ready`] for each word in use.
+    /// Turns the wheel to `now`. If it says that anything may be due, the caller must
+    /// [`Scheduler::take_due`] each word of the window.
     #[inline]
-    pub fn turn(&mut self, now: Cycle) {
-        self.loaded_spokes &= !(1 << (now.0 % SPOKES));
+    pub fn turn(&mut self, now: Cycle) -> bool {
+        let spoke = self.loaded_spokes & 1 << (now.0 % SPOKES);
+        self.loaded_spokes ^= spoke;
+        spoke != 0
     }
 
-    /// Removes and returns the instructions of one word that are ready or due.
+    /// Removes and returns the instructions that are due, of the word that starts at `first`.
     #[inline]
-    pub fn take_ready(&mut self, word: u64, now: Cycle) -> u64 {
-        let Word { ready, wheel } = &mut self.words[word];
-        std::mem::take(ready) | std::mem::take(&mut wheel[(now.0 % SPOKES) as usize])
+    pub fn take_due(&mut self, first: Slot, now: Cycle) -> u64 {
+        std::mem::take(self.word(first, now.0))
     }
 
-    /// Puts back the ready instructions of one word that got no port.
+    /// Makes an instruction that got no port due again in the next cycle.
     #[inline]
-    pub fn keep_ready(&mut self, word: u64, ready: u64) {
-        self.words[word].ready = ready;
+    pub fn postpone(&mut self, slot: Slot, now: Cycle) {
+        *self.word(slot, now.0 + 1) |= 1 << (u64::from(slot.0) % WORD);
+        self.loaded_spokes |= 1 << ((now.0 + 1) % SPOKES);
     }
 
     /// The next cycle after `now` in which an instruction may be due.

@@ -3,7 +3,9 @@
 use cyclestack_spec::Cycle;
 
 use super::ring::Ring;
-use super::window::{NOBODY, Position};
+use super::window::{NOBODY, Position, Slot, Window};
+use crate::emulator::Executed;
+use crate::isa::Class;
 
 /// Addresses are hashed in aligned groups of this many bytes, which no access exceeds.
 const GRANULE_BYTES: u64 = 8;
@@ -30,8 +32,8 @@ impl Extent {
     pub const NOTHING: Extent = Extent { start: 0, end: 0 };
 
     #[inline]
-    pub fn new(address: u64, bytes: u8) -> Extent {
-        Extent { start: address, end: address.saturating_add(bytes.into()) }
+    pub fn of(step: &Executed) -> Extent {
+        Extent { start: step.address, end: step.address + u64::from(step.inst.access_bytes()) }
     }
 
     #[inline]
@@ -53,10 +55,11 @@ impl Extent {
 #[derive(Clone, Copy)]
 pub(super) struct Store {
     pub pc: u64,
-    pub position: Position,
+    /// Its place in the window, until it commits.
+    pub slot: Slot,
     pub extent: Extent,
     /// The instruction that produces its data.
-    pub data: Position,
+    pub data: Slot,
     /// Whether its address has issued, so that younger loads can see it.
     pub addressed: bool,
     /// When it has been written to the cache and its entry is free: never, until it commits.
@@ -78,9 +81,9 @@ impl StoreQueue {
     pub fn new(capacity: u32) -> StoreQueue {
         let vacant = Store {
             pc: 0,
-            position: NOBODY,
+            slot: Slot(0),
             extent: Extent::NOTHING,
-            data: NOBODY,
+            data: Slot(0),
             addressed: true,
             drained: Cycle(0),
         };
@@ -179,18 +182,24 @@ impl StoreSets {
         StoreSets { sets, last_stores, accesses: 0 }
     }
 
-    /// The store for which the access at `pc` waits. A store gives its own position.
+    /// The store for which a load or store waits, as it enters the tail of the window.
     #[inline]
-    pub fn dispatch(&mut self, pc: u64, store: Option<Position>) -> Position {
+    pub fn dispatch(&mut self, window: &Window) -> Option<Slot> {
         self.accesses += 1;
         if self.accesses == CLEARING_PERIOD {
             self.accesses = 0;
             self.sets.fill(None);
-            self.last_stores.fill(NOBODY);
         }
-        let Some(set) = self.sets[pc >> 1] else { return NOBODY };
-        let last = &mut self.last_stores[set.into()];
-        std::mem::replace(last, store.unwrap_or(*last))
+        let step = &window.at(window.tail).step;
+        let set = self.sets[step.pc >> 1]?;
+        let last = self.last_stores[set.into()];
+        if step.inst.class() == Class::Store {
+            self.last_stores[set.into()] = window.tail;
+        }
+        // The store may have committed, or been squashed and its position reused.
+        let Executed { pc, inst, .. } = window.at(last).step;
+        let member = inst.class() == Class::Store && self.sets[pc >> 1] == Some(set);
+        (member && (window.head..window.tail).contains(&last)).then(|| window.slot(last))
     }
 
     /// Notes that a load went before an older store to the same bytes.
@@ -199,14 +208,5 @@ impl StoreSets {
         let known = [self.sets[load], self.sets[store]].into_iter().flatten().min();
         let set = Some(known.unwrap_or(self.sets.slot(load) as u16));
         (self.sets[load], self.sets[store]) = (set, set);
-    }
-
-    /// Forgets a store that is squashed.
-    pub fn squash(&mut self, pc: u64, position: Position) {
-        if let Some(set) = self.sets[pc >> 1]
-            && self.last_stores[set.into()] == position
-        {
-            self.last_stores[set.into()] = NOBODY;
-        }
     }
 }

@@ -1,21 +1,65 @@
 //! The instructions in flight, from fetch to commit, with the rename map and who waits for whom.
 
-use cyclestack_spec::{Cycle, FlushKind};
+use std::hint::select_unpredictable;
+use std::ops::{Index, IndexMut};
+
+use cyclestack_spec::{Cycle, FlushKind, Pc};
 
 use super::log::RecordId;
 use super::pools::Entries;
-use super::ring::Ring;
 use super::stores::StoreId;
-use crate::isa::{self, Inst, Reg};
+use crate::emulator::Executed;
+use crate::isa::{self, Class, Reg};
 
 /// An instruction's place in program order. A flush takes positions back, so that one on the right
 /// path has the same position in each attempt.
 pub(super) type Position = u64;
 
-/// A position older than every instruction: the producer of whatever is ready from the start.
+/// A position older than every instruction.
 pub(super) const NOBODY: Position = 0;
 /// The position of the first instruction.
 pub(super) const FIRST: Position = 1;
+
+/// Where the window keeps an instruction: its position, modulo the number of slots.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Slot(pub u16);
+
+/// A cycle, and the slot of the instruction that delivers an operand in it. They share a word, so
+/// that one comparison finds both the last operand and its producer.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Stamp(u64);
+
+impl Stamp {
+    /// The result of an instruction that has not issued. It is earlier than every other stamp.
+    const UNKNOWN: Stamp = Stamp(0);
+
+    #[inline]
+    pub fn new(cycle: Cycle, producer: Slot) -> Stamp {
+        Stamp(cycle.0 << u16::BITS | u64::from(producer.0))
+    }
+
+    /// A cycle that no producer set. It is later than any operand of the same cycle.
+    #[inline]
+    pub fn at(cycle: Cycle) -> Stamp {
+        Stamp::new(cycle, Slot(u16::MAX))
+    }
+
+    #[inline]
+    pub fn cycle(self) -> Cycle {
+        Cycle(self.0 >> u16::BITS)
+    }
+
+    #[inline]
+    fn producer(self) -> Slot {
+        Slot(self.0 as u16)
+    }
+
+    /// With the same producer, no earlier than `cycle`.
+    #[inline]
+    pub fn put_off(self, cycle: Cycle) -> Stamp {
+        self.max(Stamp::new(cycle, self.producer()))
+    }
+}
 
 /// One of the three operands of an instruction in the window: its slot times 4, plus 1 to 3.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,82 +69,60 @@ impl Operand {
     const NONE: Operand = Operand(0);
 
     #[inline]
-    fn slot(self) -> u64 {
-        u64::from(self.0 / 4)
+    fn new(slot: Slot, link: usize) -> Operand {
+        Operand(slot.0 * 4 + link as u16)
     }
 
     #[inline]
-    fn index(self) -> usize {
+    fn slot(self) -> Slot {
+        Slot(self.0 / 4)
+    }
+
+    #[inline]
+    fn link(self) -> usize {
         usize::from(self.0 % 4)
     }
 }
 
-/// An instruction in flight.
+/// An instruction in flight. Fetch sets the fields down to `on_path`, and dispatch the rest.
 #[derive(Clone, Copy)]
 pub(super) struct Uop {
-    pub pc: u64,
-    /// On the right path: the address that it accesses, or the one to which it transfers control.
-    pub address: u64,
+    /// Off the right path, only its `pc` and `inst` mean anything.
+    pub step: Executed,
     pub record: RecordId,
     /// When it arrives at dispatch; from then on, when the operands known so far let it issue.
-    pub ready: Cycle,
-    /// When its result is ready: never, until it has issued.
-    pub done: Cycle,
-    /// The address of the instruction that last put `ready` off, or 0.
-    pub feeder: u64,
-    /// The earlier producer of its destination.
-    displaced: Position,
-    /// A store's own entry. For a load, that of the youngest older store to any of its bytes.
-    pub store: StoreId,
-    pub entries: Entries,
-    /// `links[0]` heads the list of the operands that wait for it. Each other link continues the list
-    /// in which that operand of its own waits.
-    links: [Operand; 4],
-    pub inst: Inst,
+    pub ready: Stamp,
     /// The flush that it is bound to cause.
     pub flush: Option<FlushKind>,
     pub on_path: bool,
+
+    /// When its result is ready.
+    pub done: Stamp,
+    /// A store's own entry. For a load, that of the youngest older store to any of its bytes.
+    pub store: StoreId,
+    pub entries: Entries,
+    /// `links[0]` heads the list of the operands that wait for it, which means nothing once it has
+    /// issued, unless it is a store. Each other link continues the list that its own operand is in.
+    links: [Operand; 4],
+    /// The earlier producer of its destination.
+    displaced: Slot,
     /// The operands whose producers have yet to issue.
     pub unknown_operands: u8,
     pub queue: u8,
-    /// Where the scheduler's wheel last held it.
+    /// Where the scheduler's wheel was last told to hold it.
     pub spoke: u8,
 }
 
 impl Uop {
-    /// An instruction that has just been fetched, and arrives at dispatch in cycle `ready`.
-    #[inline]
-    pub fn new(pc: u64, inst: Inst, record: RecordId, ready: Cycle) -> Uop {
-        Uop {
-            pc,
-            address: 0,
-            record,
-            ready,
-            done: Cycle::NEVER,
-            feeder: 0,
-            displaced: NOBODY,
-            store: StoreId::NONE,
-            entries: Entries::NONE,
-            links: [Operand::NONE; 4],
-            inst,
-            flush: None,
-            on_path: false,
-            unknown_operands: 0,
-            queue: 0,
-            spoke: 0,
-        }
-    }
-
     #[inline]
     pub fn issued(&self) -> bool {
-        self.done != Cycle::NEVER
+        self.done != Stamp::UNKNOWN
     }
 
-    /// Notes an operand that the instruction at `feeder` delivers in `cycle`.
+    /// When its result is ready: never, until it has issued.
     #[inline]
-    fn feed(&mut self, feeder: u64, cycle: Cycle) {
-        self.feeder = std::hint::select_unpredictable(cycle > self.ready, feeder, self.feeder);
-        self.ready = self.ready.max(cycle);
+    pub fn done(&self) -> Cycle {
+        if self.issued() { self.done.cycle() } else { Cycle::NEVER }
     }
 }
 
@@ -111,108 +133,191 @@ fn index(register: Option<Reg>) -> usize {
 
 /// The reorder buffer is `head..tail`, and the front end holds `tail..fetched`.
 pub(super) struct Window {
-    pub uops: Ring<Uop>,
+    /// The slots, and one more for the producer of whatever has been ready all along.
+    uops: Box<[Uop]>,
     pub head: Position,
     pub tail: Position,
     pub fetched: Position,
-    /// The latest dispatched writer of each register. That of `x0` stays [`NOBODY`].
-    producers: [Position; Reg::COUNT],
+    mask: u16,
+    /// The latest writer of each register in the reorder buffer, or [`Window::nobody`].
+    producers: [Slot; Reg::COUNT],
 }
 
 impl Window {
-    pub fn new(capacity: u32) -> Window {
-        let uops = Ring::new(capacity, Uop::new(0, isa::decode(0), RecordId::FIRST, Cycle(0)));
-        Window { uops, head: FIRST, tail: FIRST, fetched: FIRST, producers: [NOBODY; Reg::COUNT] }
+    /// `slots` is a power of two, at most 2¹⁴. It covers all that is in flight and a reorder buffer
+    /// more, so that a producer's slot is not reused while a consumer can still name it.
+    pub fn new(slots: u32) -> Window {
+        let nobody = Slot(slots as u16);
+        let blank = Uop {
+            step: Executed { pc: 0, inst: isa::decode(0), next_pc: 0, address: 0 },
+            record: RecordId::FIRST,
+            ready: Stamp::UNKNOWN,
+            flush: None,
+            on_path: false,
+            done: Stamp::at(Cycle(0)),
+            store: StoreId::NONE,
+            entries: Entries::NONE,
+            links: [Operand::NONE; 4],
+            displaced: nobody,
+            unknown_operands: 0,
+            queue: 0,
+            spoke: 0,
+        };
+        Window {
+            uops: vec![blank; slots as usize + 1].into(),
+            head: FIRST,
+            tail: FIRST,
+            fetched: FIRST,
+            mask: nobody.0 - 1,
+            producers: [nobody; Reg::COUNT],
+        }
     }
 
     #[inline]
-    pub fn producer(&self, register: Option<Reg>) -> Position {
+    pub fn slot(&self, position: Position) -> Slot {
+        Slot(position as u16 & self.mask)
+    }
+
+    /// The position of an instruction in flight.
+    #[inline]
+    pub fn position(&self, slot: Slot) -> Position {
+        self.head + u64::from(slot.0.wrapping_sub(self.head as u16) & self.mask)
+    }
+
+    #[inline]
+    pub fn at(&self, position: Position) -> &Uop {
+        &self[self.slot(position)]
+    }
+
+    #[inline]
+    pub fn nobody(&self) -> Slot {
+        Slot(self.mask + 1)
+    }
+
+    /// Whether `slot` holds an instruction of the reorder buffer that is older than `end`.
+    #[inline]
+    fn holds_before(&self, slot: Slot, end: Position) -> bool {
+        (slot != self.nobody()) & (self.position(slot) < end)
+    }
+
+    #[inline]
+    pub fn producer(&self, register: Option<Reg>) -> Slot {
         self.producers[index(register)]
     }
 
-    /// Makes the instruction at `position` the producer of its destination.
-    #[inline]
-    pub fn rename(&mut self, position: Position) {
-        let uop = &mut self.uops[position];
-        uop.displaced = std::mem::replace(&mut self.producers[index(uop.inst.dest())], position);
-        self.producers[index(None)] = NOBODY;
+    /// Dispatches the instruction in `slot`: it waits for two producers, at least until `earliest`,
+    /// and becomes the producer of its destination.
+    #[inline(always)]
+    pub fn rename(&mut self, slot: Slot, producers: [Slot; 2], earliest: Cycle) -> &mut Uop {
+        let (mut ready, mut unknown, mut links) = (Stamp::at(earliest), 0, [Operand::NONE; 4]);
+        // Joining the list of a producer that has issued is harmless, and cheaper than a branch.
+        for link in 1..=2 {
+            let producer = &mut self[producers[link - 1]];
+            links[link] = std::mem::replace(&mut producer.links[0], Operand::new(slot, link));
+            unknown += u8::from(!producer.issued());
+            ready = ready.max(producer.done);
+        }
+        let nobody = self.nobody();
+        let uop = &mut self.uops[usize::from(slot.0)];
+        (uop.ready, uop.done, uop.unknown_operands, uop.links) =
+            (ready, Stamp::UNKNOWN, unknown, links);
+        uop.displaced = std::mem::replace(&mut self.producers[index(uop.step.inst.dest())], slot);
+        self.producers[index(None)] = nobody;
+        uop
     }
 
     /// Undoes the latest [`Window::rename`].
     #[inline]
-    pub fn unrename(&mut self, position: Position) {
-        let uop = &self.uops[position];
-        self.producers[index(uop.inst.dest())] = uop.displaced;
+    pub fn unrename(&mut self, slot: Slot) {
+        let Uop { step, displaced, .. } = &self[slot];
+        let in_window = self.holds_before(*displaced, self.tail);
+        let (dest, producer) =
+            (step.inst.dest(), select_unpredictable(in_window, *displaced, self.nobody()));
+        self.producers[index(dest)] = producer;
     }
 
-    /// When the result of the instruction at `position` is ready; long ago, if it has committed.
+    /// Commits the head, which is in `slot`.
     #[inline]
-    pub fn done(&self, position: Position) -> Cycle {
-        std::hint::select_unpredictable(position < self.head, Cycle(0), self.uops[position].done)
+    pub fn retire(&mut self, slot: Slot) {
+        let nobody = self.nobody();
+        let producer = &mut self.producers[index(self.uops[usize::from(slot.0)].step.inst.dest())];
+        *producer = select_unpredictable(*producer == slot, nobody, *producer);
+        self.head += 1;
     }
 
-    /// Makes operand 0, 1 or 2 of `consumer` wait for the result of `producer`.
+    /// Makes `consumer` wait for the result of `producer` too, as its third operand.
     #[inline]
-    pub fn depend(&mut self, consumer: Position, operand: usize, producer: Position) {
-        match self.done(producer) {
-            Cycle::NEVER => self.enlist(consumer, operand, producer),
-            done => {
-                let feeder = self.uops[producer].pc;
-                self.uops[consumer].feed(feeder, done);
-            }
+    pub fn depend(&mut self, consumer: Slot, producer: Slot) {
+        match self[producer].done {
+            Stamp::UNKNOWN => self.enlist(consumer, producer),
+            done => self[consumer].ready = self[consumer].ready.max(done),
         }
     }
 
-    /// Makes an operand of `consumer` wait until [`Window::wake`] is next called for `producer`.
+    /// Makes the third operand of `consumer` wait until [`Window::wake`] is next called for `producer`.
     #[inline]
-    pub fn enlist(&mut self, consumer: Position, operand: usize, producer: Position) {
-        let waiter = Operand((self.uops.slot(consumer) * 4 + operand + 1) as u16);
-        let rest = std::mem::replace(&mut self.uops[producer].links[0], waiter);
-        let consumer = &mut self.uops[consumer];
-        consumer.links[operand + 1] = rest;
+    pub fn enlist(&mut self, consumer: Slot, producer: Slot) {
+        let rest = std::mem::replace(&mut self[producer].links[0], Operand::new(consumer, 3));
+        let consumer = &mut self[consumer];
+        consumer.links[3] = rest;
         consumer.unknown_operands += 1;
     }
 
-    /// Tells those that wait for `producer` that it delivers in `cycle`. Each that now knows when
-    /// all its operands come is passed to `schedule`, with its slot.
+    /// The address of the producer that set `stamp`, if one did.
     #[inline]
-    pub fn wake(
-        &mut self,
-        producer: Position,
-        cycle: Cycle,
-        mut schedule: impl FnMut(u64, &mut Uop),
-    ) {
-        let producer = &mut self.uops[producer];
-        let feeder = producer.pc;
-        let mut waiter = std::mem::replace(&mut producer.links[0], Operand::NONE);
+    pub fn feeder(&self, stamp: Stamp) -> Option<Pc> {
+        let (producer, nobody) = (usize::from(stamp.producer().0), self.uops.len() - 1);
+        let pc = Pc(self.uops[producer.min(nobody)].step.pc);
+        (producer < nobody).then_some(pc)
+    }
+
+    /// Tells those that wait for `producer` that it delivers in `cycle`, and passes each to `woken`.
+    #[inline(always)]
+    pub fn wake(&mut self, producer: Slot, cycle: Cycle, mut woken: impl FnMut(Slot, &mut Uop)) {
+        let delivery = Stamp::new(cycle, producer);
+        let mut waiter = std::mem::replace(&mut self[producer].links[0], Operand::NONE);
         while waiter != Operand::NONE {
-            let consumer = &mut self.uops[waiter.slot()];
-            consumer.feed(feeder, cycle);
+            let consumer = &mut self[waiter.slot()];
+            consumer.ready = consumer.ready.max(delivery);
             consumer.unknown_operands -= 1;
-            if consumer.unknown_operands == 0 {
-                schedule(waiter.slot(), consumer);
-            }
-            waiter = consumer.links[waiter.index()];
+            woken(waiter.slot(), consumer);
+            waiter = consumer.links[waiter.link()];
         }
     }
 
     /// Removes the instructions from `first` on, and takes them off the survivors' lists.
     pub fn truncate(&mut self, first: Position) {
-        let survivors = (first - self.head) as usize;
-        for producer in (self.head..first).take_while(|_| first < self.tail) {
-            let (mut owner, mut link) = (producer, 0);
-            loop {
-                let waiter = self.uops[owner].links[link];
-                if waiter == Operand::NONE {
-                    break;
-                }
-                if self.uops.slot(waiter.slot().wrapping_sub(self.head)) < survivors {
-                    (owner, link) = (waiter.slot(), waiter.index());
+        let survivors = self.head..if first < self.tail { first } else { self.head };
+        for position in survivors {
+            let (mut owner, mut link) = (self.slot(position), 0);
+            if self[owner].issued() & (self[owner].step.inst.class() != Class::Store) {
+                continue;
+            }
+            while self[owner].links[link] != Operand::NONE {
+                let waiter = self[owner].links[link];
+                if self.holds_before(waiter.slot(), first) {
+                    (owner, link) = (waiter.slot(), waiter.link());
                 } else {
-                    self.uops[owner].links[link] = self.uops[waiter.slot()].links[waiter.index()];
+                    self[owner].links[link] = self[waiter.slot()].links[waiter.link()];
                 }
             }
         }
         (self.tail, self.fetched) = (first, first);
+    }
+}
+
+impl Index<Slot> for Window {
+    type Output = Uop;
+
+    #[inline]
+    fn index(&self, slot: Slot) -> &Uop {
+        &self.uops[usize::from(slot.0)]
+    }
+}
+
+impl IndexMut<Slot> for Window {
+    #[inline]
+    fn index_mut(&mut self, slot: Slot) -> &mut Uop {
+        &mut self.uops[usize::from(slot.0)]
     }
 }

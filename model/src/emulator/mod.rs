@@ -106,7 +106,7 @@ impl Emulator {
     }
 
     /// Executes one instruction; `None` once the program has exited.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn step(&mut self) -> Result<Option<Executed>, Fault> {
         if self.instructions >= self.stop_at {
             return self.check_limit().map(|()| None);
@@ -190,8 +190,8 @@ impl Emulator {
 
     /// The instruction at `pc`, for wrong-path fetch; `None` outside executable memory.
     #[inline]
-    pub(crate) fn inst_at(&mut self, pc: u64) -> Option<Inst> {
-        self.code.at(pc & !1, &self.memory).copied()
+    pub(crate) fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
+        self.code.at(pc & !1, &self.memory)
     }
 
     pub(crate) fn exit_status(&self) -> Option<u8> {

@@ -50,13 +50,26 @@ pub(crate) struct Inst {
     pub(crate) imm: i32,
     len: u8,
     class: Class,
+    access_bytes: u8,
 }
 
 impl Inst {
     /// An instruction of `len` bytes whose operands are yet to be filled in.
     pub(super) const fn new(op: Op, len: u8) -> Self {
-        let class = Class::Illegal;
-        Self { op, rd: 0, rs1: 0, rs2: 0, rs3: 0, mode: 0, double: false, imm: 0, len, class }
+        let (class, access_bytes) = (Class::Illegal, 0);
+        Self {
+            op,
+            rd: 0,
+            rs1: 0,
+            rs2: 0,
+            rs3: 0,
+            mode: 0,
+            double: false,
+            imm: 0,
+            len,
+            class,
+            access_bytes,
+        }
     }
 
     pub(super) fn illegal(bits: u32, len: u8) -> Self {
@@ -95,6 +108,10 @@ impl Inst {
     /// The size of its memory access, or 0 if it makes none.
     #[inline]
     pub(crate) fn access_bytes(self) -> u8 {
+        self.access_bytes
+    }
+
+    fn measure_access(self) -> u8 {
         match self.op {
             Op::Lb | Op::Lbu | Op::Sb => 1,
             Op::Lh | Op::Lhu | Op::Sh => 2,
@@ -105,7 +122,7 @@ impl Inst {
         }
     }
 
-    /// Fills in the class, once the operands are known.
+    /// Fills in the class and the size of the access, once the operands are known.
     pub(super) fn classified(self) -> Self {
         use Op::*;
         // The ISA's hints for return stacks: `ra` and `t0` are the link registers.
@@ -136,6 +153,6 @@ impl Inst {
             Float(_) => Class::FpMisc,
             _ => Class::Alu,
         };
-        Self { class, ..self }
+        Self { class, access_bytes: self.measure_access(), ..self }
     }
 }

@@ -47,7 +47,7 @@ pub(super) fn check(core: &Parameters) -> Checked {
         ("fetch.taken_penalty", fetch.taken_penalty, 0..=64),
         ("fetch.redirect_delay", fetch.redirect_delay, 0..=64),
         ("predictor.bimodal_entries", predictor.bimodal_entries, 1..=1 << 20),
-        ("predictor.tage_entries", predictor.tage_entries, 2..=1 << 14),
+        ("predictor.tage_entries", predictor.tage_entries, 2..=1 << 13),
         ("predictor.min_history", predictor.min_history, 1..=MAX_HISTORY),
         ("predictor.max_history", predictor.max_history, 1..=MAX_HISTORY),
         ("predictor.btb_entries", predictor.btb_entries, 1..=1 << 20),

@@ -50,7 +50,7 @@ impl Cache {
     }
 
     /// Reads or writes the line of that number, starting in cycle `at`.
-    #[inline]
+    #[inline(always)]
     pub fn access(&mut self, number: u64, write: bool, at: Cycle, behind: &mut Behind) -> Reply {
         let looked_up = at + self.latency;
         let Some(line) = self.lines.touch(number) else {

@@ -42,7 +42,7 @@ impl Memory {
     }
 
     /// Fetches a line of code. A hit is ready `at` once: its latency is part of the front end's depth.
-    #[inline]
+    #[inline(always)]
     pub fn fetch(&mut self, line: u64, at: Cycle) -> Access {
         let translated = self.itlb.translate(line * LINE_BYTES, at, &mut self.walker);
         let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
@@ -55,25 +55,30 @@ impl Memory {
     }
 
     /// Translates a data address. A hit takes no time.
-    #[inline]
+    #[inline(always)]
     pub fn translate(&mut self, address: u64, at: Cycle) -> Access {
         let ready = self.dtlb.translate(address, at, &mut self.walker);
         Access { ready, events: event(Cause::DtlbMiss, ready > at) }
     }
 
     /// Reads or writes `bytes` of data at a translated address, which may span two lines.
-    #[inline]
+    #[inline(always)]
     pub fn data(&mut self, address: u64, bytes: u8, write: bool, at: Cycle) -> Access {
         let line = address / LINE_BYTES;
         let first = self.data_line(line, write, at);
         if address % LINE_BYTES + u64::from(bytes) <= LINE_BYTES {
             return first;
         }
-        let second = self.data_line(line + 1, write, at + 1);
+        self.second_line(first, line + 1, write, at + 1)
+    }
+
+    #[cold]
+    fn second_line(&mut self, first: Access, line: u64, write: bool, at: Cycle) -> Access {
+        let second = self.data_line(line, write, at);
         Access { ready: first.ready.max(second.ready), events: first.events | second.events }
     }
 
-    #[inline]
+    #[inline(always)]
     fn data_line(&mut self, line: u64, write: bool, at: Cycle) -> Access {
         let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
         let reply = self.l1d.access(line, write, at, behind);

@@ -24,7 +24,7 @@ impl Tlb {
     }
 
     /// When the translation is known: `at`, on a hit.
-    #[inline]
+    #[inline(always)]
     pub fn translate(&mut self, address: u64, at: Cycle, walker: &mut Walker) -> Cycle {
         let Some(pages) = &mut self.0 else { return at };
         let page = address / PAGE_BYTES;

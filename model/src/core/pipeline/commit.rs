@@ -5,22 +5,23 @@ use cyclestack_spec::{Cause, Cycle, Fate, FlushKind};
 use super::{Pending, Pipeline};
 use crate::core::config::parameters::Unit;
 use crate::core::feed::Feed;
-use crate::core::window::Position;
+use crate::core::window::{Position, Slot};
 
 impl Pipeline {
     /// Returns whether it committed anything.
-    #[inline]
+    #[inline(never)]
     pub(super) fn commit(&mut self, feed: &Feed) -> bool {
         let first = self.window.head;
         let interrupted = Cycle(self.now - self.origin) >= feed.next_interrupt();
         for position in first..self.window.tail.min(first + u64::from(self.core.commit_width)) {
-            let uop = &self.window.uops[position];
-            if uop.done >= self.now {
+            let slot = self.window.slot(position);
+            let uop = &self.window[slot];
+            if uop.done() >= self.now {
                 break;
             }
             let own_flush = uop.flush;
             if own_flush != Some(FlushKind::Replay) {
-                self.retire(position);
+                self.retire(slot);
             }
             let kind = match own_flush {
                 None if interrupted && self.interruptible(position, feed) => FlushKind::Exception,
@@ -35,37 +36,39 @@ impl Pipeline {
             self.flush = Some(Pending { cause: position, kind, at: self.now });
             break;
         }
-        self.window.head > first
+        let committed = self.window.head > first;
+        self.serialising &= !committed;
+        self.last_commit = if committed { self.now } else { self.last_commit };
+        committed
     }
 
-    #[inline]
-    fn retire(&mut self, position: Position) {
-        let (now, uop) = (self.now, &self.window.uops[position]);
-        self.window.head += 1;
-        self.last_commit = now;
-        self.serialising = false;
+    #[inline(always)]
+    fn retire(&mut self, slot: Slot) {
+        self.window.retire(slot);
+        let (now, uop) = (self.now, &self.window[slot]);
         self.free = self.free + uop.entries;
         if !self.hold.awaited.is_empty() {
-            self.hold.freed(uop.entries.shared_with(self.hold.entries) | Cause::Rob, uop.pc);
+            self.hold.freed(uop.entries.shared_with(self.hold.entries) | Cause::Rob, uop.step.pc);
             if self.window.head == self.window.tail {
-                self.hold.freed(Cause::Serialize.into(), uop.pc);
+                self.hold.freed(Cause::Serialize.into(), uop.step.pc);
             }
         }
 
         self.log.settle(uop.record);
         let life = &mut self.log[uop.record];
         (life.fate, life.left) = (Fate::Committed, now);
-        match self.routes.of(uop.inst.class()).unit {
+        match self.routes.of(uop.step.inst.class()).unit {
             Unit::Branch => {
                 self.predictor.train(uop);
                 self.summary.decode_redirects += u64::from(life.redirect.is_some());
             }
             Unit::Store => {
-                let access = self.memory.data(uop.address, uop.inst.access_bytes(), true, now);
+                let access =
+                    self.memory.data(uop.step.address, uop.step.inst.access_bytes(), true, now);
                 life.events |= access.events;
                 let drained = self.stores.drain(uop.store, access.ready);
                 self.window
-                    .wake(position, drained, |slot, load| self.scheduler.schedule(slot, load, now));
+                    .wake(slot, drained, |slot, load| self.scheduler.schedule(slot, load, now));
             }
             _ => {}
         }
@@ -77,7 +80,6 @@ impl Pipeline {
     /// Whether an interrupt may follow an instruction that commits without a flush.
     #[cold]
     fn interruptible(&self, position: Position, feed: &Feed) -> bool {
-        self.log[self.window.uops[position].record].redirect.is_none()
-            && feed.interruptible(position)
+        self.log[self.window.at(position).record].redirect.is_none() && feed.interruptible(position)
     }
 }

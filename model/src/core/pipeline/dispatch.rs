@@ -7,8 +7,7 @@ use crate::core::config::parameters::Unit;
 use crate::core::pools::Entries;
 use crate::core::routes::{Barrier, Route};
 use crate::core::stores::{Extent, Store};
-use crate::core::window::{NOBODY, Position};
-use crate::isa::Class;
+use crate::core::window::{Slot, Stamp};
 
 /// Why the oldest offered instruction is held at dispatch, if it is.
 ///
@@ -54,32 +53,68 @@ impl Hold {
 
 impl Pipeline {
     /// Returns whether it dispatched anything.
-    #[inline]
+    #[inline(never)]
     pub(super) fn dispatch(&mut self) -> bool {
-        let first = self.window.tail;
+        let (now, first) = (self.now, self.window.tail);
+        // An instruction is refused only if it is at or past this position, or lacks an entry.
+        let calm = self.hold.causes.is_empty() & !self.serialising & (self.recovery.0 <= now);
+        let mut doubtful = if calm { self.window.head + u64::from(self.core.rob) } else { first };
         for position in first..self.window.fetched.min(first + u64::from(self.core.width)) {
-            let uop = &self.window.uops[position];
-            if uop.ready > self.now {
+            let slot = self.window.slot(position);
+            let uop = &self.window[slot];
+            if uop.ready > Stamp::at(now) {
                 break;
             }
-            let route = *self.routes.of(uop.inst.class());
-            let entries = route.entries + Entries::register_for(uop.inst.dest());
-            let queue = self.scheduler.steer(route.queues);
-            let refused = self.refusals(&route, entries, queue);
-            if !(refused | self.hold.causes).is_empty() {
-                self.note_hold(position, refused, entries);
+            let route = self.routes.of(uop.step.inst.class());
+            let entries = route.entries + Entries::register_for(uop.step.inst.dest());
+            let queue = self.scheduler.steer(route);
+            let unit = route.unit;
+            if position >= doubtful
+                || route.barrier != Barrier::None
+                || !self.free.cover(entries)
+                || self.scheduler.room(queue) == 0
+                || unit == Unit::Store && self.stores.blocker().drained > now
+            {
+                if !self.let_in(slot, entries, queue) {
+                    break;
+                }
+                doubtful = position;
             }
-            match queue {
-                Some(queue) if refused.is_empty() => self.enter(position, &route, entries, queue),
-                _ => break,
-            }
+            self.enter(slot, unit, entries, queue);
         }
         self.window.tail > first
     }
 
+    /// Asks every resource about the next instruction, and begins, continues or ends its hold.
+    #[inline(never)]
+    fn let_in(&mut self, slot: Slot, entries: Entries, queue: u8) -> bool {
+        let uop = &self.window[slot];
+        let route = self.routes.of(uop.step.inst.class());
+        let refused = self.refusals(route, entries, queue);
+        let (hold, life) = (&mut self.hold, &mut self.log[uop.record]);
+        if refused.is_empty() {
+            life.holder = (!hold.causes.is_empty()).then_some(Pc(hold.holder));
+            self.serialising = route.barrier != Barrier::None;
+        }
+        if refused != hold.causes {
+            hold.narrow(life, refused, self.now);
+            (hold.entries, hold.queues) = (entries, route.queues());
+        }
+        hold.awaited = refused;
+        // Time alone lifts some refusals, and then the holder is known in advance.
+        if refused.contains(Cause::StoreQueue) {
+            hold.holder = self.stores.blocker().pc;
+        } else if refused.contains(Cause::Recovery) {
+            hold.holder = self.recovery.1;
+        } else if refused.contains(Cause::Serialize) {
+            hold.holder = self.stores.newest().pc;
+        }
+        refused.is_empty()
+    }
+
     /// Every resource that refuses the next instruction.
     #[inline]
-    fn refusals(&self, route: &Route, entries: Entries, queue: Option<u8>) -> Causes {
+    fn refusals(&self, route: &Route, entries: Entries, queue: u8) -> Causes {
         let in_window = self.window.tail - self.window.head;
         let barred = match route.barrier {
             Barrier::None => self.serialising,
@@ -91,90 +126,58 @@ impl Pipeline {
             |refuses: bool, resource: Cause| if refuses { resource.into() } else { Causes::NONE };
         self.free.short_of(entries)
             | when(in_window == u64::from(self.core.rob), Cause::Rob)
-            | when(queue.is_none(), Cause::IssueQueue)
+            | when(self.scheduler.room(queue) == 0, Cause::IssueQueue)
             | when(stores_full & (route.unit == Unit::Store), Cause::StoreQueue)
             | when(barred, Cause::Serialize)
             | when(self.recovery.0 > self.now, Cause::Recovery)
     }
 
-    /// Begins, continues or ends the hold of the instruction at `position`.
-    fn note_hold(&mut self, position: Position, refused: Causes, entries: Entries) {
-        let uop = &self.window.uops[position];
-        let (hold, life) = (&mut self.hold, &mut self.log[uop.record]);
-        hold.narrow(life, refused, self.now);
-        (hold.entries, hold.queues) = (entries, self.routes.of(uop.inst.class()).queues);
-        // Time alone lifts some refusals, and then the holder is known in advance.
-        if refused.is_empty() {
-            life.holder = Some(Pc(hold.holder));
-        } else if refused.contains(Cause::StoreQueue) {
-            hold.holder = self.stores.blocker().pc;
-        } else if refused.contains(Cause::Recovery) {
-            hold.holder = self.recovery.1;
-        } else if refused.contains(Cause::Serialize) {
-            hold.holder = self.stores.newest().pc;
-        }
-    }
-
     /// Puts an instruction in the window and an issue queue, to wait for its operands.
-    #[inline]
-    fn enter(&mut self, position: Position, route: &Route, entries: Entries, queue: u8) {
+    #[inline(always)]
+    fn enter(&mut self, slot: Slot, unit: Unit, entries: Entries, queue: u8) {
+        let now = self.now;
         self.free = self.free - entries;
         self.scheduler.take_entry(queue);
-        self.serialising = route.barrier != Barrier::None;
+        let sources = self.window[slot].step.inst.sources();
+        let mut producers = [self.window.producer(sources[0]), self.window.producer(sources[1])];
+        let third = match unit {
+            Unit::Load => self.enter_load(slot),
+            Unit::Store => self.enter_store(slot, &mut producers[1]),
+            _ => sources[2].map(|source| self.window.producer(Some(source))),
+        };
         self.window.tail += 1;
-
-        let uop = &mut self.window.uops[position];
-        (uop.entries, uop.queue, uop.ready) = (entries, queue, self.now + 1);
-        self.log[uop.record].dispatched = self.now;
-        let inst = uop.inst;
-        let mut producers = inst.sources().map(|source| self.window.producer(source));
-        match inst.class() {
-            Class::Load => producers[2] = self.enter_load(position),
-            Class::Store => {
-                producers[2] = self.enter_store(position, producers[1]);
-                if self.core.split_stores {
-                    producers[1] = NOBODY;
-                }
-            }
-            _ => {}
+        let mut uop = self.window.rename(slot, producers, Cycle(now.0 + 1));
+        if let Some(producer) = third {
+            self.window.depend(slot, producer);
+            uop = &mut self.window[slot];
         }
-        self.window.depend(position, 0, producers[0]);
-        self.window.depend(position, 1, producers[1]);
-        if producers[2] != NOBODY {
-            self.window.depend(position, 2, producers[2]);
-        }
-        self.window.rename(position);
-
-        let uop = &mut self.window.uops[position];
-        if uop.unknown_operands == 0 {
-            self.scheduler.schedule(position, uop, self.now);
-        }
+        (uop.entries, uop.queue) = (entries, queue);
+        self.log[uop.record].dispatched = now;
+        self.scheduler.schedule(slot, uop, now);
     }
 
     /// Returns the store on which the load is predicted to depend.
-    #[inline]
-    fn enter_load(&mut self, position: Position) -> Position {
-        let uop = &mut self.window.uops[position];
+    #[inline(always)]
+    fn enter_load(&mut self, slot: Slot) -> Option<Slot> {
+        let uop = &mut self.window[slot];
         if uop.on_path {
-            uop.store = self
-                .stores
-                .youngest_to(Extent::new(uop.address, uop.inst.access_bytes()), self.now);
+            uop.store = self.stores.youngest_to(Extent::of(&uop.step), self.now);
         }
-        self.store_sets.as_mut().map_or(NOBODY, |sets| sets.dispatch(uop.pc, None))
+        self.store_sets.as_mut()?.dispatch(&self.window)
     }
 
-    /// Returns the store that this one must follow, as a member of its set.
-    #[inline]
-    fn enter_store(&mut self, position: Position, data: Position) -> Position {
-        let uop = &mut self.window.uops[position];
-        let extent = if uop.on_path {
-            Extent::new(uop.address, uop.inst.access_bytes())
-        } else {
-            Extent::NOTHING
-        };
-        let (pc, drained) = (uop.pc, Cycle::NEVER);
+    /// Returns the store that this one must follow, as a member of its set. A split store does not
+    /// wait for the producer of its `data` yet.
+    #[inline(always)]
+    fn enter_store(&mut self, slot: Slot, data: &mut Slot) -> Option<Slot> {
+        let uop = &mut self.window[slot];
+        let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
+        let (pc, drained) = (uop.step.pc, Cycle::NEVER);
         uop.store =
-            self.stores.push(Store { pc, position, extent, data, addressed: false, drained });
-        self.store_sets.as_mut().map_or(NOBODY, |sets| sets.dispatch(pc, Some(position)))
+            self.stores.push(Store { pc, slot, extent, data: *data, addressed: false, drained });
+        if self.core.split_stores {
+            *data = self.window.nobody();
+        }
+        self.store_sets.as_mut()?.dispatch(&self.window)
     }
 }

@@ -3,12 +3,12 @@
 use cyclestack_spec::{Causes, Cycle, FlushKind, Lifetime, Pc, SourceError};
 
 use super::Pipeline;
-use crate::core::config::parameters::{LINE_BYTES, Parameters};
+use crate::core::config::parameters::{LINE_BYTES, Parameters, Unit};
 use crate::core::feed::Feed;
 use crate::core::predictor::Prediction;
-use crate::core::window::Uop;
-use crate::emulator::Executed;
-use crate::isa::Inst;
+use crate::core::window::{Slot, Stamp};
+
+const NO_LINE: u64 = u64::MAX;
 
 /// Where the next instruction comes from.
 #[derive(Clone, Copy)]
@@ -35,8 +35,8 @@ pub(super) struct FrontEnd {
     overrun: Option<Overrun>,
     /// The first cycle in which fetch may go on.
     resumes: Cycle,
-    /// The line that was last asked of the cache.
-    line: Option<u64>,
+    /// The line that was last asked of the cache, or [`NO_LINE`].
+    line: u64,
     /// The misses for which the next instruction has waited.
     misses: Causes,
 }
@@ -44,7 +44,7 @@ pub(super) struct FrontEnd {
 impl FrontEnd {
     /// An empty front end that fetches the right path from cycle `resumes` on.
     pub fn new(resumes: Cycle) -> FrontEnd {
-        FrontEnd { path: Path::Right, overrun: None, resumes, line: None, misses: Causes::NONE }
+        FrontEnd { path: Path::Right, overrun: None, resumes, line: NO_LINE, misses: Causes::NONE }
     }
 
     /// The instructions that the fetch buffer and the stages hold.
@@ -61,7 +61,7 @@ impl FrontEnd {
 
 impl Pipeline {
     /// Returns whether it fetched anything.
-    #[inline]
+    #[inline(never)]
     pub(super) fn fetch(&mut self, feed: &mut Feed) -> Result<bool, SourceError> {
         if let Some(overrun) = self.front.overrun {
             if self.now <= overrun.until {
@@ -78,17 +78,20 @@ impl Pipeline {
         let group_end = first + u64::from(self.core.fetch.width);
         feed.look_ahead(group_end)?;
         for position in first..group_end.min(full) {
-            let step = match self.front.path {
-                Path::Right => feed.step(position).copied(),
+            let slot = self.window.slot(position);
+            let uop = &mut self.window[slot];
+            let found = match self.front.path {
+                Path::Right => feed.step(position).map(|step| uop.step = *step),
                 Path::Wrong(pc) => {
-                    feed.inst_at(pc).map(|inst| Executed { pc, inst, next_pc: 0, address: 0 })
+                    feed.inst_at(pc).map(|inst| (uop.step.pc, uop.step.inst) = (pc, *inst))
                 }
             };
-            let Some(step) = step else {
+            if found.is_none() {
                 self.front.resumes = Cycle::NEVER;
                 break;
-            };
-            if !self.has_bytes(step.pc, step.inst, position == first) || !self.admit(&step) {
+            }
+            let (pc, len) = (uop.step.pc, uop.step.inst.len());
+            if !self.has_bytes(pc, len, position == first) || !self.admit(slot) {
                 break;
             }
         }
@@ -99,17 +102,18 @@ impl Pipeline {
     }
 
     /// Whether an instruction can join this cycle's group. Only the first may start on a new line.
-    #[inline]
-    fn has_bytes(&mut self, pc: u64, inst: Inst, starts_group: bool) -> bool {
-        let (first, last) =
-            (pc / LINE_BYTES, pc.wrapping_add(inst.len()).wrapping_sub(1) / LINE_BYTES);
-        self.front.line == Some(last) || starts_group && self.has_line(first) && self.has_line(last)
+    #[inline(always)]
+    fn has_bytes(&mut self, pc: u64, len: u64, starts_group: bool) -> bool {
+        let last = pc.wrapping_add(len - 1) / LINE_BYTES;
+        self.front.line == last || starts_group && self.has_lines(pc / LINE_BYTES, last)
     }
 
-    #[inline]
-    fn has_line(&mut self, line: u64) -> bool {
-        if self.front.line.replace(line) != Some(line) {
-            let access = self.memory.fetch(line, self.now);
+    /// Asks the cache for the lines of an instruction, and returns whether they are there now.
+    #[inline(never)]
+    fn has_lines(&mut self, first: u64, last: u64) -> bool {
+        while self.front.line != last && self.front.resumes <= self.now {
+            self.front.line = if self.front.line == first { last } else { first };
+            let access = self.memory.fetch(self.front.line, self.now);
             self.front.misses |= access.events;
             self.front.resumes = access.ready;
         }
@@ -117,47 +121,51 @@ impl Pipeline {
     }
 
     /// Sends an instruction on its way to dispatch. Returns whether the group goes on after it.
-    #[inline]
-    fn admit(&mut self, &Executed { pc, inst, next_pc, address }: &Executed) -> bool {
-        let (now, position) = (self.now, self.window.fetched);
-        let route = self.routes.of(inst.class());
-        let on_path = matches!(self.front.path, Path::Right);
-        let ready = now + u64::from(self.core.fetch.depth);
-
-        let mut life = Lifetime::new(Pc(pc), now);
-        life.kind = route.kind;
-        life.arrived = ready;
-        life.events = std::mem::take(&mut self.front.misses);
-        let record = self.log.push(life);
-        let uop = &mut self.window.uops[position];
-        *uop = Uop::new(pc, inst, record, ready);
-        (uop.address, uop.flush, uop.on_path) = (address, route.flush, on_path);
+    #[inline(always)]
+    fn admit(&mut self, slot: Slot) -> bool {
         self.window.fetched += 1;
+        let uop = &mut self.window[slot];
+        let route = self.routes.of(uop.step.inst.class());
+        let mut life = Lifetime::new(Pc(uop.step.pc), self.now);
+        life.kind = route.kind;
+        life.arrived = Cycle(self.now.0 + u64::from(self.core.fetch.depth));
+        life.events = std::mem::take(&mut self.front.misses);
+        uop.ready = Stamp::at(life.arrived);
+        uop.record = self.log.push(life);
+        uop.flush = route.flush;
+        uop.on_path = matches!(self.front.path, Path::Right);
 
-        if !route.kind.transfers_control() {
-            if !on_path || route.flush.is_some() {
-                self.front.path = Path::Wrong(pc.wrapping_add(inst.len()));
-            }
-            return true;
+        if route.unit == Unit::Branch {
+            return self.follow_prediction(slot);
         }
-        uop.address = next_pc;
-        let prediction = self.predictor.predict(position, pc, inst);
+        if !uop.on_path || route.flush.is_some() {
+            self.front.path = Path::Wrong(uop.step.pc.wrapping_add(uop.step.inst.len()));
+        }
+        true
+    }
+
+    /// Steers fetch after a control transfer. Returns whether it falls through.
+    #[inline(never)]
+    fn follow_prediction(&mut self, slot: Slot) -> bool {
+        let (now, position) = (self.now, self.window.fetched - 1);
+        let uop = &mut self.window[slot];
+        let (pc, after) = (uop.step.pc, uop.step.pc.wrapping_add(uop.step.inst.len()));
+        let prediction = self.predictor.predict(position, pc, uop.step.inst);
         let next = match prediction {
-            Prediction::FallThrough => pc.wrapping_add(inst.len()),
+            Prediction::FallThrough => after,
             Prediction::Taken(target) => {
-                self.front.resumes = now + 1 + u64::from(self.core.fetch.taken_penalty);
+                self.front.resumes = now + (1 + u64::from(self.core.fetch.taken_penalty));
                 target
             }
             Prediction::TakenAtDecode(target) => {
-                self.log[record].redirect = Some(FlushKind::Mispredict);
+                self.log[uop.record].redirect = Some(FlushKind::Mispredict);
                 let until = now + u64::from(self.core.fetch.decode_depth - 1);
-                self.front.overrun =
-                    Some(Overrun { transfer: pc, target, pc: pc.wrapping_add(inst.len()), until });
+                self.front.overrun = Some(Overrun { transfer: pc, target, pc: after, until });
                 target
             }
         };
-        if !on_path || next != next_pc {
-            uop.flush = on_path.then_some(FlushKind::Mispredict);
+        if !uop.on_path || next != uop.step.next_pc {
+            uop.flush = uop.on_path.then_some(FlushKind::Mispredict);
             self.front.path = Path::Wrong(next);
         }
         matches!(prediction, Prediction::FallThrough)
@@ -170,8 +178,8 @@ impl Pipeline {
         let mut fetched = 0;
         while fetched < slots
             && self.front.resumes <= self.now
-            && let Some(inst) = feed.inst_at(overrun.pc)
-            && self.has_bytes(overrun.pc, inst, starts_group && fetched == 0)
+            && let Some(&inst) = feed.inst_at(overrun.pc)
+            && self.has_bytes(overrun.pc, inst.len(), starts_group && fetched == 0)
         {
             let mut life = Lifetime::new(Pc(overrun.pc), self.now);
             life.kind = self.routes.of(inst.class()).kind;

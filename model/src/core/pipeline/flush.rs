@@ -20,7 +20,7 @@ impl Pipeline {
     fn take_effect(&mut self, Pending { cause, kind, at }: Pending, feed: &mut Feed) {
         let first = if kind == FlushKind::Replay { cause } else { cause + 1 };
         let (tail, fetched) = (self.window.tail, self.window.fetched);
-        let culprit = self.window.uops[cause];
+        let culprit = *self.window.at(cause);
         self.log[culprit.record].flush = Some(Flush { kind, at });
         self.summary.replays += u64::from(kind == FlushKind::Replay);
         // Only an interrupt flushes after an instruction that was not bound to.
@@ -30,14 +30,14 @@ impl Pipeline {
         }
 
         if !self.hold.causes.is_empty() {
-            self.hold.narrow(&mut self.log[self.window.uops[tail].record], Causes::NONE, at + 1);
+            self.hold.narrow(&mut self.log[self.window.at(tail).record], Causes::NONE, at + 1);
         }
         // Decode had yet to drop these.
-        for life in self.log.after(self.window.uops[fetched - 1].record) {
+        for life in self.log.after(self.window.at(fetched - 1).record) {
             life.left = life.left.min(at);
         }
         for position in tail..fetched {
-            let life = &mut self.log[self.window.uops[position].record];
+            let life = &mut self.log[self.window.at(position).record];
             life.left = at;
             life.arrived = by(at, life.arrived);
         }
@@ -51,7 +51,7 @@ impl Pipeline {
         }
         if kind != FlushKind::Mispredict || !self.core.branch_checkpoints {
             let walk = (tail - first).div_ceil(self.core.recovery_width.into());
-            self.recovery = (self.recovery.0.max(at + 1) + walk, culprit.pc);
+            self.recovery = (self.recovery.0.max(at + 1) + walk, culprit.step.pc);
         }
         self.front = FrontEnd::new(at + 1 + u64::from(self.core.fetch.redirect_delay));
     }
@@ -59,17 +59,15 @@ impl Pipeline {
     /// Removes the youngest instruction from the window.
     #[inline]
     fn squash(&mut self, position: Position) {
-        self.window.unrename(position);
-        let uop = &self.window.uops[position];
+        let slot = self.window.slot(position);
+        self.window.unrename(slot);
+        let uop = &self.window[slot];
         self.free = self.free + uop.entries;
         if !uop.issued() {
-            self.scheduler.cancel(position, uop);
+            self.scheduler.cancel(slot, uop, self.now);
         }
-        if uop.inst.class() == Class::Store {
+        if uop.step.inst.class() == Class::Store {
             self.stores.pop();
-            if let Some(sets) = &mut self.store_sets {
-                sets.squash(uop.pc, position);
-            }
         }
         let life = &mut self.log[uop.record];
         life.left = self.now;

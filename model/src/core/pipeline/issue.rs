@@ -1,12 +1,13 @@
 //! Issue: the oldest ready instructions take the ports, and learn when their results will be ready.
 
-use cyclestack_spec::{Cause, Causes, Cycle, FlushKind, Pc};
+use cyclestack_spec::{Cause, Causes, Cycle, FlushKind};
 
 use super::{Pending, Pipeline};
 use crate::core::config::parameters::Unit;
+use crate::core::memory::Access;
 use crate::core::scheduler::{PortSet, WORD};
-use crate::core::stores::Extent;
-use crate::core::window::Position;
+use crate::core::stores::{Extent, StoreId};
+use crate::core::window::{Slot, Stamp, Uop};
 use crate::isa::Class;
 
 const FREED_AT_ISSUE: Causes = Causes::of(&[Cause::IssueQueue, Cause::BranchTags]);
@@ -33,169 +34,157 @@ impl Capacity {
 
 impl Pipeline {
     /// Returns whether any instruction used a port.
-    #[inline]
+    #[inline(never)]
     pub(super) fn issue(&mut self) -> bool {
+        if !self.scheduler.turn(self.now) {
+            return false;
+        }
         let mut capacity = Capacity { ports: PortSet::MAX, width: self.core.issue_width };
-        self.scheduler.turn(self.now);
-        for word in self.window.head / WORD..self.window.tail.div_ceil(WORD) {
-            let mut ready = self.scheduler.take_ready(word, self.now);
-            let mut kept = 0;
-            while ready != 0 {
-                let bit = ready.trailing_zeros();
-                ready &= ready - 1;
-                if !self.select(word * WORD + u64::from(bit), &mut capacity) {
-                    kept |= 1 << bit;
-                }
+        let mut position = self.window.head / WORD * WORD;
+        while position < self.window.tail {
+            let first = self.window.slot(position);
+            let mut due = self.scheduler.take_due(first, self.now);
+            while due != 0 {
+                self.select(Slot(first.0 + due.trailing_zeros() as u16), &mut capacity);
+                due &= due - 1;
             }
-            self.scheduler.keep_ready(word, kept);
+            position += WORD;
         }
         capacity.width < self.core.issue_width
     }
 
-    /// Offers a port to an instruction that is due. Returns whether it leaves the ready set.
-    #[inline]
-    fn select(&mut self, position: Position, capacity: &mut Capacity) -> bool {
-        let uop = &mut self.window.uops[position];
-        if uop.ready > self.now {
-            self.scheduler.schedule(position, uop, self.now);
-            return true;
+    /// Offers a port to an instruction that is due.
+    #[inline(always)]
+    fn select(&mut self, slot: Slot, capacity: &mut Capacity) {
+        let (now, uop) = (self.now, &self.window[slot]);
+        if uop.ready > Stamp::at(now) {
+            return self.retry(slot);
         }
-        let route = self.routes.of(uop.inst.class());
-        let (unit, done) = (route.unit, self.now + u64::from(route.latency));
-        let ports = self.scheduler.ports(uop.queue, unit);
-        if matches!(unit, Unit::Divide | Unit::FloatDivide) {
-            return self.select_divide(position, unit, ports, done, capacity);
+        let route = self.routes.of(uop.step.inst.class());
+        let (unit, done) = (route.unit, Cycle(now.0 + u64::from(route.latency)));
+        let mut ports = self.scheduler.ports(uop.queue, unit);
+        let divides = matches!(unit, Unit::Divide | Unit::FloatDivide);
+        if divides {
+            match self.scheduler.idle_dividers(unit, ports, now) {
+                Ok(idle) => ports = idle,
+                Err(free) => {
+                    self.window[slot].ready = uop.ready.put_off(free);
+                    return self.retry(slot);
+                }
+            }
         }
-        if capacity.take(ports).is_none() {
-            return false;
-        }
+        let Some(port) = capacity.take(ports) else { return self.scheduler.postpone(slot, now) };
         let done = match unit {
-            Unit::Load if uop.on_path => self.load(position, done),
-            Unit::Store => self.store(position),
+            Unit::Load if uop.on_path => self.load(slot, done),
+            Unit::Store => self.store(slot),
+            _ if divides => {
+                self.scheduler.occupy_divider(unit, port, done);
+                Some(done)
+            }
             _ => Some(done),
         };
         match done {
-            Some(done) => self.complete(position, done),
-            None => self.retry(position),
+            Some(done) => self.complete(slot, done),
+            None => self.retry(slot),
         }
-        true
     }
 
+    /// Leaves an instruction in its queue, to issue when what it now waits for has come.
     #[inline(never)]
-    fn select_divide(
-        &mut self,
-        position: Position,
-        unit: Unit,
-        ports: PortSet,
-        done: Cycle,
-        capacity: &mut Capacity,
-    ) -> bool {
-        match self.scheduler.idle_dividers(unit, ports, self.now) {
-            Ok(idle) => {
-                let Some(port) = capacity.take(idle) else { return false };
-                self.scheduler.occupy_divider(unit, port, done);
-                self.complete(position, done);
-            }
-            Err(free) => {
-                self.window.uops[position].ready = free;
-                self.retry(position);
-            }
-        }
-        true
-    }
-
-    /// Leaves an instruction in its queue, to issue again when what it now waits for has come.
-    fn retry(&mut self, position: Position) {
-        let uop = &mut self.window.uops[position];
-        uop.ready = uop.ready.max(self.now + 1);
-        if uop.unknown_operands == 0 {
-            self.scheduler.schedule(position, uop, self.now);
-        }
+    fn retry(&mut self, slot: Slot) {
+        let uop = &mut self.window[slot];
+        uop.ready = uop.ready.put_off(self.now + 1);
+        self.scheduler.schedule(slot, uop, self.now);
     }
 
     /// When a right-path load gets its data, which is `hit` at best. None, if a store holds it up.
+    #[inline(never)]
+    fn load(&mut self, slot: Slot, hit: Cycle) -> Option<Cycle> {
+        let addressed = Cycle(self.now.0 + 1);
+        let forwarded = self.window[slot].store != StoreId::NONE && self.meet_store(slot)?;
+        let Uop { step, record, .. } = &self.window[slot];
+        let Access { mut ready, mut events } = self.memory.translate(step.address, addressed);
+        if forwarded {
+            ready = hit + (ready - addressed);
+        } else {
+            let writes = step.inst.class() == Class::Atomic;
+            let access = self.memory.data(step.address, step.inst.access_bytes(), writes, ready);
+            (ready, events) = (access.ready, events | access.events);
+        }
+        if !events.is_empty() {
+            self.log[*record].events |= events;
+        }
+        Some(ready)
+    }
+
+    /// Whether a load gets its data from the older store to its bytes. None, if it must wait for it.
     #[inline]
-    fn load(&mut self, position: Position, hit: Cycle) -> Option<Cycle> {
-        let (now, uop) = (self.now, &mut self.window.uops[position]);
-        let (address, inst, record) = (uop.address, uop.inst, uop.record);
-        let mut forwarded = false;
-        match self.stores.pending(uop.store, now) {
-            None => {}
+    fn meet_store(&mut self, slot: Slot) -> Option<bool> {
+        let uop = &mut self.window[slot];
+        let Some(store) = self.stores.pending(uop.store, self.now) else { return Some(false) };
+        if !store.addressed {
             // It reads stale data, which the store will find out before the load can commit.
-            Some(store) if !store.addressed => {
-                uop.flush = Some(FlushKind::Replay);
-                if let Some(sets) = &mut self.store_sets {
-                    sets.join(uop.pc, store.pc);
-                }
+            uop.flush = Some(FlushKind::Replay);
+            if let Some(sets) = &mut self.store_sets {
+                sets.join(uop.step.pc, store.pc);
             }
-            Some(store) if store.extent.covers(Extent::new(address, inst.access_bytes())) => {
-                if self.window.done(store.position) > now + 1 {
-                    self.window.depend(position, 2, store.position);
-                    return None;
-                }
-                forwarded = true;
+            return Some(false);
+        }
+        match (store.extent.covers(Extent::of(&uop.step)), store.drained.known()) {
+            (true, None) if self.window[store.slot].done() > self.now + 1 => {
+                self.window.depend(slot, store.slot);
             }
+            (true, _) => return Some(true),
             // The store has only some of the bytes, so it must first reach the cache.
-            Some(store) => {
-                match store.drained.known() {
-                    Some(drained) => (uop.ready, uop.feeder) = (drained, store.pc),
-                    None => self.window.enlist(position, 2, store.position),
-                }
-                return None;
+            (false, None) => self.window.enlist(slot, store.slot),
+            (false, Some(drained)) => {
+                self.window[slot].ready = self.window[slot].ready.put_off(drained)
             }
         }
-        let translation = self.memory.translate(address, now + 1);
-        let (done, events) = if forwarded {
-            (hit + (translation.ready - (now + 1)), translation.events)
-        } else {
-            let writes = inst.class() == Class::Atomic;
-            let access = self.memory.data(address, inst.access_bytes(), writes, translation.ready);
-            (access.ready, translation.events | access.events)
-        };
-        self.log[record].events |= events;
-        Some(done)
+        None
     }
 
     /// When a store's address and data are in its entry. None, if only the address can issue now.
-    #[inline]
-    fn store(&mut self, position: Position) -> Option<Cycle> {
-        let uop = &self.window.uops[position];
+    #[inline(never)]
+    fn store(&mut self, slot: Slot) -> Option<Cycle> {
+        let (addressed, uop) = (Cycle(self.now.0 + 1), &self.window[slot]);
         let store = self.stores.entry(uop.store);
         store.addressed = true;
-        if self.window.done(store.data) > self.now {
-            self.window.depend(position, 1, store.data);
+        if self.window[store.data].done() > self.now {
+            self.window.depend(slot, store.data);
             return None;
         }
         if !uop.on_path {
-            return Some(self.now + 1);
+            return Some(addressed);
         }
-        let translation = self.memory.translate(uop.address, self.now + 1);
+        let translation = self.memory.translate(uop.step.address, addressed);
         self.log[uop.record].events |= translation.events;
         Some(translation.ready)
     }
 
     /// Takes an instruction out of its queue, with a result that is ready in cycle `done`.
-    #[inline]
-    fn complete(&mut self, position: Position, done: Cycle) {
-        let (now, uop) = (self.now, &mut self.window.uops[position]);
-        uop.done = done;
+    #[inline(always)]
+    fn complete(&mut self, slot: Slot, done: Cycle) {
+        let (now, feeder) = (self.now, self.window.feeder(self.window[slot].ready));
+        let uop = &mut self.window[slot];
+        uop.done = Stamp::new(done, slot);
         let life = &mut self.log[uop.record];
-        (life.issued, life.completed) = (now, done);
-        life.feeder = (uop.feeder != 0).then_some(Pc(uop.feeder));
+        (life.issued, life.completed, life.feeder) = (now, done, feeder);
 
         let returned = uop.entries.until_issue();
         uop.entries = uop.entries - returned;
         self.free = self.free + returned;
         self.scheduler.free_entry(uop.queue);
         if !(self.hold.awaited & FREED_AT_ISSUE).is_empty() {
-            self.hold.freed(returned.shared_with(self.hold.entries), uop.pc);
+            self.hold.freed(returned.shared_with(self.hold.entries), uop.step.pc);
             if self.hold.queues & 1 << uop.queue != 0 {
-                self.hold.freed(Cause::IssueQueue.into(), uop.pc);
+                self.hold.freed(Cause::IssueQueue.into(), uop.step.pc);
             }
         }
         if uop.flush == Some(FlushKind::Mispredict) {
-            self.flush = Some(Pending { cause: position, kind: FlushKind::Mispredict, at: done });
+            let cause = self.window.position(slot);
+            self.flush = Some(Pending { cause, kind: FlushKind::Mispredict, at: done });
         }
-        self.window.wake(position, done, |slot, uop| self.scheduler.schedule(slot, uop, now));
+        self.window.wake(slot, done, |slot, uop| self.scheduler.schedule(slot, uop, now));
     }
 }

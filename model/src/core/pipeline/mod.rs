@@ -68,16 +68,16 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     pub fn new(core: &Parameters) -> Pipeline {
-        let in_flight = Pipeline::in_flight(core);
+        let slots = (Pipeline::in_flight(core) + core.rob).next_power_of_two();
         Pipeline {
             core: core.clone(),
             routes: Routes::new(core),
             now: Cycle(0),
             front: FrontEnd::new(Cycle(0)),
-            predictor: Predictor::new(&core.predictor, in_flight),
-            window: Window::new(in_flight),
+            predictor: Predictor::new(&core.predictor),
+            window: Window::new(slots),
             free: Entries::of(core),
-            scheduler: Scheduler::new(core, in_flight),
+            scheduler: Scheduler::new(core, slots),
             stores: StoreQueue::new(core.store_queue),
             store_sets: (core.store_sets > 0).then(|| StoreSets::new(core.store_sets)),
             memory: Memory::new(core),
@@ -134,8 +134,8 @@ impl Pipeline {
         let flushed = self.flush(feed);
 
         let moved = dispatched | issued | committed | fetched | flushed;
-        let next = if moved { self.now + 1 } else { self.next_event() };
-        if next - self.last_commit > PATIENCE {
+        let next = if moved { Cycle(self.now.0 + 1) } else { self.next_event() };
+        if next.0 - self.last_commit.0 > PATIENCE {
             return Err(self.deadlock());
         }
         let (cycles, summary) = (next.0 - self.now.0, &mut self.summary);
@@ -150,15 +150,15 @@ impl Pipeline {
 
     /// After a cycle in which nothing moved: the first cycle in which something may.
     fn next_event(&self) -> Cycle {
-        let Window { uops, head, tail, fetched, .. } = &self.window;
+        let Window { head, tail, fetched, .. } = self.window;
         let next = [
-            if tail < fetched { uops[*tail].ready } else { Cycle::NEVER },
+            if tail < fetched { self.window.at(tail).ready.cycle() } else { Cycle::NEVER },
             self.recovery.0,
             self.stores.blocker().drained,
             self.stores.drained(),
             self.scheduler.next_due(self.now),
             self.flush.map_or(Cycle::NEVER, |flush| flush.at),
-            if head < tail { uops[*head].done + 1 } else { Cycle::NEVER },
+            if head < tail { self.window.at(head).done() + 1 } else { Cycle::NEVER },
         ]
         .into_iter()
         .chain(self.front.events())
@@ -169,7 +169,7 @@ impl Pipeline {
 
     #[cold]
     fn deadlock(&self) -> SourceError {
-        let Window { uops, head, tail, .. } = &self.window;
+        let Window { head, tail, .. } = self.window;
         format!(
             "the core `{}` deadlocked: nothing commits after cycle {}, with {} instructions in the \
              window and the oldest in flight at {:#x}; this is a bug in cyclestack, so please \
@@ -177,7 +177,7 @@ impl Pipeline {
             self.core.name,
             self.last_commit - self.origin,
             tail - head,
-            uops[*head].pc,
+            self.window.at(head).step.pc,
         )
         .into()
     }

@@ -52,9 +52,9 @@ pub(super) struct Predictor {
 }
 
 impl Predictor {
-    pub fn new(predictor: &parameters::Predictor, in_flight: u32) -> Predictor {
+    pub fn new(predictor: &parameters::Predictor) -> Predictor {
         Predictor {
-            tage: Tage::new(predictor, in_flight),
+            tage: Tage::new(predictor),
             indirect: Indirect::new(predictor.indirect_entries),
             btb: Sets::new(predictor.btb_entries, predictor.btb_ways),
             returns: vec![0; predictor.return_stack as usize].into(),
@@ -89,7 +89,7 @@ impl Predictor {
         prediction
     }
 
-    #[inline]
+    #[inline(always)]
     fn direct(&mut self, pc: u64, inst: Inst) -> Prediction {
         let target = inst.target(pc).unwrap_or_default();
         match self.btb.touch(pc >> 1) {
@@ -105,7 +105,7 @@ impl Predictor {
     }
 
     /// Advances the speculative state over a transfer that goes to `next`.
-    #[inline]
+    #[inline(always)]
     fn follow(&mut self, pc: u64, inst: Inst, next: u64) {
         if inst.class() == Class::Branch {
             let taken = next != pc.wrapping_add(inst.len());
@@ -118,7 +118,8 @@ impl Predictor {
         }
         if matches!(inst.class(), Class::Call | Class::IndirectCall) {
             self.returns[self.state.calls] = pc.wrapping_add(inst.len());
-            self.state.calls = (self.state.calls + 1) % self.returns.len();
+            let above = self.state.calls + 1;
+            self.state.calls = if above < self.returns.len() { above } else { 0 };
         } else if inst.class() == Class::Return {
             self.state.calls = self.below(self.state.calls);
         }
@@ -144,7 +145,7 @@ impl Predictor {
     pub fn correct(&mut self, uop: &Uop) {
         if let Some(guess) = self.guesses.back() {
             self.state = guess.before;
-            self.follow(uop.pc, uop.inst, uop.address);
+            self.follow(uop.step.pc, uop.step.inst, uop.step.next_pc);
         }
     }
 
@@ -152,9 +153,9 @@ impl Predictor {
     #[inline]
     pub fn train(&mut self, uop: &Uop) {
         let Some(guess) = self.guesses.front() else { return };
-        let (pc, next, mispredicted) = (uop.pc, uop.address, uop.flush.is_some());
-        let taken = next != pc.wrapping_add(uop.inst.len());
-        match uop.inst.class() {
+        let (pc, next, mispredicted) = (uop.step.pc, uop.step.next_pc, uop.flush.is_some());
+        let taken = next != pc.wrapping_add(uop.step.inst.len());
+        match uop.step.inst.class() {
             Class::Branch => {
                 self.tage.train(pc, &guess.lookup, taken);
                 if mispredicted && taken {

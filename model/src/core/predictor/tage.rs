@@ -13,11 +13,18 @@ const AGEING_PERIOD: u32 = 1 << 18;
 /// One value for each tagged table, which the compiler keeps in a vector register.
 type Lanes = [u16; TABLES];
 
+/// An array that any `u16` indexes, with no check of bounds.
+type Table<T> = Box<[T; 1 << u16::BITS]>;
+
+fn table<T: Clone>(blank: T) -> Table<T> {
+    vec![blank; 1 << u16::BITS].try_into().unwrap_or_else(|_| unreachable!("the lengths agree"))
+}
+
 /// The speculative global history. A copy is a checkpoint.
 #[derive(Clone, Copy, Default)]
 pub(super) struct History {
-    /// The outcomes so far: the next place in [`Tage::outcomes`].
-    length: u64,
+    /// The next place in [`Tage::outcomes`]. It wraps.
+    length: u16,
     index_folds: Lanes,
     tag_folds: Lanes,
 }
@@ -67,24 +74,32 @@ pub(super) struct Lookup {
     pub taken: bool,
 }
 
+impl Lookup {
+    #[inline]
+    fn index(&self, table: usize) -> usize {
+        self.indices[table].into()
+    }
+}
+
 pub(super) struct Tage {
     /// -2 to 1; taken from 0 up.
     bimodal: Ring<i8>,
     /// Table after table, the shortest history first.
-    entries: Box<[Entry]>,
+    entries: Table<Entry>,
+    /// Where each table starts.
+    starts: Lanes,
     lengths: Lanes,
     index: Folding,
     tag: Folding,
-    /// 0 or all ones. It holds the longest history behind the oldest checkpoint.
-    outcomes: Ring<u16>,
+    /// 0 or all ones. It is far longer than any history and the branches in flight.
+    outcomes: Table<u16>,
     /// From 0 up, the alternative prediction beats that of a fresh entry.
     distrust_fresh: i8,
     trained: u32,
 }
 
 impl Tage {
-    /// `in_flight` bounds the branches that are predicted and not yet trained.
-    pub fn new(predictor: &parameters::Predictor, in_flight: u32) -> Tage {
+    pub fn new(predictor: &parameters::Predictor) -> Tage {
         let lengths = geometric(predictor.min_history, predictor.max_history);
         let index_bits = predictor.tage_entries.ilog2();
         // With coprime widths, outcomes that coincide in one fold lie apart in the other.
@@ -92,32 +107,29 @@ impl Tage {
         let vacant = Entry { tag: u16::MAX, counter: 0, useful: 0 };
         Tage {
             bimodal: Ring::new(predictor.bimodal_entries, -1),
-            entries: vec![vacant; TABLES * predictor.tage_entries as usize].into(),
+            entries: table(vacant),
+            starts: array::from_fn(|table| (table as u16) << index_bits),
             lengths,
             index: Folding::new(index_bits, lengths),
             tag: Folding::new(tag_bits, lengths),
-            outcomes: Ring::new(predictor.max_history + in_flight + 1, 0),
+            outcomes: table(0),
             distrust_fresh: 0,
             trained: 0,
         }
     }
 
     /// Appends an outcome to `history`.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, history: &mut History, taken: bool) {
         let now = history.length;
-        let leaving = self.lengths.map(|length| self.outcomes[now.wrapping_sub(length.into())]);
-        self.outcomes[now] = if taken { u16::MAX } else { 0 };
+        let leaving =
+            self.lengths.map(|length| self.outcomes[usize::from(now.wrapping_sub(length))]);
+        self.outcomes[usize::from(now)] = if taken { u16::MAX } else { 0 };
         *history = History {
-            length: now + 1,
+            length: now.wrapping_add(1),
             index_folds: self.index.push(history.index_folds, taken, leaving),
             tag_folds: self.tag.push(history.tag_folds, taken, leaving),
         };
-    }
-
-    #[inline]
-    fn place(&self, table: usize, indices: &Lanes) -> usize {
-        table << self.index.bits | usize::from(indices[table])
     }
 
     #[inline]
@@ -125,17 +137,19 @@ impl Tage {
         let History { index_folds, tag_folds, .. } = history;
         let (address, mask) = (pc >> 1, (1 << self.index.bits) - 1);
         let scrambled = (address ^ address >> self.index.bits) as u16;
-        let indices: Lanes = array::from_fn(|t| (scrambled ^ index_folds[t]) & mask);
+        let indices: Lanes =
+            array::from_fn(|t| self.starts[t] | (scrambled ^ index_folds[t]) & mask);
         let tags: Lanes =
             array::from_fn(|t| (address as u16 ^ tag_folds[t] ^ tag_folds[t] >> 3) & TAG_MASK);
-        let entries: [Entry; TABLES] = array::from_fn(|t| self.entries[self.place(t, &indices)]);
-        let hits = (0..TABLES).fold(0, |hits, t| hits | u8::from(entries[t].tag == tags[t]) << t);
+        let entry = |table: usize| &self.entries[usize::from(indices[table])];
+        let found: Lanes = array::from_fn(|t| entry(t).tag);
+        let hits = (0..TABLES).fold(0, |hits, t| hits | u8::from(found[t] == tags[t]) << t);
 
         let base = self.bimodal[address] >= 0;
         let (provided, alternative, fresh) = match longest(hits) {
             Some((table, shorter)) => {
-                let Entry { counter, useful, .. } = entries[table];
-                let alternative = longest(shorter).map_or(base, |(t, _)| entries[t].counter >= 0);
+                let Entry { counter, useful, .. } = *entry(table);
+                let alternative = longest(shorter).map_or(base, |(t, _)| entry(t).counter >= 0);
                 (counter >= 0, alternative, (useful == 0) & matches!(counter, -1 | 0))
             }
             None => (base, base, false),
@@ -156,7 +170,7 @@ impl Tage {
             if lookup.fresh & disagreed {
                 nudge(&mut self.distrust_fresh, lookup.alternative == taken, 8);
             }
-            let entry = &mut self.entries[self.place(table, &lookup.indices)];
+            let entry = &mut self.entries[lookup.index(table)];
             // An older branch may have taken the entry over since the lookup.
             if entry.tag == lookup.tags[table] {
                 nudge(&mut entry.counter, taken, 4);
@@ -173,7 +187,9 @@ impl Tage {
         self.trained += 1;
         if self.trained == AGEING_PERIOD {
             self.trained = 0;
-            self.entries.iter_mut().for_each(|entry| entry.useful /= 2);
+            self.entries[..TABLES << self.index.bits]
+                .iter_mut()
+                .for_each(|entry| entry.useful /= 2);
         }
     }
 
@@ -182,14 +198,14 @@ impl Tage {
     fn allocate(&mut self, first: usize, lookup: &Lookup, taken: bool) {
         // Skipping a table now and then keeps two branches from evicting each other for ever.
         let skip = usize::from(self.trained.is_multiple_of(3) && first + 1 < TABLES);
-        let useless = |&table: &usize| self.entries[self.place(table, &lookup.indices)].useful == 0;
+        let useless = |&table: &usize| self.entries[lookup.index(table)].useful == 0;
         if let Some(table) = (first + skip..TABLES).find(useless) {
             let entry = Entry { tag: lookup.tags[table], counter: i8::from(taken) - 1, useful: 0 };
-            self.entries[self.place(table, &lookup.indices)] = entry;
+            self.entries[lookup.index(table)] = entry;
             return;
         }
         for table in first..TABLES {
-            let entry = &mut self.entries[self.place(table, &lookup.indices)];
+            let entry = &mut self.entries[lookup.index(table)];
             entry.useful = entry.useful.saturating_sub(1);
         }
     }
@@ -229,7 +245,7 @@ mod tests {
 
     #[test]
     fn an_incremental_fold_equals_the_fold_of_the_whole_history() {
-        let mut tage = Tage::new(&CoreConfig::default().0.predictor, 1);
+        let mut tage = Tage::new(&CoreConfig::default().0.predictor);
         let mut history = History::default();
         let outcomes: Vec<bool> = (0..2000_u32).map(|n| (n * n).count_ones() % 2 == 1).collect();
         outcomes.iter().for_each(|&taken| tage.push(&mut history, taken));

@@ -31,7 +31,7 @@ const CHOICES: &[(&str, &[i64])] = &[
     ("fetch.depth", &[4, 64]),
     ("fetch.taken_penalty", &[0, 3]),
     ("fetch.redirect_delay", &[0, 64]),
-    ("predictor.tage_entries", &[2, 16384]),
+    ("predictor.tage_entries", &[2, 8192]),
     ("predictor.max_history", &[4, 2048]),
     ("predictor.btb_entries", &[4, 64]),
     ("predictor.return_stack", &[1, 3]),
