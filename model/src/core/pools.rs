@@ -38,11 +38,17 @@ impl Entries {
     /// The physical register that a write to `dest` takes.
     #[inline]
     pub fn register_for(dest: Option<Reg>) -> Entries {
-        let register = |dest: Reg| match dest.is_float() {
-            true => Entries::FLOAT_REGISTER,
-            false => Entries::INTEGER_REGISTER,
+        const BY_INDEX: [Entries; Reg::COUNT] = {
+            let mut entries = [Entries::FLOAT_REGISTER; Reg::COUNT];
+            let mut index = 1;
+            while index < ARCHITECTURAL_REGISTERS as usize {
+                entries[index] = Entries::INTEGER_REGISTER;
+                index += 1;
+            }
+            entries[0] = Entries::NONE;
+            entries
         };
-        dest.map_or(Entries::NONE, register)
+        BY_INDEX[dest.map_or(0, Reg::index)]
     }
 
     /// The part of one instruction's entries that it gives back as it issues, not as it commits.

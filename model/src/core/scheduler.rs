@@ -25,7 +25,7 @@ pub(super) struct Scheduler {
     /// One bit for each spoke that may hold an instruction.
     loaded_spokes: u64,
     free_entries: [u16; MAX_QUEUES],
-    ports: [[PortSet; Unit::ALL.len()]; MAX_QUEUES],
+    ports: [[PortSet; Unit::ALL.len().next_power_of_two()]; MAX_QUEUES],
     /// When each port's integer and floating-point divider is free.
     dividers: [[Cycle; PortSet::BITS as usize]; 2],
 }
@@ -37,7 +37,7 @@ impl Scheduler {
             wheel: vec![0; slots as usize].into(),
             loaded_spokes: 0,
             free_entries: [0; MAX_QUEUES],
-            ports: [[0; Unit::ALL.len()]; MAX_QUEUES],
+            ports: [[0; Unit::ALL.len().next_power_of_two()]; MAX_QUEUES],
             dividers: [[Cycle(0); PortSet::BITS as usize]; 2],
         };
         let mut port = 0;
@@ -113,11 +113,12 @@ impl Scheduler {
     /// to learn when some operand comes.
     #[inline]
     pub fn schedule(&mut self, slot: Slot, uop: &mut Uop, now: Cycle) {
-        let due = uop.ready.cycle().0.min(now.0 + SPOKES - 1);
-        let known = u64::from(uop.unknown_operands == 0);
-        uop.spoke = due as u8;
-        *self.word(slot, due) |= known << (u64::from(slot.0) % WORD);
-        self.loaded_spokes |= known << (due % SPOKES);
+        if uop.unknown_operands == 0 {
+            let due = uop.ready.cycle().0.min(now.0 + SPOKES - 1);
+            uop.spoke = due as u8;
+            *self.word(slot, due) |= 1 << (u64::from(slot.0) % WORD);
+            self.loaded_spokes |= 1 << (due % SPOKES);
+        }
     }
 
     /// Removes an instruction that has not issued, at the end of cycle `now`.
@@ -144,10 +145,10 @@ impl Scheduler {
         std::mem::take(self.word(first, now.0))
     }
 
-    /// Makes an instruction that got no port due again in the next cycle.
+    /// Makes those instructions of a word that got no port due again in the next cycle.
     #[inline]
-    pub fn postpone(&mut self, slot: Slot, now: Cycle) {
-        *self.word(slot, now.0 + 1) |= 1 << (u64::from(slot.0) % WORD);
+    pub fn postpone(&mut self, first: Slot, instructions: u64, now: Cycle) {
+        *self.word(first, now.0 + 1) |= instructions;
         self.loaded_spokes |= 1 << ((now.0 + 1) % SPOKES);
     }
 

@@ -3,7 +3,7 @@
 use cyclestack_spec::Cycle;
 
 use super::ring::Ring;
-use super::window::{NOBODY, Position, Slot, Window};
+use super::window::{NOBODY, Position, Slot, Stamp, Window};
 use crate::emulator::Executed;
 use crate::isa::Class;
 
@@ -58,8 +58,8 @@ pub(super) struct Store {
     /// Its place in the window, until it commits.
     pub slot: Slot,
     pub extent: Extent,
-    /// The instruction that produces its data.
-    pub data: Slot,
+    /// When its data is ready, as far as that was known at dispatch.
+    pub data: Stamp,
     /// Whether its address has issued, so that younger loads can see it.
     pub addressed: bool,
     /// When it has been written to the cache and its entry is free: never, until it commits.
@@ -83,7 +83,7 @@ impl StoreQueue {
             pc: 0,
             slot: Slot(0),
             extent: Extent::NOTHING,
-            data: Slot(0),
+            data: Stamp::READY,
             addressed: true,
             drained: Cycle(0),
         };
@@ -182,9 +182,9 @@ impl StoreSets {
         StoreSets { sets, last_stores, accesses: 0 }
     }
 
-    /// The store for which a load or store waits, as it enters the tail of the window.
+    /// The result of the store for which a load or store waits, as it enters the tail of the window.
     #[inline]
-    pub fn dispatch(&mut self, window: &Window) -> Option<Slot> {
+    pub fn dispatch(&mut self, window: &Window) -> Option<Stamp> {
         self.accesses += 1;
         if self.accesses == CLEARING_PERIOD {
             self.accesses = 0;
@@ -199,7 +199,7 @@ impl StoreSets {
         // The store may have committed, or been squashed and its position reused.
         let Executed { pc, inst, .. } = window.at(last).step;
         let member = inst.class() == Class::Store && self.sets[pc >> 1] == Some(set);
-        (member && (window.head..window.tail).contains(&last)).then(|| window.slot(last))
+        (member && (window.head..window.tail).contains(&last)).then(|| window.at(last).done)
     }
 
     /// Notes that a load went before an older store to the same bytes.

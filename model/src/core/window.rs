@@ -7,9 +7,10 @@ use cyclestack_spec::{Cycle, FlushKind, Pc};
 
 use super::log::RecordId;
 use super::pools::Entries;
+use super::scheduler::PortSet;
 use super::stores::StoreId;
 use crate::emulator::Executed;
-use crate::isa::{self, Class, Reg};
+use crate::isa::{self, Reg};
 
 /// An instruction's place in program order. A flush takes positions back, so that one on the right
 /// path has the same position in each attempt.
@@ -30,8 +31,20 @@ pub(super) struct Slot(pub u16);
 pub(super) struct Stamp(u64);
 
 impl Stamp {
-    /// The result of an instruction that has not issued. It is earlier than every other stamp.
-    const UNKNOWN: Stamp = Stamp(0);
+    /// What has been ready all along.
+    pub const READY: Stamp = Stamp(0);
+    const UNKNOWN_CYCLE: Cycle = Cycle(u64::MAX >> u16::BITS);
+
+    /// The result of an instruction that has not issued. It is later than every known one.
+    #[inline]
+    fn unknown(producer: Slot) -> Stamp {
+        Stamp::new(Stamp::UNKNOWN_CYCLE, producer)
+    }
+
+    #[inline]
+    pub fn is_known(self) -> bool {
+        self < Stamp::unknown(Slot(0))
+    }
 
     #[inline]
     pub fn new(cycle: Cycle, producer: Slot) -> Stamp {
@@ -101,29 +114,18 @@ pub(super) struct Uop {
     /// A store's own entry. For a load, that of the youngest older store to any of its bytes.
     pub store: StoreId,
     pub entries: Entries,
-    /// `links[0]` heads the list of the operands that wait for it, which means nothing once it has
-    /// issued, unless it is a store. Each other link continues the list that its own operand is in.
+    /// `links[0]` heads the list of the operands that wait for it, and each other link continues the
+    /// list that its own operand is in.
     links: [Operand; 4],
-    /// The earlier producer of its destination.
-    displaced: Slot,
+    /// The earlier value of its destination.
+    displaced: Stamp,
     /// The operands whose producers have yet to issue.
     pub unknown_operands: u8,
     pub queue: u8,
+    /// The ports through which it can issue.
+    pub ports: PortSet,
     /// Where the scheduler's wheel was last told to hold it.
     pub spoke: u8,
-}
-
-impl Uop {
-    #[inline]
-    pub fn issued(&self) -> bool {
-        self.done != Stamp::UNKNOWN
-    }
-
-    /// When its result is ready: never, until it has issued.
-    #[inline]
-    pub fn done(&self) -> Cycle {
-        if self.issued() { self.done.cycle() } else { Cycle::NEVER }
-    }
 }
 
 #[inline]
@@ -133,43 +135,42 @@ fn index(register: Option<Reg>) -> usize {
 
 /// The reorder buffer is `head..tail`, and the front end holds `tail..fetched`.
 pub(super) struct Window {
-    /// The slots, and one more for the producer of whatever has been ready all along.
     uops: Box<[Uop]>,
     pub head: Position,
     pub tail: Position,
     pub fetched: Position,
     mask: u16,
-    /// The latest writer of each register in the reorder buffer, or [`Window::nobody`].
-    producers: [Slot; Reg::COUNT],
+    /// The rename map: the result of the latest writer of each register.
+    values: [Stamp; Reg::COUNT],
 }
 
 impl Window {
     /// `slots` is a power of two, at most 2¹⁴. It covers all that is in flight and a reorder buffer
     /// more, so that a producer's slot is not reused while a consumer can still name it.
     pub fn new(slots: u32) -> Window {
-        let nobody = Slot(slots as u16);
         let blank = Uop {
             step: Executed { pc: 0, inst: isa::decode(0), next_pc: 0, address: 0 },
             record: RecordId::FIRST,
-            ready: Stamp::UNKNOWN,
+            ready: Stamp::READY,
             flush: None,
             on_path: false,
-            done: Stamp::at(Cycle(0)),
+            done: Stamp::READY,
             store: StoreId::NONE,
             entries: Entries::NONE,
             links: [Operand::NONE; 4],
-            displaced: nobody,
+            displaced: Stamp::READY,
             unknown_operands: 0,
             queue: 0,
+            ports: 0,
             spoke: 0,
         };
         Window {
-            uops: vec![blank; slots as usize + 1].into(),
+            uops: vec![blank; slots as usize].into(),
             head: FIRST,
             tail: FIRST,
             fetched: FIRST,
-            mask: nobody.0 - 1,
-            producers: [nobody; Reg::COUNT],
+            mask: slots as u16 - 1,
+            values: [Stamp::READY; Reg::COUNT],
         }
     }
 
@@ -189,40 +190,38 @@ impl Window {
         &self[self.slot(position)]
     }
 
+    /// When a register's value is ready, as the next instruction to dispatch sees it.
     #[inline]
-    pub fn nobody(&self) -> Slot {
-        Slot(self.mask + 1)
+    pub fn value(&self, register: Option<Reg>) -> Stamp {
+        self.values[index(register)]
     }
 
-    /// Whether `slot` holds an instruction of the reorder buffer that is older than `end`.
+    /// Brings up to date a value whose producer may have issued since.
     #[inline]
-    fn holds_before(&self, slot: Slot, end: Position) -> bool {
-        (slot != self.nobody()) & (self.position(slot) < end)
+    pub fn refresh(&self, value: Stamp) -> Stamp {
+        if value.is_known() { value } else { self[value.producer()].done }
     }
 
-    #[inline]
-    pub fn producer(&self, register: Option<Reg>) -> Slot {
-        self.producers[index(register)]
-    }
-
-    /// Dispatches the instruction in `slot`: it waits for two producers, at least until `earliest`,
+    /// Dispatches the instruction in `slot`: it waits for its `operands`, at least until `earliest`,
     /// and becomes the producer of its destination.
     #[inline(always)]
-    pub fn rename(&mut self, slot: Slot, producers: [Slot; 2], earliest: Cycle) -> &mut Uop {
-        let (mut ready, mut unknown, mut links) = (Stamp::at(earliest), 0, [Operand::NONE; 4]);
-        // Joining the list of a producer that has issued is harmless, and cheaper than a branch.
-        for link in 1..=2 {
-            let producer = &mut self[producers[link - 1]];
-            links[link] = std::mem::replace(&mut producer.links[0], Operand::new(slot, link));
-            unknown += u8::from(!producer.issued());
-            ready = ready.max(producer.done);
+    pub fn rename(&mut self, slot: Slot, operands: [Stamp; 3], earliest: Cycle) -> &mut Uop {
+        let (mut ready, mut unknown, mut links) = (Stamp::at(earliest), 0, [Operand::NONE; 3]);
+        for (index, operand) in operands.into_iter().enumerate() {
+            if operand.is_known() {
+                ready = ready.max(operand);
+            } else {
+                let waiters = &mut self[operand.producer()].links[0];
+                links[index] = std::mem::replace(waiters, Operand::new(slot, index + 1));
+                unknown += 1;
+            }
         }
-        let nobody = self.nobody();
         let uop = &mut self.uops[usize::from(slot.0)];
-        (uop.ready, uop.done, uop.unknown_operands, uop.links) =
-            (ready, Stamp::UNKNOWN, unknown, links);
-        uop.displaced = std::mem::replace(&mut self.producers[index(uop.step.inst.dest())], slot);
-        self.producers[index(None)] = nobody;
+        (uop.ready, uop.done, uop.unknown_operands) = (ready, Stamp::unknown(slot), unknown);
+        uop.links = [Operand::NONE, links[0], links[1], links[2]];
+        uop.displaced = std::mem::replace(&mut self.values[index(uop.step.inst.dest())], uop.done);
+        self.values[index(None)] = Stamp::READY;
+        self.tail += 1;
         uop
     }
 
@@ -230,45 +229,39 @@ impl Window {
     #[inline]
     pub fn unrename(&mut self, slot: Slot) {
         let Uop { step, displaced, .. } = &self[slot];
-        let in_window = self.holds_before(*displaced, self.tail);
-        let (dest, producer) =
-            (step.inst.dest(), select_unpredictable(in_window, *displaced, self.nobody()));
-        self.producers[index(dest)] = producer;
+        self.values[index(step.inst.dest())] = self.refresh(*displaced);
     }
 
-    /// Commits the head, which is in `slot`.
-    #[inline]
-    pub fn retire(&mut self, slot: Slot) {
-        let nobody = self.nobody();
-        let producer = &mut self.producers[index(self.uops[usize::from(slot.0)].step.inst.dest())];
-        *producer = select_unpredictable(*producer == slot, nobody, *producer);
-        self.head += 1;
+    /// Notes that the instruction in `slot` issues, with a result in cycle `done`.
+    #[inline(always)]
+    pub fn resolve(&mut self, slot: Slot, done: Cycle) -> &mut Uop {
+        let uop = &mut self.uops[usize::from(slot.0)];
+        let (value, done) = (&mut self.values[index(uop.step.inst.dest())], Stamp::new(done, slot));
+        *value = select_unpredictable(*value == uop.done, done, *value);
+        uop.done = done;
+        uop
     }
 
-    /// Makes `consumer` wait for the result of `producer` too, as its third operand.
-    #[inline]
-    pub fn depend(&mut self, consumer: Slot, producer: Slot) {
-        match self[producer].done {
-            Stamp::UNKNOWN => self.enlist(consumer, producer),
-            done => self[consumer].ready = self[consumer].ready.max(done),
+    /// Makes an instruction whose operands had all come wait for one more.
+    pub fn depend(&mut self, consumer: Slot, operand: Stamp) {
+        match operand.is_known() {
+            true => self[consumer].ready = self[consumer].ready.max(operand),
+            false => self.enlist(consumer, operand.producer()),
         }
     }
 
-    /// Makes the third operand of `consumer` wait until [`Window::wake`] is next called for `producer`.
-    #[inline]
+    /// Makes such an instruction wait until [`Window::wake`] is next called for `producer`.
     pub fn enlist(&mut self, consumer: Slot, producer: Slot) {
-        let rest = std::mem::replace(&mut self[producer].links[0], Operand::new(consumer, 3));
+        let rest = std::mem::replace(&mut self[producer].links[0], Operand::new(consumer, 1));
         let consumer = &mut self[consumer];
-        consumer.links[3] = rest;
-        consumer.unknown_operands += 1;
+        consumer.links[1] = rest;
+        consumer.unknown_operands = 1;
     }
 
     /// The address of the producer that set `stamp`, if one did.
     #[inline]
     pub fn feeder(&self, stamp: Stamp) -> Option<Pc> {
-        let (producer, nobody) = (usize::from(stamp.producer().0), self.uops.len() - 1);
-        let pc = Pc(self.uops[producer.min(nobody)].step.pc);
-        (producer < nobody).then_some(pc)
+        self.uops.get(usize::from(stamp.producer().0)).map(|producer| Pc(producer.step.pc))
     }
 
     /// Tells those that wait for `producer` that it delivers in `cycle`, and passes each to `woken`.
@@ -290,12 +283,9 @@ impl Window {
         let survivors = self.head..if first < self.tail { first } else { self.head };
         for position in survivors {
             let (mut owner, mut link) = (self.slot(position), 0);
-            if self[owner].issued() & (self[owner].step.inst.class() != Class::Store) {
-                continue;
-            }
             while self[owner].links[link] != Operand::NONE {
                 let waiter = self[owner].links[link];
-                if self.holds_before(waiter.slot(), first) {
+                if self.position(waiter.slot()) < first {
                     (owner, link) = (waiter.slot(), waiter.link());
                 } else {
                     self[owner].links[link] = self[waiter.slot()].links[waiter.link()];

@@ -16,7 +16,7 @@ impl Pipeline {
         for position in first..self.window.tail.min(first + u64::from(self.core.commit_width)) {
             let slot = self.window.slot(position);
             let uop = &self.window[slot];
-            if uop.done() >= self.now {
+            if uop.done.cycle() >= self.now {
                 break;
             }
             let own_flush = uop.flush;
@@ -44,7 +44,7 @@ impl Pipeline {
 
     #[inline(always)]
     fn retire(&mut self, slot: Slot) {
-        self.window.retire(slot);
+        self.window.head += 1;
         let (now, uop) = (self.now, &self.window[slot]);
         self.free = self.free + uop.entries;
         if !self.hold.awaited.is_empty() {

@@ -135,49 +135,44 @@ impl Pipeline {
     /// Puts an instruction in the window and an issue queue, to wait for its operands.
     #[inline(always)]
     fn enter(&mut self, slot: Slot, unit: Unit, entries: Entries, queue: u8) {
-        let now = self.now;
+        let (now, sources) = (self.now, self.window[slot].step.inst.sources());
         self.free = self.free - entries;
         self.scheduler.take_entry(queue);
-        let sources = self.window[slot].step.inst.sources();
-        let mut producers = [self.window.producer(sources[0]), self.window.producer(sources[1])];
-        let third = match unit {
+        let mut operands = sources.map(|source| self.window.value(source));
+        match unit {
             Unit::Load => self.enter_load(slot),
-            Unit::Store => self.enter_store(slot, &mut producers[1]),
-            _ => sources[2].map(|source| self.window.producer(Some(source))),
-        };
-        self.window.tail += 1;
-        let mut uop = self.window.rename(slot, producers, Cycle(now.0 + 1));
-        if let Some(producer) = third {
-            self.window.depend(slot, producer);
-            uop = &mut self.window[slot];
+            Unit::Store => self.enter_store(slot, &mut operands[1]),
+            _ => {}
         }
-        (uop.entries, uop.queue) = (entries, queue);
+        if let Some(sets) = &mut self.store_sets
+            && matches!(unit, Unit::Load | Unit::Store)
+        {
+            operands[2] = sets.dispatch(&self.window).unwrap_or(Stamp::READY);
+        }
+        let uop = self.window.rename(slot, operands, Cycle(now.0 + 1));
+        (uop.entries, uop.queue, uop.ports) = (entries, queue, self.scheduler.ports(queue, unit));
         self.log[uop.record].dispatched = now;
         self.scheduler.schedule(slot, uop, now);
     }
 
-    /// Returns the store on which the load is predicted to depend.
     #[inline(always)]
-    fn enter_load(&mut self, slot: Slot) -> Option<Slot> {
+    fn enter_load(&mut self, slot: Slot) {
         let uop = &mut self.window[slot];
         if uop.on_path {
             uop.store = self.stores.youngest_to(Extent::of(&uop.step), self.now);
         }
-        self.store_sets.as_mut()?.dispatch(&self.window)
     }
 
-    /// Returns the store that this one must follow, as a member of its set. A split store does not
-    /// wait for the producer of its `data` yet.
+    /// A split store does not wait for its `data` until its address has issued.
     #[inline(always)]
-    fn enter_store(&mut self, slot: Slot, data: &mut Slot) -> Option<Slot> {
+    fn enter_store(&mut self, slot: Slot, data: &mut Stamp) {
         let uop = &mut self.window[slot];
         let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
         let (pc, drained) = (uop.step.pc, Cycle::NEVER);
         uop.store =
             self.stores.push(Store { pc, slot, extent, data: *data, addressed: false, drained });
         if self.core.split_stores {
-            *data = self.window.nobody();
+            *data = Stamp::READY;
         }
-        self.store_sets.as_mut()?.dispatch(&self.window)
     }
 }

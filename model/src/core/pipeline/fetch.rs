@@ -3,10 +3,12 @@
 use cyclestack_spec::{Causes, Cycle, FlushKind, Lifetime, Pc, SourceError};
 
 use super::Pipeline;
-use crate::core::config::parameters::{LINE_BYTES, Parameters, Unit};
+use crate::core::config::parameters::{Fetch, LINE_BYTES, Parameters, Unit};
 use crate::core::feed::Feed;
+use crate::core::memory::Memory;
 use crate::core::predictor::Prediction;
-use crate::core::window::{Slot, Stamp};
+use crate::core::window::{Position, Stamp, Uop};
+use crate::isa::Inst;
 
 const NO_LINE: u64 = u64::MAX;
 
@@ -57,6 +59,74 @@ impl FrontEnd {
     pub fn events(&self) -> [Cycle; 2] {
         [self.resumes, self.overrun.map_or(Cycle::NEVER, |overrun| overrun.until + 1)]
     }
+
+    /// Puts the next instruction in `uop`. Where there is none, fetch stops until a flush.
+    #[inline(always)]
+    fn read(&mut self, position: Position, feed: &mut Feed, uop: &mut Uop) -> bool {
+        match self.path {
+            Path::Right if let Some(step) = feed.step(position) => {
+                uop.step = *step;
+                uop.on_path = true;
+            }
+            Path::Wrong(pc) if let Some(inst) = feed.inst_at(pc) => {
+                uop.step.inst = *inst;
+                (uop.step.pc, uop.on_path) = (pc, false);
+            }
+            _ => {
+                self.resumes = Cycle::NEVER;
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Whether an instruction can join this cycle's group. Only the first may start on a new line.
+    #[inline(always)]
+    fn has_bytes(
+        &mut self,
+        pc: u64,
+        inst: Inst,
+        first: bool,
+        memory: &mut Memory,
+        now: Cycle,
+    ) -> bool {
+        let last = pc.wrapping_add(inst.len() - 1) / LINE_BYTES;
+        self.line == last || first && self.has_lines(pc / LINE_BYTES, last, memory, now)
+    }
+
+    /// Asks the cache for the lines of an instruction, and returns whether they are there now.
+    #[inline(never)]
+    fn has_lines(&mut self, first: u64, last: u64, memory: &mut Memory, now: Cycle) -> bool {
+        while self.line != last && self.resumes <= now {
+            self.line = if self.line == first { last } else { first };
+            let access = memory.fetch(self.line, now);
+            self.misses |= access.events;
+            self.resumes = access.ready;
+        }
+        self.resumes <= now
+    }
+
+    /// Follows the prediction for a control transfer, off the right path if it is wrong.
+    #[inline(always)]
+    fn steer(&mut self, uop: &mut Uop, prediction: Prediction, fetch: &Fetch, now: Cycle) {
+        let (pc, after) = (uop.step.pc, uop.step.pc.wrapping_add(uop.step.inst.len()));
+        let next = match prediction {
+            Prediction::FallThrough => after,
+            Prediction::Taken(target) => {
+                self.resumes = now + (1 + u64::from(fetch.taken_penalty));
+                target
+            }
+            Prediction::TakenAtDecode(target) => {
+                let until = now + u64::from(fetch.decode_depth - 1);
+                self.overrun = Some(Overrun { transfer: pc, target, pc: after, until });
+                target
+            }
+        };
+        if !uop.on_path || next != uop.step.next_pc {
+            uop.flush = uop.on_path.then_some(FlushKind::Mispredict);
+            self.path = Path::Wrong(next);
+        }
+    }
 }
 
 impl Pipeline {
@@ -73,102 +143,53 @@ impl Pipeline {
         if self.now < self.front.resumes {
             return Ok(false);
         }
-        let first = self.window.fetched;
+        let (now, first) = (self.now, self.window.fetched);
         let full = self.window.tail + u64::from(FrontEnd::capacity(&self.core));
         let group_end = first + u64::from(self.core.fetch.width);
         feed.look_ahead(group_end)?;
-        for position in first..group_end.min(full) {
+        let arrives = Cycle(now.0 + u64::from(self.core.fetch.depth));
+        let (front, end) = (&mut self.front, group_end.min(full));
+        let mut position = first;
+        while position < end {
             let slot = self.window.slot(position);
             let uop = &mut self.window[slot];
-            let found = match self.front.path {
-                Path::Right => feed.step(position).map(|step| uop.step = *step),
-                Path::Wrong(pc) => {
-                    feed.inst_at(pc).map(|inst| (uop.step.pc, uop.step.inst) = (pc, *inst))
-                }
-            };
-            if found.is_none() {
-                self.front.resumes = Cycle::NEVER;
+            if !front.read(position, feed, uop)
+                || !front.has_bytes(
+                    uop.step.pc,
+                    uop.step.inst,
+                    position == first,
+                    &mut self.memory,
+                    now,
+                )
+            {
                 break;
             }
-            let (pc, len) = (uop.step.pc, uop.step.inst.len());
-            if !self.has_bytes(pc, len, position == first) || !self.admit(slot) {
-                break;
+            let route = self.routes.of(uop.step.inst.class());
+            let mut life = Lifetime::new(Pc(uop.step.pc), now);
+            (life.kind, life.arrived, life.events) =
+                (route.kind, arrives, std::mem::take(&mut front.misses));
+            (uop.record, uop.ready, uop.flush) =
+                (self.log.push(life), Stamp::at(arrives), route.flush);
+            position += 1;
+
+            if route.unit == Unit::Branch {
+                let prediction = self.predictor.predict(position - 1, &uop.step);
+                if let Prediction::TakenAtDecode(_) = prediction {
+                    self.log[uop.record].redirect = Some(FlushKind::Mispredict);
+                }
+                front.steer(uop, prediction, &self.core.fetch, now);
+                if !matches!(prediction, Prediction::FallThrough) {
+                    break;
+                }
+            } else if !uop.on_path || route.flush.is_some() {
+                front.path = Path::Wrong(uop.step.pc.wrapping_add(uop.step.inst.len()));
             }
         }
+        self.window.fetched = position;
         if self.front.overrun.is_some() {
             self.overrun(feed, (group_end - self.window.fetched) as u32, false);
         }
         Ok(self.window.fetched > first)
-    }
-
-    /// Whether an instruction can join this cycle's group. Only the first may start on a new line.
-    #[inline(always)]
-    fn has_bytes(&mut self, pc: u64, len: u64, starts_group: bool) -> bool {
-        let last = pc.wrapping_add(len - 1) / LINE_BYTES;
-        self.front.line == last || starts_group && self.has_lines(pc / LINE_BYTES, last)
-    }
-
-    /// Asks the cache for the lines of an instruction, and returns whether they are there now.
-    #[inline(never)]
-    fn has_lines(&mut self, first: u64, last: u64) -> bool {
-        while self.front.line != last && self.front.resumes <= self.now {
-            self.front.line = if self.front.line == first { last } else { first };
-            let access = self.memory.fetch(self.front.line, self.now);
-            self.front.misses |= access.events;
-            self.front.resumes = access.ready;
-        }
-        self.front.resumes <= self.now
-    }
-
-    /// Sends an instruction on its way to dispatch. Returns whether the group goes on after it.
-    #[inline(always)]
-    fn admit(&mut self, slot: Slot) -> bool {
-        self.window.fetched += 1;
-        let uop = &mut self.window[slot];
-        let route = self.routes.of(uop.step.inst.class());
-        let mut life = Lifetime::new(Pc(uop.step.pc), self.now);
-        life.kind = route.kind;
-        life.arrived = Cycle(self.now.0 + u64::from(self.core.fetch.depth));
-        life.events = std::mem::take(&mut self.front.misses);
-        uop.ready = Stamp::at(life.arrived);
-        uop.record = self.log.push(life);
-        uop.flush = route.flush;
-        uop.on_path = matches!(self.front.path, Path::Right);
-
-        if route.unit == Unit::Branch {
-            return self.follow_prediction(slot);
-        }
-        if !uop.on_path || route.flush.is_some() {
-            self.front.path = Path::Wrong(uop.step.pc.wrapping_add(uop.step.inst.len()));
-        }
-        true
-    }
-
-    /// Steers fetch after a control transfer. Returns whether it falls through.
-    #[inline(never)]
-    fn follow_prediction(&mut self, slot: Slot) -> bool {
-        let (now, position) = (self.now, self.window.fetched - 1);
-        let uop = &mut self.window[slot];
-        let (pc, after) = (uop.step.pc, uop.step.pc.wrapping_add(uop.step.inst.len()));
-        let prediction = self.predictor.predict(position, pc, uop.step.inst);
-        let next = match prediction {
-            Prediction::FallThrough => after,
-            Prediction::Taken(target) => {
-                self.front.resumes = now + (1 + u64::from(self.core.fetch.taken_penalty));
-                target
-            }
-            Prediction::TakenAtDecode(target) => {
-                self.log[uop.record].redirect = Some(FlushKind::Mispredict);
-                let until = now + u64::from(self.core.fetch.decode_depth - 1);
-                self.front.overrun = Some(Overrun { transfer: pc, target, pc: after, until });
-                target
-            }
-        };
-        if !uop.on_path || next != uop.step.next_pc {
-            uop.flush = uop.on_path.then_some(FlushKind::Mispredict);
-            self.front.path = Path::Wrong(next);
-        }
-        matches!(prediction, Prediction::FallThrough)
     }
 
     /// Fetches up to `slots` instructions that decode will drop. Returns whether there were any.
@@ -179,7 +200,13 @@ impl Pipeline {
         while fetched < slots
             && self.front.resumes <= self.now
             && let Some(&inst) = feed.inst_at(overrun.pc)
-            && self.has_bytes(overrun.pc, inst.len(), starts_group && fetched == 0)
+            && self.front.has_bytes(
+                overrun.pc,
+                inst,
+                starts_group && fetched == 0,
+                &mut self.memory,
+                self.now,
+            )
         {
             let mut life = Lifetime::new(Pc(overrun.pc), self.now);
             life.kind = self.routes.of(inst.class()).kind;

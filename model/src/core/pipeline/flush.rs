@@ -63,7 +63,7 @@ impl Pipeline {
         self.window.unrename(slot);
         let uop = &self.window[slot];
         self.free = self.free + uop.entries;
-        if !uop.issued() {
+        if !uop.done.is_known() {
             self.scheduler.cancel(slot, uop, self.now);
         }
         if uop.step.inst.class() == Class::Store {

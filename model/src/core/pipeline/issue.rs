@@ -44,36 +44,47 @@ impl Pipeline {
         while position < self.window.tail {
             let first = self.window.slot(position);
             let mut due = self.scheduler.take_due(first, self.now);
+            let mut portless = due;
             while due != 0 {
-                self.select(Slot(first.0 + due.trailing_zeros() as u16), &mut capacity);
-                due &= due - 1;
+                let slot = Slot(first.0 + due.trailing_zeros() as u16);
+                let oldest = due & due.wrapping_neg();
+                due ^= oldest;
+                if self.window[slot].ports & capacity.ports != 0 && self.select(slot, &mut capacity)
+                {
+                    portless ^= oldest;
+                }
+            }
+            if portless != 0 {
+                self.scheduler.postpone(first, portless, self.now);
             }
             position += WORD;
         }
         capacity.width < self.core.issue_width
     }
 
-    /// Offers a port to an instruction that is due.
+    /// Offers a port to an instruction that is due. Returns false if it gets none.
     #[inline(always)]
-    fn select(&mut self, slot: Slot, capacity: &mut Capacity) {
+    fn select(&mut self, slot: Slot, capacity: &mut Capacity) -> bool {
         let (now, uop) = (self.now, &self.window[slot]);
         if uop.ready > Stamp::at(now) {
-            return self.retry(slot);
+            self.retry(slot);
+            return true;
         }
         let route = self.routes.of(uop.step.inst.class());
         let (unit, done) = (route.unit, Cycle(now.0 + u64::from(route.latency)));
-        let mut ports = self.scheduler.ports(uop.queue, unit);
+        let mut ports = uop.ports;
         let divides = matches!(unit, Unit::Divide | Unit::FloatDivide);
         if divides {
             match self.scheduler.idle_dividers(unit, ports, now) {
                 Ok(idle) => ports = idle,
                 Err(free) => {
                     self.window[slot].ready = uop.ready.put_off(free);
-                    return self.retry(slot);
+                    self.retry(slot);
+                    return true;
                 }
             }
         }
-        let Some(port) = capacity.take(ports) else { return self.scheduler.postpone(slot, now) };
+        let Some(port) = capacity.take(ports) else { return false };
         let done = match unit {
             Unit::Load if uop.on_path => self.load(slot, done),
             Unit::Store => self.store(slot),
@@ -87,6 +98,7 @@ impl Pipeline {
             Some(done) => self.complete(slot, done),
             None => self.retry(slot),
         }
+        true
     }
 
     /// Leaves an instruction in its queue, to issue when what it now waits for has come.
@@ -131,8 +143,8 @@ impl Pipeline {
             return Some(false);
         }
         match (store.extent.covers(Extent::of(&uop.step)), store.drained.known()) {
-            (true, None) if self.window[store.slot].done() > self.now + 1 => {
-                self.window.depend(slot, store.slot);
+            (true, None) if self.window[store.slot].done.cycle() > self.now + 1 => {
+                self.window.depend(slot, self.window[store.slot].done);
             }
             (true, _) => return Some(true),
             // The store has only some of the bytes, so it must first reach the cache.
@@ -150,8 +162,9 @@ impl Pipeline {
         let (addressed, uop) = (Cycle(self.now.0 + 1), &self.window[slot]);
         let store = self.stores.entry(uop.store);
         store.addressed = true;
-        if self.window[store.data].done() > self.now {
-            self.window.depend(slot, store.data);
+        let data = self.window.refresh(store.data);
+        if data.cycle() > self.now {
+            self.window.depend(slot, data);
             return None;
         }
         if !uop.on_path {
@@ -166,8 +179,7 @@ impl Pipeline {
     #[inline(always)]
     fn complete(&mut self, slot: Slot, done: Cycle) {
         let (now, feeder) = (self.now, self.window.feeder(self.window[slot].ready));
-        let uop = &mut self.window[slot];
-        uop.done = Stamp::new(done, slot);
+        let uop = self.window.resolve(slot, done);
         let life = &mut self.log[uop.record];
         (life.issued, life.completed, life.feeder) = (now, done, feeder);
 

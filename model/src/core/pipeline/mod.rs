@@ -74,7 +74,7 @@ impl Pipeline {
             routes: Routes::new(core),
             now: Cycle(0),
             front: FrontEnd::new(Cycle(0)),
-            predictor: Predictor::new(&core.predictor),
+            predictor: Predictor::new(&core.predictor, Pipeline::in_flight(core)),
             window: Window::new(slots),
             free: Entries::of(core),
             scheduler: Scheduler::new(core, slots),
@@ -158,7 +158,7 @@ impl Pipeline {
             self.stores.drained(),
             self.scheduler.next_due(self.now),
             self.flush.map_or(Cycle::NEVER, |flush| flush.at),
-            if head < tail { self.window.at(head).done() + 1 } else { Cycle::NEVER },
+            if head < tail { self.window.at(head).done.cycle() + 1 } else { Cycle::NEVER },
         ]
         .into_iter()
         .chain(self.front.events())

@@ -4,11 +4,13 @@
 mod indirect;
 mod tage;
 
-use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::config::parameters;
+use super::ring::Ring;
 use super::sets::Sets;
 use super::window::{Position, Uop};
+use crate::emulator::Executed;
 use crate::isa::{Class, Inst};
 use indirect::{Indirect, Path};
 use tage::{History, Lookup, Tage};
@@ -32,6 +34,7 @@ struct Speculation {
 }
 
 /// A transfer in flight.
+#[derive(Clone, Default)]
 struct Guess {
     position: Position,
     before: Speculation,
@@ -47,40 +50,44 @@ pub(super) struct Predictor {
     btb: Sets<u64>,
     returns: Box<[u64]>,
     state: Speculation,
-    /// Oldest first.
-    guesses: VecDeque<Guess>,
+    guesses: Ring<Guess>,
+    in_flight: Range<u64>,
 }
 
 impl Predictor {
-    pub fn new(predictor: &parameters::Predictor) -> Predictor {
+    pub fn new(predictor: &parameters::Predictor, in_flight: u32) -> Predictor {
         Predictor {
             tage: Tage::new(predictor),
             indirect: Indirect::new(predictor.indirect_entries),
             btb: Sets::new(predictor.btb_entries, predictor.btb_ways),
             returns: vec![0; predictor.return_stack as usize].into(),
             state: Speculation::default(),
-            guesses: VecDeque::new(),
+            guesses: Ring::new(in_flight, Guess::default()),
+            in_flight: 0..0,
         }
     }
 
     /// Predicts the transfer that is fetched into `position`.
-    #[inline]
-    pub fn predict(&mut self, position: Position, pc: u64, inst: Inst) -> Prediction {
-        let before = self.state;
-        let mut lookup = Lookup::default();
+    #[inline(never)]
+    pub fn predict(&mut self, position: Position, step: &Executed) -> Prediction {
+        let (pc, inst) = (step.pc, step.inst);
+        let guess = &mut self.guesses[self.in_flight.end];
+        self.in_flight.end += 1;
+        guess.before = self.state;
+        (guess.position, guess.overwritten) = (position, self.returns[self.state.calls]);
         let prediction = match inst.class() {
             Class::Branch => {
-                lookup = self.tage.predict(pc, &before.history);
-                if lookup.taken { self.direct(pc, inst) } else { Prediction::FallThrough }
+                guess.lookup = self.tage.predict(pc, &self.state.history);
+                if guess.lookup.taken { self.direct(pc, inst) } else { Prediction::FallThrough }
             }
-            Class::Return => Prediction::Taken(self.returns[self.below(before.calls)]),
-            Class::IndirectJump | Class::IndirectCall => (self.indirect.predict(pc, before.path))
-                .or_else(|| self.btb.touch(pc >> 1).copied())
-                .map_or(Prediction::FallThrough, Prediction::Taken),
+            Class::Return => Prediction::Taken(self.returns[self.below(self.state.calls)]),
+            Class::IndirectJump | Class::IndirectCall => {
+                (self.indirect.predict(pc, self.state.path))
+                    .or_else(|| self.btb.touch(pc >> 1).copied())
+                    .map_or(Prediction::FallThrough, Prediction::Taken)
+            }
             _ => self.direct(pc, inst),
         };
-        let overwritten = self.returns[before.calls];
-        self.guesses.push_back(Guess { position, before, overwritten, lookup });
         let next = match prediction {
             Prediction::FallThrough => pc.wrapping_add(inst.len()),
             Prediction::Taken(target) | Prediction::TakenAtDecode(target) => target,
@@ -135,7 +142,9 @@ impl Predictor {
 
     /// Forgets the transfers from `first` on.
     pub fn rewind(&mut self, first: Position) {
-        while let Some(guess) = self.guesses.pop_back_if(|guess| guess.position >= first) {
+        while !self.in_flight.is_empty() && self.guesses[self.in_flight.end - 1].position >= first {
+            self.in_flight.end -= 1;
+            let guess = &self.guesses[self.in_flight.end];
             self.returns[guess.before.calls] = guess.overwritten;
             self.state = guess.before;
         }
@@ -143,16 +152,15 @@ impl Predictor {
 
     /// Puts the real outcome of the youngest transfer in the place of its prediction.
     pub fn correct(&mut self, uop: &Uop) {
-        if let Some(guess) = self.guesses.back() {
-            self.state = guess.before;
-            self.follow(uop.step.pc, uop.step.inst, uop.step.next_pc);
-        }
+        self.state = self.guesses[self.in_flight.end - 1].before;
+        self.follow(uop.step.pc, uop.step.inst, uop.step.next_pc);
     }
 
     /// Learns from the oldest transfer, as it commits.
     #[inline]
     pub fn train(&mut self, uop: &Uop) {
-        let Some(guess) = self.guesses.front() else { return };
+        let guess = &self.guesses[self.in_flight.start];
+        self.in_flight.start += 1;
         let (pc, next, mispredicted) = (uop.step.pc, uop.step.next_pc, uop.flush.is_some());
         let taken = next != pc.wrapping_add(uop.step.inst.len());
         match uop.step.inst.class() {
@@ -168,6 +176,5 @@ impl Predictor {
             }
             _ => {}
         }
-        self.guesses.pop_front();
     }
 }
