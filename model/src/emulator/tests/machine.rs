@@ -141,7 +141,7 @@ fn touching_more_memory_than_the_limit_stops_the_program() {
 #[test]
 fn the_wrong_path_finds_instructions_in_executable_memory_only() {
     let mut emulator = emulator(&[LOOP, LOAD], [0, 0]);
-    assert_eq!(emulator.inst_at(CODE + 4), Some(crate::isa::decode(LOAD)));
+    assert_eq!(emulator.inst_at(CODE + 4), Some(&crate::isa::decode(LOAD)));
     for pc in [0, DATA, u64::MAX - 1, u64::MAX] {
         assert_eq!(emulator.inst_at(pc), None);
     }
