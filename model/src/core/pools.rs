@@ -38,17 +38,11 @@ impl Entries {
     /// The physical register that a write to `dest` takes.
     #[inline]
     pub fn register_for(dest: Option<Reg>) -> Entries {
-        const BY_INDEX: [Entries; Reg::COUNT] = {
-            let mut entries = [Entries::FLOAT_REGISTER; Reg::COUNT];
-            let mut index = 1;
-            while index < ARCHITECTURAL_REGISTERS as usize {
-                entries[index] = Entries::INTEGER_REGISTER;
-                index += 1;
-            }
-            entries[0] = Entries::NONE;
-            entries
-        };
-        BY_INDEX[dest.map_or(0, Reg::index)]
+        match dest {
+            Some(dest) if dest.is_float() => Entries::FLOAT_REGISTER,
+            Some(_) => Entries::INTEGER_REGISTER,
+            None => Entries::NONE,
+        }
     }
 
     /// The part of one instruction's entries that it gives back as it issues, not as it commits.

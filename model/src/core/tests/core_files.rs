@@ -15,8 +15,7 @@ fn every_preset_is_possible_and_survives_being_written_out() {
         assert_eq!(core.name(), name);
         assert_eq!(CoreConfig::from_toml(&toml::to_string(&core).unwrap()), Ok(core));
     }
-    let widths =
-        CoreConfig::presets().map(|(name, _)| CoreConfig::preset(name).unwrap().machine().width);
+    let widths = presets().into_iter().map(|core| core.machine().width);
     assert_eq!(widths.collect::<Vec<_>>(), [4, 2, 8, 3, 4]);
 }
 

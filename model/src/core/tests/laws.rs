@@ -48,8 +48,7 @@ const CHOICES: &[(&str, &[i64])] = &[
 
 /// Each preset, and then presets with a third of their fields changed, each with its own program.
 fn cases() -> impl Iterator<Item = (CoreConfig, Program, Simulation)> {
-    let presets: Vec<_> =
-        CoreConfig::presets().map(|(name, _)| CoreConfig::preset(name).unwrap()).collect();
+    let presets = presets();
     (0..60).map(move |seed| {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let mut core = presets[seed as usize % presets.len()].clone();

@@ -3,10 +3,10 @@
 mod core_files;
 mod execution;
 mod front_end;
-mod gem5;
 mod interrupts;
 mod laws;
 mod memory;
+mod programs;
 mod queues;
 mod spans;
 
@@ -31,6 +31,10 @@ const C: X = X(13);
 /// `boom`, with these lines of a core file.
 fn boom(overrides: &str) -> CoreConfig {
     CoreConfig::from_toml(overrides).unwrap()
+}
+
+fn presets() -> Vec<CoreConfig> {
+    CoreConfig::presets().map(|(name, _)| CoreConfig::preset(name).unwrap()).collect()
 }
 
 /// A program that runs `code` and exits, with `data` and then 64 MiB of zeros at [`BASE`].

@@ -1,4 +1,4 @@
-//! The `gem5` preset against what gem5 itself measured.
+//! Compiled programs: the benchmarks on every preset, and the `gem5` preset against what gem5 itself measured.
 
 use cyclestack_spec::{Checker, Machine, Sink, Source, SourceError};
 
@@ -14,6 +14,23 @@ impl Sink for Checking {
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
         Ok(lifetimes.iter().try_for_each(|life| self.0.check(life))?)
+    }
+}
+
+#[test]
+fn a_stretch_of_every_benchmark_is_well_formed_on_every_preset() {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../eval/workloads/bin");
+    let paths: Vec<_> =
+        std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
+    assert!(paths.len() >= 22);
+    let cores = presets();
+    for program in paths.iter().map(|path| Program::load(path).unwrap()) {
+        let long = !["four_phases.elf", "late_store.elf"].contains(&program.name());
+        let span =
+            Span { skip: if long { 500_000 } else { 0 }, warmup: 0, instructions: Some(4000) };
+        for core in &cores {
+            assert_eq!(Run::play(&mut simulation(core, &program, span)).committed().count(), 4000);
+        }
     }
 }
 
