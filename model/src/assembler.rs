@@ -25,15 +25,12 @@ pub(crate) enum Op {
     Add = 0x0000_0033,
     Sub = 0x4000_0033,
     Sll = 0x0000_1033,
-    Sltu = 0x0000_3033,
     Xor = 0x0000_4033,
-    Srl = 0x0000_5033,
     Or = 0x0000_6033,
     And = 0x0000_7033,
     Mul = 0x0200_0033,
     Mulhu = 0x0200_3033,
     Divu = 0x0200_5033,
-    Remu = 0x0200_7033,
     /// `amoadd.d`: adds `rs2` to the doubleword at `rs1`, and leaves its old value in `rd`.
     AtomicAdd = 0x0000_302f,
 }
@@ -43,9 +40,7 @@ pub(crate) enum Op {
 pub(crate) enum Imm {
     Add = 0x0013,
     Sll = 0x1013,
-    Xor = 0x4013,
     Srl = 0x5013,
-    Or = 0x6013,
     And = 0x7013,
 }
 
@@ -53,7 +48,6 @@ pub(crate) enum Imm {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Count {
     LeadingZeros = 0x6000_1013,
-    TrailingZeros = 0x6010_1013,
     Ones = 0x6020_1013,
 }
 
@@ -212,10 +206,6 @@ impl Assembler {
 
     pub(crate) fn write_csr(&mut self, csr: Csr, rs1: X) {
         self.emit(0x1073 | (csr as u32) << 20, 0, rs1.0, 0);
-    }
-
-    pub(crate) fn fence_i(&mut self) {
-        self.words.push(0x100f);
     }
 
     pub(crate) fn ecall(&mut self) {

@@ -1,6 +1,6 @@
 //! Whatever produces an execution: an out-of-order core, its RISC-V emulator, and trace readers.
 
-#[allow(dead_code)]
+#[cfg_attr(not(test), allow(dead_code, reason = "some instructions serve only the core's tests"))]
 mod assembler;
 
 mod emulator;
