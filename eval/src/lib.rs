@@ -20,6 +20,7 @@ mod experiment;
 mod input;
 mod names;
 mod output;
+mod overhead;
 mod progress;
 mod report;
 mod results;

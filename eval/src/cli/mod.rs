@@ -3,6 +3,7 @@
 mod eval;
 mod flags;
 mod list;
+mod overhead;
 
 use std::process::ExitCode;
 
@@ -29,6 +30,9 @@ struct Cli {
 enum Command {
     /// How far each policy is from the exact cycle stacks
     Eval(eval::Args),
+
+    /// What each policy costs: storage, data rate and slowdown
+    Overhead(overhead::Args),
 
     /// The policies, workloads, cores and knobs that can be named
     List(list::Args),
@@ -83,6 +87,8 @@ impl Command {
     fn run(self, context: &Context) -> Result<Status> {
         match self {
             Command::Eval(args) => args.run(context),
+
+            Command::Overhead(args) => args.run(context),
 
             Command::List(args) => args.run(context),
 

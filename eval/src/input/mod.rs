@@ -214,6 +214,14 @@ impl Input {
         Some(Simulation::new(self.program()?.clone(), environment.clone(), core.clone(), *span))
     }
 
+    /// The same input for playing once more, without its program's output and its notes.
+    pub(crate) fn silenced(&self) -> Input {
+        let mut input = self.clone();
+        input.setup.environment.output = Output::Discard;
+        input.setup.progress = Progress::default();
+        input
+    }
+
     /// Makes it ready to be played.
     pub(crate) fn open(&self) -> Result<Run<'_>> {
         let options = self.setup.trace.clone();

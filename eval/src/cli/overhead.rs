@@ -1,0 +1,101 @@
+//! `overhead`: storage, data rate and slowdown.
+
+use cyclestack_spec::Stacks;
+
+use super::flags::{InputFlags, JobsFlag, PolicyFlag, SeedFlags, TableFlags, count};
+use super::{Context, Status};
+use crate::error::Result;
+use crate::input::Input;
+use crate::overhead::tables::{self, Report};
+use crate::overhead::{Hertz, Method, Study};
+use crate::report::accuracy::grouped;
+use crate::table::Table;
+
+#[derive(clap::Args)]
+#[command(mut_arg("seeds", |seeds| seeds.default_value("5")))]
+#[command(after_help = "\
+Examples:
+  cyclestack overhead sudoku --policy dip,dip:buffer=64
+  cyclestack overhead fft --rate 250,4k,64k
+  cyclestack overhead --policy all --registers --core wide
+
+With no --policy, it runs dip, dt, tip and nci.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    policy: PolicyFlag,
+    /// Triggers in a second, such as 4000, 4k or 4kHz [default: 4kHz]
+    #[arg(long, value_name = "HZ,…", value_delimiter = ',', value_parser = hertz)]
+    rate: Vec<Hertz>,
+    /// What the operating system is assumed to add to each interrupt; it is shown apart
+    #[arg(long, value_name = "CYCLES", value_parser = count, default_value_t = Study::OS_CYCLES)]
+    os_cycles: u64,
+    /// The error at a rate is that of the samples which so long a run would give
+    #[arg(long, value_name = "S", default_value_t = Study::SECONDS)]
+    seconds: f64,
+    /// Measure with the policy's own interrupts, and scale nothing; needs a long run or a high rate
+    #[arg(long)]
+    direct: bool,
+    /// Print the storage alone, one row for each register
+    #[arg(long, conflicts_with_all = ["rate", "os_cycles", "seconds", "direct"])]
+    registers: bool,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    jobs: JobsFlag,
+    #[command(flatten)]
+    seeds: SeedFlags,
+    #[command(flatten)]
+    inputs: InputFlags,
+}
+
+fn hertz(text: &str) -> Result<Hertz, String> {
+    let text = text.to_lowercase().replace(' ', "");
+    let whole = count(text.strip_suffix("hz").unwrap_or(&text));
+    whole.map(Hertz).map_err(|_| "give a whole number of hertz, such as 4000 or 4kHz".into())
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Status> {
+        let mut rates = if self.rate.is_empty() { vec![Study::RATE] } else { self.rate };
+        rates.sort();
+        rates.dedup();
+        let study = Study {
+            policies: self.policy.or(&["dip", "dt", "tip", "nci"], context)?,
+            rates,
+            seconds: self.seconds,
+            os_cycles: self.os_cycles,
+            method: if self.direct { Method::Direct } else { Method::Scaled },
+            seeds: self.seeds.range(),
+            jobs: self.jobs.get(),
+        };
+        let (inputs, format) = (self.inputs.inputs(context)?, self.table.format);
+        let text = if self.registers {
+            registers(&study, &inputs)?.render(format)
+        } else {
+            let (costs, scores) = study.run(&inputs)?;
+            let report = Report { study: &study, costs: &costs, scores: &scores };
+            if !format.for_people() {
+                report.blanks().iter().for_each(|note| context.progress.note(note));
+            }
+            report.render(format)
+        };
+        self.table.output.write(text)?;
+        Ok(Status::Fine)
+    }
+}
+
+/// No program is run, but a trace is read for the shape of its machine.
+fn registers(study: &Study, inputs: &[Input]) -> Result<Table> {
+    let mut storages = Vec::new();
+    for same in grouped(inputs.iter(), |&input| input.core().ok_or(input.name())) {
+        let (name, machine) = match same[0].core() {
+            Some(core) => (core.name(), core.machine()),
+            None => (same[0].name(), *Stacks::of(&mut same[0].open()?)?.machine()),
+        };
+        let policies = study.policies.iter();
+        storages.extend(policies.map(|policy| (name, policy.label(), policy.storage(&machine))));
+    }
+    let borrowed: Vec<_> =
+        storages.iter().map(|(machine, policy, storage)| (*machine, *policy, storage)).collect();
+    Ok(tables::registers(&borrowed))
+}
