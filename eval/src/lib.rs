@@ -21,6 +21,7 @@ mod input;
 mod names;
 mod output;
 mod overhead;
+mod profile;
 mod progress;
 mod report;
 mod results;

@@ -4,6 +4,7 @@ mod eval;
 mod flags;
 mod list;
 mod overhead;
+mod profile;
 
 use std::process::ExitCode;
 
@@ -33,6 +34,8 @@ enum Command {
 
     /// What each policy costs: storage, data rate and slowdown
     Overhead(overhead::Args),
+    /// The cycle stacks at dispatch and commit, exact or as a policy sees them
+    Profile(profile::Args),
 
     /// The policies, workloads, cores and knobs that can be named
     List(list::Args),
@@ -89,6 +92,7 @@ impl Command {
             Command::Eval(args) => args.run(context),
 
             Command::Overhead(args) => args.run(context),
+            Command::Profile(args) => args.run(context),
 
             Command::List(args) => args.run(context),
 

@@ -1,0 +1,270 @@
+//! Findings and summaries in plain words. What the source does not record is never guessed.
+
+use std::collections::BTreeMap;
+
+use cyclestack_spec::{Cause, Causes, Kind, Pc, Stage, State};
+
+use super::Profiled;
+use super::activity::Activity;
+use super::findings::{Finding, Problem, SIGNIFICANT};
+use super::places::rank;
+
+/// As in `1,234,567`.
+pub(super) fn count(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+/// Cycles, to the nearest whole one.
+pub(super) fn whole(cycles: f64) -> String {
+    count(cycles.round() as u64)
+}
+
+/// As in `1 run` or `1,200 runs`.
+pub(super) fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+/// As in `300 of 600 runs (50%)`.
+fn rate(times: u64, activity: &Activity) -> String {
+    let percent = 100.0 * activity.mean(times);
+    let decimals = usize::from(percent < 10.0);
+    format!("{} of {} ({percent:.decimals$}%)", count(times), counted(activity.executions, "run"))
+}
+
+fn noun(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Multiply => "multiply",
+        Kind::Divide => "divide",
+        Kind::Float => "floating-point operation",
+        Kind::Load => "load",
+        Kind::Store => "store",
+        Kind::Branch => "branch",
+        Kind::Jump => "jump",
+        Kind::Indirect => "indirect call or jump",
+        Kind::Return => "return",
+        Kind::System => "system instruction",
+        _ => "instruction",
+    }
+}
+
+/// What refused dispatch, as in `a full issue queue`.
+fn obstacle(resources: Causes) -> String {
+    let words = resources.iter().map(|resource| match resource {
+        Cause::Rob => "a full reorder buffer",
+        Cause::IssueQueue => "a full issue queue",
+        Cause::LoadQueue => "a full load queue",
+        Cause::StoreQueue => "a full store queue",
+        Cause::Registers => "a lack of registers",
+        Cause::BranchTags => "a lack of branch tags",
+        Cause::Serialize => "serialisation",
+        Cause::Recovery => "recovery from a flush",
+        _ => "an unknown resource",
+    });
+    words.collect::<Vec<_>>().join(" and ")
+}
+
+impl Profiled {
+    /// The size of the run, on one line.
+    pub(super) fn totals(&self) -> String {
+        let instructions = counted(self.stacks.instructions(), "instruction");
+        format!("{instructions} in {} cycles, IPC {:.2}", whole(self.cycles()), self.ipc())
+    }
+
+    /// The top-down shares, on one line.
+    pub(super) fn top_down_line(&self) -> String {
+        self.top_down().map(|(name, _, percent)| format!("{name} {percent:.1}%")).join(", ")
+    }
+
+    /// What the core's counters would show, or what a trace leaves open.
+    pub(super) fn provenance(&self) -> Option<String> {
+        let Some((_, counters)) = &self.core else {
+            let caveat = "Flushes and replays are inferred from squashed records. \
+                          A state with no cause is one whose cause the trace does not record.";
+            return self.flushes_are_inferred().then(|| caveat.into());
+        };
+        let shares = [
+            ("dispatch stall", counters.dispatch_stall_cycles),
+            ("scheduler full", counters.scheduler_full_cycles),
+            ("decoder empty", counters.decoder_empty_cycles),
+            ("fetch stall", counters.fetch_stall_cycles),
+        ];
+        let shares = shares.map(|(name, cycles)| {
+            format!("{name} {:.1}%", 100.0 * cycles as f64 / counters.cycles.max(1) as f64)
+        });
+        Some(format!("Counters: {}", shares.join(", ")))
+    }
+
+    /// A finding's name, in a few words.
+    pub(super) fn headline(&self, finding: &Finding) -> String {
+        let activity = self.activity(finding.pc);
+        let (noun, has) = (noun(activity.kind), |cause| finding.causes.contains(cause));
+        let inferred = if self.flushes_are_inferred() { " (inferred)" } else { "" };
+        match finding.problem {
+            Problem::Mispredictions if has(Cause::Unknown) => {
+                format!("Flushes after this {noun}{inferred}")
+            }
+            Problem::Mispredictions => format!("Mispredicted {noun}{inferred}"),
+            Problem::Replays => format!("Replayed {noun}{inferred}"),
+            Problem::Traps if has(Cause::Exception) => format!("Exceptions{inferred}"),
+            Problem::Traps => format!("Serialising flushes{inferred}"),
+            Problem::RetireDelay if has(Cause::DcacheMiss) || has(Cause::LlcMiss) => {
+                "Data cache misses".into()
+            }
+            Problem::RetireDelay if has(Cause::DtlbMiss) => "Data TLB misses".into(),
+            Problem::RetireDelay if self.is_in_a_chain(finding.pc) => {
+                format!("Dependence chain through this {noun}")
+            }
+            Problem::RetireDelay => format!("Slow {noun}"),
+            Problem::Holder => format!("Dispatch held by {}", obstacle(finding.causes)),
+            Problem::FrontEnd if has(Cause::IcacheMiss) => "Instruction cache misses".into(),
+            Problem::FrontEnd if has(Cause::ItlbMiss) => "Instruction TLB misses".into(),
+            Problem::FrontEnd if has(Cause::Bubble) => "Fetch bubbles".into(),
+            Problem::FrontEnd => "Starved dispatch".into(),
+        }
+    }
+
+    /// The evidence for a finding, in a few sentences.
+    pub(super) fn explanation(&self, finding: &Finding) -> String {
+        let (activity, subject) = (self.activity(finding.pc), self.quoted(finding.pc));
+        let mut sentences = vec![match finding.problem {
+            Problem::Mispredictions => format!("{subject} {}.", self.flushes(finding)),
+            Problem::Replays => format!(
+                "{subject} is thrown away and fetched again {} in {}.",
+                counted(activity.replays, "time"),
+                counted(activity.executions, "run"),
+            ),
+            Problem::Traps => {
+                format!("{subject} empties the pipeline in {}.", rate(activity.traps, activity))
+            }
+            Problem::RetireDelay => format!(
+                "{subject} {}; mean retire delay {:.1} cycles.",
+                self.slowness(finding),
+                activity.mean(activity.retire_delay)
+            ),
+            Problem::Holder => {
+                let waiter = finding.holds.first().map_or(finding.pc, |hold| hold.waiter);
+                format!("{subject} is the holder, and mostly {} waits.", self.quoted(waiter))
+            }
+            Problem::FrontEnd => {
+                format!("The front end delivers nothing, most of all before {subject}.")
+            }
+        }];
+        if matches!(finding.problem, Problem::RetireDelay | Problem::Holder) {
+            sentences.extend(self.dependence(finding.pc));
+        }
+        if finding.problem == Problem::RetireDelay {
+            sentences.extend(self.backlog(finding));
+        }
+        if !finding.significant() {
+            sentences.push(format!("Not significant: under {SIGNIFICANT} runs."));
+        }
+        sentences.extend(finding.sightings.iter().map(|seen| {
+            let doubt = if seen.significant { "" } else { ": not significant" };
+            let (policy, samples) = (&seen.policy, counted(seen.samples, "sample"));
+            format!(
+                "{policy} puts {:.1}% here, for {:.1}% ({samples}{doubt}).",
+                seen.seen_pct, seen.exact_pct
+            )
+        }));
+        sentences.join(" ")
+    }
+
+    /// As in `` `ld a3,8(a5)` (0x10162) ``.
+    fn quoted(&self, pc: Pc) -> String {
+        match &self.site(pc).disassembly {
+            Some(text) => format!("`{text}` ({pc})"),
+            None => pc.to_string(),
+        }
+    }
+
+    fn flushes(&self, finding: &Finding) -> String {
+        let activity = self.activity(finding.pc);
+        let verb = match finding.causes.contains(Cause::Unknown) {
+            true => "is followed by a flush",
+            false => "is mispredicted",
+        };
+        let ways = [(verb, activity.mispredictions), ("redirects fetch", activity.redirects)];
+        let ways = ways.iter().filter(|(_, times)| *times > 0);
+        let ways = ways.map(|&(verb, times)| format!("{verb} in {}", rate(times, activity)));
+        ways.collect::<Vec<_>>().join(" and ")
+    }
+
+    /// Why an instruction is late to commit.
+    fn slowness(&self, finding: &Finding) -> String {
+        let activity = self.activity(finding.pc);
+        let misses = [
+            ("L1", activity.dcache_misses),
+            ("every cache", activity.llc_misses),
+            ("the TLB", activity.dtlb_misses),
+        ];
+        let misses: Vec<_> = (misses.iter())
+            .filter(|&&(level, times)| {
+                let named = level == "L1" && finding.causes.contains(Cause::DcacheMiss);
+                named || activity.mean(times) >= 0.005
+            })
+            .map(|&(level, times)| format!("{level} in {:.0}%", 100.0 * activity.mean(times)))
+            .collect();
+        if !misses.is_empty() {
+            format!("misses {} of {}", misses.join(", "), counted(activity.executions, "run"))
+        } else if self.flushes_are_inferred() {
+            "holds up commit, and the trace does not record why".into()
+        } else {
+            let latency = activity.mean(activity.latency);
+            let unit = if latency.round() == 1.0 { "cycle" } else { "cycles" };
+            format!("takes {latency:.0} {unit}, with no cache miss")
+        }
+    }
+
+    fn is_in_a_chain(&self, pc: Pc) -> bool {
+        self.activities.feeders(pc).last() == Some(&pc)
+    }
+
+    /// The nearest load, multiply or divide among an instruction's feeders.
+    pub(super) fn origin(&self, pc: Pc) -> Option<Pc> {
+        let slow = |&feeder: &Pc| {
+            matches!(self.activity(feeder).kind, Kind::Load | Kind::Multiply | Kind::Divide)
+        };
+        self.activities.feeders(pc).into_iter().find(slow)
+    }
+
+    /// What an instruction waits for before it can issue.
+    fn dependence(&self, pc: Pc) -> Option<String> {
+        let feeders = self.activities.feeders(pc);
+        let source = self.origin(pc).filter(|&origin| origin != pc);
+        if feeders.last() == Some(&pc) && source.is_none() {
+            let chain = counted(feeders.len() as u64, "instruction");
+            return Some(format!("Each run waits for the last, in a chain of {chain}."));
+        }
+        let source = source.or(feeders.first().copied())?;
+        let noun = noun(self.activity(source).kind);
+        Some(format!("It is fed by the {noun} {}.", self.quoted(source)))
+    }
+
+    /// The dispatch stalls behind a late instruction, and their main holder.
+    fn backlog(&self, finding: &Finding) -> Option<String> {
+        let mut by_holder: BTreeMap<(Causes, Pc), f64> = BTreeMap::new();
+        for hold in &finding.holds {
+            *by_holder.entry((hold.resources, hold.holder)).or_default() += hold.cycles;
+        }
+        let percent = self.exact(Stage::Dispatch).percent(by_holder.values().sum());
+        let (&(resources, holder), _) = by_holder.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
+        let holder = if holder == finding.pc { "it".into() } else { self.quoted(holder) };
+        let obstacle = obstacle(resources);
+        (percent >= 0.5).then(|| {
+            format!(
+                "Dispatch stalls {percent:.1}% behind it, mostly on {obstacle} that {holder} frees."
+            )
+        })
+    }
+
+    /// A stage's largest kinds of lost time, as in `stall rob 40.1%, flush mispredict 9.0%`.
+    pub(super) fn losses(&self, stage: Stage) -> String {
+        let column = self.exact(stage);
+        let lost = column.total.parts().filter(|(part, _)| part.state != Some(State::Base));
+        let mut lost: Vec<_> = lost.map(|(part, cycles)| (part, column.percent(cycles))).collect();
+        rank(&mut lost, |&(_, percent)| percent);
+        let largest = lost.iter().take(3);
+        let words = largest.map(|(part, percent)| format!("{} {percent:.1}%", part.label()));
+        words.collect::<Vec<_>>().join(", ")
+    }
+}
