@@ -15,6 +15,7 @@
 //! ```
 
 mod cli;
+mod diagram;
 mod error;
 mod experiment;
 mod input;
@@ -25,9 +26,10 @@ mod profile;
 mod progress;
 mod report;
 mod results;
+mod samples;
 mod statistics;
 mod table;
-#[allow(dead_code)]
+mod verify;
 mod workloads;
 
 pub use cli::{run, run_with};
@@ -38,3 +40,4 @@ pub use cyclestack_spec::Policy;
 pub use error::Error;
 pub use experiment::{Experiment, Rate, Score};
 pub use input::{Input, Setup};
+pub use verify::{Counterexample, verify};

@@ -1,16 +1,17 @@
 //! A policy of any type, with its settings.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use cyclestack_spec::laws::{self, Verdict};
 use cyclestack_spec::{
-    About, Execution, Granularity, Machine, Parameter, ParameterError, Parameters, Policy, Sample,
-    Stage, Storage, every_trigger,
+    About, Cycle, Execution, Granularity, Machine, Parameter, ParameterError, Parameters, Policy,
+    Stage, Storage,
 };
 
 use crate::hardware::waiting_and_sharing_change_nothing;
-use crate::{OpCounter, Period, Recorder, Sampler, Sampling, Trigger};
+use crate::{OpCounter, Period, Recorder, Sampler, Sampling, Trigger, Watcher};
 
 /// A [`Policy`] behind one type, cheap to clone. It prints as it is named on the command line.
 #[derive(Clone)]
@@ -83,9 +84,14 @@ impl AnyPolicy {
         self.policy.recorder(machine, stage, (trigger, period), seeds)
     }
 
-    /// What each trigger gives on a small, well-formed execution.
-    pub fn every_trigger(&self, execution: &Execution, stage: Stage) -> Vec<Sample> {
-        self.policy.every_trigger(execution, stage)
+    /// Hardware that keeps what each trigger in a short range of cycles gives.
+    pub fn watcher(
+        &self,
+        machine: &Machine,
+        stage: Stage,
+        cycles: RangeInclusive<Cycle>,
+    ) -> Watcher {
+        self.policy.watcher(machine, stage, cycles)
     }
 
     /// Checks every law of policies on a small, well-formed execution. Zero bias is asked at
@@ -121,7 +127,7 @@ trait Erased: Send + Sync {
         triggers: (Trigger, Period),
         seeds: &[u64],
     ) -> Recorder;
-    fn every_trigger(&self, execution: &Execution, stage: Stage) -> Vec<Sample>;
+    fn watcher(&self, machine: &Machine, stage: Stage, cycles: RangeInclusive<Cycle>) -> Watcher;
     fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict;
 }
 
@@ -158,8 +164,8 @@ impl<P: Policy> Erased for P {
         Recorder::recording(self.clone(), machine, stage, triggers, seeds)
     }
 
-    fn every_trigger(&self, execution: &Execution, stage: Stage) -> Vec<Sample> {
-        every_trigger(self, execution, stage)
+    fn watcher(&self, machine: &Machine, stage: Stage, cycles: RangeInclusive<Cycle>) -> Watcher {
+        Watcher::watching(self.clone(), machine, stage, cycles)
     }
 
     fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict {

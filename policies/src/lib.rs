@@ -12,6 +12,6 @@ mod tests;
 pub use any::AnyPolicy;
 pub use hardware::{
     Census, Draw, Interrupt, OpCounter, Period, Recorder, Recording, Sampled, Sampler, Sampling,
-    SamplingError, Trigger, Unit,
+    SamplingError, Trigger, Unit, Watcher,
 };
 pub use registry::{Policies, SelectionError};

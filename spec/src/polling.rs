@@ -7,7 +7,6 @@ use crate::{
 
 /// What came of one trigger.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Sample {
     /// When the trigger fired.
     pub triggered: Cycle,

@@ -1,6 +1,10 @@
 //! Properties that span crates, and the command line end to end.
 
 mod eval;
+mod explain;
 mod overhead;
+mod score;
+mod statistics;
+mod verify;
 
 mod support;

@@ -1,10 +1,14 @@
 //! The command line. Each command has a file of its own, with its flags.
 
 mod eval;
+mod explain;
+mod export;
 mod flags;
 mod list;
 mod overhead;
 mod profile;
+mod score;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -37,6 +41,14 @@ enum Command {
     /// The cycle stacks at dispatch and commit, exact or as a policy sees them
     Profile(profile::Args),
 
+    /// A pipeline diagram of some cycles, with the owner of every slot
+    Explain(explain::Args),
+    /// Check the laws, on random executions and on all small ones
+    Verify(verify::Args),
+    /// The error of samples that something else took
+    Score(score::Args),
+    /// The execution as a Kanata log
+    Export(export::Args),
     /// The policies, workloads, cores and knobs that can be named
     List(list::Args),
 
@@ -94,6 +106,10 @@ impl Command {
             Command::Overhead(args) => args.run(context),
             Command::Profile(args) => args.run(context),
 
+            Command::Explain(args) => args.run(context),
+            Command::Verify(args) => args.run(context),
+            Command::Score(args) => args.run(context),
+            Command::Export(args) => args.run(context),
             Command::List(args) => args.run(context),
 
             Command::Completions { shell } => {

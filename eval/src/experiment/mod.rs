@@ -12,7 +12,8 @@ use cyclestack_spec::{CodeMap, Counter, Granularity, Machine, Source, Stacks, St
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use pass::{Passed, pass};
+pub(crate) use pass::{Passed, pass, pass_beside};
+pub(crate) use score::NO_SYMBOLS;
 pub use score::Score;
 
 use crate::error::{Error, Result};
@@ -118,8 +119,7 @@ impl Experiment {
         in_parallel(inputs, self.jobs, |input| {
             let mut run = input.open()?;
             let observation = self.observe(&mut run, threads)?;
-            run.tell();
-            digest(input, observation)
+            digest(input, observation).inspect(|_| run.tell())
         })
     }
 
@@ -127,7 +127,7 @@ impl Experiment {
     pub(crate) fn scores_of(&self, input: &Input, observation: &Observation) -> Result<Vec<Score>> {
         let code = input.code_map(&observation.stacks)?;
         if self.granularities == [Granularity::Function] && !code.has_functions() {
-            return Err(Error::new(score::NO_SYMBOLS).about(input.name()));
+            return Err(Error::new(NO_SYMBOLS).about(input.name()));
         }
         Ok(self.scores(input.name(), input.core().map(|core| core.name()), observation, &code))
     }

@@ -28,6 +28,20 @@ pub(crate) fn pass<T: Send + 'static>(
     Ok(Passed { stacks, results: finish(pass.hardware)? })
 }
 
+/// As [`pass`], and `beside` is given the records too, once they have been checked.
+pub(crate) fn pass_beside<T: Send + 'static>(
+    source: &mut dyn Source,
+    beside: &mut dyn Sink,
+    threads: NonZeroUsize,
+    build: impl Fn(&Machine) -> Vec<Option<Unit<T>>>,
+) -> Result<Passed<T>> {
+    let mut pass =
+        Pass { first: Both(Reference::default(), beside), build, threads, hardware: None };
+    source.play(&mut pass)?;
+    let stacks = pass.first.0.finish()?;
+    Ok(Passed { stacks, results: finish(pass.hardware)? })
+}
+
 /// As [`pass`], where the stacks are known already.
 pub(super) fn again<T: Send + 'static>(
     source: &mut dyn Source,
@@ -69,6 +83,18 @@ impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Unit<T>>>, T: Send + 'static> Sink f
             }
             _ => Ok(()),
         }
+    }
+}
+
+struct Both<'a>(Reference, &'a mut dyn Sink);
+
+impl Sink for Both<'_> {
+    fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
+        self.0.start(machine).and_then(|()| self.1.start(machine))
+    }
+
+    fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
+        self.0.accept(lifetimes).and_then(|()| self.1.accept(lifetimes))
     }
 }
 

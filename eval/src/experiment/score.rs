@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Experiment, Rate};
 use crate::statistics::{Estimate, NoiseModel, mean};
 
-pub(super) const NO_SYMBOLS: &str =
+pub(crate) const NO_SYMBOLS: &str =
     "no functions are known; give a trace its executable with --elf, and do not strip that";
 
 /// How far one policy is from the truth on one execution. The fields are `eval`'s columns.

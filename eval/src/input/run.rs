@@ -86,7 +86,15 @@ impl Source for Run<'_> {
             }
         };
         let subject = self.input.path().map_or(name.into(), |path| path.to_string_lossy());
-        played.map_err(|error| Error::from(error).about(subject).into())
+        // A sink that cannot write says nothing of the input.
+        let named = |error: SourceError| {
+            if error.is::<std::io::Error>() {
+                error
+            } else {
+                Error::from(error).about(subject).into()
+            }
+        };
+        played.map_err(named)
     }
 
     fn restartable(&self) -> bool {

@@ -4,10 +4,8 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use cyclestack_spec::laws::{Verdict, verdict};
 use cyclestack_spec::{
-    Charges, Counter, Cycle, Execution, FetchTag, Machine, Policy, SignalBatch, Signals, Stage,
-    Wait, every_trigger,
+    Counter, Cycle, FetchTag, Machine, Policy, SignalBatch, Signals, Stage, Wait,
 };
 
 use super::{SamplingError, pieces};
@@ -231,36 +229,4 @@ impl<P: Policy> Captures<P> {
             wait => self.waiting.add(id, wait, signals.machine, signals.now, last),
         }
     }
-}
-
-/// Waking a capture only for what it names, and sharing one among identical cycles, gives the
-/// samples that showing every cycle to a capture for every trigger gives.
-pub(crate) fn waiting_and_sharing_change_nothing<P: Policy>(
-    policy: &P,
-    execution: &Execution,
-) -> Verdict {
-    policy.about().stages.iter().try_for_each(|&stage| {
-        let mut found = Vec::new();
-        let mut keep = |policy: &P, span: &Span, capture: &P::Capture| {
-            let mut charges = Charges::default();
-            policy.attribute(capture, &execution.machine, &mut charges);
-            let cycles = (span.end - span.triggers..span.end).map(|count| span.cycle_of(count));
-            found.extend(cycles.map(|cycle| (cycle, span.finish_of(cycle), charges.clone())));
-        };
-        let mut captures = Captures::new(policy.clone(), stage);
-        let ran = execution.signals().iter().all(|batch| captures.accept(batch, &mut keep).is_ok());
-        captures.drain(&mut keep);
-        let polled = every_trigger(policy, execution, stage);
-        let polled: Vec<_> =
-            polled.into_iter().map(|s| (s.triggered, s.finished, s.charges)).collect();
-        verdict("waiting_and_sharing_change_nothing", stage, ran && found == polled, || {
-            let cycle =
-                polled.iter().zip(&found).find(|(polled, found)| polled != found).map(|(s, _)| s.0);
-            format!(
-                "the trigger in cycle {} ends otherwise when its capture is shown every cycle; \
-                 check what `advance` waits for, and `About::timer`",
-                cycle.unwrap_or_default()
-            )
-        })
-    })
 }

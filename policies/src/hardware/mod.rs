@@ -10,15 +10,17 @@ mod counter;
 mod pieces;
 mod sampler;
 mod trigger;
+mod watcher;
 
 pub use buffer::{Interrupt, Recorder, Recording};
-pub(crate) use captures::waiting_and_sharing_change_nothing;
 pub use census::Census;
 pub use counter::OpCounter;
 pub use sampler::{Draw, Sampled, Sampler, Sampling};
 pub use trigger::{Period, Trigger};
+pub use watcher::Watcher;
+pub(crate) use watcher::waiting_and_sharing_change_nothing;
 
-use cyclestack_spec::SignalBatch;
+use cyclestack_spec::{Execution, SignalBatch};
 
 /// Why sampling stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +52,12 @@ impl<T> Unit<T> {
     /// Runs through the next cycles.
     pub fn accept(&mut self, batch: &SignalBatch) -> Result<(), SamplingError> {
         self.0.accept(batch)
+    }
+
+    /// Runs through the whole of a well-formed execution.
+    pub fn run(mut self, execution: &Execution) -> Result<T, SamplingError> {
+        execution.signals().iter().try_for_each(|batch| self.accept(batch))?;
+        self.finish()
     }
 
     /// Ends the run.

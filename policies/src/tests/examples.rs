@@ -1,8 +1,14 @@
 //! What each policy charges on runs that a person can check by eye.
 
-use cyclestack_spec::{Cause, Cycle, Execution, Fate, Flush, FlushKind, Lifetime, Pc, Stage, rule};
+use cyclestack_spec::{
+    Cause, Cycle, Execution, Fate, Flush, FlushKind, Lifetime, Pc, Sample, Stage, rule,
+};
 
 use super::{life, policy, run};
+
+fn samples(name: &str, execution: &Execution, stage: Stage) -> Vec<Sample> {
+    policy(name).watcher(&execution.machine, stage, Cycle(0)..=Cycle::LAST).run(execution).unwrap()
+}
 
 /// The cycles from 1 to `last` that go to the instructions at 1, 2 and 3, at commit.
 fn cycles(execution: &Execution, name: &str, last: u64) -> [f64; 3] {
@@ -19,7 +25,7 @@ fn cycles(execution: &Execution, name: &str, last: u64) -> [f64; 3] {
             charge(owners(c).map(|owner| (owner.component.pc, owner.ticks)).collect())
         });
     } else {
-        let samples = policy(name).every_trigger(execution, Stage::Commit);
+        let samples = samples(name, execution, Stage::Commit);
         for sample in samples.iter().filter(|sample| sample.triggered <= Cycle(last)) {
             charge(
                 sample.charges.as_slice().iter().map(|(key, weight)| (key.pc, *weight)).collect(),
@@ -95,7 +101,7 @@ fn example() -> Execution {
 
 /// Whom each trigger blames, in order: `-` for a lost sample, with weights where asked.
 fn blamed(name: &str, stage: Stage, weights: bool) -> String {
-    let samples = policy(name).every_trigger(&example(), stage);
+    let samples = samples(name, &example(), stage);
     let words = samples.iter().map(|sample| {
         let charges = sample.charges.as_slice().iter();
         let word: String = charges
@@ -118,7 +124,8 @@ fn the_dispatch_policies_on_the_example() {
         ("dt-m", false, "A B C C C E"),
         ("ibs-op", false, "A B - C D E"),
         ("ris", false, "A B - C D E"),
-        ("spe", true, "A3 B4 - C2 D6 E5"),
+        ("spe", false, "A B - C D E"),
+        ("spe:weight=latency", true, "A3 B4 - C2 D6 E5"),
     ] {
         assert_eq!(blamed(name, Stage::Dispatch, weights), expected, "{name}");
     }
@@ -145,9 +152,8 @@ fn the_commit_policies_on_the_example() {
 
 #[test]
 fn a_vendors_sampler_records_only_its_own_events() {
-    let causes = |name: &str| {
-        policy(name).every_trigger(&example(), Stage::Dispatch)[4].charges.as_slice()[0].0.causes
-    };
+    let causes =
+        |name: &str| samples(name, &example(), Stage::Dispatch)[4].charges.as_slice()[0].0.causes;
     assert_eq!(causes("ibs-op"), Cause::DcacheMiss.into());
     assert!(causes("ibs-op:events=mispredict").is_empty());
 }

@@ -3,12 +3,7 @@
 use cyclestack_spec::{Cycle, Execution, Machine, Pc, Stage};
 
 use super::{life, policy, run};
-use crate::{Draw, Period, Sampling, SamplingError, Trigger, Unit};
-
-fn feed<T>(mut unit: Unit<T>, execution: &Execution) -> Result<T, SamplingError> {
-    execution.signals().iter().try_for_each(|batch| unit.accept(batch))?;
-    unit.finish()
-}
+use crate::{Draw, Period, Sampling, SamplingError, Trigger};
 
 fn draws(
     name: &str,
@@ -24,7 +19,7 @@ fn draws(
         collisions,
     };
     let sampler = policy(name).sampler(&execution.machine, Stage::Commit, &sampling);
-    Ok(feed(sampler, execution)?.draws(0).collect())
+    Ok(sampler.run(execution)?.draws(0).collect())
 }
 
 /// Ten instructions in a loop, one committing every `cycles`, for 1,000 commits after the first.
@@ -111,7 +106,7 @@ fn a_seed_gives_the_same_draw_whatever_other_seeds_run() {
         ..Sampling::default()
     };
     let sampled =
-        feed(policy("tip").sampler(&execution.machine, Stage::Commit, &alone), &execution).unwrap();
+        policy("tip").sampler(&execution.machine, Stage::Commit, &alone).run(&execution).unwrap();
     let among = draws("tip", &execution, Trigger::Independent, 7.0, false).unwrap();
     assert_eq!(sampled.draws(0).collect::<Vec<_>>(), among[5..6]);
     assert_ne!(among[5], among[6]);
@@ -122,7 +117,7 @@ fn the_buffer_interrupts_when_it_fills_and_software_decodes_every_record() {
     let (execution, period) = (steady(1), Period::new(1.0).unwrap());
     let tea = policy("tea:buffer=100");
     let recorder = tea.recorder(&execution.machine, Stage::Commit, Trigger::Fixed, period, &[1, 2]);
-    let recordings = feed(recorder, &execution).unwrap();
+    let recordings = recorder.run(&execution).unwrap();
     let bytes = 100 * tea.storage(&execution.machine).sample_bytes();
     for recording in &recordings {
         assert_eq!((recording.samples, recording.interrupts.len()), (1001, 10));
@@ -141,9 +136,9 @@ fn the_buffer_interrupts_when_it_fills_and_software_decodes_every_record() {
 #[test]
 fn an_op_counter_counts_what_the_census_finds() {
     let execution = steady(2);
-    let ops = feed(policy("ibs-op").op_counter(Stage::Commit), &execution).unwrap();
+    let ops = policy("ibs-op").op_counter(Stage::Commit).run(&execution).unwrap();
     let sampler = policy("ibs-op").sampler(&execution.machine, Stage::Commit, &Sampling::default());
-    assert_eq!((ops, feed(sampler, &execution).unwrap().census().triggers()), (1000, 1000));
+    assert_eq!((ops, sampler.run(&execution).unwrap().census().triggers()), (1000, 1000));
 }
 
 #[test]

@@ -1,0 +1,109 @@
+//! `verify`: the laws, for one policy or all.
+
+use std::path::PathBuf;
+
+use cyclestack_model::trace::KanataWriter;
+use cyclestack_policies::AnyPolicy;
+use cyclestack_spec::{Execution, Granularity, Source};
+use rayon::prelude::*;
+
+use super::flags::{JobsFlag, PolicyFlag};
+use super::{Context, Status};
+use crate::error::{Error, Result};
+use crate::table::{Cell, Format, Table};
+use crate::verify::{CASES, Trial};
+use crate::{names, output};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  cyclestack verify
+  cyclestack verify --policy dt --expect-exact --save why.kanata
+
+With no --policy, it checks the reference and every policy.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    policy: PolicyFlag,
+    /// Ask for zero bias even of a policy that does not claim it
+    #[arg(long)]
+    expect_exact: bool,
+    /// The granularity at which it is asked [default: the policy's claim, or instruction]
+    #[arg(long, requires = "expect_exact", value_parser = names::parse::<Granularity>)]
+    granularity: Option<Granularity>,
+    /// How many random executions to try
+    #[arg(long, value_name = "N", default_value_t = CASES, value_parser = clap::value_parser!(u32).range(1..=100_000_000))]
+    cases: u32,
+    /// Their seed
+    #[arg(long, value_name = "S", default_value_t = 1)]
+    seed: u64,
+    /// Save the first counterexample as a Kanata log
+    #[arg(long, value_name = "FILE")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    jobs: JobsFlag,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Status> {
+        if self.granularity == Some(Granularity::Function) {
+            return Err(Error::new(
+                "generated executions have no functions; choose component, instruction or block",
+            ));
+        }
+        let policies = self.policy.or(&["all"], context)?;
+        let reference = self.policy.policy.is_empty().then_some(None);
+        let subjects: Vec<Option<&AnyPolicy>> =
+            reference.into_iter().chain(policies.iter().map(Some)).collect();
+        let exact = |policy: &AnyPolicy| {
+            self.granularity
+                .or(policy.about().exact)
+                .or(self.expect_exact.then_some(Granularity::Instruction))
+        };
+        let trial = Trial::new(self.seed, self.cases);
+        let bar = context.progress.bar("laws", Some(subjects.len() as u64));
+        let check = |subject: &Option<&AnyPolicy>| {
+            let outcome = subject.map_or_else(
+                || trial.of_the_rule(),
+                |policy| trial.of_policy(policy, exact(policy)),
+            );
+            bar.inc(1);
+            outcome.err()
+        };
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.jobs.get().get())
+            .build()
+            .map_err(Error::new)?;
+        let failures: Vec<_> =
+            pool.install(|| subjects.par_iter().with_max_len(1).map(check).collect());
+        drop(bar);
+
+        let (small, cases, seed) = (trial.small.len(), self.cases, self.seed);
+        let mut table = Table::new(["subject", "zero bias by", "laws"])
+            .titled(format!("All {small} small executions and {cases} random ones (seed {seed})"));
+        for (subject, failure) in subjects.iter().zip(&failures) {
+            let name = subject.map_or("the reference", AnyPolicy::label);
+            let asked = subject.and_then(exact).map_or(Cell::Blank, Cell::text);
+            table.push([
+                Cell::text(name),
+                asked,
+                Cell::text(if failure.is_some() { "FAIL" } else { "hold" }),
+            ]);
+        }
+        let drawings = failures.iter().flatten().map(|failure| format!("\n{failure}"));
+        output::write_bytes(
+            None,
+            std::iter::once(table.render(Format::Table)).chain(drawings).collect::<String>(),
+        )?;
+        let Some(first) = failures.iter().flatten().next() else { return Ok(Status::Fine) };
+        if let Some(path) = &self.save {
+            output::write(Some(path), |out| {
+                let mut writer = KanataWriter::new(out, |_| None);
+                Execution::clone(first.execution())
+                    .play(&mut writer)
+                    .map_err(std::io::Error::other)?;
+                writer.finish().map(drop)
+            })?;
+        }
+        Ok(Status::Failed)
+    }
+}

@@ -1,0 +1,103 @@
+//! `score`, on files as scripts write them and spreadsheets save them.
+
+use crate::support::{Ran, cyclestack, number, trace};
+
+/// A 1-wide run. At commit, 0x100 has 1 cycle, 0x10a has 7 and 0x110 has 2.
+const RUN: &str = "Kanata\t0004\nC=\t0\n\
+I\t0\t0\t0\nL\t0\t0\t100: a\nS\t0\t0\tDs\nC\t1\nR\t0\t0\t0\n\
+I\t1\t1\t0\nL\t1\t0\t10a: b\nS\t1\t0\tDs\nC\t1\n\
+I\t2\t2\t0\nL\t2\t0\t110: c\nS\t2\t0\tDs\nC\t6\nR\t1\t1\t0\nC\t2\nR\t2\t2\t0\n";
+
+fn score(file: impl AsRef<[u8]>) -> Ran {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name| folder.path().join(name).to_str().unwrap().to_owned();
+    std::fs::write(path("run.kanata"), RUN).unwrap();
+    std::fs::write(path("samples.csv"), file).unwrap();
+    cyclestack([
+        "score",
+        &path("run.kanata"),
+        &path("samples.csv"),
+        "--stage",
+        "commit",
+        "--format",
+        "csv",
+    ])
+}
+
+#[test]
+fn a_file_gives_the_same_error_however_it_was_saved() {
+    // Shares of 0.25 and 0.75, against 0.1, 0.7 and 0.2.
+    let clean = "pc,weight\n0x100,0.5\n0x10a,1.5\n";
+    let utf16: Vec<u8> =
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let forms = [
+        clean,
+        "\u{feff}pc,weight\r\n0x100,0.5\r\n0x10a,1.5",
+        "Samples of run 7\n\nPC, Cycles \n\n0X100, .5\n,\n 0x0000010A ,1.5e0\n",
+        "pc;weight\n100;0,5\n10a;1,5\n",
+        "weight\tpc\tstage\n1\t0x100\tCommit\n3\t0x10a\tcommit\n9\t0x110\tdispatch\n",
+        "pc\n0x100\n0x10a\n0x10a\n0x10a\n",
+        "pc,weight\n256,1\n266,3\n",
+    ];
+    for file in forms.iter().map(|form| form.as_bytes()).chain([&utf16[..]]) {
+        assert_eq!(
+            score(file).rows()[0]["error_pct"],
+            "20.000000",
+            "{}",
+            String::from_utf8_lossy(file)
+        );
+    }
+}
+
+#[test]
+fn a_bad_or_ambiguous_file_is_refused_with_its_line() {
+    for (file, cause) in [
+        ("", "no header row has a `pc` column"),
+        ("address,weight\n0x100,1\n", "no header row has a `pc` column"),
+        ("pc,weight,cycles\n", "samples.csv:1: the columns `weight` and `cycles` mean the same"),
+        ("pc,count\n0x100,3\n", "Call it `weight`"),
+        ("Title\npc,weight\n0x100,1\nTotal,1\n", "samples.csv:4: `Total` is no address"),
+        ("pc,weight\n0x100,-1\n", "samples.csv:2: `-1` is no weight"),
+        ("pc,weight\n0x100,NaN\n", "is no weight"),
+        ("pc,weight\n0x100\n", "is no weight"),
+        ("pc,weight\n0x100,1,5\n", "3 fields and the header 2"),
+        ("pc,weight\n0x100,\"1,234\"\n", "a thousands separator"),
+        ("pc;weight\n0x100;0,5\n0x10a;1.234\n", "samples.csv:3"),
+        ("pc,stage\n0x100,retire\n", "unknown stage `retire`"),
+        ("pc,stage\n0x100,dispatch\n", "no row is of the stage"),
+        ("pc\n100\n256\n", "hex or decimal"),
+    ] {
+        score(file).refused(cause);
+    }
+}
+
+#[test]
+fn no_sample_or_only_foreign_ones_is_an_error_of_100_with_a_warning() {
+    for file in ["pc\n", "pc\n0x80000100\n"] {
+        let ran = score(file);
+        assert!(ran.stderr.contains("warning"), "{}", ran.stderr);
+        assert_eq!(number(&ran.rows()[0], "error_pct"), 100.0);
+    }
+}
+
+#[test]
+fn the_exact_stacks_score_zero_by_component() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for input in ["four_phases".to_owned(), trace("late_store")] {
+        std::fs::write(&file, cyclestack(["profile", &input, "--format", "csv"]).fine()).unwrap();
+        let rows = cyclestack([
+            "score",
+            &input,
+            file.path().to_str().unwrap(),
+            "--granularity",
+            "component",
+            "--format",
+            "csv",
+        ])
+        .rows();
+        assert!(
+            rows.len() == 2 && rows.iter().all(|row| number(row, "error_pct") < 1e-4),
+            "{rows:?}"
+        );
+    }
+}
