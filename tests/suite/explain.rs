@@ -12,7 +12,7 @@ fn the_diagram_of_a_trace() {
             "explain",
             &trace("late_store"),
             "--cycles",
-            "1000..1015",
+            "3000..3007",
             "--policy",
             "dt,nci",
         ])

@@ -130,6 +130,7 @@ fn notes(life: &Lifetime) -> impl Iterator<Item = String> {
     let events =
         life.events - life.flush_kind().map(FlushKind::cause).into_iter().collect::<Causes>();
     [
+        (!life.committed()).then(|| "squashed".to_owned()),
         life.redirect.map(|kind| flush("redirects the front end", kind)),
         life.flush.map(|caused| flush("flushes", caused.kind)),
         (!refusing.is_empty()).then(|| format!("refused by {refusing}")),

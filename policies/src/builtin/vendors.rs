@@ -49,9 +49,8 @@ pub(super) const IBS_OP: Tagging = Tagging {
 
 pub(super) const SPE: Tagging = Tagging {
     name: "spe",
-    summary: "Arm SPE: counts ops, records their latency, and buffers samples",
+    summary: "Arm SPE: counts ops, and buffers its samples",
     counter: Counter::Ops,
-    weight: Weight::Latency,
     events: Causes::of(&[
         Cause::Mispredict,
         Cause::Exception,
