@@ -14,8 +14,10 @@
 //! # Ok::<(), cyclestack::Error>(())
 //! ```
 
+mod check;
 mod cli;
 mod diagram;
+mod count;
 mod error;
 mod experiment;
 mod input;
@@ -23,11 +25,14 @@ mod names;
 mod output;
 mod overhead;
 mod profile;
+mod plan;
 mod progress;
 mod report;
 mod results;
 mod samples;
 mod statistics;
+mod stored;
+mod sweep;
 mod table;
 mod verify;
 mod workloads;

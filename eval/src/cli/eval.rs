@@ -51,7 +51,8 @@ impl Args {
             target_pct: self.target,
             ..self.sampling.experiment(self.policy.or(DEFAULT_POLICIES, context)?, self.jobs)
         };
-        let results = Results::new(&experiment, experiment.run(&self.inputs.inputs(context)?)?);
+        let inputs = self.inputs.inputs(context)?;
+        let results = Results::new(&experiment, experiment.run(&inputs)?).of(&inputs);
         let format = self.table.format;
         if self.compare || !format.for_people() {
             let notes = results

@@ -10,46 +10,16 @@ use cyclestack_policies::{AnyPolicy, Policies, Trigger};
 use cyclestack_spec::{Granularity, Stage};
 
 use super::Context;
+pub(super) use crate::count::count;
 use crate::error::{Error, Result};
 use crate::experiment::{Experiment, Rate};
 use crate::input::{Input, Origin, Setup};
 use crate::table::Format;
 use crate::{names, output};
 
-/// A count as people type it: `187500`, `187_500`, `2e6`, `10M`.
-pub(super) fn count(text: &str) -> Result<u64, String> {
-    let digits = text.trim().replace('_', "").to_lowercase();
-    let scientific = [("k", "e3"), ("m", "e6"), ("g", "e9")]
-        .iter()
-        .find_map(|(suffix, power)| Some(digits.strip_suffix(suffix)?.to_owned() + power));
-    let whole = |value: &f64| value.fract() == 0.0 && (0.0..9e15).contains(value);
-    let scaled = || {
-        scientific
-            .as_ref()
-            .unwrap_or(&digits)
-            .parse()
-            .ok()
-            .filter(whole)
-            .map(|value: f64| value as u64)
-    };
-    digits
-        .parse()
-        .ok()
-        .or_else(scaled)
-        .ok_or_else(|| "give a whole number, such as 187500 or 10M".into())
-}
-
 /// A preset's name, or a core file.
 pub(super) fn core(name: &Path) -> Result<CoreConfig> {
-    let bare = name.extension().is_none() && name.components().count() == 1;
-    match CoreConfig::preset(&name.to_string_lossy()) {
-        Ok(_) if name.is_file() => Err(Error::new(format!(
-            "`{0}` is both a preset and a file; write `./{0}` for the file, or rename it",
-            name.display()
-        ))),
-        preset if bare && !name.is_file() => Ok(preset?),
-        _ => Ok(CoreConfig::load(name)?),
-    }
+    crate::input::core_named(Path::new(""), name)
 }
 
 /// How inputs are run.
@@ -371,17 +341,4 @@ pub(super) struct TableFlags {
     pub format: Format,
     #[command(flatten)]
     pub output: OutputFlag,
-}
-
-#[cfg(test)]
-mod tests {
-    use super::count;
-
-    #[test]
-    fn a_count_is_read_as_people_type_it() {
-        let typed = ["187500", "187_500", "187.5k", "1.875e5"];
-        assert_eq!(typed.map(count), [const { Ok(187_500) }; 4]);
-        assert_eq!(count("18446744073709551615"), Ok(u64::MAX));
-        assert!(["", "-1", "1.5", "nan", "1e30", "ten"].iter().all(|text| count(text).is_err()));
-    }
 }

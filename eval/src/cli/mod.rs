@@ -1,5 +1,6 @@
 //! The command line. Each command has a file of its own, with its flags.
 
+mod check;
 mod eval;
 mod explain;
 mod export;
@@ -9,6 +10,7 @@ mod overhead;
 mod profile;
 mod score;
 mod verify;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -49,6 +51,12 @@ enum Command {
     Score(score::Args),
     /// The execution as a Kanata log
     Export(export::Args),
+    /// Holds policies to the bounds in a file: the gate for CI
+    Check(check::Args),
+
+    /// A large experiment that can be resumed, on threads, in shards or on Slurm
+    Sweep(sweep::Args),
+
     /// The policies, workloads, cores and knobs that can be named
     List(list::Args),
 
@@ -110,6 +118,10 @@ impl Command {
             Command::Verify(args) => args.run(context),
             Command::Score(args) => args.run(context),
             Command::Export(args) => args.run(context),
+            Command::Check(args) => args.run(context),
+
+            Command::Sweep(args) => args.run(context),
+
             Command::List(args) => args.run(context),
 
             Command::Completions { shell } => {

@@ -4,6 +4,7 @@ mod fan_out;
 mod pass;
 mod score;
 
+use std::borrow::Borrow;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
@@ -114,8 +115,7 @@ impl Experiment {
         digest: impl Fn(&Input, Observation) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         self.validate()?;
-        let threads =
-            NonZeroUsize::new(self.jobs.get() / inputs.len().max(1)).unwrap_or(NonZeroUsize::MIN);
+        let threads = threads_each(self.jobs, inputs.len());
         in_parallel(inputs, self.jobs, |input| {
             let mut run = input.open()?;
             let observation = self.observe(&mut run, threads)?;
@@ -153,6 +153,11 @@ impl Experiment {
             let stages = policy.about().stages.iter().filter(|stage| self.stages.contains(stage));
             stages.map(move |&stage| (policy, stage))
         })
+    }
+
+    /// How many scores an input gives.
+    pub(crate) fn scores_per_input(&self) -> usize {
+        self.lanes().count() * self.rates.len() * self.granularities.len()
     }
 
     /// Refuses what is empty or past a limit.
@@ -252,16 +257,21 @@ impl Experiment {
     }
 }
 
+/// The threads that each of so many inputs can have to itself.
+pub(crate) fn threads_each(jobs: NonZeroUsize, inputs: usize) -> NonZeroUsize {
+    NonZeroUsize::new(jobs.get() / inputs.max(1)).unwrap_or(NonZeroUsize::MIN)
+}
+
 /// Works on up to `jobs` inputs at a time. The results, and which error is reported, follow the
 /// order of the inputs.
-pub(crate) fn in_parallel<T: Send>(
-    inputs: &[Input],
+pub(crate) fn in_parallel<I: Borrow<Input> + Sync, T: Send>(
+    inputs: &[I],
     jobs: NonZeroUsize,
-    work: impl Fn(&Input) -> Result<T> + Sync,
+    work: impl Fn(&I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let [first, _, ..] = inputs else { return inputs.iter().map(work).collect() };
-    let bar =
-        first.setup.progress.bar(&format!("{} inputs", inputs.len()), Some(inputs.len() as u64));
+    let progress = &first.borrow().setup.progress;
+    let bar = progress.bar(&format!("{} inputs", inputs.len()), Some(inputs.len() as u64));
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(jobs.get().min(inputs.len()))
         .build()

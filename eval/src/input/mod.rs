@@ -152,6 +152,13 @@ impl Input {
         }
     }
 
+    /// The same input on another core. A trace is not changed by that.
+    pub(crate) fn on(&self, core: &CoreConfig) -> Input {
+        let mut input = self.clone();
+        input.setup.core = core.clone();
+        input
+    }
+
     /// The name that reports show.
     pub fn name(&self) -> &str {
         &self.name
@@ -231,6 +238,20 @@ impl Input {
             (None, None) => Player::Trace(Box::new(Trace::stdin(options)?)),
         };
         Ok(Run { input: self, player })
+    }
+}
+
+/// A preset's name, or the path of a core file from `folder`.
+pub(crate) fn core_named(folder: &Path, name: &Path) -> Result<CoreConfig> {
+    let bare = name.extension().is_none() && name.components().count() == 1;
+    let path = folder.join(name);
+    match CoreConfig::preset(&name.to_string_lossy()) {
+        Ok(_) if path.is_file() => Err(Error::new(format!(
+            "`{0}` is both a preset and a file; write `./{0}` for the file, or rename it",
+            name.display()
+        ))),
+        preset if bare && !path.is_file() => Ok(preset?),
+        _ => Ok(CoreConfig::load(path)?),
     }
 }
 

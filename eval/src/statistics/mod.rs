@@ -5,7 +5,7 @@ mod estimate;
 mod noise;
 mod summary;
 
-pub(crate) use comparison::{Comparison, compare};
+pub(crate) use comparison::{Comparison, compare, holm};
 pub(crate) use estimate::{Estimate, mean};
 pub(crate) use noise::NoiseModel;
 pub(crate) use summary::{Summary, summarise};

@@ -152,7 +152,16 @@ impl CoreConfig {
 
     /// This core with one field changed, such as `rob`, `l1d.kib` or `queues.integer.entries`.
     pub fn with(&self, field: &str, value: toml::Value) -> Result<CoreConfig, CoreConfigError> {
-        overrides::set(&self.0, &overrides::canonical(field), value)
+        self.with_all([(field, value)])
+    }
+
+    /// This core with several fields changed at once: only the result has to be a possible core.
+    pub fn with_all<'a>(
+        &self,
+        changes: impl IntoIterator<Item = (&'a str, toml::Value)>,
+    ) -> Result<CoreConfig, CoreConfigError> {
+        let set = |core, (field, value)| overrides::set(&core, &overrides::canonical(field), value);
+        (changes.into_iter().try_fold(self.0.clone(), set))
             .and_then(|core| limits::check(&core).map(|()| CoreConfig(core)))
             .map_err(|problem| problem.located(&[]))
     }

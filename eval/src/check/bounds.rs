@@ -1,0 +1,158 @@
+//! A bounds file. Whatever could not be judged is refused here, before anything runs.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cyclestack_policies::{AnyPolicy, Policies};
+use cyclestack_spec::{Granularity, Stage};
+
+use crate::count::count;
+use crate::error::Result;
+use crate::experiment::Rate;
+use crate::input::Input;
+use crate::plan::{self, Place, Plan, Section};
+use crate::progress::Progress;
+
+const MAX_TABLES: usize = 1000;
+/// The most policies times stages, granularities, rates, cores and inputs, over the whole file.
+const MAX_FIGURES: usize = 100_000;
+
+/// The limits on one policy in one setting. A `[[bound]]` with lists gives one for each combination.
+pub(crate) struct Bound {
+    pub place: Place,
+    pub plan: Arc<Plan>,
+    pub question: Question,
+    /// All on one core.
+    pub inputs: Arc<[Input]>,
+    pub limits: Arc<Limits>,
+}
+
+/// What is asked of a run.
+#[derive(Clone)]
+pub(crate) struct Question {
+    pub policy: AnyPolicy,
+    pub stage: Stage,
+    pub granularity: Granularity,
+    pub rate: Rate,
+}
+
+impl PartialEq for Question {
+    fn eq(&self, other: &Question) -> bool {
+        (self.policy.label(), self.stage, self.granularity, self.rate)
+            == (other.policy.label(), other.stage, other.granularity, other.rate)
+    }
+}
+
+pub(crate) struct Limits {
+    pub mean_error_pct: Option<f64>,
+    pub error_pct: Option<f64>,
+    pub bias_pct: Option<f64>,
+    pub storage_bytes: Option<u64>,
+    /// The policies that it must beat.
+    pub rivals: Vec<AnyPolicy>,
+}
+
+impl Limits {
+    fn read(section: &mut Section, policies: &Policies) -> Result<Limits> {
+        Ok(Limits {
+            mean_error_pct: section.one(&["max_mean_error_pct"], percentage)?,
+            error_pct: section.one(&["max_error_pct"], percentage)?,
+            bias_pct: section.one(&["max_bias_pct"], percentage)?,
+            storage_bytes: section.one(&["max_storage_bytes"], count)?,
+            rivals: plan::policies(section, &["better_than"], policies)?,
+        })
+    }
+
+    fn need_intervals(&self) -> bool {
+        self.mean_error_pct.is_some() || self.error_pct.is_some() || !self.rivals.is_empty()
+    }
+
+    /// Why these limits cannot be judged under `plan`, if they cannot.
+    fn fault(&self, plan: &Plan) -> Option<String> {
+        let experiment = &plan.experiment;
+        if !self.need_intervals() && self.bias_pct.is_none() && self.storage_bytes.is_none() {
+            let keys = "max_mean_error_pct, max_error_pct, max_bias_pct, max_storage_bytes";
+            return Some(format!("this bound has no limit; add {keys} or better_than"));
+        }
+        if self.need_intervals() && experiment.seeds.clone().count() < 2 {
+            return Some("one seed gives no confidence interval; set `seeds` to 2 or more".into());
+        }
+        let sampled =
+            |policy: &AnyPolicy| experiment.lanes().any(|(p, _)| p.label() == policy.label());
+        if let Some(policy) = experiment.policies.iter().find(|policy| !sampled(policy)) {
+            return Some(format!("{policy} does not sample at that stage; bound it apart"));
+        }
+        experiment.lanes().find_map(|(policy, stage)| {
+            if self.rivals.iter().any(|rival| rival.label() == policy.label()) {
+                return Some(format!("{policy} cannot be better than itself"));
+            }
+            if let Some(rival) = self.rivals.iter().find(|r| !r.about().stages.contains(&stage)) {
+                return Some(format!(
+                    "{rival} does not sample at {stage}; set `stage` to one that it shares with {policy}"
+                ));
+            }
+            let mut involved = std::iter::once(policy).chain(&self.rivals);
+            let blind = involved.find(|policy| !policy.about().causes_at.contains(&stage))?;
+            experiment.granularities.contains(&Granularity::Component).then(|| {
+                format!("{blind} records no causes at {stage}, so it has no error by component")
+            })
+        })
+    }
+}
+
+impl Bound {
+    /// Its own question, then the same one of each rival.
+    pub fn questions(&self) -> impl Iterator<Item = Question> {
+        let policies = std::iter::once(&self.question.policy).chain(&self.limits.rivals);
+        policies.map(|policy| Question { policy: policy.clone(), ..self.question })
+    }
+}
+
+/// The bounds in a file, of which there is at least one.
+pub(crate) fn read(path: &Path, policies: &Policies, progress: &Progress) -> Result<Vec<Bound>> {
+    let mut top = Section::read(path)?;
+    let tables = top.sections(&["bound", "bounds"])?;
+    top.finish()?;
+    if !(1..=MAX_TABLES).contains(&tables.len()) {
+        let cause = format!("it has {} [[bound]] tables; write 1 to {MAX_TABLES}", tables.len());
+        return Err(top.place.error(cause));
+    }
+    let (mut bounds, mut figures) = (Vec::new(), 0usize);
+    for mut table in tables {
+        let place = table.place.clone();
+        let limits = Arc::new(Limits::read(&mut table, policies)?);
+        let plan = Arc::new(Plan::read(table, policies, progress)?);
+        let Plan { experiment, inputs, cores, .. } = &*plan;
+        let factors = [experiment.scores_per_input(), 1 + limits.rivals.len(), cores.len()];
+        figures =
+            figures.saturating_add(factors.into_iter().fold(inputs.len(), usize::saturating_mul));
+        if figures > MAX_FIGURES {
+            let cause = format!("the bounds so far need over {MAX_FIGURES} figures; use `sweep`");
+            return Err(place.error(cause));
+        }
+        if let Some(fault) = limits.fault(&plan) {
+            return Err(place.error(fault));
+        }
+        for core in cores {
+            let inputs: Arc<[Input]> = inputs.iter().map(|input| input.on(core)).collect();
+            for (policy, stage) in experiment.lanes() {
+                for &rate in &experiment.rates {
+                    bounds.extend(experiment.granularities.iter().map(|&granularity| Bound {
+                        place: place.clone(),
+                        plan: Arc::clone(&plan),
+                        question: Question { policy: policy.clone(), stage, granularity, rate },
+                        inputs: Arc::clone(&inputs),
+                        limits: Arc::clone(&limits),
+                    }));
+                }
+            }
+        }
+    }
+    Ok(bounds)
+}
+
+fn percentage(text: &str) -> Result<f64, String> {
+    let value = plan::number(text.trim().trim_end_matches('%'))?;
+    let possible = (0.0..=100.0).contains(&value);
+    possible.then_some(value).ok_or_else(|| format!("give a percentage from 0 to 100, not {value}"))
+}

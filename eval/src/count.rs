@@ -1,0 +1,37 @@
+//! Whole numbers in flags and files.
+
+/// A count as people type it: `187500`, `187_500`, `2e6`, `10M`.
+pub(crate) fn count(text: &str) -> Result<u64, String> {
+    let digits = text.trim().replace('_', "").to_lowercase();
+    let scientific = [("k", "e3"), ("m", "e6"), ("g", "e9")]
+        .iter()
+        .find_map(|(suffix, power)| Some(digits.strip_suffix(suffix)?.to_owned() + power));
+    let whole = |value: &f64| value.fract() == 0.0 && (0.0..9e15).contains(value);
+    let scaled = || {
+        scientific
+            .as_ref()
+            .unwrap_or(&digits)
+            .parse()
+            .ok()
+            .filter(whole)
+            .map(|value: f64| value as u64)
+    };
+    digits
+        .parse()
+        .ok()
+        .or_else(scaled)
+        .ok_or_else(|| "give a whole number, such as 187500 or 10M".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::count;
+
+    #[test]
+    fn a_count_is_read_as_people_type_it() {
+        let typed = ["187500", "187_500", "187.5k", "1.875e5"];
+        assert_eq!(typed.map(count), [const { Ok(187_500) }; 4]);
+        assert_eq!(count("18446744073709551615"), Ok(u64::MAX));
+        assert!(["", "-1", "1.5", "nan", "1e30", "ten"].iter().all(|text| count(text).is_err()));
+    }
+}
