@@ -1,6 +1,6 @@
 //! What holds of every program on every core.
 
-use cyclestack_spec::{Cause, Causes, Cycle, Execution, Pc};
+use cyclestack_spec::{Cause, Causes, Cycle, Execution, Pc, laws};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -80,6 +80,16 @@ fn every_execution_is_well_formed_and_commits_what_the_emulator_runs() {
         }
     }
     assert_eq!(Causes::ALL - seen, Causes::of(&[Cause::Bubble, Cause::Unknown]));
+}
+
+#[test]
+fn the_streaming_reference_equals_the_rule_on_what_the_core_emits() {
+    for (_, _, mut simulation) in cases().take(6) {
+        let mut execution = Execution::record(&mut simulation).unwrap();
+        execution.lifetimes.truncate(1500);
+        while execution.lifetimes.pop_if(|life| !life.committed()).is_some() {}
+        assert_eq!(laws::streaming_equals_slot_by_slot(&execution), Ok(()));
+    }
 }
 
 #[test]
