@@ -1,6 +1,7 @@
 //! The command line. Each command has a file of its own, with its flags.
 
 mod check;
+mod diff;
 mod eval;
 mod explain;
 mod export;
@@ -56,6 +57,8 @@ enum Command {
 
     /// A large experiment that can be resumed, on threads, in shards or on Slurm
     Sweep(sweep::Args),
+    /// What changed between two programs or two cores
+    Diff(diff::Args),
 
     /// The policies, workloads, cores and knobs that can be named
     List(list::Args),
@@ -121,6 +124,7 @@ impl Command {
             Command::Check(args) => args.run(context),
 
             Command::Sweep(args) => args.run(context),
+            Command::Diff(args) => args.run(context),
 
             Command::List(args) => args.run(context),
 

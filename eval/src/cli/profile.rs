@@ -1,5 +1,6 @@
 //! `profile`: the cycle stacks, exact or as policies see them.
 
+use std::io::{IsTerminal, stdout};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -9,6 +10,7 @@ use super::flags::{JobsFlag, OutputFlag, PolicyFlag, SamplingFlags, SetupFlags, 
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::experiment::Experiment;
+use crate::output;
 use crate::profile::format::{self, Format, Layout, Screen};
 use crate::profile::{By, Profiled, Request};
 
@@ -67,6 +69,11 @@ impl LayoutFlags {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
+        if self.format == Format::Pprof && self.output.output.is_none() && stdout().is_terminal() {
+            return Err(Error::new(
+                "pprof is a binary format; give a file, as in -o profile.pb.gz",
+            ));
+        }
         let request = Request {
             stages: self.stage.stages()?,
             sampling: self.sampling(context)?,
@@ -75,7 +82,8 @@ impl Args {
         let layout = self.layout.layout(&self.output);
         let profiled = Profiled::of(&self.setup.input(&self.input, context)?, &request)?;
         layout.by.map_or(Ok(()), |by| profiled.require(by))?;
-        self.output.write(format::render(&profiled, self.format, &layout))?;
+        let file = self.output.output.as_deref();
+        output::write(file, |out| format::write(&profiled, self.format, &layout, out))?;
         Ok(Status::Fine)
     }
 

@@ -13,6 +13,8 @@ use super::stack::Part;
 const NOTABLE_PCT: f64 = 1.0;
 /// The same, where one of DCPI's rules of thumb is met.
 const SUSPECT_PCT: f64 = 0.1;
+/// The same, for what is left of one kind of loss when its findings are taken away.
+const SPREAD_PCT: f64 = 5.0;
 /// What rests on fewer samples is not significant.
 pub(super) const SIGNIFICANT: u64 = 100;
 
@@ -26,11 +28,11 @@ pub(super) enum Problem {
     Replays,
     /// Dispatch slots lost to its exceptions and serialising flushes.
     Traps,
-    /// Commit stalls with it at the head of the window.
+    /// Commit stalls for it, or starves while a full store queue keeps it out of the window.
     RetireDelay,
     /// Dispatch stalls that it ends, and that no other finding explains.
     Holder,
-    /// Dispatch starves in its function.
+    /// Dispatch starves before it.
     FrontEnd,
 }
 
@@ -49,7 +51,11 @@ impl Problem {
             Problem::Mispredictions => flush && !replay && !trap,
             Problem::Replays => flush && replay,
             Problem::Traps => flush && trap,
-            Problem::RetireDelay => part.state == Some(State::Stall),
+            Problem::RetireDelay => {
+                let kept_out = part.causes.contains(Cause::StoreQueue)
+                    && (part.causes & Causes::FETCH_MISSES).is_empty();
+                part.state == Some(State::Stall) || part.state == Some(State::Starved) && kept_out
+            }
             Problem::FrontEnd => part.state == Some(State::Starved),
             Problem::Holder => false,
         }
@@ -72,10 +78,12 @@ impl Problem {
 pub(super) struct Finding {
     pub problem: Problem,
     pub pc: Pc,
+    /// If it sums instructions that are each too small to report: how many. `pc` is the largest.
+    pub spread_over: Option<usize>,
     /// Its cost at [`Problem::stage`], and that in percent of the stage's time.
     pub cycles: f64,
     pub percent: f64,
-    /// The largest part of that cost.
+    /// The causes of the largest part of that cost.
     pub causes: Causes,
     /// Whether it meets DCPI's rule of thumb.
     pub suspect: bool,
@@ -102,92 +110,124 @@ impl Finding {
     pub fn significant(&self) -> bool {
         self.samples >= SIGNIFICANT
     }
+
+    fn is_notable(&self) -> bool {
+        self.percent >= if self.suspect { SUSPECT_PCT } else { NOTABLE_PCT }
+    }
+
+    /// Whether it is the reason for holds that end with its own instruction.
+    fn explains(&self, hold: &Hold) -> bool {
+        match self.problem {
+            Problem::Mispredictions | Problem::Replays | Problem::Traps => {
+                hold.resources.contains(Cause::Recovery)
+            }
+            Problem::RetireDelay => !hold.resources.contains(Cause::Recovery),
+            Problem::Holder | Problem::FrontEnd => false,
+        }
+    }
 }
 
 impl Profiled {
     /// The findings, costliest first.
     pub(super) fn findings(&self) -> Vec<Finding> {
-        use Problem::{FrontEnd, Holder, Mispredictions, Replays, RetireDelay, Traps};
-        let notable = |finding: &Finding| {
-            finding.percent >= if finding.suspect { SUSPECT_PCT } else { NOTABLE_PCT }
-        };
+        use Problem::{FrontEnd, Mispredictions, Replays, RetireDelay, Traps};
         let instructions = self.places(By::Instruction);
-        let mut findings: Vec<_> = (instructions.iter())
-            .flat_map(|place| {
-                [Mispredictions, Replays, Traps, RetireDelay].map(|p| self.finding(p, place))
-            })
-            .filter(notable)
-            .collect();
-
-        // Starved time is spread thin, so it is summed first, and shown at its worst instruction.
-        let instruction = |pc: Pc| instructions.binary_search_by_key(&pc, |place| place.pc).ok();
-        let starved =
-            |&index: &usize| instructions[index].exact(Stage::Dispatch).within(State::Starved);
-        let regions = if self.knows(By::Function) { By::Function } else { By::Block };
-        for region in self.places(regions) {
-            let members = region.members.iter().filter_map(|&pc| instruction(pc));
-            let worst = members.max_by(|a, b| starved(a).total_cmp(&starved(b)));
-            let pc = worst.map_or(region.pc, |index| instructions[index].pc);
-            findings
-                .extend(Some(Finding { pc, ..self.finding(FrontEnd, &region) }).filter(notable));
-        }
-
-        for (holder, holds) in self.holds_by_holder() {
-            let chain = std::iter::once(holder).chain(self.activities.feeders(holder));
-            let delay_of =
-                |pc| findings.iter().position(|f| f.problem == RetireDelay && f.pc == pc);
-            let cycles = holds.iter().map(|hold| hold.cycles).sum();
-            if let Some(index) = chain.into_iter().find_map(delay_of) {
-                findings[index].holds.extend(holds);
-                rank(&mut findings[index].holds, |hold| hold.cycles);
-                continue;
+        let (mut findings, mut spread) = (Vec::new(), Vec::new());
+        for problem in [Mispredictions, Replays, Traps, RetireDelay, FrontEnd] {
+            let mut minor = Vec::new();
+            for place in &instructions {
+                match self.finding(problem, &[place]) {
+                    Some(finding) if finding.is_notable() => findings.push(finding),
+                    Some(finding) => minor.push((place, finding.cycles)),
+                    None => {}
+                }
             }
-            let finding = Finding {
-                problem: Holder,
-                pc: holder,
-                cycles,
-                percent: self.exact(Stage::Dispatch).percent(cycles),
-                causes: holds.first().map(|hold| hold.resources).unwrap_or_default(),
-                suspect: false,
-                samples: self.activity(holder).executions,
-                holds,
-                sightings: Vec::new(),
-            };
-            findings.extend(Some(finding).filter(notable));
+            rank(&mut minor, |&(_, cycles)| cycles);
+            let places: Vec<_> = minor.into_iter().map(|(place, _)| place).collect();
+            spread.extend(self.finding(problem, &places).filter(|rest| rest.percent >= SPREAD_PCT));
         }
+        let holders = self.share_out_holds(&mut findings);
+        findings.extend(holders.into_iter().filter(Finding::is_notable).chain(spread));
         rank(&mut findings, |finding| finding.percent);
         findings
     }
 
-    fn finding(&self, problem: Problem, place: &Place) -> Finding {
-        let exact = self.exact(problem.stage());
-        let stack = place.stack(exact);
-        let cycles = stack.sum(|part| problem.costs(part));
-        let parts = stack.parts().filter(|&(part, _)| problem.costs(part));
-        let largest = parts.max_by(|a, b| a.1.total_cmp(&b.1));
+    /// What a problem costs these instructions, of which the first is the costliest.
+    fn finding(&self, problem: Problem, places: &[&Place]) -> Option<Finding> {
+        let (exact, pc) = (self.exact(problem.stage()), places.first()?.pc);
+        let mut by_causes: BTreeMap<Causes, f64> = BTreeMap::new();
+        for (part, cycles) in places.iter().flat_map(|place| place.stack(exact).parts()) {
+            if problem.costs(part) {
+                *by_causes.entry(part.causes).or_default() += cycles;
+            }
+        }
+        let (&causes, _) = by_causes.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
+        let cycles = by_causes.values().sum();
+        let share = |column| places.iter().map(|place| place.percent(column)).sum::<f64>();
         let views = self.views().iter().filter(|column| column.stage == exact.stage);
         let sightings = views.filter_map(|column| {
-            let (view, seen_pct) = (column.view.as_ref()?, place.percent(column));
+            let (view, seen_pct) = (column.view.as_ref()?, share(column));
             let samples = (view.samples as f64 * seen_pct / 100.0).round() as u64;
             Some(Sighting {
                 policy: view.policy.clone(),
                 seen_pct,
-                exact_pct: place.percent(exact),
+                exact_pct: share(exact),
                 samples,
                 significant: samples >= SIGNIFICANT,
             })
         });
-        Finding {
+        Some(Finding {
             problem,
-            pc: place.pc,
+            pc,
+            spread_over: (places.len() > 1).then_some(places.len()),
             cycles,
             percent: exact.percent(cycles),
-            causes: largest.map(|(part, _)| part.causes).unwrap_or_default(),
-            suspect: problem.suspects(self.activity(place.pc)),
-            samples: place.members.iter().map(|&pc| self.activity(pc).executions).sum(),
+            causes,
+            suspect: places.len() == 1 && problem.suspects(self.activity(pc)),
+            samples: places.iter().map(|place| self.activity(place.pc).executions).sum(),
             holds: Vec::new(),
             sightings: sightings.collect(),
+        })
+    }
+
+    /// Gives each hold to the finding at its holder, or else at the nearest of the holder's
+    /// feeders. Returns a finding for each holder with holds left over.
+    fn share_out_holds(&self, findings: &mut [Finding]) -> Vec<Finding> {
+        let mut holders = Vec::new();
+        for (holder, holds) in self.holds_by_holder() {
+            let chain = std::iter::once(holder).chain(self.activities.feeders(holder));
+            let all = || findings.iter().enumerate();
+            let nearby: Vec<usize> = chain
+                .flat_map(|pc| all().filter(move |(_, finding)| finding.pc == pc))
+                .filter(|(_, finding)| {
+                    finding.pc == holder || finding.problem == Problem::RetireDelay
+                })
+                .map(|(index, _)| index)
+                .collect();
+            let mut left = Vec::new();
+            for hold in holds {
+                match nearby.iter().find(|&&index| findings[index].explains(&hold)) {
+                    Some(&index) => findings[index].holds.push(hold),
+                    None => left.push(hold),
+                }
+            }
+            let cycles = left.iter().map(|hold| hold.cycles).sum();
+            let causes = left.first().map(|hold| hold.resources);
+            holders.extend(causes.map(|causes| Finding {
+                problem: Problem::Holder,
+                pc: holder,
+                spread_over: None,
+                cycles,
+                percent: self.exact(Stage::Dispatch).percent(cycles),
+                causes,
+                suspect: false,
+                samples: self.activity(holder).executions,
+                holds: left,
+                sightings: Vec::new(),
+            }));
         }
+        findings.iter_mut().for_each(|finding| rank(&mut finding.holds, |hold| hold.cycles));
+        holders
     }
 
     /// Each holder's holds, longest first.

@@ -2,6 +2,7 @@
 
 mod activity;
 mod columns;
+mod diff;
 mod findings;
 pub(crate) mod format;
 mod places;
@@ -14,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cyclestack_model::Summary;
 use cyclestack_spec::{Causes, CodeMap, Pc, Stacks, Stage, State};
 
+pub(crate) use diff::Diff;
 pub(crate) use places::By;
 
 use crate::error::Result;

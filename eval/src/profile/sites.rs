@@ -46,7 +46,8 @@ impl Site {
     pub fn callers(&self) -> Vec<&str> {
         let mut names = self.frames.iter().rev().map(|frame| frame.function.as_deref());
         let outermost = names.next().flatten();
-        self.function.as_deref().or(outermost).into_iter().chain(names.flatten()).collect()
+        let symbol = self.function.as_deref().map(original_name);
+        symbol.or(outermost).into_iter().chain(names.flatten()).collect()
     }
 
     /// As in `main > butterfly, fft.c:12`.
@@ -54,6 +55,14 @@ impl Site {
         let callers = Some(self.callers().join(" > ")).filter(|names| !names.is_empty());
         callers.into_iter().chain(self.short_line()).collect::<Vec<_>>().join(", ")
     }
+}
+
+/// A symbol without the suffix that a compiler gives to its copies and parts of a function.
+pub(super) fn original_name(symbol: &str) -> &str {
+    const SUFFIXES: [&str; 7] =
+        [" [clone ", ".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".cold"];
+    &symbol
+        [..SUFFIXES.iter().filter_map(|suffix| symbol.find(suffix)).min().unwrap_or(symbol.len())]
 }
 
 pub(super) fn file_name(path: &str) -> &str {

@@ -4,6 +4,9 @@ use std::cmp::Reverse;
 
 use cyclestack_spec::{Cause, Causes, State};
 
+/// With a larger share of `base` time than this, a place has no loss worth naming.
+const EFFICIENT: f64 = 0.75;
+
 /// What a piece of time was spent on. A policy that records no causes does not say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Part {
@@ -74,15 +77,15 @@ impl Stack {
         cycles.filter(|&(_, cycles)| cycles > 0.0)
     }
 
-    /// The largest part within `state`.
-    pub fn largest(&self, state: Option<State>) -> Option<Part> {
+    /// The largest part of the state that loses most, in words; `base` where little is lost.
+    pub fn main_loss(&self) -> String {
+        let efficient = self.within(State::Base) > EFFICIENT * self.cycles();
+        let states = self.states().filter(|&(state, _)| (state == Some(State::Base)) == efficient);
+        let Some((state, _)) = states.max_by(|a, b| a.1.total_cmp(&b.1)) else {
+            return String::new();
+        };
         let within = self.ticks.iter().filter(|(part, _)| part.state == state);
-        within.min_by_key(|&&(_, ticks)| Reverse(ticks)).map(|&(part, _)| part)
-    }
-
-    /// The largest part of the largest state, in words.
-    pub fn mostly(&self) -> String {
-        let state = self.states().max_by(|a, b| a.1.total_cmp(&b.1));
-        state.and_then(|(state, _)| self.largest(state)).map(Part::label).unwrap_or_default()
+        let largest = within.min_by_key(|&&(_, ticks)| Reverse(ticks));
+        largest.map(|(part, _)| part.label()).unwrap_or_default()
     }
 }

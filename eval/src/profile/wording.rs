@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use cyclestack_spec::{Cause, Causes, Kind, Pc, Stage, State};
+use cyclestack_spec::{Cause, Causes, Kind, Pc, Stage};
 
 use super::Profiled;
 use super::activity::Activity;
-use super::findings::{Finding, Problem, SIGNIFICANT};
-use super::places::rank;
+use super::findings::{Finding, Problem, SIGNIFICANT, Sighting};
 
 /// As in `1,234,567`.
 pub(super) fn count(number: u64) -> String {
@@ -40,7 +39,7 @@ fn noun(kind: Kind) -> &'static str {
         Kind::Store => "store",
         Kind::Branch => "branch",
         Kind::Jump => "jump",
-        Kind::Indirect => "indirect call or jump",
+        Kind::Indirect => "indirect jump or call",
         Kind::Return => "return",
         Kind::System => "system instruction",
         _ => "instruction",
@@ -99,7 +98,14 @@ impl Profiled {
         let activity = self.activity(finding.pc);
         let (noun, has) = (noun(activity.kind), |cause| finding.causes.contains(cause));
         let inferred = if self.flushes_are_inferred() { " (inferred)" } else { "" };
+        let spread = finding.spread_over.is_some();
         match finding.problem {
+            Problem::Mispredictions if spread && has(Cause::Unknown) => {
+                format!("Flushes{inferred}")
+            }
+            Problem::Mispredictions if spread => format!("Mispredictions{inferred}"),
+            Problem::Replays if spread => format!("Replays{inferred}"),
+            Problem::RetireDelay if spread => "Commit stalls".into(),
             Problem::Mispredictions if has(Cause::Unknown) => {
                 format!("Flushes after this {noun}{inferred}")
             }
@@ -107,10 +113,16 @@ impl Profiled {
             Problem::Replays => format!("Replayed {noun}{inferred}"),
             Problem::Traps if has(Cause::Exception) => format!("Exceptions{inferred}"),
             Problem::Traps => format!("Serialising flushes{inferred}"),
+            Problem::RetireDelay if has(Cause::StoreQueue) => {
+                "Stores that fill the store queue".into()
+            }
             Problem::RetireDelay if has(Cause::DcacheMiss) || has(Cause::LlcMiss) => {
                 "Data cache misses".into()
             }
             Problem::RetireDelay if has(Cause::DtlbMiss) => "Data TLB misses".into(),
+            Problem::RetireDelay if has(Cause::IcacheMiss) || has(Cause::ItlbMiss) => {
+                "Slow restart after a fetch miss".into()
+            }
             Problem::RetireDelay if self.is_in_a_chain(finding.pc) => {
                 format!("Dependence chain through this {noun}")
             }
@@ -125,8 +137,35 @@ impl Profiled {
 
     /// The evidence for a finding, in a few sentences.
     pub(super) fn explanation(&self, finding: &Finding) -> String {
+        let mut sentences = vec![self.evidence(finding)];
+        let waits = matches!(finding.problem, Problem::RetireDelay | Problem::Holder);
+        if waits && finding.spread_over.is_none() {
+            sentences.extend(self.dependence(finding.pc));
+        }
+        if finding.problem != Problem::Holder {
+            sentences.extend(self.backlog(finding));
+        }
+        if !finding.significant() {
+            sentences.push(format!("Not significant: under {SIGNIFICANT} runs."));
+        }
+        sentences.extend(finding.sightings.iter().map(|seen| {
+            let Sighting { policy, seen_pct, exact_pct, .. } = seen;
+            let doubt = if seen.significant { "" } else { ": not significant" };
+            let samples = counted(seen.samples, "sample");
+            format!(
+                "{policy} sees {seen_pct:.1}% here, of a true {exact_pct:.1}% ({samples}{doubt})."
+            )
+        }));
+        sentences.join(" ")
+    }
+
+    fn evidence(&self, finding: &Finding) -> String {
         let (activity, subject) = (self.activity(finding.pc), self.quoted(finding.pc));
-        let mut sentences = vec![match finding.problem {
+        if let Some(instructions) = finding.spread_over {
+            let instructions = counted(instructions as u64, "instruction");
+            return format!("{instructions} lose under 1% each; the most, {subject}.");
+        }
+        match finding.problem {
             Problem::Mispredictions => format!("{subject} {}.", self.flushes(finding)),
             Problem::Replays => format!(
                 "{subject} is thrown away and fetched again {} in {}.",
@@ -145,28 +184,8 @@ impl Profiled {
                 let waiter = finding.holds.first().map_or(finding.pc, |hold| hold.waiter);
                 format!("{subject} is the holder, and mostly {} waits.", self.quoted(waiter))
             }
-            Problem::FrontEnd => {
-                format!("The front end delivers nothing, most of all before {subject}.")
-            }
-        }];
-        if matches!(finding.problem, Problem::RetireDelay | Problem::Holder) {
-            sentences.extend(self.dependence(finding.pc));
+            Problem::FrontEnd => format!("The front end delivers nothing before {subject}."),
         }
-        if finding.problem == Problem::RetireDelay {
-            sentences.extend(self.backlog(finding));
-        }
-        if !finding.significant() {
-            sentences.push(format!("Not significant: under {SIGNIFICANT} runs."));
-        }
-        sentences.extend(finding.sightings.iter().map(|seen| {
-            let doubt = if seen.significant { "" } else { ": not significant" };
-            let (policy, samples) = (&seen.policy, counted(seen.samples, "sample"));
-            format!(
-                "{policy} puts {:.1}% here, for {:.1}% ({samples}{doubt}).",
-                seen.seen_pct, seen.exact_pct
-            )
-        }));
-        sentences.join(" ")
     }
 
     /// As in `` `ld a3,8(a5)` (0x10162) ``.
@@ -230,17 +249,20 @@ impl Profiled {
     /// What an instruction waits for before it can issue.
     fn dependence(&self, pc: Pc) -> Option<String> {
         let feeders = self.activities.feeders(pc);
-        let source = self.origin(pc).filter(|&origin| origin != pc);
-        if feeders.last() == Some(&pc) && source.is_none() {
+        let is_load = |pc| self.activity(pc).kind == Kind::Load;
+        let origin = self.origin(pc);
+        let chase = origin.is_some_and(|origin| is_load(origin) && self.is_in_a_chain(origin));
+        let chase = if chase && is_load(pc) { ": a pointer chase" } else { "" };
+        if feeders.last() == Some(&pc) && origin.is_none_or(|origin| origin == pc) {
             let chain = counted(feeders.len() as u64, "instruction");
-            return Some(format!("Each run waits for the last, in a chain of {chain}."));
+            return Some(format!("It waits for its own last result, through {chain}{chase}."));
         }
-        let source = source.or(feeders.first().copied())?;
+        let source = origin.or(feeders.first().copied())?;
         let noun = noun(self.activity(source).kind);
-        Some(format!("It is fed by the {noun} {}.", self.quoted(source)))
+        Some(format!("It is fed by the {noun} {}{chase}.", self.quoted(source)))
     }
 
-    /// The dispatch stalls behind a late instruction, and their main holder.
+    /// The dispatch stalls behind an instruction, and their main holder.
     fn backlog(&self, finding: &Finding) -> Option<String> {
         let mut by_holder: BTreeMap<(Causes, Pc), f64> = BTreeMap::new();
         for hold in &finding.holds {
@@ -248,23 +270,12 @@ impl Profiled {
         }
         let percent = self.exact(Stage::Dispatch).percent(by_holder.values().sum());
         let (&(resources, holder), _) = by_holder.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
-        let holder = if holder == finding.pc { "it".into() } else { self.quoted(holder) };
+        let holder = if holder == finding.pc { "itself".into() } else { self.quoted(holder) };
         let obstacle = obstacle(resources);
         (percent >= 0.5).then(|| {
             format!(
-                "Dispatch stalls {percent:.1}% behind it, mostly on {obstacle} that {holder} frees."
+                "Behind it, dispatch stalls {percent:.1}%, mostly for {obstacle} (holder: {holder})."
             )
         })
-    }
-
-    /// A stage's largest kinds of lost time, as in `stall rob 40.1%, flush mispredict 9.0%`.
-    pub(super) fn losses(&self, stage: Stage) -> String {
-        let column = self.exact(stage);
-        let lost = column.total.parts().filter(|(part, _)| part.state != Some(State::Base));
-        let mut lost: Vec<_> = lost.map(|(part, cycles)| (part, column.percent(cycles))).collect();
-        rank(&mut lost, |&(_, percent)| percent);
-        let largest = lost.iter().take(3);
-        let words = largest.map(|(part, percent)| format!("{} {percent:.1}%", part.label()));
-        words.collect::<Vec<_>>().join(", ")
     }
 }

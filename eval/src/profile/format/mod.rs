@@ -1,15 +1,23 @@
 //! A profile in each format.
 
 mod csv;
+mod folded;
+mod html;
+pub(super) mod json;
+mod pprof;
 mod screen;
+mod svg;
 mod tables;
 mod terminal;
+
+use std::io::{self, Write};
 
 use cyclestack_spec::State;
 
 pub(crate) use screen::Screen;
 
 use super::{By, Profiled};
+use crate::report::palette::Colour;
 use crate::table;
 
 /// A format for profiles.
@@ -20,16 +28,26 @@ pub(crate) enum Format {
     Table,
     /// One row for each stage, place, state and causes
     Csv,
+    /// Everything, for scripts
+    Json,
     /// For a README or a pull request
     Markdown,
     /// For a paper; needs the booktabs package
     Latex,
+    /// One page, from functions down to instructions
+    Html,
+    /// A figure of the costliest places
+    Svg,
+    /// For pprof
+    Pprof,
+    /// For flame graphs
+    Folded,
 }
 
 impl Format {
     /// Whether it shows findings or holders.
     pub fn needs_activity(self) -> bool {
-        !matches!(self, Format::Csv)
+        !matches!(self, Format::Csv | Format::Svg | Format::Pprof | Format::Folded)
     }
 }
 
@@ -48,7 +66,7 @@ impl Layout {
         self.by.unwrap_or(By::Instruction)
     }
 
-    pub(super) fn rows(&self) -> usize {
+    fn rows(&self) -> usize {
         self.top.unwrap_or(20)
     }
 
@@ -57,26 +75,54 @@ impl Layout {
         self.top.unwrap_or(6)
     }
 
-    /// The table that leads, with its rows, and the one that follows the findings.
-    fn sections(&self, profiled: &Profiled) -> (Option<(By, usize)>, Option<(By, usize)>) {
+    /// The table before the findings and the one after them, each with its rows.
+    fn sections(&self, profiled: &Profiled) -> [Option<(By, usize)>; 2] {
+        let functions = profiled.knows(By::Function).then_some((By::Function, self.brief_rows()));
         match self.by {
-            Some(by) => (Some((by, self.rows())), None),
-            None => (
-                profiled.knows(By::Function).then_some((By::Function, self.brief_rows())),
-                Some((By::Instruction, self.rows())),
-            ),
+            Some(by) => [Some((by, self.rows())), None],
+            None => [functions, Some((By::Instruction, self.rows()))],
         }
     }
 }
 
-pub(crate) fn render(profiled: &Profiled, format: Format, layout: &Layout) -> Vec<u8> {
+pub(crate) fn write(
+    profiled: &Profiled,
+    format: Format,
+    layout: &Layout,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let tables = |format| table::render_all(&tables::all(profiled, layout), format);
-    match format {
-        Format::Table => terminal::render(profiled, layout).into(),
-        Format::Csv => csv::table(profiled, layout.by()).render(table::Format::Csv).into(),
-        Format::Markdown => tables(table::Format::Markdown).into(),
-        Format::Latex => tables(table::Format::Latex).into(),
+    let text = match format {
+        Format::Table => terminal::render(profiled, layout),
+        Format::Csv => csv::table(profiled, layout.by()).render(table::Format::Csv),
+        Format::Json => json::render(profiled, layout.by()),
+        Format::Markdown => tables(table::Format::Markdown),
+        Format::Latex => tables(table::Format::Latex),
+        Format::Html => html::render(profiled, layout),
+        Format::Svg => svg::render(profiled, layout),
+        Format::Folded => folded::render(profiled, layout.by()),
+        Format::Pprof => return pprof::write(profiled, out),
+    };
+    out.write_all(text.as_bytes())
+}
+
+/// Rounds amounts to whole cycles so that the errors do not add up.
+#[derive(Default)]
+struct Rounder {
+    sum: f64,
+}
+
+impl Rounder {
+    fn whole(&mut self, cycles: f64) -> u64 {
+        let before = self.sum.round();
+        self.sum += cycles;
+        (self.sum.round() - before) as u64
     }
+}
+
+/// The colour of time in a state, or of time whose state a policy does not record.
+fn fill(state: Option<State>) -> Colour {
+    state.map_or(Colour::INK, Colour::of)
 }
 
 /// What a legend adds to a state's name.

@@ -1,6 +1,6 @@
 //! The profile as plain tables, and the pieces of text that the formats for people share.
 
-use cyclestack_spec::Stage;
+use cyclestack_spec::{Pc, Stage};
 
 use super::Layout;
 use crate::profile::columns::Column;
@@ -13,7 +13,7 @@ use crate::table::{Cell, Table};
 pub(super) const NO_FINDINGS: &str = "No one instruction loses 1% of the time.";
 
 pub(super) fn all(profiled: &Profiled, layout: &Layout) -> Vec<Table> {
-    let (leading, following) = layout.sections(profiled);
+    let [leading, following] = layout.sections(profiled);
     let mut tables = vec![summary(profiled)];
     tables.extend(leading.map(|(by, rows)| places(profiled, by, rows)));
     tables.extend(comparisons(profiled, layout));
@@ -36,16 +36,16 @@ fn summary(profiled: &Profiled) -> Table {
 
 fn places(profiled: &Profiled, by: By, rows: usize) -> Table {
     let columns = || profiled.stages.iter().map(|&stage| profiled.exact(stage));
-    let shares = columns().flat_map(|column| [format!("{} %", column.stage), "mostly".into()]);
+    let shares = columns().flat_map(|column| [format!("{} %", column.stage), "main loss".into()]);
     let mut table =
         Table::new([by.name().into()].into_iter().chain(shares).chain(["holder".into()]));
     let places = profiled.ranked(by);
     let (shown, rest) = places.split_at(rows.min(places.len()));
     for place in shown {
         let shares = columns().flat_map(|column| {
-            [Cell::Number(place.percent(column), 1), Cell::text(place.stack(column).mostly())]
+            [Cell::Number(place.percent(column), 1), Cell::text(place.stack(column).main_loss())]
         });
-        let holder = Cell::Text(holder(profiled, place).unwrap_or_default());
+        let holder = Cell::Text(holder(profiled, place).map(|(_, text)| text).unwrap_or_default());
         table.push(
             [Cell::Text(full_name(profiled, place))].into_iter().chain(shares).chain([holder]),
         );
@@ -87,13 +87,13 @@ fn comparison(profiled: &Profiled, exact: &Column, views: &[&Column], layout: &L
     let header = [layout.by().name().to_owned(), "exact %".into()].into_iter();
     let header = header.chain(policies.map(|view| format!("{} %", view.policy)));
     let header =
-        header.chain(sole.into_iter().flat_map(|_| ["moved".into(), "in truth mostly".into()]));
+        header.chain(sole.into_iter().flat_map(|_| ["moved".into(), "true main loss".into()]));
     let mut table = Table::new(header).titled(format!("Where the blame goes at {}", exact.stage));
     for place in places.iter().take(layout.top.unwrap_or(10)) {
         let shares = [&exact].into_iter().chain(views).map(|c| Cell::Number(place.percent(c), 1));
         let moved = sole.into_iter().flat_map(|view| {
             let moved = place.percent(view) - place.percent(exact);
-            [Cell::Figure(format!("{moved:+.1}")), Cell::Text(place.stack(exact).mostly())]
+            [Cell::Figure(format!("{moved:+.1}")), Cell::Text(place.stack(exact).main_loss())]
         });
         table.push([Cell::Text(full_name(profiled, place))].into_iter().chain(shares).chain(moved));
     }
@@ -135,24 +135,24 @@ pub(super) fn full_name(profiled: &Profiled, place: &Place) -> String {
     }
 }
 
-/// The instruction for which a place waits longest at dispatch, and the share of the stage's time
-/// that this takes, unless that is too little to show.
-pub(super) fn holder(profiled: &Profiled, place: &Place) -> Option<String> {
-    let hold = *profiled.holders(place).first()?;
-    let percent = profiled.exact(Stage::Dispatch).percent(hold.cycles);
-    (percent >= 0.05 && profiled.stages.contains(&Stage::Dispatch)).then(|| {
-        format!("{} ({}, {percent:.1}%)", profiled.instruction(hold.holder), hold.resources)
-    })
+/// The instruction for which a place waits longest at dispatch, and in words that with its
+/// resources and its share of the stage's time; none if that is a small part of the place's.
+pub(super) fn holder(profiled: &Profiled, place: &Place) -> Option<(Pc, String)> {
+    let (dispatch, hold) = (profiled.exact(Stage::Dispatch), *profiled.holders(place).first()?);
+    let percent = dispatch.percent(hold.cycles);
+    let shown = percent >= f64::max(0.05, place.percent(dispatch) / 10.0);
+    let name = profiled.instruction(hold.holder);
+    (shown && profiled.stages.contains(&Stage::Dispatch))
+        .then(|| (hold.holder, format!("{name} ({}, {percent:.1}%)", hold.resources)))
 }
 
-/// A finding's name, place and cost.
+/// A finding's cost, name and place.
 pub(super) fn heading(profiled: &Profiled, finding: &Finding) -> String {
-    let place = Some(profiled.site(finding.pc).whereabouts()).filter(|place| !place.is_empty());
-    format!(
-        "{}{}: {:.1}% at {}",
-        profiled.headline(finding),
-        place.map(|place| format!(" in {place}")).unwrap_or_default(),
-        finding.percent,
-        finding.problem.stage()
-    )
+    let place = match (finding.spread_over, profiled.site(finding.pc).whereabouts()) {
+        (Some(_), _) => ", spread thin".into(),
+        (None, place) if place.is_empty() => place,
+        (None, place) => format!(" in {place}"),
+    };
+    let (stage, percent) = (finding.problem.stage(), finding.percent);
+    format!("{}{place}: {percent:.1}% at {stage}", profiled.headline(finding))
 }

@@ -14,7 +14,7 @@ const SHARE: usize = 7;
 
 pub(super) fn render(profiled: &Profiled, layout: &Layout) -> String {
     let page = Page { profiled, screen: layout.screen };
-    let (leading, following) = layout.sections(profiled);
+    let [leading, following] = layout.sections(profiled);
     let mut sections = vec![page.summary()];
     sections.extend(leading.map(|(by, rows)| page.places(by, rows)));
     for table in tables::comparisons(profiled, layout) {
@@ -41,7 +41,7 @@ impl Widths {
     fn new(screen: usize, longest_name: usize, stages: usize) -> Widths {
         let name = longest_name.min(screen * 3 / 10);
         let rest = ((screen - name) / stages.max(1)).saturating_sub(SHARE + 1);
-        let bar = if rest < 16 { rest } else { (rest * 3 / 10).max(rest.saturating_sub(28)) };
+        let bar = if rest < 16 { rest } else { (rest * 3 / 10).max(rest.saturating_sub(32)) };
         Widths { name, bar, cause: rest - bar }
     }
 }
@@ -80,12 +80,6 @@ impl Page<'_> {
         let mut lines: Vec<_> = title.iter().map(|line| self.bold(line)).collect();
         lines.extend(screen.wrap("Top-down: ", &profiled.top_down_line()));
         lines.extend(profiled.provenance().iter().flat_map(|text| screen.wrap("", text)));
-        for &stage in &profiled.stages {
-            let losses = Some(profiled.losses(stage)).filter(|losses| !losses.is_empty());
-            lines.extend(
-                screen.wrap(&format!("Lost at {stage}: "), &losses.unwrap_or("nothing".into())),
-            );
-        }
         lines
     }
 
@@ -112,8 +106,11 @@ impl Page<'_> {
             lines.push(line(label, &|stage| {
                 let (column, stack) = (profiled.exact(stage), place.exact(stage));
                 let bar = self.bar(stack, column.total.cycles() * largest / 100.0, widths.bar);
-                let cause =
-                    if widths.cause > 0 { format!(" {}", stack.mostly()) } else { String::new() };
+                let cause = if widths.cause > 0 {
+                    format!(" {}", stack.main_loss())
+                } else {
+                    String::new()
+                };
                 format!(" {:5.1}% {bar}{}", place.percent(column), fit(&cause, widths.cause))
             }));
             lines.extend(self.remarks(place));
@@ -132,7 +129,8 @@ impl Page<'_> {
     /// Where a place is, and for whom it waits.
     fn remarks(&self, place: &Place) -> Vec<String> {
         let holder = tables::holder(self.profiled, place).filter(|_| place.by != By::Function);
-        let remarks = [Some(self.profiled.context(place)), holder.map(|h| format!("holder: {h}"))];
+        let remarks =
+            [Some(self.profiled.context(place)), holder.map(|(_, text)| format!("holder: {text}"))];
         let remarks: Vec<_> =
             remarks.into_iter().flatten().filter(|text| !text.is_empty()).collect();
         let (joined, room) = (remarks.join("; "), self.screen.width - 2);
