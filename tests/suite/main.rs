@@ -1,5 +1,6 @@
 //! Properties that span crates, and the command line end to end.
 
+mod docs;
 mod eval;
 mod explain;
 mod overhead;
