@@ -16,16 +16,16 @@
 
 mod check;
 mod cli;
-mod diagram;
 mod count;
+mod diagram;
 mod error;
 mod experiment;
 mod input;
 mod names;
 mod output;
 mod overhead;
-mod profile;
 mod plan;
+mod profile;
 mod progress;
 mod report;
 mod results;

@@ -31,6 +31,14 @@ pub fn verify(policy: impl Into<AnyPolicy>) -> Result<(), Counterexample> {
     Trial::new(1, CASES).of_policy(&policy, policy.about().exact)
 }
 
+/// A law that `policy` breaks on a few random executions, which take some milliseconds.
+pub(crate) fn quickly_broken_law(policy: &AnyPolicy) -> Option<&'static str> {
+    let trial = Trial { small: Vec::new(), seed: 1, cases: 32 };
+    trial
+        .search(|execution| policy.check(execution, None), |_, _| false)
+        .map(|(_, violation)| violation.law)
+}
+
 /// The smallest execution found that breaks a law. It prints as a pipeline diagram, also with `{:?}`.
 #[derive(Clone)]
 pub struct Counterexample {
@@ -196,4 +204,46 @@ fn shares(
         ]);
     }
     table.render(Format::Table)
+}
+
+#[cfg(test)]
+mod tests {
+    use cyclestack_policies::Policies;
+    use cyclestack_spec::{About, Bits, Charges, Machine, Pc, Policy, Signals, Wait};
+
+    use super::*;
+
+    /// Holds an address that it does not declare.
+    #[derive(Clone)]
+    struct Smuggler;
+
+    impl Policy for Smuggler {
+        type AlwaysOn = ();
+        type Capture = Option<Pc>;
+
+        fn about(&self) -> About {
+            About::new("smuggler", "", &[Stage::Commit])
+        }
+
+        fn declare(&self, (): &mut (), _: &mut Option<Pc>, _: &mut Bits) {}
+
+        fn arm(&self, (): &(), signals: &Signals, _: usize) -> Option<Pc> {
+            signals.oldest
+        }
+
+        fn advance(&self, (): &(), _: &mut Option<Pc>, _: &Signals) -> Wait {
+            Wait::Done
+        }
+
+        fn attribute(&self, _: &Option<Pc>, _: &Machine, _: &mut Charges) {}
+    }
+
+    #[test]
+    fn an_unsound_policy_is_noticed_quickly_and_drawn_on_request() {
+        assert_eq!(quickly_broken_law(&Policies::builtin().named("dip").unwrap()), None);
+        assert_eq!(quickly_broken_law(&Smuggler.into()), Some("state_fits_its_declared_bits"));
+        let counterexample = verify(Smuggler).unwrap_err();
+        assert_eq!(counterexample.execution().lifetimes.len(), 1);
+        assert!(format!("{counterexample:?}").contains("Some(0x100)) comes back as ((), None)"));
+    }
 }

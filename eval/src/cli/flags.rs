@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cyclestack_model::trace::{self, Producer, Replays, TraceOptions};
 use cyclestack_model::{CoreConfig, Environment, RandomProgram, Span, Symbols};
-use cyclestack_policies::{AnyPolicy, Policies, Trigger};
+use cyclestack_policies::{AnyPolicy, Trigger};
 use cyclestack_spec::{Granularity, Stage};
 
 use super::Context;
@@ -181,13 +181,7 @@ impl PolicyFlag {
         if !self.policy.is_empty() {
             return Ok(context.policies.select(&self.policy)?);
         }
-        let builtin = Policies::builtin();
-        let own = context
-            .policies
-            .all()
-            .iter()
-            .map(AnyPolicy::label)
-            .filter(|name| builtin.named(name).is_err());
+        let own = context.own_policies().map(AnyPolicy::label);
         Ok(context.policies.select(&default.iter().copied().chain(own).collect::<Vec<_>>())?)
     }
 }

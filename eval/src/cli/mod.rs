@@ -10,13 +10,13 @@ mod list;
 mod overhead;
 mod profile;
 mod score;
-mod verify;
 mod sweep;
+mod verify;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use cyclestack_policies::Policies;
+use cyclestack_policies::{AnyPolicy, Policies};
 use cyclestack_spec::Policy;
 
 use crate::error::Result;
@@ -87,10 +87,30 @@ struct Context<'a> {
     progress: Progress,
 }
 
+impl Context<'_> {
+    /// The policies that the user has registered.
+    fn own_policies(&self) -> impl Iterator<Item = &AnyPolicy> {
+        let builtin = Policies::builtin();
+        self.policies.all().iter().filter(move |policy| builtin.named(policy.label()).is_err())
+    }
+
+    /// The figures of a policy that breaks a law look as plausible as any.
+    fn warn_of_unsound_policies(&self) {
+        for policy in self.own_policies() {
+            if let Some(law) = crate::verify::quickly_broken_law(policy) {
+                self.progress.note(format!("warning: {policy} breaks the law {law}, so its figures may be wrong; `verify --policy {policy}` shows how"));
+            }
+        }
+    }
+}
+
 /// Runs the `cyclestack` command line on this process's arguments, with these policies to choose from.
 pub fn run(policies: &Policies) -> ExitCode {
     let command = Cli::parse().command;
     let context = Context { policies, progress: Progress::to_stderr() };
+    if !matches!(command, Command::Verify(_)) {
+        context.warn_of_unsound_policies();
+    }
     match command.run(&context) {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Failed) => ExitCode::from(1),
