@@ -25,6 +25,7 @@ mod names;
 mod output;
 mod overhead;
 mod plan;
+mod paper;
 mod profile;
 mod progress;
 mod report;

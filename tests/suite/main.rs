@@ -4,6 +4,7 @@ mod docs;
 mod eval;
 mod explain;
 mod overhead;
+mod paper;
 mod score;
 mod statistics;
 mod verify;

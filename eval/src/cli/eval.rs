@@ -10,7 +10,7 @@ use crate::report::accuracy;
 use crate::results::Results;
 
 /// The policies of the main comparison.
-const DEFAULT_POLICIES: &[&str] = &["dip", "dt", "dt-m", "tip", "nci"];
+pub(super) const DEFAULT_POLICIES: &[&str] = &["dip", "dt", "dt-m", "tip", "nci"];
 
 #[derive(clap::Args)]
 #[command(after_help = "\

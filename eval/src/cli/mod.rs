@@ -8,6 +8,7 @@ mod export;
 mod flags;
 mod list;
 mod overhead;
+mod paper;
 mod profile;
 mod score;
 mod sweep;
@@ -41,6 +42,9 @@ enum Command {
 
     /// What each policy costs: storage, data rate and slowdown
     Overhead(overhead::Args),
+
+    /// Every table and figure for a paper, and one page that holds them all
+    Paper(paper::Args),
     /// The cycle stacks at dispatch and commit, exact or as a policy sees them
     Profile(profile::Args),
 
@@ -135,6 +139,8 @@ impl Command {
             Command::Eval(args) => args.run(context),
 
             Command::Overhead(args) => args.run(context),
+
+            Command::Paper(args) => args.run(context),
             Command::Profile(args) => args.run(context),
 
             Command::Explain(args) => args.run(context),

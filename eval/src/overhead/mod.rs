@@ -125,8 +125,13 @@ impl Study {
     const RATES: RangeInclusive<u64> = 1..=1_000_000;
 
     /// The number of samples that `rate` stands for.
+    pub fn sample_count(&self, rate: Hertz) -> u64 {
+        (rate.0 as f64 * self.seconds).round() as u64
+    }
+
+    /// The same, as an experiment's rate.
     pub fn samples(&self, rate: Hertz) -> Rate {
-        Rate::Samples((rate.0 as f64 * self.seconds).round() as u64)
+        Rate::Samples(self.sample_count(rate))
     }
 
     /// The cost of each input, policy and rate, in that order, and the scores at those rates.

@@ -221,8 +221,9 @@ pub(crate) fn registers(storages: &[(&str, &str, &Storage)]) -> Table {
 
 /// The decimals that show three digits of `value`, and at least `least`: a small cost is not none.
 fn decimals(value: f64, least: usize) -> usize {
-    let leading_zeros = if value == 0.0 { 0.0 } else { 2.0 - value.abs().log10().floor() };
-    (leading_zeros as usize).clamp(least, 15)
+    // What rounds up to a power of ten is shown as that is.
+    let magnitude = (value.abs() * 1.0005).log10().floor();
+    if value == 0.0 { least } else { ((2.0 - magnitude) as usize).clamp(least, 15) }
 }
 
 pub(crate) fn significant(value: Option<f64>, least: usize) -> Cell {

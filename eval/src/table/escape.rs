@@ -23,7 +23,7 @@ pub(super) fn markdown(text: &str) -> String {
     escaped(text, |c| "\\`*_[]<>|&~$#".contains(c).then(|| format!("\\{c}")))
 }
 
-pub(super) fn latex(text: &str) -> String {
+pub(crate) fn latex(text: &str) -> String {
     escaped(text, |c| {
         Some(match c {
             '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{c}"),

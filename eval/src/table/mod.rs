@@ -3,7 +3,7 @@
 mod escape;
 mod render;
 
-pub(crate) use escape::printable;
+pub(crate) use escape::{latex as latex_text, printable};
 
 /// A format for tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -97,6 +97,11 @@ impl Table {
             Format::Markdown => render::markdown(self),
             Format::Latex => render::latex(self),
         }
+    }
+
+    /// The rows as an HTML `table`, without title and notes.
+    pub fn html(&self) -> maud::Markup {
+        render::html(self)
     }
 
     /// An array with one object for each row.

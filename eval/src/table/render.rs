@@ -94,3 +94,31 @@ pub(super) fn latex(table: &Table) -> String {
     }
     text + "\\bottomrule\n\\end{tabular}\n"
 }
+
+pub(super) fn html(table: &Table) -> maud::Markup {
+    let numeric = table.numeric();
+    let rows = |rows: &[Vec<Cell>]| {
+        maud::html! {
+            @for row in rows {
+                tr {
+                    @for (cell, &numeric) in row.iter().zip(&numeric) {
+                        td.number[numeric] { (printable(&cell.plain())) }
+                    }
+                }
+            }
+        }
+    };
+    maud::html! {
+        table {
+            thead {
+                tr {
+                    @for (name, &numeric) in table.header.iter().zip(&numeric) {
+                        th.number[numeric] { (printable(name)) }
+                    }
+                }
+            }
+            tbody { (rows(&table.rows)) }
+            @if !table.summary.is_empty() { tfoot { (rows(&table.summary)) } }
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! The experiments behind the paper.
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+
+use cyclestack_policies::{AnyPolicy, Trigger};
+use cyclestack_spec::Granularity;
+
+use super::sections::Breakdown;
+use crate::error::Result;
+use crate::experiment::{Experiment, Rate, Score};
+use crate::input::Input;
+use crate::overhead::{Cost, Hertz, Method, Study, Undisturbed, refuse_pipes};
+use crate::progress::Progress;
+use crate::results::Results;
+
+/// The rates of the curves. Each stands for a number of samples, and 4 kHz for the usual one.
+const RATES: [Hertz; 6] =
+    [Hertz(16), Hertz(64), Hertz(256), Hertz(1000), Study::RATE, Hertz(16_000)];
+/// At two sizes: a period with many divisors, a prime, and a power of two.
+pub(super) const PERIODS: [f64; 6] = [120.0, 127.0, 128.0, 960.0, 1021.0, 1024.0];
+const WIDTHS: [u32; 4] = [1, 2, 4, 8];
+
+/// What to run. The results do not depend on `jobs`.
+pub(crate) struct Plan {
+    pub policies: Vec<AnyPolicy>,
+    /// Those of them that are also followed across sample counts, triggers and widths.
+    pub featured: Vec<AnyPolicy>,
+    pub seeds: Range<u64>,
+    pub os_cycles: u64,
+    pub jobs: NonZeroUsize,
+    pub progress: Progress,
+}
+
+/// All that was measured.
+pub(super) struct Evidence<'a> {
+    pub plan: &'a Plan,
+    pub inputs: &'a [Input],
+    /// Every policy at every granularity, at the usual number of samples.
+    pub results: Results,
+    /// For each input.
+    pub breakdowns: Vec<Breakdown>,
+    /// The featured policies at the samples of every rate.
+    pub by_samples: Vec<Score>,
+    /// The featured policies at each of [`PERIODS`].
+    pub by_trigger: Vec<(Trigger, Vec<Score>)>,
+    /// The featured policies on the programs, at each width that the core can have.
+    pub by_width: Vec<(u32, Vec<Score>)>,
+    pub study: Study,
+    /// Every policy at every rate.
+    pub costs: Vec<Cost>,
+}
+
+impl Plan {
+    fn experiment(&self, policies: &[AnyPolicy]) -> Experiment {
+        Experiment {
+            seeds: self.seeds.clone(),
+            jobs: self.jobs,
+            ..Experiment::new(policies.to_vec())
+        }
+    }
+
+    fn study(&self) -> Study {
+        Study {
+            policies: self.policies.clone(),
+            rates: RATES.into(),
+            seconds: Study::SECONDS,
+            os_cycles: self.os_cycles,
+            method: Method::Scaled,
+            seeds: self.seeds.start..self.seeds.end.min(self.seeds.start + Study::SEEDS),
+            jobs: self.jobs,
+        }
+    }
+
+    fn curves(&self) -> Experiment {
+        let study = self.study();
+        let rates = RATES.map(|rate| study.samples(rate)).into();
+        Experiment { rates, ..self.experiment(&self.featured) }
+    }
+
+    /// Refuses at once what a later experiment would.
+    pub(super) fn validate(&self, inputs: &[Input]) -> Result<()> {
+        self.curves().validate().and_then(|()| refuse_pipes(inputs))
+    }
+
+    pub(super) fn gather<'a>(&'a self, inputs: &'a [Input]) -> Result<Evidence<'a>> {
+        let step = |number: u32, what: &str| self.progress.note(format!("[{number}/5] {what}"));
+        step(1, "every policy at every granularity");
+        let main = Experiment {
+            granularities: Granularity::ALL.into(),
+            ..self.experiment(&self.policies)
+        };
+        let observed = main.for_each(inputs, |input, observation| {
+            let undisturbed = Undisturbed::of(&main, &observation);
+            Ok((
+                main.scores_of(input, &observation)?,
+                Breakdown::of(&observation.stacks),
+                undisturbed,
+            ))
+        })?;
+        let (scores, breakdowns, undisturbed): (Vec<_>, Vec<_>, Vec<_>) =
+            observed.into_iter().collect();
+
+        step(2, "sample counts");
+        let again: Vec<Input> = inputs.iter().map(Input::silenced).collect();
+        let by_samples = self.curves().run(&again)?;
+
+        step(3, "triggers");
+        let by_trigger = Trigger::ALL.iter().map(|&trigger| {
+            let rates = PERIODS.map(Rate::Period).into();
+            let experiment = Experiment { trigger, rates, ..self.experiment(&self.featured) };
+            Ok((trigger, experiment.run(&again)?))
+        });
+        let by_trigger = by_trigger.collect::<Result<_>>()?;
+
+        step(4, "core widths");
+        let mut by_width = Vec::new();
+        for width in WIDTHS {
+            let widened: Vec<Input> =
+                again.iter().filter_map(|input| at_width(input, width)).collect();
+            if !widened.is_empty() {
+                by_width.push((width, self.experiment(&self.featured).run(&widened)?));
+            }
+        }
+
+        step(5, "interrupts");
+        let study = self.study();
+        Ok(Evidence {
+            plan: self,
+            inputs,
+            results: Results::new(&main, scores.concat()),
+            breakdowns,
+            by_samples,
+            by_trigger,
+            by_width,
+            costs: study.costs(inputs, &undisturbed)?,
+            study,
+        })
+    }
+}
+
+/// The program on its core with dispatch and commit so wide; none for a trace, or if the rest of
+/// the core cannot have that width.
+fn at_width(input: &Input, width: u32) -> Option<Input> {
+    let core = input.core()?.with("width", width.into()).ok()?;
+    let mut input = input.clone();
+    input.setup.core = core.with("commit_width", width.into()).ok()?;
+    Some(input)
+}
