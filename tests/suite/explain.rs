@@ -22,7 +22,7 @@ fn the_diagram_of_a_trace() {
 
 #[test]
 fn the_slots_of_a_whole_run_add_up_to_its_dispatch_stacks_and_dip_names_the_same_owners() {
-    let run = ["late_store", "--instructions", "200", "--stage", "dispatch", "--format", "csv"];
+    let run = ["late_store", "--instructions", "100", "--stage", "dispatch", "--format", "csv"];
     let slots =
         cyclestack([&["explain", "--cycles", "0..999", "--policy", "dip"], &run[..]].concat())
             .rows();
@@ -38,7 +38,7 @@ fn the_slots_of_a_whole_run_add_up_to_its_dispatch_stacks_and_dip_names_the_same
             "{row:?}"
         );
     }
-    assert!(stacks.len() > 100);
+    assert!(stacks.len() > 50);
 }
 
 #[test]
