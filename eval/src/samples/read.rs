@@ -38,7 +38,7 @@ impl Samples {
             |error: &dyn std::fmt::Display| Error::new(format!("{}: {error}", path.display()));
         let file = File::open(path).map_err(|error| failed(&error))?;
         let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
-        let mut text = BufReader::new(ShortLines { text: decoded, length: 0 });
+        let mut text = BufReader::new(Lines { text: decoded, length: 0, after_return: false });
 
         let mut header_line = 0;
         let columns = loop {
@@ -202,26 +202,30 @@ fn weight(text: &str, decimal_mark: &mut Option<char>) -> Result<f64, String> {
     })
 }
 
-/// Refuses a line that never ends before it fills memory.
-struct ShortLines<R> {
+/// Ends every line with a newline alone, and refuses one that never ends before it fills memory.
+struct Lines<R> {
     text: R,
     /// The bytes since the last line ended.
     length: usize,
+    after_return: bool,
 }
 
-impl<R: Read> Read for ShortLines<R> {
+impl<R: Read> Read for Lines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.text.read(buffer)?;
-        self.length = buffer[..read]
-            .iter()
-            .rev()
-            .position(|&byte| byte == b'\n')
-            .unwrap_or(self.length + read);
+        let (read, mut kept) = (self.text.read(buffer)?, 0);
+        for index in 0..read {
+            let byte = buffer[index];
+            if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                self.length = if buffer[kept] == b'\n' { 0 } else { self.length + 1 };
+                kept += 1;
+            }
+        }
         if self.length > MAX_LINE_BYTES {
             return Err(io::Error::other(format!(
                 "a line is longer than {MAX_LINE_BYTES} bytes; give a CSV file of samples"
             )));
         }
-        Ok(read)
+        if read > 0 && kept == 0 { self.read(buffer) } else { Ok(kept) }
     }
 }
