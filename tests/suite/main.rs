@@ -1,12 +1,14 @@
 //! Properties that span crates, and the command line end to end.
 
 mod docs;
+mod check;
 mod eval;
 mod explain;
 mod overhead;
 mod paper;
 mod score;
 mod statistics;
+mod sweep;
 mod verify;
 
 mod support;

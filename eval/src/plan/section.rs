@@ -74,7 +74,13 @@ impl Section {
         let table = DeTable::parse(&text).map_err(|error| {
             let cause = error.message().split_whitespace().collect::<Vec<_>>().join(" ");
             let offset = error.span().map_or(0, |span| span.start);
-            place(offset).error(format!("this is not valid TOML: {cause}"))
+            let place = place(offset);
+            // Spelled out, a no-break space or a curly quote can be seen.
+            let typed = text.lines().nth(place.line.unwrap_or(1) - 1).unwrap_or_default().chars();
+            let spelled =
+                |c: char| if c.is_ascii() { c.into() } else { c.escape_unicode().to_string() };
+            let typed: String = typed.take(80).map(spelled).collect();
+            place.error(format!("this is not valid TOML: {cause}, in `{typed}`"))
         })?;
         let mut top = Section::new(table.get_ref(), whole.clone(), &place)?;
         let version = top.one(&["format_version"], crate::count::count)?;

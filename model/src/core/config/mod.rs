@@ -111,6 +111,9 @@ impl CoreConfig {
         File::open(path)
             .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
             .map_err(|error| in_file(format!("cannot read the core file: {error}")))?;
+        if text.trim_start_matches('\u{feff}').trim().is_empty() {
+            return Err(in_file("the core file is empty; name a `preset` in it".into()));
+        }
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         CoreConfig::parse(&text, &name).map_err(|error| in_file(error.0))
     }

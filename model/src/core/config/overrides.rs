@@ -18,7 +18,13 @@ pub(super) struct Override {
 pub(super) fn parse(text: &str) -> Result<Vec<Override>, (usize, String)> {
     let syntax = |error: toml::de::Error| {
         let line = line_at(text, error.span().map_or(0, |span| span.start));
-        (line, format!("this is not valid TOML: {}", one_line(error.message())))
+        // Spelled out, a no-break space or a curly quote can be seen.
+        let typed = text.lines().nth(line - 1).unwrap_or_default().chars().take(80);
+        let plain = |c: char| c == ' ' || c.is_ascii_graphic();
+        let typed: String = typed
+            .map(|c| if plain(c) { c.into() } else { c.escape_default().to_string() })
+            .collect();
+        (line, format!("this is not valid TOML: {}, in `{typed}`", one_line(error.message())))
     };
     let places = DeTable::parse(text).map_err(syntax)?;
     let values: Table = text.parse().map_err(syntax)?;
@@ -102,6 +108,8 @@ fn respell(value: Value, key: &str, field: &str) -> Result<Value, Problem> {
     Ok(match value {
         Value::String(unit) if key == "units" => canonical(&unit).replace('_', "-").into(),
         Value::String(name) if key == "name" => canonical(&name).into(),
+        // All else is a number, although tools and people may quote it.
+        Value::String(text) => text.trim().parse().unwrap_or(Value::String(text)),
         Value::Array(list) => {
             let list = list.into_iter().map(|item| respell(item, key, field));
             Value::Array(list.collect::<Result<_, _>>()?)

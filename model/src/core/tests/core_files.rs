@@ -28,7 +28,9 @@ fn a_core_file_is_a_delta_on_its_preset_and_is_named_after_itself() {
     (expected.0.name, expected.0.rob, expected.0.queues[2].entries) = ("deep".into(), 96, 4);
     assert_eq!(CoreConfig::load(&path), Ok(expected));
 
-    for (bytes, cause) in [(&b"rob = 0"[..], "line 1: `rob`"), (b"\xff\xfer\0o\0b\0", "UTF-8")] {
+    for (bytes, cause) in
+        [(&b"rob = 0"[..], "line 1: `rob`"), (b"\xff\xfer\0o\0b\0", "UTF-8"), (b"\r\n", "is empty")]
+    {
         std::fs::write(&path, bytes).unwrap();
         let error = CoreConfig::load(&path).unwrap_err().to_string();
         assert!(error.contains("deep.toml: ") && error.contains(cause), "{error}");
@@ -46,6 +48,7 @@ fn a_byte_order_mark_crlf_and_letter_case_change_nothing() {
         format!("\u{feff}{clean}"),
         clean.replace('\n', "\r\n"),
         clean.to_uppercase(),
+        clean.replace("= 9", "= '9'"),
         clean.replace('_', "-"),
         clean.replace('-', "_"),
     ] {
@@ -66,7 +69,8 @@ fn a_bad_field_is_refused_by_name_and_line() {
         ("rob = 0", "line 1: `rob` is 0, but must be 1 to 4096"),
         ("rob = -1", "line 1: `rob` cannot be set to that"),
         ("rob = 99999999999", "line 1: `rob` cannot be set to that"),
-        ("rob = '128'", "expected a whole number"),
+        ("rob = 'many'", "expected a whole number"),
+        ("rob\u{a0}= 64", r"in `rob\u{a0}= 64`"),
         ("l1d = 32", "line 1: `l1d` cannot be set to that"),
         ("rob = 64\nROB = 32", "line 2: `rob` is already set on line 1"),
         ("clock_ghz = nan", "line 1: `clock_ghz` is NaN"),
