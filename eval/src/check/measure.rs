@@ -4,6 +4,8 @@ use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
+use cyclestack_spec::Stage;
+
 use super::blame::{Blame, Inquiry};
 use super::bounds::{Bound, Question};
 use crate::error::{Error, Result};
@@ -106,16 +108,12 @@ impl Measurements<'_> {
 
 impl<'a> Run<'a> {
     fn new(input: &'a Input, bound: &Bound) -> Run<'a> {
-        let Experiment { seeds, trigger, collisions, .. } = &bound.plan.experiment;
         let experiment = Experiment {
             policies: Vec::new(),
-            stages: Vec::new(),
+            stages: Stage::BOTH.into(),
             granularities: Vec::new(),
             rates: Vec::new(),
-            seeds: seeds.clone(),
-            trigger: *trigger,
-            collisions: *collisions,
-            ..bound.plan.experiment
+            ..bound.plan.experiment.clone()
         };
         Run { input, experiment, questions: Vec::new() }
     }
@@ -131,11 +129,11 @@ impl<'a> Run<'a> {
         if let Some(index) = self.questions.iter().position(|(asked, _)| *asked == question) {
             return index;
         }
-        let Experiment { policies, stages, granularities, rates, .. } = &mut self.experiment;
+        let Experiment { policies, only, granularities, rates, .. } = &mut self.experiment;
         if policies.iter().all(|policy| policy.label() != question.policy.label()) {
             policies.push(question.policy.clone());
         }
-        include(stages, question.stage);
+        include(only.get_or_insert_default(), (question.policy.label().into(), question.stage));
         include(granularities, question.granularity);
         include(rates, question.rate);
         self.questions.push((question, bound));

@@ -62,6 +62,8 @@ pub struct Experiment {
     pub target_pct: f64,
     /// The threads to use; by default one for each core.
     pub jobs: NonZeroUsize,
+    /// If given, a policy is rated at a stage only if its label is listed with that stage.
+    pub(crate) only: Option<Vec<(String, Stage)>>,
 }
 
 /// What the policies of an experiment saw of one execution, and the truth.
@@ -91,6 +93,7 @@ impl Experiment {
             collisions: false,
             target_pct: 5.0,
             jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            only: None,
         }
     }
 
@@ -149,9 +152,13 @@ impl Experiment {
 
     /// Each policy with each stage at which it is rated.
     pub(crate) fn lanes(&self) -> impl Iterator<Item = (&AnyPolicy, Stage)> {
-        self.policies.iter().flat_map(|policy| {
+        let lanes = self.policies.iter().flat_map(|policy| {
             let stages = policy.about().stages.iter().filter(|stage| self.stages.contains(stage));
             stages.map(move |&stage| (policy, stage))
+        });
+        lanes.filter(|&(policy, stage)| {
+            let listed = |(label, at): &(String, Stage)| label == policy.label() && *at == stage;
+            self.only.as_ref().is_none_or(|only| only.iter().any(listed))
         })
     }
 
