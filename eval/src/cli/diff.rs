@@ -72,8 +72,13 @@ impl clap::Args for Setups {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
-        let request = Request { stages: self.stage.stages()?, sampling: None, activity: false };
         let layout = self.layout.layout(&self.table.output);
+        let request = Request {
+            by: layout.by,
+            stages: self.stage.stages()?,
+            sampling: None,
+            activity: false,
+        };
         let [before, after] = self.inputs(context)?;
         let sides = [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?];
         self.table.output.write(Diff::new(sides, layout.by)?.render(self.table.format, &layout))?;

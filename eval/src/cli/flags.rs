@@ -109,6 +109,7 @@ impl SetupFlags {
             environment,
             trace,
             symbols: self.elf.as_ref().map(Symbols::load).transpose()?,
+            elf: self.elf.clone(),
             progress: context.progress.clone(),
         })
     }

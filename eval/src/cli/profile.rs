@@ -74,14 +74,14 @@ impl Args {
                 "pprof is a binary format; give a file, as in -o profile.pb.gz",
             ));
         }
+        let layout = self.layout.layout(&self.output);
         let request = Request {
+            by: layout.by,
             stages: self.stage.stages()?,
             sampling: self.sampling(context)?,
             activity: self.format.needs_activity(),
         };
-        let layout = self.layout.layout(&self.output);
         let profiled = Profiled::of(&self.setup.input(&self.input, context)?, &request)?;
-        layout.by.map_or(Ok(()), |by| profiled.require(by))?;
         let file = self.output.output.as_deref();
         output::write(file, |out| format::write(&profiled, self.format, &layout, out))?;
         Ok(Status::Fine)
@@ -89,8 +89,10 @@ impl Args {
 
     fn sampling(&self, context: &Context) -> Result<Option<Experiment>> {
         let flags = &self.sampling;
-        let samples =
-            !flags.rates().is_empty() || flags.collisions || flags.trigger != Trigger::default();
+        let samples = !flags.rates().is_empty()
+            || flags.collisions
+            || flags.trigger != Trigger::default()
+            || flags.seeds.range() != (1..2);
         match &self.policy.policy[..] {
             [] if samples => Err(Error::new(
                 "the exact stacks are not sampled; add --policy, or leave out the sampling flags",

@@ -36,6 +36,8 @@ pub struct Setup {
     pub trace: TraceOptions,
     /// The symbols of traces.
     pub symbols: Option<Symbols>,
+    /// The file that they were read from, beside which its sources are looked for.
+    pub(crate) elf: Option<PathBuf>,
     pub(crate) progress: Progress,
 }
 

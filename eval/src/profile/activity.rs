@@ -141,8 +141,6 @@ struct Counter {
     entry_at: FxHashMap<Pc, u32>,
     /// A direct-mapped cache of `entry_at`.
     recent: Box<[u32; RECENT]>,
-    /// Cycles in the issue queue, by consumer and feeder.
-    waits: FxHashMap<(Pc, Pc), u64>,
     /// Dispatch slots, by waiter, holder and resources.
     holds: FxHashMap<(Pc, Pc, Causes), u128>,
     /// When the last instruction dispatched, the slots then taken, and when it committed.
@@ -157,9 +155,31 @@ struct Counter {
 
 struct Entry {
     pc: Pc,
-    /// Its latest feeder, with the cycles that are not yet in [`Counter::waits`].
-    wait: (Pc, u64),
+    vote: Vote,
     activity: Activity,
+}
+
+/// Boyer and Moore's majority vote among an instruction's feeders, weighted by the cycles waited.
+#[derive(Default)]
+struct Vote {
+    leader: Pc,
+    lead: u64,
+    /// The cycles waited for the leader since it took the lead: never more than its true total.
+    cycles: u64,
+}
+
+impl Vote {
+    #[inline]
+    fn cast(&mut self, feeder: Pc, cycles: u64) {
+        if feeder == self.leader {
+            self.lead = self.lead.saturating_add(cycles);
+            self.cycles = self.cycles.saturating_add(cycles);
+        } else if cycles <= self.lead {
+            self.lead -= cycles;
+        } else {
+            *self = Vote { leader: feeder, lead: cycles - self.lead, cycles };
+        }
+    }
 }
 
 impl Counter {
@@ -169,7 +189,6 @@ impl Counter {
             entries: Vec::new(),
             entry_at: FxHashMap::default(),
             recent: Box::new([0; RECENT]),
-            waits: FxHashMap::default(),
             holds: FxHashMap::default(),
             dispatched: Cycle::NEVER,
             slots: 0,
@@ -198,7 +217,7 @@ impl Counter {
             self.hold(life, holder);
         }
         let index = self.index(life.pc);
-        let Entry { wait, activity, .. } = &mut self.entries[index];
+        let Entry { vote, activity, .. } = &mut self.entries[index];
         let queued = life.issued.known().map_or(0, |issued| issued - life.dispatched);
         let latency = life.completed.known().map_or(0, |completed| completed - life.issued);
         activity.executions += u64::from(!life.continues);
@@ -212,11 +231,9 @@ impl Counter {
         if life.flush_kind().is_some() || !life.events.is_empty() {
             count_mishaps(activity, life);
         }
-        let (feeder, cycles) = life.feeder.map_or((wait.0, 0), |feeder| (feeder, queued));
-        if feeder != wait.0 {
-            settle(&mut self.waits, life.pc, std::mem::replace(wait, (feeder, 0)));
+        if let Some(feeder) = life.feeder {
+            vote.cast(feeder, queued);
         }
-        wait.1 = wait.1.saturating_add(cycles);
 
         self.slots = if life.dispatched == self.dispatched { self.slots + 1 } else { 1 };
         (self.dispatched, self.committed) = (life.dispatched, life.left);
@@ -224,6 +241,7 @@ impl Counter {
     }
 
     /// Gives `holder` the slots that the rule charges to `life` as a stall.
+    #[inline]
     fn hold(&mut self, life: &Lifetime, holder: Pc) {
         let from = life.arrived.max(self.dispatched);
         let taken = if from == self.dispatched { self.slots } else { 0 };
@@ -240,26 +258,22 @@ impl Counter {
         let recent = &mut self.recent[(pc.0 >> 1) as usize % RECENT];
         if self.entries.get(*recent as usize).is_none_or(|entry| entry.pc != pc) {
             *recent = *self.entry_at.entry(pc).or_insert_with(|| {
-                self.entries.push(Entry { pc, wait: (pc, 0), activity: Activity::default() });
+                self.entries.push(Entry {
+                    pc,
+                    vote: Vote::default(),
+                    activity: Activity::default(),
+                });
                 self.entries.len() as u32 - 1
             });
         }
         *recent as usize
     }
 
-    fn finish(mut self) -> Activities {
-        let mut by_pc = FxHashMap::default();
-        for Entry { pc, wait, activity } in self.entries {
-            settle(&mut self.waits, pc, wait);
-            by_pc.insert(pc, activity);
-        }
-        for ((pc, feeder), cycles) in self.waits {
-            by_pc.entry(pc).and_modify(|activity| {
-                if cycles > activity.queued / 2 {
-                    activity.feeder = Some(feeder);
-                }
-            });
-        }
+    fn finish(self) -> Activities {
+        let by_pc = self.entries.into_iter().map(|Entry { pc, vote, activity }| {
+            let feeder = (vote.cycles > activity.queued / 2).then_some(vote.leader);
+            (pc, Activity { feeder, ..activity })
+        });
         let mut holds: Vec<_> = self.holds.into_iter().collect();
         holds.sort_by_key(|&(key, slots)| (key.0, Reverse(slots), key));
         let holds = holds.into_iter().map(|((waiter, holder, resources), slots)| Hold {
@@ -268,14 +282,7 @@ impl Counter {
             resources: resources.or(Cause::Unknown),
             cycles: slots as f64 / f64::from(self.width),
         });
-        Activities { by_pc, holds: holds.collect(), idle: Activity::default() }
-    }
-}
-
-fn settle(waits: &mut FxHashMap<(Pc, Pc), u64>, consumer: Pc, (feeder, cycles): (Pc, u64)) {
-    if cycles > 0 {
-        let total = waits.entry((consumer, feeder)).or_default();
-        *total = total.saturating_add(cycles);
+        Activities { by_pc: by_pc.collect(), holds: holds.collect(), idle: Activity::default() }
     }
 }
 

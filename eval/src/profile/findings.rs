@@ -83,7 +83,7 @@ pub(super) struct Finding {
     /// Its cost at [`Problem::stage`], and that in percent of the stage's time.
     pub cycles: f64,
     pub percent: f64,
-    /// The causes of the largest part of that cost.
+    /// The causes that each have a part in over half of that cost.
     pub causes: Causes,
     /// Whether it meets DCPI's rule of thumb.
     pub suspect: bool,
@@ -161,8 +161,14 @@ impl Profiled {
                 *by_causes.entry(part.causes).or_default() += cycles;
             }
         }
-        let (&causes, _) = by_causes.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
-        let cycles = by_causes.values().sum();
+        let cycles = Some(by_causes.values().sum()).filter(|&cycles: &f64| cycles > 0.0)?;
+        let with = |cause| by_causes.iter().filter(move |(causes, _)| causes.contains(cause));
+        let dominates =
+            |&cause: &Cause| with(cause).map(|(_, part)| part).sum::<f64>() > cycles / 2.0;
+        let causes = by_causes.keys().flat_map(|causes| causes.iter()).filter(dominates).collect();
+        // The retire delay of what follows a flush is mostly the refill, which is not its own.
+        let own =
+            problem != Problem::RetireDelay || cycles > self.activity(pc).retire_delay as f64 / 2.0;
         let share = |column| places.iter().map(|place| place.percent(column)).sum::<f64>();
         let views = self.views().iter().filter(|column| column.stage == exact.stage);
         let sightings = views.filter_map(|column| {
@@ -183,7 +189,7 @@ impl Profiled {
             cycles,
             percent: exact.percent(cycles),
             causes,
-            suspect: places.len() == 1 && problem.suspects(self.activity(pc)),
+            suspect: places.len() == 1 && own && problem.suspects(self.activity(pc)),
             samples: places.iter().map(|place| self.activity(place.pc).executions).sum(),
             holds: Vec::new(),
             sightings: sightings.collect(),

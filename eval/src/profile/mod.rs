@@ -29,6 +29,8 @@ use sites::Site;
 pub(crate) struct Request {
     /// The stages that are shown.
     pub stages: Vec<Stage>,
+    /// The places that were asked for, which the input must be able to tell apart.
+    pub by: Option<By>,
     /// The policies whose views stand beside the exact stacks, at one rate.
     pub sampling: Option<Experiment>,
     /// Whether to count what findings and holders need.
@@ -72,7 +74,6 @@ impl Profiled {
         let columns = columns::of(&observation, request.sampling.as_ref())
             .map_err(|error| error.about(input.name()))?;
         let code = input.code_map(&observation.stacks)?;
-        run.tell();
 
         let charged = columns.iter().flat_map(|column| column.charges.iter().map(|c| c.pc));
         let pcs: BTreeSet<Pc> =
@@ -81,7 +82,7 @@ impl Profiled {
             Player::Simulation(simulation) => simulation.summary(),
             Player::Trace(_) => None,
         };
-        Ok(Profiled {
+        let profiled = Profiled {
             name: input.name().into(),
             core: input.core().map(|core| core.name().to_owned()).zip(counters),
             sites: sites::describe(&run, &code, pcs),
@@ -90,7 +91,10 @@ impl Profiled {
             code,
             columns,
             activities,
-        })
+        };
+        request.by.map_or(Ok(()), |by| profiled.require(by))?;
+        run.tell();
+        Ok(profiled)
     }
 
     /// The input and its core.

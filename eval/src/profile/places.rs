@@ -81,7 +81,7 @@ impl Profiled {
     }
 
     /// Refuses places that the input cannot tell apart.
-    pub fn require(&self, by: By) -> Result<()> {
+    pub(super) fn require(&self, by: By) -> Result<()> {
         let advice = match (&self.core, by) {
             _ if self.knows(by) => return Ok(()),
             (None, By::Line) => "give the traced executable, built with -g, with --elf",

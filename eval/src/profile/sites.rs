@@ -100,9 +100,10 @@ fn lines_of(input: &Input, path: &str) -> Vec<String> {
     text.unwrap_or_default().trim_start_matches('\u{feff}').lines().map(tidy).collect()
 }
 
-/// A relative path is taken from the input's folder, or else from the working one.
+/// A relative path is taken from the executable's folder, or else from the working one.
 fn read_source(input: &Input, path: &str) -> Option<String> {
-    let beside = input.path().and_then(Path::parent).map(|folder| folder.join(path));
+    let executable = input.program().map_or(input.setup.elf.as_deref(), |_| input.path());
+    let beside = executable.and_then(Path::parent).map(|folder| folder.join(path));
     let found = beside.into_iter().chain([path.into()]).find(|path| {
         path.metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES)
     })?;

@@ -23,11 +23,19 @@ pub(super) fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
+/// How often something befalls an instruction, as in `50%` or `0.3%`.
+fn frequency(times: u64, activity: &Activity) -> String {
+    match 100.0 * activity.mean(times) {
+        ..0.1 => "under 0.1%".into(),
+        percent @ ..10.0 => format!("{percent:.1}%"),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
 /// As in `300 of 600 runs (50%)`.
 fn rate(times: u64, activity: &Activity) -> String {
-    let percent = 100.0 * activity.mean(times);
-    let decimals = usize::from(percent < 10.0);
-    format!("{} of {} ({percent:.decimals$}%)", count(times), counted(activity.executions, "run"))
+    let runs = counted(activity.executions, "run");
+    format!("{} of {runs} ({})", count(times), frequency(times, activity))
 }
 
 fn noun(kind: Kind) -> &'static str {
@@ -106,6 +114,7 @@ impl Profiled {
             Problem::Mispredictions if spread => format!("Mispredictions{inferred}"),
             Problem::Replays if spread => format!("Replays{inferred}"),
             Problem::RetireDelay if spread => "Commit stalls".into(),
+            Problem::FrontEnd if spread => "Starved dispatch".into(),
             Problem::Mispredictions if has(Cause::Unknown) => {
                 format!("Flushes after this {noun}{inferred}")
             }
@@ -163,7 +172,9 @@ impl Profiled {
         let (activity, subject) = (self.activity(finding.pc), self.quoted(finding.pc));
         if let Some(instructions) = finding.spread_over {
             let instructions = counted(instructions as u64, "instruction");
-            return format!("{instructions} lose under 1% each; the most, {subject}.");
+            let causes = Some(finding.causes - Cause::Unknown).filter(|causes| !causes.is_empty());
+            let why = causes.map(|causes| format!(", mostly to {causes}")).unwrap_or_default();
+            return format!("{instructions} lose under 1% each{why}. The largest is {subject}.");
         }
         match finding.problem {
             Problem::Mispredictions => format!("{subject} {}.", self.flushes(finding)),
@@ -212,25 +223,27 @@ impl Profiled {
     fn slowness(&self, finding: &Finding) -> String {
         let activity = self.activity(finding.pc);
         let misses = [
-            ("L1", activity.dcache_misses),
-            ("every cache", activity.llc_misses),
-            ("the TLB", activity.dtlb_misses),
+            ("L1", Cause::DcacheMiss, activity.dcache_misses),
+            ("every cache", Cause::LlcMiss, activity.llc_misses),
+            ("the TLB", Cause::DtlbMiss, activity.dtlb_misses),
         ];
-        let misses: Vec<_> = (misses.iter())
-            .filter(|&&(level, times)| {
-                let named = level == "L1" && finding.causes.contains(Cause::DcacheMiss);
-                named || activity.mean(times) >= 0.005
+        let frequent: Vec<_> = (misses.iter())
+            .filter(|&&(_, cause, times)| {
+                times > 0 && (finding.causes.contains(cause) || activity.mean(times) >= 0.01)
             })
-            .map(|&(level, times)| format!("{level} in {:.0}%", 100.0 * activity.mean(times)))
+            .map(|&(level, _, times)| format!("{level} in {}", frequency(times, activity)))
             .collect();
-        if !misses.is_empty() {
-            format!("misses {} of {}", misses.join(", "), counted(activity.executions, "run"))
+        if !frequent.is_empty() {
+            format!("misses {} of {}", frequent.join(", "), counted(activity.executions, "run"))
         } else if self.flushes_are_inferred() {
             "holds up commit, and the trace does not record why".into()
         } else {
-            let latency = activity.mean(activity.latency);
-            let unit = if latency.round() == 1.0 { "cycle" } else { "cycles" };
-            format!("takes {latency:.0} {unit}, with no cache miss")
+            let latency = counted(activity.mean(activity.latency).round() as u64, "cycle");
+            let missed = misses.iter().any(|&(.., times)| times > 0);
+            format!(
+                "takes {latency}, {}",
+                if missed { "and seldom misses" } else { "with no cache miss" }
+            )
         }
     }
 

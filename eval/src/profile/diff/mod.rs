@@ -17,6 +17,8 @@ pub(crate) struct Diff {
     sides: [Profiled; 2],
     /// The finest places that are compared.
     by: By,
+    /// Whether some address holds another instruction after than before.
+    edited: bool,
 }
 
 /// What a place is known by on both sides.
@@ -76,24 +78,23 @@ impl Diff {
     pub fn new(sides: [Profiled; 2], by: Option<By>) -> Result<Diff> {
         let known = |&by: &By| sides.iter().all(|side| side.knows(by));
         let by = by.or([By::Line, By::Function].into_iter().find(known)).unwrap_or(By::Instruction);
-        sides.iter().try_for_each(|side| side.require(by))?;
         let [before, after] = &sides;
         // A trace and our disassembler spell the same instruction differently.
         let comparable = before.core.is_some() == after.core.is_some();
         let common =
             || before.sites.iter().filter_map(|(pc, site)| Some((site, after.sites.get(pc)?)));
-        let differs = common().any(|(ours, theirs)| {
+        let edited = common().any(|(ours, theirs)| {
             let texts = ours.disassembly.as_ref().zip(theirs.disassembly.as_ref());
             comparable && texts.is_some_and(|(ours, theirs)| ours != theirs)
         });
-        if matches!(by, By::Instruction | By::Block) && (differs || common().next().is_none()) {
+        if matches!(by, By::Instruction | By::Block) && (edited || common().next().is_none()) {
             return Err(Error::new(format!(
                 "{} and {} run different code, so their addresses cannot be matched; use --by line \
                  or --by function, with symbols for both (--elf A,B for traces)",
                 before.name, after.name
             )));
         }
-        Ok(Diff { sides, by })
+        Ok(Diff { sides, by, edited })
     }
 
     fn stages(&self) -> &[Stage] {
@@ -117,8 +118,7 @@ impl Diff {
 
     /// Every place of either side, the most changed first.
     fn rows(&self, by: By) -> Vec<Row> {
-        let [before, after] = self.sides.each_ref().map(files);
-        let shared: BTreeSet<&str> = before.intersection(&after).copied().collect();
+        let shared = self.shared_files();
         let readable = |side: &Profiled| side.sites.values().any(|site| site.source.is_some());
         let by_text = |path: &str| !shared.contains(path) && self.sides.iter().all(readable);
         let mut rows: BTreeMap<Key, Row> = BTreeMap::new();
@@ -146,6 +146,12 @@ impl Diff {
         let mut rows: Vec<_> = rows.into_values().collect();
         rank(&mut rows, |row| self.weight(row));
         rows
+    }
+
+    /// The paths of the source files that both sides name.
+    fn shared_files(&self) -> BTreeSet<&str> {
+        let [before, after] = self.sides.each_ref().map(files);
+        &before & &after
     }
 
     /// A row's largest change at any stage, in cycles.

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{Changes, Diff, Row, change};
 use crate::profile::By;
+use crate::profile::format::screen::abridge;
 use crate::profile::format::{Layout, json};
 use crate::profile::places::rank;
 use crate::profile::wording::{count, whole};
@@ -116,6 +117,10 @@ impl Diff {
             let changes = self.stages().iter().flat_map(|&stage| cells(&row.changes, stage));
             table.push([Cell::Text(name(row, by))].into_iter().chain(changes));
         }
+        if by == By::Line && self.edited && !self.shared_files().is_empty() {
+            let caveat = "Where both name the same file, lines are matched by number: an edit that moves lines shows as a change in each.";
+            table.notes.push(caveat.into());
+        }
         if changed.len() > rows {
             table.notes.push(format!("{} more with --top {}", changed.len() - rows, changed.len()));
         }
@@ -162,7 +167,7 @@ impl Diff {
 /// A place's change at one stage, and the part that changed most.
 fn cells(changes: &Changes, stage: Stage) -> [Cell; 2] {
     let largest = changes.largest(stage).filter(|&(_, cycles)| change(cycles).abs() >= UNCHANGED);
-    let part = largest.map(|(part, _)| part.label()).unwrap_or_default();
+    let part = largest.map(|(part, _)| abridge(&part.label(), 21)).unwrap_or_default();
     [Cell::Figure(signed(change(changes.at(stage)))), Cell::Text(part)]
 }
 

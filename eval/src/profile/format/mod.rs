@@ -5,7 +5,7 @@ mod folded;
 mod html;
 pub(super) mod json;
 mod pprof;
-mod screen;
+pub(super) mod screen;
 mod svg;
 mod tables;
 mod terminal;

@@ -73,7 +73,16 @@ pub(super) fn cut(text: &str, width: usize) -> String {
     if console::measure_text_width(&text) <= width {
         return text;
     }
-    console::truncate_str(&text, width, "…").into_owned()
+    console::truncate_str(&text, width, if width > 0 { "…" } else { "" }).into_owned()
+}
+
+/// A state and its causes, with as many whole causes as fit in `width` columns.
+pub(in crate::profile) fn abridge(label: &str, width: usize) -> String {
+    let mut ends = label.rmatch_indices('+').map(|(index, _)| index);
+    match ends.find(|&end| end + 2 <= width) {
+        Some(end) if label.len() > width => format!("{}+…", &label[..end]),
+        _ => cut(label, width),
+    }
 }
 
 /// The text in exactly `width` columns.

@@ -3,7 +3,7 @@
 use cyclestack_spec::State;
 use maud::{Markup, html};
 
-use super::screen::cut;
+use super::screen::{abridge, cut};
 use super::{Layout, fill, gloss, tables};
 use crate::profile::Profiled;
 use crate::profile::columns::Column;
@@ -80,6 +80,6 @@ fn bar(column: &Column, place: &Place, largest: f64) -> Markup {
                 title { (format!("{} {:.2}%", state.map_or("sampled", State::name), column.percent(cycles))) }
             }
         }
-        text x=(format!("{:.2}", pixels(stack.cycles()) + 5.0)) { (cut(&words, WORDS)) }
+        text x=(format!("{:.2}", pixels(stack.cycles()) + 5.0)) { (abridge(&words, WORDS)) }
     }
 }

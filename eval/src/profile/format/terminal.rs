@@ -3,7 +3,7 @@
 use console::Style;
 use cyclestack_spec::{Stage, State};
 
-use super::screen::{Screen, cut, fit};
+use super::screen::{Screen, abridge, cut, fit};
 use super::{Layout, tables};
 use crate::profile::places::Place;
 use crate::profile::stack::Stack;
@@ -41,7 +41,7 @@ impl Widths {
     fn new(screen: usize, longest_name: usize, stages: usize) -> Widths {
         let name = longest_name.min(screen * 3 / 10);
         let rest = ((screen - name) / stages.max(1)).saturating_sub(SHARE + 1);
-        let bar = if rest < 16 { rest } else { (rest * 3 / 10).max(rest.saturating_sub(32)) };
+        let bar = if rest < 16 { rest } else { (rest / 4).max(rest.saturating_sub(32)) };
         Widths { name, bar, cause: rest - bar }
     }
 }
@@ -106,11 +106,7 @@ impl Page<'_> {
             lines.push(line(label, &|stage| {
                 let (column, stack) = (profiled.exact(stage), place.exact(stage));
                 let bar = self.bar(stack, column.total.cycles() * largest / 100.0, widths.bar);
-                let cause = if widths.cause > 0 {
-                    format!(" {}", stack.main_loss())
-                } else {
-                    String::new()
-                };
+                let cause = abridge(&format!(" {}", stack.main_loss()), widths.cause);
                 format!(" {:5.1}% {bar}{}", place.percent(column), fit(&cause, widths.cause))
             }));
             lines.extend(self.remarks(place));
@@ -133,7 +129,7 @@ impl Page<'_> {
             [Some(self.profiled.context(place)), holder.map(|(_, text)| format!("holder: {text}"))];
         let remarks: Vec<_> =
             remarks.into_iter().flatten().filter(|text| !text.is_empty()).collect();
-        let (joined, room) = (remarks.join("; "), self.screen.width - 2);
+        let (joined, room) = (remarks.join(" · "), self.screen.width - 2);
         let fits = !remarks.is_empty() && console::measure_text_width(&joined) <= room;
         let lines = if fits { vec![joined] } else { remarks };
         let dim = |text: &String| self.screen.paint(Style::new().dim(), &cut(text, room));
