@@ -318,7 +318,8 @@ mod tests {
                 let held: f64 = counted.holds_of(pc).iter().map(|hold| hold.cycles).sum();
                 assert!((stalls.map(|(_, cycles)| cycles).sum::<f64>() - held).abs() < 1e-6);
             }
-            let total = |field: fn(&Activity) -> u64| counted.by_pc.values().map(field).sum();
+            let total =
+                |field: fn(&Activity) -> u64| counted.by_pc.values().map(field).sum::<u64>();
             let (first, last) = stacks.time(Stage::Commit).into_inner();
             assert_eq!(last - first, total(|activity| activity.retire_delay));
             assert_eq!(stacks.instructions(), total(|activity| activity.executions));
