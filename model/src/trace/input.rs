@@ -14,6 +14,8 @@ use super::error::Fault;
 
 /// The longest line, and how much of a trace's start tells its format and producer. In bytes.
 const BLOCK: usize = 1 << 20;
+/// The most text in a row without an instruction, in bytes. It ends an endless stream of other lines.
+const MAX_BARREN: usize = 256 << 20;
 
 /// How a trace is compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -142,6 +144,8 @@ pub(super) struct Text<'a> {
     end: usize,
     ended: bool,
     truncated: bool,
+    /// The line of the latest instruction, and the bytes in the blocks since the one that held it.
+    barren: (u64, usize),
 }
 
 impl<'a> Text<'a> {
@@ -160,8 +164,9 @@ impl<'a> Text<'a> {
             _ => Compression::Plain,
         };
         let buffer = vec![0; BLOCK];
+        let (ended, truncated, barren) = (false, false, (0, 0));
         let mut text =
-            Text { stream, compression, buffer, start: 0, end: 0, ended: false, truncated: false };
+            Text { stream, compression, buffer, start: 0, end: 0, ended, truncated, barren };
         text.fill()?;
         const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
         if text.head().starts_with(BYTE_ORDER_MARK) {
@@ -188,8 +193,18 @@ impl<'a> Text<'a> {
         self.truncated
     }
 
-    /// The next whole lines, each with its newline. `lines` have been read so far.
-    pub fn block(&mut self, lines: u64) -> Result<Option<&[u8]>, Fault> {
+    /// The next whole lines, each with its newline. `lines` have been read so far, and the latest
+    /// instruction began on line `latest`.
+    pub fn block(&mut self, lines: u64, latest: u64) -> Result<Option<&[u8]>, Fault> {
+        let barren = if latest == self.barren.0 { self.barren.1 + self.start } else { 0 };
+        self.barren = (latest, barren);
+        if barren > MAX_BARREN {
+            let message = format!(
+                "more than {} MiB of text from here on hold no instruction; remove those lines",
+                MAX_BARREN >> 20
+            );
+            return Err(Fault::at(latest.max(1), message));
+        }
         self.fill()?;
         match memchr::memrchr(b'\n', self.head()) {
             Some(last) => {

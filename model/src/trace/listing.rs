@@ -5,11 +5,14 @@ use std::hash::BuildHasher;
 use cyclestack_spec::{Kind, Pc};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::error::Fault;
 use super::mnemonic;
 use super::record::Record;
 
 /// The bytes of a disassembly that are kept.
 pub(super) const MAX_TEXT: usize = 512;
+/// The most static micro-ops. Memory follows their number, here and in every profile.
+const MAX_ENTRIES: usize = 1 << 22;
 
 #[derive(Default)]
 pub(super) struct Listing(FxHashMap<(Pc, u32), Entry>);
@@ -24,13 +27,19 @@ impl Listing {
     /// Gives `record`, whose micro-op number is set, its address and what its disassembly tells.
     /// Where the code at an address changes, the latest text stands.
     #[inline]
-    pub fn describe(&mut self, record: &mut Record, pc: Pc, text: &[u8]) {
+    pub fn describe(&mut self, record: &mut Record, pc: Pc, text: &[u8]) -> Result<(), Fault> {
+        if self.0.len() > MAX_ENTRIES {
+            let message =
+                format!("more than {MAX_ENTRIES} different addresses; give a shorter trace");
+            return Err(Fault::at(record.line, message));
+        }
         let hash = FxBuildHasher.hash_one(text);
         let entry = self.0.entry((pc, record.micro_op)).or_insert_with(|| Entry::new(text, hash));
         if entry.hash != hash && !text.is_empty() {
             *entry = Entry::new(text, hash);
         }
         (record.pc, record.text, record.kind) = (Some(pc), hash, entry.kind);
+        Ok(())
     }
 
     /// The text of the instruction at `pc`, or of its first micro-op.

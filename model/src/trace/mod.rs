@@ -23,6 +23,7 @@ mod listing;
 mod mnemonic;
 mod options;
 mod pass;
+mod plausibility;
 mod record;
 mod summary;
 mod survey;
@@ -67,7 +68,7 @@ impl Trace {
 
     /// The trace on standard input, which can be played only once.
     pub fn stdin(options: TraceOptions) -> Result<Trace, TraceError> {
-        Trace::new("standard input".into(), Input::pipe(std::io::stdin()), options)
+        Trace::new("stdin".into(), Input::pipe(std::io::stdin()), options)
     }
 
     /// A trace in memory. Errors call it `name`.
@@ -165,7 +166,7 @@ fn recognise(head: &[u8]) -> Result<Format, Fault> {
     } else {
         Err(Fault::new(
             "not a gem5 O3PipeView or Kanata trace: it starts with neither `O3PipeView:` records \
-             nor a `Kanata` header (if it is one, give --trace-format)",
+             nor a `Kanata` header; unpack it if it is packed, or give --trace-format",
         ))
     }
 }

@@ -9,6 +9,7 @@ use serde::de::value::{Error as NameError, StringDeserializer};
 use serde::{Deserialize, Serialize};
 
 use super::error::Fault;
+use super::record::LAST;
 
 /// How to read a trace. What is left out is inferred; what does not apply to its format is an error.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +42,9 @@ impl TraceOptions {
     pub(super) fn check_ranges(&self) -> Result<(), Fault> {
         if self.tick_period == Some(0) {
             return Err(Fault::new("--tick-period must be at least 1"));
+        }
+        if self.frontend_depth.is_some_and(|depth| depth > LAST) {
+            return Err(Fault::new(format!("--frontend-depth must be at most {LAST}")));
         }
         if self.width.is_some_and(|width| !(1..=Machine::MAX_WIDTH).contains(&width)) {
             return Err(Fault::new(format!("--width must be 1 to {}", Machine::MAX_WIDTH)));

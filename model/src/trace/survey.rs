@@ -6,6 +6,7 @@ use cyclestack_spec::Machine;
 
 use super::TraceOptions;
 use super::error::Fault;
+use super::plausibility::Plausibility;
 use super::record::{NEVER, Record, Tick};
 
 /// A trace shows only how full the window got, so its size is rounded up to the most that its
@@ -72,6 +73,7 @@ pub(super) struct Survey<'a> {
     /// It does not decide the period, but can speak against it.
     other_grid: Tick,
     committed: u64,
+    plausibility: Plausibility,
 }
 
 impl<'a> Survey<'a> {
@@ -88,6 +90,7 @@ impl<'a> Survey<'a> {
             shortest_step: NEVER,
             other_grid: 0,
             committed: 0,
+            plausibility: Plausibility::default(),
         }
     }
 
@@ -117,6 +120,7 @@ impl<'a> Survey<'a> {
             self.extremes.depth = Some(before.depth.map_or(depth, |least| least.min(depth)));
             self.time([next.fetched, next.dispatched, next.committed]);
         }
+        self.plausibility.observe(next, !squashed.is_empty(), self.extremes.grid.max(1));
         Ok(self.extremes != before)
     }
 
@@ -213,12 +217,14 @@ impl<'a> Survey<'a> {
                  records suggest {}; check --tick-period",
                 gcd(grid, self.other_grid)
             )),
+            _ if self.ticks => self.plausibility.slower_clock(grid),
             _ => None,
         };
         let depth = self.options.frontend_depth.filter(|&given| given > depth).map(|given| {
             format!("--frontend-depth is {given}, but a record dispatches {depth} cycles after its fetch")
         });
-        period.into_iter().chain(depth)
+        let addresses = self.plausibility.no_addresses().filter(|_| !self.ticks);
+        period.into_iter().chain(depth).chain(addresses)
     }
 
     #[cold]
@@ -243,6 +249,6 @@ impl<'a> Survey<'a> {
     }
 }
 
-fn gcd(a: u64, b: u64) -> u64 {
+pub(super) fn gcd(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -32,10 +32,10 @@ pub(super) fn read(text: &mut Text, listing: &mut Listing, pass: &mut Pass) -> R
         listing,
         line: 0,
         open: None,
-        begun: false,
+        latest: 0,
         headless: false,
     };
-    while let Some(block) = text.block(reader.line)? {
+    while let Some(block) = text.block(reader.line, reader.latest)? {
         reader.read_lines(block, pass)?;
     }
     // A last line without its newline counts only if a colon proves its retire tick whole.
@@ -64,7 +64,8 @@ struct Reader<'a> {
     line: u64,
     /// The record whose `retire` line is still to come, and its sequence number.
     open: Option<(u64, Record)>,
-    begun: bool,
+    /// The number of the latest `fetch` line; 0 before the first.
+    latest: u64,
     /// Whether stage lines came before the first `fetch` line.
     headless: bool,
 }
@@ -121,8 +122,8 @@ impl Reader<'_> {
         })();
         let (tick, pc, micro_op, number) = numbers.ok_or_else(|| self.malformed(line))?;
         let mut record = Record { micro_op, ..Record::new(self.line, tick) };
-        self.listing.describe(&mut record, Pc(pc), fields.rest_of_line());
-        (self.open, self.begun) = (Some((number, record)), true);
+        self.listing.describe(&mut record, Pc(pc), fields.rest_of_line())?;
+        (self.open, self.latest) = (Some((number, record)), self.line);
         Ok(())
     }
 
@@ -131,7 +132,7 @@ impl Reader<'_> {
     fn current(&mut self) -> Result<Option<&mut Record>, Fault> {
         match &mut self.open {
             Some((_, record)) => Ok(Some(record)),
-            None if self.begun => Err(Fault::at(
+            None if self.latest > 0 => Err(Fault::at(
                 self.line,
                 "this line follows no `fetch` line: lines were lost, or two writers shared the file",
             )),

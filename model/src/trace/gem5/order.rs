@@ -13,6 +13,12 @@ const FIRST_HORIZON: usize = 1 << 13;
 const LAST_HORIZON: usize = 1 << 18;
 /// A gap of more numbers than any window holds is not gem5's own.
 const LONGEST_GAP: u64 = 4096;
+/// A shorter gap may be a group of instructions that was dropped in the front end.
+const SHORTEST_HOLE: u64 = 16;
+/// The instructions that a wide core commits in a cycle.
+const WIDE_COMMIT: u64 = 8;
+/// Holes get a warning if they span more than one part in this many of the trace's time.
+const TOLERATED_HOLES: u64 = 100;
 /// The most sequence numbers that a core plausibly uses in a cycle, over a long stretch.
 const FASTEST_FETCH: u64 = 16;
 
@@ -30,6 +36,10 @@ pub(super) struct Order {
     /// When the last of them was fetched.
     fetched: Tick,
     warned: bool,
+    /// When the first committed record was fetched.
+    start: Tick,
+    /// The numbers missing since then in [holes](Order::hole), and the time they span.
+    holes: (u64, Tick),
 }
 
 impl Order {
@@ -43,6 +53,8 @@ impl Order {
             passed: None,
             fetched: 0,
             warned: false,
+            start: 0,
+            holes: (0, 0),
         }
     }
 
@@ -69,6 +81,14 @@ impl Order {
     pub fn finish(mut self, pass: &mut Pass) -> Result<(), Stop> {
         while !self.waiting.is_empty() {
             self.pass_on_oldest(pass)?;
+        }
+        let ((missing, ticks), all) = (self.holes, self.fetched.saturating_sub(self.start));
+        if ticks > all / TOLERATED_HOLES {
+            pass.warn(format!(
+                "gaps of {missing} sequence numbers span {:.0}% of the time, which goes to the \
+                 instruction after each; if the trace was cut by lines, cut a longer window",
+                100.0 * ticks as f64 / all as f64
+            ));
         }
         Ok(())
     }
@@ -98,8 +118,12 @@ impl Order {
                 0 => return Err(self.too_late(number, &record, pass)),
                 1 => first = *passed.start(),
                 step if step > LONGEST_GAP && pass.begun() => self.gap(step - 1, &record, pass)?,
+                step if step > SHORTEST_HOLE && pass.begun() => self.hole(step - 1, &record, pass),
                 _ => {}
             }
+        }
+        if !pass.begun() {
+            self.start = record.fetched;
         }
         (self.passed, self.fetched) = (Some(first..=number), record.fetched);
         if record.commits() && record.dispatched == NEVER {
@@ -107,6 +131,15 @@ impl Order {
             return Err(Fault::at(record.line, message).into());
         }
         pass.push(record)
+    }
+
+    /// Counts a short gap before `record`, if its instructions had the time to run.
+    #[cold]
+    fn hole(&mut self, missing: u64, record: &Record, pass: &Pass) {
+        let ticks = record.fetched.saturating_sub(self.fetched);
+        if ticks / pass.period() >= missing / WIDE_COMMIT {
+            self.holes = (self.holes.0 + missing, self.holes.1.saturating_add(ticks));
+        }
     }
 
     /// Judges a long gap before `record`. Where time went by in it too, instructions ran unseen,

@@ -88,7 +88,7 @@ impl Live {
             Fate::Committed => left,
         };
         if let Some((pc, disassembly)) = label::title(&title) {
-            listing.describe(&mut record, pc, disassembly);
+            listing.describe(&mut record, pc, disassembly)?;
         }
         let lack = if record.commits() && record.dispatched == NEVER {
             let stage = &dialect.dispatch;

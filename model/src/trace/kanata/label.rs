@@ -1,6 +1,8 @@
 //! What the free text of labels tells: an address, a disassembly and events.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use cyclestack_spec::{Cause, Causes, Pc};
@@ -9,6 +11,8 @@ use toml::Spanned;
 
 use crate::trace::TraceError;
 use crate::trace::error::Fault;
+
+const MAX_FILE_BYTES: u64 = 64 << 10;
 
 /// The address that starts a type-0 label, and the disassembly after it.
 pub(super) fn title(label: &[u8]) -> Option<(Pc, &[u8])> {
@@ -20,14 +24,19 @@ pub(super) fn title(label: &[u8]) -> Option<(Pc, &[u8])> {
         text = skip_separators(rest);
     }
     let bare = text.strip_prefix(b"0x").or(text.strip_prefix(b"0X")).unwrap_or(text);
-    let (word, rest) = bare.split_at(bare.iter().take_while(|c| c.is_ascii_alphanumeric()).count());
+    let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    let (word, rest) = bare.split_at(bare.iter().take_while(in_word).count());
     // `add` and `fadd` are hex numbers too.
     let mnemonic = bare.len() == text.len()
         && word.len() < 6
         && word.first()?.is_ascii_alphabetic()
         && !word.iter().any(u8::is_ascii_digit)
         && !rest.starts_with(b":");
-    let pc = u64::from_str_radix(str::from_utf8(word).ok()?, 16).ok().filter(|_| !mnemonic)?;
+    // Hardware languages group digits, as in `8000_0000`.
+    let pc = word.iter().filter(|&&byte| byte != b'_').try_fold(0_u64, |pc, &digit| {
+        Some(pc.checked_mul(16)? + u64::from(char::from(digit).to_digit(16)?))
+    });
+    let pc = pc.filter(|_| word.first().is_some_and(u8::is_ascii_hexdigit) && !mnemonic)?;
     Some((Pc(pc), skip_separators(rest)))
 }
 
@@ -47,9 +56,17 @@ pub(in crate::trace) struct EventLabels(Vec<(Finder<'static>, Cause)>);
 impl EventLabels {
     /// Reads a TOML file of lines such as `"L1D miss" = "dcache-miss"`.
     pub fn load(path: &Path) -> Result<EventLabels, TraceError> {
-        let text = std::fs::read_to_string(path).map_err(Fault::new);
-        text.and_then(|text| EventLabels::parse(&text))
-            .map_err(|fault| fault.of(&path.display().to_string()))
+        let mut text = String::new();
+        match File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_string(&mut text))
+        {
+            Err(error) => Err(Fault::new(error)),
+            Ok(length) if length as u64 > MAX_FILE_BYTES => {
+                Err(Fault::new(format!("a label file holds at most {} KiB", MAX_FILE_BYTES >> 10)))
+            }
+            Ok(_) => EventLabels::parse(&text),
+        }
+        .map_err(|fault| fault.of(&path.display().to_string()))
     }
 
     fn parse(text: &str) -> Result<EventLabels, Fault> {

@@ -32,7 +32,7 @@ pub(super) fn read(
     pass: &mut Pass,
 ) -> Result<(), Stop> {
     let mut reader = Reader::new(text.head(), labels, listing, pass)?;
-    while let Some(block) = text.block(reader.line)? {
+    while let Some(block) = text.block(reader.line, reader.latest)? {
         for line in lines(block) {
             reader.line += 1;
             let command = Command::parse(line).map_err(|cause| Fault::at(reader.line, cause))?;
@@ -64,6 +64,8 @@ struct Reader<'a> {
     flight: Flight,
     listing: &'a mut Listing,
     line: u64,
+    /// The number of the latest `I` line.
+    latest: u64,
     /// The cycle as logged, and what is added so that the first instruction's is not negative.
     cycle: i64,
     shift: Option<u64>,
@@ -96,6 +98,7 @@ impl<'a> Reader<'a> {
             flight: Flight::default(),
             listing,
             line: 0,
+            latest: 0,
             cycle: 0,
             shift: None,
             thread: pass.options.thread,
@@ -154,6 +157,7 @@ impl<'a> Reader<'a> {
     }
 
     fn begin(&mut self, id: u64, thread: u64, pass: &mut Pass) -> Result<(), Stop> {
+        self.latest = self.line;
         self.shift.get_or_insert(self.cycle.min(0).unsigned_abs());
         let chosen = *self.thread.get_or_insert(thread);
         if thread == chosen {

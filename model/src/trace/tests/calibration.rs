@@ -121,3 +121,20 @@ fn a_stage_that_appears_late_can_change_the_producer() {
     let text = log(&(start + &through(12_000, "F D Rn E W")));
     assert_says(&refusal(text), "ambiguous: the lane-0 stages are F, D, E, W, Rn");
 }
+
+#[test]
+fn a_clock_that_halves_for_a_while_gets_a_warning() {
+    let mut ops = steady(1, 6000);
+    ops.iter_mut().step_by(100).for_each(|op| op.times[2] = 0);
+    assert_eq!(read(o3(&ops)).1.warnings, [""; 0]);
+    let (_, summary) = read(o3(&ops[..3000]) + &o3_at(1000, &ops[3000..]));
+    assert_warns(&summary, "the clock seems to change: a cycle is taken as 500 ticks");
+    assert_warns(&summary, "only every 1000");
+}
+
+#[test]
+fn a_front_end_depth_that_would_overflow_is_refused() {
+    let options = options(|o| o.frontend_depth = Some(u64::MAX));
+    let error = Trace::from_bytes("t", Vec::new().into(), options).err().unwrap();
+    assert_says(&error.to_string(), "--frontend-depth must be at most");
+}

@@ -126,3 +126,20 @@ fn a_damaged_trace_is_well_formed_or_refused() {
     let cases = (select(traces), prop::collection::vec(edit, 1..4));
     generators::runner(1, 1000).run(&cases, damage).unwrap();
 }
+
+#[test]
+fn an_endless_stream_of_other_lines_is_refused() {
+    struct Chatter;
+    impl std::io::Read for Chatter {
+        fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+            buffer.fill(b'#');
+            buffer[0] = b'\n';
+            Ok(buffer.len())
+        }
+    }
+    for (start, line) in [(o3(&steady(1, 2)), 8), (log(&through(0, "F Ds")), 2)] {
+        let input = Input::pipe(std::io::Read::chain(Cursor::new(start), Chatter));
+        let trace = Trace::new("t".into(), input, TraceOptions::default()).unwrap();
+        assert_says(&play(trace).unwrap_err(), &format!("t:{line}: more than 256 MiB of text"));
+    }
+}

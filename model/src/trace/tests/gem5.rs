@@ -243,3 +243,10 @@ fn a_gap_of_a_quadrillion_cycles_costs_nothing() {
     assert_eq!(execution.lifetimes[1].fetched, Cycle(GAP));
     assert_eq!(summary.tick_period, Some(Setting::Inferred(500)));
 }
+
+#[test]
+fn a_window_whose_ragged_edge_holds_much_of_its_time_gets_a_warning() {
+    let window = |length| read(o3(&steady(1, 1)) + &o3(&steady(52, length))).1;
+    assert_warns(&window(50), "gaps of 50 sequence numbers span 51% of the time");
+    assert_eq!(window(6000).warnings, [""; 0]);
+}

@@ -184,6 +184,8 @@ fn a_file_gives_the_users_own_labels() {
     let error = |labels| open(labels).err().unwrap().to_string();
     assert_says(&error("\ntrap = \"rob\""), "labels.toml:2: \"rob\" is no event; the events are");
     assert_says(&error("\n\nL2 miss = 3"), "labels.toml:3: ");
+    let long = "#".repeat(70_000);
+    assert_says(&error(&long), "at most 64 KiB");
 }
 
 #[test]
@@ -237,4 +239,19 @@ fn the_manuals_smallest_log_gives_the_stacks_that_it_describes() {
         (load, State::Stall, 2.0),
     ];
     assert_eq!(cycles, expected);
+}
+
+#[test]
+fn an_address_may_have_its_digits_grouped() {
+    let text = log(&through(0, "F Ds").replace("100: nop", "0x8000_0010: nop"));
+    assert_eq!(read(text).0.lifetimes[0].pc, Pc(0x8000_0010));
+}
+
+#[test]
+fn labels_that_start_with_a_time_in_place_of_the_address_get_a_warning() {
+    let timed = |id| through(id, "F Ds").replace(&format!("L {id} 0 "), &format!("L {id} 0 {id} "));
+    let (_, summary) = read(log(&(0..2000).map(timed).collect::<String>()));
+    assert_warns(&summary, "check that each type-0 label starts with the address");
+    let (_, summary) = read(log(&(0..2000).map(|id| through(id, "F Ds")).collect::<String>()));
+    assert_eq!(summary.warnings, [""; 0]);
 }
