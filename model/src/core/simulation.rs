@@ -8,8 +8,12 @@ use super::feed::Feed;
 use super::handler::{self, Handler};
 use super::pipeline::Pipeline;
 use super::{CoreConfig, Summary};
-use crate::emulator::{Emulator, Environment, Output};
+use crate::emulator::{Emulator, Environment, Fault, Output};
 use crate::program::Program;
+
+/// After so many records of a run of unknown length, the emulator looks ahead for its end. The core
+/// would take minutes to reach the instruction limit.
+const LONG_RUN: usize = 1 << 24;
 
 /// The part of a program that is measured, in instructions. The default is all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -90,12 +94,20 @@ impl Simulation {
         self.summary
     }
 
+    /// The program, just after the instructions that are skipped.
+    fn skip(&self) -> Result<Emulator, Fault> {
+        let mut emulator = Emulator::new(&self.program, &self.environment)?;
+        emulator.run(self.span.skip)?;
+        emulator.allow(self.span.warmup.saturating_add(self.span.instructions.unwrap_or(0)));
+        Ok(emulator)
+    }
+
     pub(super) fn play_on(
         &mut self,
         mut pipeline: Pipeline,
         sink: &mut dyn Sink,
     ) -> Result<(), SourceError> {
-        self.summary = None;
+        let ends = self.summary.take().is_some() || self.span.instructions.is_some();
         if self.span.instructions == Some(0) {
             return Err(Unrunnable::Empty.into());
         }
@@ -104,12 +116,10 @@ impl Simulation {
         {
             return Err(Unrunnable::Buffer(bytes).into());
         }
-        let mut emulator = Emulator::new(&self.program, &self.environment)?;
+        let emulator = self.skip();
         self.environment.output = Output::Discard;
-        emulator.run(self.span.skip)?;
-        emulator.allow(self.span.warmup.saturating_add(self.span.instructions.unwrap_or(0)));
 
-        let mut feed = Feed::new(emulator, pipeline.reach());
+        let mut feed = Feed::new(emulator?, pipeline.reach());
         feed.allowance = self.span.warmup;
         pipeline.run(&mut feed, &mut |_| Ok(()))?;
         let executed = feed.emulator.instructions();
@@ -123,7 +133,14 @@ impl Simulation {
             feed.handler = Some(Handler::new(&self.interrupts)?);
         }
         sink.start(&self.core.machine())?;
-        let summary = pipeline.run(&mut feed, &mut |lifetimes| sink.accept(lifetimes))?;
+        let mut records = 0;
+        let summary = pipeline.run(&mut feed, &mut |lifetimes| {
+            if !ends && (records..records + lifetimes.len()).contains(&LONG_RUN) {
+                self.skip()?.check_that_it_ends()?;
+            }
+            records += lifetimes.len();
+            sink.accept(lifetimes)
+        })?;
         self.summary = Some(Summary {
             exit_status: feed.emulator.exit_status(),
             instructions: feed.emulator.instructions() - executed,

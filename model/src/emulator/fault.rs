@@ -17,6 +17,14 @@ impl Fault {
         move |trap| Self { pc: Pc(pc), trap }
     }
 
+    pub(super) fn is_limit(&self) -> bool {
+        use Trap::*;
+        matches!(
+            *self.trap,
+            InstructionLimit(_) | MemoryLimit(_) | OutputLimit(_) | TransferLimit(_)
+        )
+    }
+
     /// The address of the instruction that could not be executed.
     pub fn pc(&self) -> Pc {
         self.pc
@@ -67,6 +75,12 @@ pub(super) enum Trap {
     Misaligned(u64),
     #[error("it needs more than the memory limit of {} MiB; give it a smaller input, or raise --memory-limit", .0 >> 20)]
     MemoryLimit(u64),
+    #[error("this computer has no memory for more than {} MiB of it; give it a smaller input", .0 >> 20)]
+    HostMemory(u64),
+    #[error("it has printed more than the limit of {} MiB; make it print less, or choose a part of the run with --instructions", .0 >> 20)]
+    OutputLimit(u64),
+    #[error("it has read and written more than the limit of {} GiB; choose a part of the run with --instructions", .0 >> 30)]
+    TransferLimit(u64),
     #[error(
         "it has not ended within the limit of {0} instructions; choose a part of the run with --skip and --instructions"
     )]

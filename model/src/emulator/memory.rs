@@ -200,18 +200,25 @@ impl Memory {
         let frame = self.free_frames.pop().unwrap_or(self.frames.len());
         if frame < self.frames.len() {
             self.frames[frame..frame + PAGE_BYTES].fill(0);
-        } else if self.frames.try_reserve(PAGE_BYTES).is_ok() {
-            self.frames.resize(frame + PAGE_BYTES, 0);
         } else {
-            return Trap::MemoryLimit(frame as u64).raise();
+            let room = self.frames.try_reserve(PAGE_BYTES);
+            room.map_err(|_| self.exhausted())?;
+            self.frames.resize(frame + PAGE_BYTES, 0);
         }
         self.pages.insert(page, frame);
         Ok(frame)
     }
 
+    fn used(&self) -> u64 {
+        self.pages.len() as u64 * PAGE + self.held_elsewhere.load(Relaxed)
+    }
+
+    fn exhausted(&self) -> Trap {
+        Trap::HostMemory(self.used())
+    }
+
     fn check_room(&self, bytes: u64) -> Trapping<()> {
-        let used = self.pages.len() as u64 * PAGE + self.held_elsewhere.load(Relaxed);
-        if used.saturating_add(bytes) > self.limit {
+        if self.used().saturating_add(bytes) > self.limit {
             return Trap::MemoryLimit(self.limit).raise();
         }
         Ok(())
@@ -219,6 +226,21 @@ impl Memory {
 
     pub(super) fn empty_charge(&self) -> Charge {
         Charge { bytes: 0, total: self.held_elsewhere.clone() }
+    }
+
+    /// Resizes bytes that `charge` stands for, if the limit and the host allow.
+    pub(super) fn resize(
+        &self,
+        bytes: &mut Vec<u8>,
+        charge: &mut Charge,
+        size: u64,
+    ) -> Trapping<()> {
+        self.check_room(size.saturating_sub(charge.bytes))?;
+        bytes
+            .try_reserve((size as usize).saturating_sub(bytes.len()))
+            .map_err(|_| self.exhausted())?;
+        bytes.resize(size as usize, 0);
+        self.set_charge(charge, size)
     }
 
     /// Makes `charge` stand for `bytes`, if the limit allows.

@@ -135,6 +135,14 @@ impl Emulator {
         self.run_until(self.instructions.saturating_add(count))
     }
 
+    /// Runs on alone, and fails only if the program would pass a limit that ends an endless run.
+    pub(crate) fn check_that_it_ends(mut self) -> Result<(), Fault> {
+        match self.run_until(u64::MAX) {
+            Err(fault) if fault.is_limit() => Err(fault),
+            _ => Ok(()),
+        }
+    }
+
     fn run_until(&mut self, instructions: u64) -> Result<(), Fault> {
         let mut blocks = Blocks::default();
         while self.instructions < instructions {

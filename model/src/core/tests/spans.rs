@@ -1,8 +1,9 @@
 //! Skipping, warming up and bounding a run.
 
-use cyclestack_spec::{Cycle, Execution, Pc};
+use cyclestack_spec::{Cycle, Execution, Lifetime, Machine, Pc, Sink, Source, SourceError};
 
 use super::*;
+use crate::Environment;
 use crate::assembler::Size;
 
 /// 2 + 100 × 3 + 3 instructions.
@@ -52,4 +53,25 @@ fn a_span_with_nothing_in_it_is_refused() {
         assert!(error(span(skip, warmup, None)).starts_with("test exits after 305 instructions"));
     }
     assert!(error(span(0, 0, Some(0))).contains("--instructions 0"));
+}
+
+#[test]
+fn an_endless_run_is_refused_before_the_core_has_run_to_the_limit() {
+    struct Count(u64);
+    impl Sink for Count {
+        fn start(&mut self, _: &Machine) -> Result<(), SourceError> {
+            Ok(())
+        }
+        fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
+            self.0 += lifetimes.len() as u64;
+            Ok(())
+        }
+    }
+    let jump_to_itself = 0x6f_u32.to_le_bytes().into();
+    let endless = Program::from_image("endless", TEXT, jump_to_itself, Vec::new(), Vec::new());
+    let environment = Environment { instruction_limit: 20_000_000, ..Environment::default() };
+    let mut count = Count(0);
+    let played = Simulation::new(endless, environment, boom(""), Span::default()).play(&mut count);
+    assert!(played.unwrap_err().to_string().contains("limit of 20000000 instructions"));
+    assert!(count.0 < 17_000_000);
 }

@@ -15,6 +15,10 @@ use crate::emulator::{Output, memory::Charge, memory::PAGE};
 
 /// Data moves in pieces of this size, so that no length that a program names is allocated.
 const CHUNK: u64 = 1 << 16;
+/// One instruction can move any number of bytes, so the instruction limit alone would not end a
+/// program that prints or reads for ever.
+const MAX_PRINTED: u64 = 256 << 20;
+const MAX_MOVED: u64 = 32 << 30;
 
 pub(super) struct Files {
     pub(super) descriptors: Descriptors,
@@ -24,6 +28,11 @@ pub(super) struct Files {
     captured_charge: Charge,
     output: Output,
     random: ChaCha8Rng,
+    /// The bytes that went to the console, and those of every read and write.
+    printed: u64,
+    moved: u64,
+    /// Whether the user is yet to be told that standard input is empty.
+    input_missing: bool,
 }
 
 /// [`Files::read`] or [`Files::write`].
@@ -43,7 +52,16 @@ impl Files {
             captured_charge: memory.empty_charge(),
             output: environment.output,
             random: ChaCha8Rng::seed_from_u64(0),
+            printed: 0,
+            moved: 0,
+            input_missing: environment.input.is_none() && environment.output == Output::Stderr,
         })
+    }
+
+    /// Counts the bytes of a read or a write, and passes their number on.
+    fn count(&mut self, bytes: u64) -> Reply {
+        self.moved += bytes;
+        if self.moved > MAX_MOVED { Err(Trap::TransferLimit(MAX_MOVED).into()) } else { Ok(bytes) }
     }
 
     /// Reads at `offset`, or else at the stream's position, which then moves.
@@ -59,6 +77,13 @@ impl Files {
         if !stream.may_read() {
             return Err(Errno::BadDescriptor.into());
         }
+        // `cyclestack eval program < file` would otherwise profile a run without its input.
+        if self.input_missing && stream.path == Path::new(STANDARD_INPUT) {
+            self.input_missing = false;
+            let warning =
+                "the program reads standard input, which is empty; give it a file with --stdin";
+            drop(writeln!(io::stderr(), "warning: {warning}"));
+        }
         let start = offset.unwrap_or(stream.position);
         let count = produce(address, length, memory, |chunk, done| match &stream.node {
             Node::Directory => Err(Errno::IsDirectory.into()),
@@ -69,7 +94,7 @@ impl Files {
         if offset.is_none() {
             stream.position = start.saturating_add(count);
         }
-        Ok(count)
+        self.count(count)
     }
 
     /// Writes at `offset`, or else at the stream's position, which then moves.
@@ -90,6 +115,12 @@ impl Files {
         for done in (0..length).step_by(CHUNK as usize) {
             let mut chunk = vec![0; CHUNK.min(length - done) as usize];
             memory.read(address.wrapping_add(done), &mut chunk)?;
+            if matches!(stream.node, Node::Device(Device::Console)) {
+                self.printed += chunk.len() as u64;
+                if self.printed > MAX_PRINTED {
+                    return Err(Trap::OutputLimit(MAX_PRINTED).into());
+                }
+            }
             match (&stream.node, self.output) {
                 (Node::Draft(draft), _) => {
                     draft.write_at(&chunk, start.saturating_add(done), memory)?
@@ -99,9 +130,9 @@ impl Files {
                     drop(io::stderr().write_all(&chunk))
                 }
                 (Node::Device(Device::Console), Output::Capture) => {
-                    let size = self.captured.len() + chunk.len();
-                    memory.set_charge(&mut self.captured_charge, size as u64)?;
-                    self.captured.extend(chunk);
+                    let end = self.captured.len();
+                    memory.resize(&mut self.captured, &mut self.captured_charge, self.printed)?;
+                    self.captured[end..].copy_from_slice(&chunk);
                 }
                 _ => {}
             }
@@ -109,7 +140,7 @@ impl Files {
         if offset.is_none() {
             stream.position = start.saturating_add(length);
         }
-        Ok(length)
+        self.count(length)
     }
 
     /// `readv` or `writev`.
@@ -134,7 +165,8 @@ impl Files {
     }
 
     pub(super) fn getrandom(&mut self, address: u64, length: u64, memory: &mut Memory) -> Reply {
-        produce(address, length, memory, |chunk, _| Ok(fill(&mut self.random, chunk)))
+        let count = produce(address, length, memory, |chunk, _| Ok(fill(&mut self.random, chunk)))?;
+        self.count(count)
     }
 
     pub(super) fn lseek(&mut self, descriptor: u64, offset: u64, whence: u64) -> Reply {

@@ -117,6 +117,9 @@ impl Linux {
             233 => mapping::madvise(a, b, c, memory),
             259 => mapping::riscv_flush_icache(memory),
 
+            // pselect6 and ppoll without descriptors, which is an old way to sleep.
+            72 if a == 0 && e != 0 => clock.sleep(e, memory),
+            73 if b == 0 && c != 0 => clock.sleep(c, memory),
             101 => clock.sleep(a, memory),
             // setitimer: no timer is running, and none will fire.
             103 => put(memory, c, &[0; 4]),
@@ -146,8 +149,8 @@ impl Linux {
             261 => process::getrlimit(b, d, memory),
             179 => process.sysinfo(a, memory),
             278 => files.getrandom(a, b, memory),
-            // set_tid_address, getpid, gettid; getppid; getuid, geteuid, getgid, getegid
-            96 | 172 | 178 => Ok(PROCESS_ID),
+            // set_tid_address, getpgid, getsid, getpid, gettid; getppid; getuid, geteuid, getgid, getegid
+            96 | 155 | 156 | 172 | 178 => Ok(PROCESS_ID),
             173 => Ok(1),
             174..=177 => Ok(USER_ID),
             // wait4

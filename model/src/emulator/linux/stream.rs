@@ -35,8 +35,7 @@ impl Draft {
 
     pub(super) fn resize(&self, size: u64, memory: &Memory) -> Reply<()> {
         let (bytes, charge) = &mut *self.lock();
-        memory.set_charge(charge, size)?;
-        bytes.resize(size as usize, 0);
+        memory.resize(bytes, charge, size)?;
         bytes.shrink_to(2 * bytes.len());
         Ok(())
     }

@@ -117,6 +117,14 @@ fn an_endless_program_stops_at_the_limit_which_skipping_does_not_use_up() {
 }
 
 #[test]
+fn looking_ahead_reports_an_endless_run_and_leaves_other_faults_to_the_run_itself() {
+    let environment = Environment { instruction_limit: 100, ..capturing() };
+    let ends = |code| Emulator::new(&program(&[code]), &environment).unwrap().check_that_it_ends();
+    assert!(ends(LOOP).unwrap_err().to_string().contains("limit of 100 instructions"));
+    assert!(ends(LOAD).is_ok());
+}
+
+#[test]
 fn fast_forwarding_any_distance_ends_where_stepping_does() {
     // addi a1, a1, 3; rdinstret a3; add a1, a1, a3; the store and load; bnez a1, .-20
     let code = [0x0035_8593, 0xc020_26f3, 0x00d5_85b3, STORE, LOAD, 0xfe05_96e3];

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use tempfile::TempDir;
 
 use super::{DATA, capturing, operands, program};
-use crate::emulator::{Emulator, Environment};
+use crate::emulator::{Emulator, Environment, Output};
 
 const OPENAT: u64 = 56;
 const READ: u64 = 63;
@@ -146,4 +146,33 @@ fn any_calls_with_any_arguments_are_answered_alike_in_every_run() {
         answers
     };
     assert!(answers() == answers());
+}
+
+#[test]
+fn a_program_that_prints_for_ever_is_stopped() {
+    let mut process = Process::new(&Environment { output: Output::Discard, ..capturing() });
+    for _ in 0..(256 << 20) / 0x4000 {
+        assert_eq!(process.call(WRITE, &[1, DATA, 0x4000]), Ok(0x4000));
+    }
+    assert!(process.call(WRITE, &[2, DATA, 1]).unwrap_err().contains("limit of 256 MiB"));
+}
+
+#[test]
+fn a_file_that_the_host_has_no_memory_for_stops_the_program_and_not_the_host() {
+    const TEMPORARY: u64 = 0o20_200_002;
+    const FTRUNCATE: u64 = 46;
+    let mut process = Process::new(&Environment { memory_limit: u64::MAX, ..capturing() });
+    let descriptor = process.open(Path::new("/"), TEMPORARY).unwrap();
+    assert!(process.call(FTRUNCATE, &[descriptor, 1 << 62]).unwrap_err().contains("has no memory"));
+}
+
+#[test]
+fn select_and_poll_without_descriptors_sleep() {
+    const CLOCK_GETTIME: u64 = 113;
+    let mut process = Process::new(&capturing());
+    process.0.memory.store::<8>(DATA, 3).unwrap();
+    assert_eq!(process.call(72, &[0, 0, 0, 0, DATA]), Ok(0));
+    assert_eq!(process.call(73, &[0, 0, DATA]), Ok(0));
+    process.call(CLOCK_GETTIME, &[1, DATA]).unwrap();
+    assert_eq!(process.0.memory.load::<8>(DATA).unwrap(), 6);
 }
