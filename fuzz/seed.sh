@@ -1,0 +1,52 @@
+#!/bin/bash
+# Makes a first corpus for each target in fuzz/corpus, from files of the project. Needs zstd.
+set -eu
+cd "$(dirname "$0")"
+mkdir -p corpus/{gem5,kanata,elf,emulator}
+programs=../eval/workloads/bin
+
+zstd -dc ../golden/traces/late_store.o3.zst | sed -n 1,70p >corpus/gem5/start
+zstd -dc ../golden/traces/late_store.o3.zst | sed -n 3000,3100p >corpus/gem5/middle
+
+sed -n '/^```kanata/,/^```$/{/^```/!p}' ../docs/traces.md >corpus/kanata/smallest
+tr ' _' '\t ' >corpus/kanata/exported <<'LOG'
+Kanata 0004
+I 0 0 0
+L 0 0 100:_beq
+L 0 1 cyclestack-machine:_version=1_width=2_commit-width=2_window=8_address-bits=48_records=rob+mispredict
+L 0 1 cyclestack:_kind=branch_arrived=0_refused=rob@1_events=mispredict_flush=mispredict@2
+C 1
+S 0 0 Ds
+I 1 1 0
+L 1 1 cyclestack:_arrived=2
+C 1
+S 1 0 Ds
+R 1 0 1
+I 2 2 0
+L 2 0 140:_ld
+L 2 1 cyclestack:_continues=true_arrived=3_holder=0x100_issued=5_completed=6_redirect=serialize
+C 2
+R 0 0 0
+S 2 0 Ds
+C 3
+R 2 1 0
+LOG
+
+cp $programs/{late_store,four_phases}.elf corpus/elf/
+
+# The targets `gem5` and `kanata` read any bytes after a control character as a recipe.
+for flags in 0 1 2 3 4 7; do
+    { printf "\\x0$flags"; tail -c +$((300 + 60 * flags)) $programs/four_phases.elf | head -c 60; } |
+        tee corpus/gem5/recipe-$flags >corpus/kanata/recipe-$flags
+done
+
+word() { printf '%b' "$(printf '\\x%02x\\x%02x' $(($1 & 255)) $(($1 >> 8)))\0\0\0\0\0\0"; }
+for call in $(seq 17 293); do
+    { for value in 0 4096 3 34 0 0 0 "$call"; do word "$value"; done; printf '\x73\0\0\0'; } >corpus/emulator/call-$call
+done
+for program in $programs/*.elf; do
+    for offset in 4096 4224 4352; do
+        { head -c 64 /dev/zero; tail -c +$((offset + 1)) "$program" | head -c 128; } \
+            >"corpus/emulator/$(basename "$program" .elf)-$offset"
+    done
+done
