@@ -154,33 +154,41 @@ impl<'a> Report<'a> {
             row.extend(Stage::BOTH.map(|at| figure(self.error(costs, at).map(|e| e.to_string()))));
             table.push(row);
         }
-        table.notes = [self.method(), self.blanks()].concat();
+        let seconds = self.study.seconds;
+        let columns = vec![
+            "Disturbance is how far the interrupts move the program's exact stacks, at the worse stage; chance makes it an overestimate.".into(),
+            format!("Error is by instruction, with the samples that {seconds} seconds give at that rate."),
+        ];
+        table.notes = [self.method(), columns, self.blanks()].concat();
         table.titled(match settings.first().map_or(&[][..], Vec::as_slice) {
             [only] => format!("Overhead and error: {}", only.workload),
             costs => format!("Overhead and error: mean of {} workloads", costs.len()),
         })
     }
 
-    /// What was measured, and what is assumed.
+    /// What of the slowdown was measured, and what is assumed.
     pub fn method(&self) -> Vec<String> {
-        let Study { seconds, os_cycles, method, seeds, .. } = self.study;
-        let seeds = seeds.end - seeds.start;
-        let mut notes = Vec::new();
-        if self.costs.iter().any(|cost| cost.effects.is_ok()) {
-            notes.push(match method {
-                Method::Scaled => "Slowdown is the cycles per interrupt, measured on runs with frequent interrupts, times the policy's own interrupt rate.",
-                Method::Direct => "Slowdown is measured with the policy's own interrupts, the first of which finds its handler in no cache.",
-            }.to_owned());
-            notes.push(format!("The OS's share is not measured: it assumes {os_cycles} more cycles for each interrupt."));
-            notes.push("Disturbance is how far the interrupts move the program's exact stacks, at the worse stage; chance makes it an overestimate.".into());
-            notes.extend(
-                (seeds > 1)
-                    .then(|| format!("The slowdown's ± is the 95% interval over {seeds} seeds.")),
-            );
+        let Study { os_cycles, method, seeds, .. } = self.study;
+        if self.costs.iter().all(|cost| cost.assumed_os_pct.is_none()) {
+            return Vec::new();
         }
+        let how = match method {
+            Method::Scaled => {
+                "Slowdown is the cycles per interrupt, measured on runs with frequent interrupts, times the policy's own interrupt rate."
+            }
+            Method::Direct => {
+                "Slowdown is measured with the policy's own interrupts, the first of which finds its handler in no cache."
+            }
+        };
+        let mut notes = vec![how.to_owned()];
+        let seeds = seeds.end - seeds.start;
+        notes.extend((seeds > 1).then(|| format!("Its ± is the 95% interval over {seeds} seeds.")));
         notes.push(format!(
-            "Error is by instruction, with the samples that {seconds} seconds give at that rate."
+            "The OS's share is not measured: it assumes {os_cycles} more cycles for each interrupt."
         ));
+        if *os_cycles == Study::OS_CYCLES {
+            notes.push("That default comes from the DIP paper, so a total that agrees with the paper's confirms nothing.".into());
+        }
         notes
     }
 

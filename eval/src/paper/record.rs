@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
 use crate::input::Input;
+use crate::sweep::hash_file;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -89,13 +89,9 @@ impl Record {
 }
 
 fn digest(path: &Path) -> Result<String> {
-    let hashed = || {
-        if !path.metadata()?.is_file() {
-            return Err(std::io::Error::other("it is read many times, so it must be a plain file"));
-        }
-        let mut hasher = Sha256::new();
-        std::io::copy(&mut std::fs::File::open(path)?, &mut hasher)?;
-        Ok(format!("{:x}", hasher.finalize()))
-    };
-    hashed().map_err(|error| Error::new(error).about(path.display()))
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        let cause = "`paper` reads it many times; save it to a plain file, and name that";
+        return Err(Error::new(cause).about(path.display()));
+    }
+    hash_file(path)
 }

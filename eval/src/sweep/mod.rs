@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use cyclestack_policies::Policies;
 
+pub(crate) use recipe::hash_file;
 pub(crate) use report::Merged;
 pub(crate) use shard::Shard;
 pub(crate) use slurm::Submission;

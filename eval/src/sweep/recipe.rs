@@ -104,7 +104,8 @@ fn stamp(path: &Path) -> Result<Stamp> {
     }
 }
 
-fn hash_file(path: &Path) -> Result<String> {
+/// The SHA-256 of a file, in hex.
+pub(crate) fn hash_file(path: &Path) -> Result<String> {
     let mut hasher = Sha256::new();
     File::open(path)
         .and_then(|mut file| std::io::copy(&mut file, &mut hasher))

@@ -8,7 +8,7 @@ use plotters::coord::types::RangedCoordf64;
 use crate::table::printable;
 
 /// The most characters of a row's name.
-const NAME: usize = 26;
+const NAME: usize = 30;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::paper) enum Axis {
@@ -16,7 +16,7 @@ pub(in crate::paper) enum Axis {
     Linear(&'static str),
     /// From 0 to 100.
     Whole(&'static str),
-    /// Logarithmic, with a tick at each power of this base.
+    /// Logarithmic, with a tick at each power of this base, and between powers of ten if they are few.
     Log(&'static str, f64),
     /// Names from the top down. Each has its index as its value.
     Rows(Vec<String>),
@@ -59,8 +59,15 @@ impl Axis {
                 let (low, high) = (least.log(base) - 0.15, most.log(base) + 0.15);
                 let (low, high) =
                     if high - low < 2.0 { (low.floor(), high.ceil()) } else { (low, high) };
-                let ticks = (low.ceil() as i32..=high.floor() as i32).map(|power| base.powi(power));
-                (base.powf(low)..base.powf(high), ticks.map(|tick| (tick, number(tick))).collect())
+                let range = base.powf(low)..base.powf(high);
+                let steps: &[f64] =
+                    if base == 10.0 && high - low < 3.5 { &[1.0, 3.0] } else { &[1.0] };
+                let powers =
+                    (low.floor() as i32..=high.ceil() as i32).map(|power| base.powi(power));
+                let ticks = powers.flat_map(|power| steps.iter().map(move |step| step * power));
+                let ticks =
+                    ticks.filter(|tick| (range.start * 0.999..range.end * 1.001).contains(tick));
+                (range.clone(), ticks.map(|tick| (tick, number(tick))).collect())
             }
             Axis::Rows(names) => {
                 let ticks =

@@ -107,7 +107,7 @@ pub(super) fn svg(mut panels: Vec<Panel>) -> Result<String> {
     let legend = legend(&panels);
     let top = legend.last().map_or(0, |&(_, (_, y))| y + LEGEND_LINE / 2);
     let plot = panels.iter().map(|panel| match &panel.y {
-        Axis::Rows(names) => ROW * names.len().max(3) as i32,
+        Axis::Rows(names) => (ROW * names.len() as i32).max(PLOT.min(2 * ROW * names.len() as i32)),
         _ => PLOT,
     });
     let height = top + TITLE + plot.max().unwrap_or(0) + FOOT;
@@ -186,8 +186,8 @@ fn draw_panels(canvas: &Canvas, panels: &[Panel], top: i32, height: i32) -> Draw
         .collect();
     let gap = 3 * LETTER;
     let margins: i32 = axes.iter().map(|(.., margin)| margin + gap).sum();
-    let plot = (WIDTH - margins) / panels.len() as i32;
-    let mut left = 0;
+    let plot = (WIDTH - LETTER - margins) / panels.len() as i32;
+    let mut left = LETTER;
     for (panel, (x, y, margin)) in panels.iter().zip(axes) {
         let title_at = (left + margin + plot / 2, top + TITLE / 2 + 4);
         marks::text(canvas, &panel.title, title_at, HPos::Center)?;
@@ -227,7 +227,7 @@ fn draw_panel(
         let apart = match (series.look, &panel.y) {
             (Look::Marks(_), Axis::Rows(_)) => {
                 let others = panel.series.len() as i32 - 1;
-                (2 * index as i32 - others) * 8 / others.max(1)
+                (2 * index as i32 - others) * 8 / others.max(3)
             }
             _ => 0,
         };

@@ -17,6 +17,8 @@ use crate::report::palette::Colour;
 use crate::statistics::{Estimate, Summary};
 use crate::table::Format;
 
+const NOISE: &str = "The error of a policy without bias is all noise, which grows with the number of hot instructions: small programs flatter it.";
+
 pub(super) fn section(evidence: &Evidence) -> Result<Section> {
     let method = format!(
         "Error is the share of time that a sampled profile puts on the wrong instruction, against the \
@@ -27,7 +29,7 @@ pub(super) fn section(evidence: &Evidence) -> Result<Section> {
     );
     Ok(Section {
         title: "Accuracy",
-        paragraphs: vec![method, published::CAVEAT.into()],
+        paragraphs: vec![method, format!("{} {NOISE}", published::CAVEAT)],
         exhibits: vec![
             headline_figure(evidence)?,
             Exhibit::sheet("headline", &headline(evidence)),
@@ -86,7 +88,11 @@ fn headline(evidence: &Evidence) -> Sheet {
     ];
     let bias =
         format!("{} Bias is the error that no number of samples removes.", evidence.intervals());
-    Sheet::new(title(evidence), header, rows).noted([&bias, published::SOURCES, published::CAVEAT])
+    Sheet::new(title(evidence), header, rows).noted([
+        bias,
+        published::SOURCES.into(),
+        format!("{} {NOISE}", published::CAVEAT),
+    ])
 }
 
 fn summary(evidence: &Evidence) -> Sheet {
@@ -132,8 +138,12 @@ fn headline_figure(evidence: &Evidence) -> Result<Exhibit> {
             let bias = biases().map(|bias| Some(Value::span(0.0, bias?)));
             let published = rows.iter().map(|summary| Some(published_mean(summary)?.value));
             let series = vec![
-                Series::by_row("bias: no sampling cures it", Look::Bars(Colour::SERIES[0]), bias),
-                Series::by_row("added by sampling noise", Look::Bars(Colour::SERIES[1]), sampling),
+                Series::by_row(
+                    "bias (more samples do not help)",
+                    Look::Bars(Colour::SERIES[0]),
+                    bias,
+                ),
+                Series::by_row("added by noise", Look::Bars(Colour::SERIES[1]), sampling),
                 Series::by_row("95% interval", Look::Whiskers, errors()),
                 Series::by_row("published, on SPEC CPU2017", Look::Rings, published),
                 Series::by_row("", Look::Numbers(1), errors()),

@@ -75,10 +75,9 @@ fn table(report: &Report) -> Sheet {
         "OS % (assumed)",
         "published total %",
     ];
-    let origin = "The default for that assumption is taken from the DIP paper, so a total that agrees with the paper's confirms nothing.";
     Sheet::new(format!("Storage, and mean slowdown at {}", Study::RATE), header, rows)
         .noted(report.method())
-        .noted([origin, published::SOURCES])
+        .noted([published::SOURCES])
         .noted(report.blanks())
 }
 

@@ -46,12 +46,16 @@ fn lane(summary: &Summary) -> Vec<Entry> {
 fn bias_and_noise(evidence: &Evidence) -> Result<[Exhibit; 2]> {
     let figures: [fn(&Score) -> Option<f64>; 4] =
         [|s| s.bias_pct, |s| s.noise_pct, |s| s.predicted_noise_pct, |s| s.lost_pct];
-    let panels = by_stage(&Axis::Linear("mean distance (% of time)"), |stage| {
+    let panels = by_stage(&Axis::Log("mean distance (% of time)", 10.0), |stage| {
         let rows = evidence.ranked(stage);
         let means = |figure| rows.iter().map(move |summary| summary.mean(figure));
         let series = vec![
             Series::by_row("error", Look::Marks(0), rows.iter().map(Summary::error)),
-            Series::by_row("bias", Look::Marks(1), means(figures[0])),
+            Series::by_row(
+                "bias",
+                Look::Marks(1),
+                means(figures[0]).map(|bias| bias.filter(|&bias| bias >= 0.01)),
+            ),
             Series::by_row("noise", Look::Marks(2), means(figures[1])),
         ];
         (Axis::rows(rows.iter().map(|summary| summary.policy)), series)
@@ -68,7 +72,11 @@ fn bias_and_noise(evidence: &Evidence) -> Result<[Exhibit; 2]> {
         "Noise is predicted from the every-trigger profile and the number of samples. A lost trigger gives no sample.",
     ]);
     Ok([
-        Exhibit::figure("bias-noise", "Bias against noise, by instruction.", panels)?,
+        Exhibit::figure(
+            "bias-noise",
+            "Bias against noise, by instruction. A bias under 0.01% has no mark.",
+            panels,
+        )?,
         Exhibit::sheet("bias-noise", &sheet),
     ])
 }
