@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use cyclestack_policies::{AnyPolicy, Trigger};
-use cyclestack_spec::Granularity;
+use cyclestack_spec::{Granularity, Stage};
 
 use super::sections::Breakdown;
 use crate::error::Result;
@@ -13,6 +13,7 @@ use crate::input::Input;
 use crate::overhead::{Cost, Hertz, Method, Study, Undisturbed, refuse_pipes};
 use crate::progress::Progress;
 use crate::results::Results;
+use crate::statistics::{Summary, summarise};
 
 /// The rates of the curves. Each stands for a number of samples, and 4 kHz for the usual one.
 const RATES: [Hertz; 6] =
@@ -42,7 +43,7 @@ pub(super) struct Evidence<'a> {
     pub breakdowns: Vec<Breakdown>,
     /// The featured policies at the samples of every rate.
     pub by_samples: Vec<Score>,
-    /// The featured policies at each of [`PERIODS`].
+    /// The policies of [`least_biased`] at each of [`PERIODS`].
     pub by_trigger: Vec<(Trigger, Vec<Score>)>,
     /// The featured policies on the programs, at each width that the core can have.
     pub by_width: Vec<(u32, Vec<Score>)>,
@@ -101,14 +102,19 @@ impl Plan {
         let (scores, breakdowns, undisturbed): (Vec<_>, Vec<_>, Vec<_>) =
             observed.into_iter().collect();
 
+        let scores: Vec<Score> = scores.concat();
+
         step(2, "sample counts");
         let again: Vec<Input> = inputs.iter().map(Input::silenced).collect();
         let by_samples = self.curves().run(&again)?;
 
         step(3, "triggers");
+        let shown = least_biased(&by_samples);
+        let mut unbiased = self.featured.clone();
+        unbiased.retain(|policy| shown.iter().any(|summary| summary.policy == policy.label()));
         let by_trigger = Trigger::ALL.iter().map(|&trigger| {
             let rates = PERIODS.map(Rate::Period).into();
-            let experiment = Experiment { trigger, rates, ..self.experiment(&self.featured) };
+            let experiment = Experiment { trigger, rates, ..self.experiment(&unbiased) };
             Ok((trigger, experiment.run(&again)?))
         });
         let by_trigger = by_trigger.collect::<Result<_>>()?;
@@ -118,9 +124,13 @@ impl Plan {
         for width in WIDTHS {
             let widened: Vec<Input> =
                 again.iter().filter_map(|input| at_width(input, width)).collect();
-            if !widened.is_empty() {
-                by_width.push((width, self.experiment(&self.featured).run(&widened)?));
-            }
+            let Some(first) = widened.first() else { continue };
+            let scores = if first.core() == inputs.iter().find_map(Input::core) {
+                scores.iter().filter(|score| score.core.is_some()).cloned().collect()
+            } else {
+                self.experiment(&self.featured).run(&widened)?
+            };
+            by_width.push((width, scores));
         }
 
         step(5, "interrupts");
@@ -128,7 +138,7 @@ impl Plan {
         Ok(Evidence {
             plan: self,
             inputs,
-            results: Results::new(&main, scores.concat()),
+            results: Results::new(&main, scores),
             breakdowns,
             by_samples,
             by_trigger,
@@ -137,6 +147,16 @@ impl Plan {
             study,
         })
     }
+}
+
+/// For each stage, the policy with the least bias, which would hide what a trigger does.
+pub(super) fn least_biased(scores: &[Score]) -> Vec<Summary<'_>> {
+    let bias = |summary: &Summary| summary.mean(|score| score.bias_pct).unwrap_or(f64::INFINITY);
+    let least = |stage: Stage| {
+        let peers = summarise(scores.iter().filter(|score| score.stage == stage));
+        peers.into_iter().min_by(|a, b| bias(a).total_cmp(&bias(b)))
+    };
+    Stage::BOTH.into_iter().filter_map(least).collect()
 }
 
 /// The program on its core with dispatch and commit so wide; none for a trace, or if the rest of

@@ -2,12 +2,12 @@
 
 use cyclestack_spec::{Granularity, Stage};
 
-use super::{ERROR, at, by_instruction, by_stage};
+use super::{ERROR, at, by_stage};
 use crate::error::Result;
 use crate::experiment::{Rate, Score};
 use crate::paper::chart::{Axis, Look, Panel, Series};
 use crate::paper::document::{Exhibit, Section};
-use crate::paper::evidence::{Evidence, PERIODS};
+use crate::paper::evidence::{Evidence, PERIODS, least_biased};
 use crate::paper::published;
 use crate::paper::sheet::{Entry, Sheet};
 use crate::statistics::{Estimate, Summary};
@@ -203,16 +203,8 @@ fn worst_run(summary: &Summary) -> Option<f64> {
 }
 
 fn triggers(evidence: &Evidence) -> Result<[Exhibit; 2]> {
-    let mut lanes = by_instruction(&evidence.by_samples);
-    lanes.dedup_by_key(|summary| (summary.policy, summary.stage));
-    // Bias would hide what the trigger does, so each stage shows its policy with the least.
-    let lanes = Stage::BOTH.map(|stage| {
-        let bias =
-            |summary: &Summary| summary.mean(|score| score.bias_pct).unwrap_or(f64::INFINITY);
-        let peers = lanes.iter().filter(|summary| summary.stage == stage);
-        peers.min_by(|a, b| bias(a).total_cmp(&bias(b)))
-    });
-    let lanes = || lanes.iter().flatten();
+    let shown = least_biased(&evidence.by_samples);
+    let lanes = || shown.iter();
     let at_period = |scores, lane: &Summary, period| {
         find(scores, lane.policy, lane.stage, Some(Rate::Period(period)))
     };
