@@ -1,12 +1,12 @@
 //! Properties that span crates, and the command line end to end.
 
-mod docs;
 mod check;
+mod diff;
+mod docs;
 mod eval;
 mod explain;
 mod overhead;
 mod paper;
-mod diff;
 mod profile;
 mod profile_formats;
 mod score;

@@ -139,7 +139,7 @@ fn headline_figure(evidence: &Evidence) -> Result<Exhibit> {
             let published = rows.iter().map(|summary| Some(published_mean(summary)?.value));
             let series = vec![
                 Series::by_row(
-                    "bias (more samples do not help)",
+                    "bias (samples cannot cure it)",
                     Look::Bars(Colour::SERIES[0]),
                     bias,
                 ),
