@@ -60,6 +60,12 @@ static WORKLOADS: &[Workload] = &workloads! {
     suite term_rewrite    "tree rewriting by pattern matching"
     extra four_phases     "four short loops, bound by memory, branches, calls and the divider"
     extra late_store      "a store with a late address, and a load that often aliases it"
+    extra bit_scan        "an integer loop whose bit scan fills a scheduler of the k10 core"
+    extra two_loads       "two independent loads that miss, an xor, and an add on each load"
+    extra three_culprits  "a badly predicted branch, a replaying load and a missing load"
+    extra virtual_call    "a virtual call whose target changes every time"
+    extra fdtd_reload     "an FDTD sweep with a needless store and reload"
+    extra fdtd_no_reload  "the same sweep without them"
 };
 
 static HEADERS: &[(&str, &str)] = &[
@@ -179,6 +185,16 @@ mod tests {
         for (name, status) in [("four_phases", 9), ("late_store", 22)] {
             let program = named(name).unwrap().program().unwrap();
             assert_eq!(emulate(&program, &Environment::default()).unwrap().exit_status, status);
+        }
+    }
+
+    #[test]
+    fn every_case_finds_its_result_right_in_a_short_run() {
+        let cases = all().iter().filter(|workload| !workload.in_suite);
+        for workload in cases.filter(|case| !["four_phases", "late_store"].contains(&case.name)) {
+            let outcome = emulate(&workload.program().unwrap(), &quiet()).unwrap();
+            let right = outcome.exit_status == 0 && outcome.output.ends_with(b" ok\n");
+            assert!(right && outcome.instructions < 300_000, "{}", workload.name);
         }
     }
 

@@ -19,6 +19,8 @@ bin/%.elf: %.c $(wildcard *.h) Makefile
 	@mkdir -p bin
 	$(CC) $(CFLAGS) $(NAMES) $(LDFLAGS) -o $@ $<
 
+bin/fdtd_no_reload.elf: fdtd_reload.c
+
 # These two keep the instructions that their gem5 traces show.
 bin/four_phases.elf bin/late_store.elf: NAMES :=
 

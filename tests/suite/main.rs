@@ -1,5 +1,7 @@
 //! Properties that span crates, and the command line end to end.
 
+mod cases;
+mod docs;
 mod check;
 mod diff;
 mod docs;
