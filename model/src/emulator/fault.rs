@@ -75,7 +75,7 @@ pub(super) enum Trap {
     Misaligned(u64),
     #[error("it needs more than the memory limit of {} MiB; give it a smaller input, or raise --memory-limit", .0 >> 20)]
     MemoryLimit(u64),
-    #[error("this computer has no memory for more than {} MiB of it; give it a smaller input", .0 >> 20)]
+    #[error("this computer has no memory for what it asks, beyond the {} MiB that it holds; give it a smaller input", .0 >> 20)]
     HostMemory(u64),
     #[error("it has printed more than the limit of {} MiB; make it print less, or choose a part of the run with --instructions", .0 >> 20)]
     OutputLimit(u64),
