@@ -8,7 +8,7 @@ mod isa;
 mod program;
 
 pub use emulator::{Environment, Fault, Outcome, Output, emulate};
-pub use program::{Frame, Function, Program, ProgramError, Symbols};
+pub use program::{Frame, Program, ProgramError, Symbols};
 
 pub mod trace;
 

@@ -146,6 +146,9 @@ fn what_cannot_be_judged_is_refused_and_never_passes() {
     ] {
         project.check(&format!("{dip}{keys}"), "").refused(cause);
     }
+    let [few, many] =
+        [1, 9999].map(|n| format!("{dip}max_bias_pct = 0\ninputs = 'fft'\nrandom = {n}\n"));
+    project.check(&(few + &many), "").refused("line 6: a file has at most 10000 inputs");
     project.check("# nothing yet\n", "").refused("0 [[bound]] tables");
     project.check("[[bond]]\npolicy = 'dip'", "").refused("unknown key `bond`");
     project.check("format_version = 2\n[[limit]]", "").refused("format version 2");

@@ -210,6 +210,8 @@ fn a_sweep_that_is_wrong_or_too_large_is_refused_before_anything_runs() {
         ("vary.rob = { from = 1, to = 1e18, step = 1 }", "1 to 10000 values"),
         ("random = 100\nvary.rob = { from = 1, to = 4096, step = 1 }", "at most 100000 jobs"),
         ("seeds = 10000\nvary.rob = { from = 1, to = 99, step = 1 }", "rows times seeds"),
+        ("random = 10000", "at most 10000 inputs"),
+        (&format!("vary.'{}rob' = 1", "rob,".repeat(200)), "at most 200 fields"),
         ("format_version = 2", "format version 2"),
     ] {
         study.write("sweep.toml", &format!("policy = 'dip'\n{keys}"));

@@ -117,12 +117,13 @@ pub(crate) fn read(path: &Path, policies: &Policies, progress: &Progress) -> Res
         let cause = format!("it has {} [[bound]] tables; write 1 to {MAX_TABLES}", tables.len());
         return Err(top.place.error(cause));
     }
-    let (mut bounds, mut figures) = (Vec::new(), 0usize);
+    let (mut bounds, mut figures, mut earlier_inputs) = (Vec::new(), 0usize, 0);
     for mut table in tables {
         let place = table.place.clone();
         let limits = Arc::new(Limits::read(&mut table, policies)?);
-        let plan = Arc::new(Plan::read(table, policies, progress)?);
+        let plan = Arc::new(Plan::read(table, earlier_inputs, policies, progress)?);
         let Plan { experiment, inputs, cores, .. } = &*plan;
+        earlier_inputs += inputs.len();
         let factors = [experiment.scores_per_input(), 1 + limits.rivals.len(), cores.len()];
         figures =
             figures.saturating_add(factors.into_iter().fold(inputs.len(), usize::saturating_mul));

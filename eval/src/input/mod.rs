@@ -11,7 +11,7 @@ use cyclestack_model::trace::{Trace, TraceOptions};
 use cyclestack_model::{
     CoreConfig, Environment, Output, Program, RandomProgram, Simulation, Span, Symbols,
 };
-use cyclestack_spec::{CodeMap, Function, Stacks};
+use cyclestack_spec::{CodeMap, Stacks};
 
 pub(crate) use run::{Player, Run};
 
@@ -203,7 +203,7 @@ impl Input {
         let functions =
             self.symbols().map(|symbols| symbols.functions().to_vec()).unwrap_or_default();
         let code = stacks.code().clone().with_functions(
-            functions.into_iter().map(|f| Function { name: f.name, range: f.range }),
+            functions
         );
         let mut addresses =
             stacks.at(cyclestack_spec::Stage::Commit).ticks().map(|(component, _)| component.pc);

@@ -20,6 +20,9 @@ use crate::names;
 use crate::progress::Progress;
 use crate::results::{Results, Scope};
 
+/// Every program of a file is held in memory.
+const MAX_INPUTS: usize = 10_000;
+
 /// What to evaluate, on which inputs and cores.
 pub(crate) struct Plan {
     pub experiment: Experiment,
@@ -32,11 +35,17 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// Takes the keys that are left in `section`. Any that a plan does not have is an error.
-    pub fn read(mut section: Section, policies: &Policies, progress: &Progress) -> Result<Plan> {
+    /// `earlier_inputs` are those of the same file's other plans.
+    pub fn read(
+        mut section: Section,
+        earlier_inputs: usize,
+        policies: &Policies,
+        progress: &Progress,
+    ) -> Result<Plan> {
         let folder = section.folder().to_owned();
         let experiment = experiment(&mut section, policies)?;
         let named = section.take(&["inputs", "input"])?;
-        let random = section.one(&["random"], |text| count_within(text, 0, MAX_VALUES as u64))?;
+        let random = section.one(&["random"], |text| count_within(text, 0, MAX_INPUTS as u64))?;
         let mut cores =
             section.many(&["core", "cores"], |name| core_named(&folder, Path::new(name.trim())))?;
         let (setup, elf) = setup::read(&mut section, progress)?;
@@ -47,6 +56,15 @@ impl Plan {
             return Err(here(Error::new("no policy is named; add one, as in policy = \"dip\"")));
         }
         experiment.validate().map_err(here)?;
+        let count = match &named {
+            Some(entry) => entry.texts()?.len(),
+            None => crate::workloads::suite().count(),
+        };
+        if earlier_inputs + count + random.unwrap_or(0) as usize > MAX_INPUTS {
+            return Err(here(Error::new(format!(
+                "a file has at most {MAX_INPUTS} inputs in all; split this one"
+            ))));
+        }
         let mut inputs = match &named {
             Some(entry) => listed(&folder, &entry.texts()?, &setup).map_err(|e| entry.error(e))?,
             None => Input::suite(&setup)?,

@@ -19,12 +19,14 @@ struct Address {
     decimal: Option<Pc>,
 }
 
+/// What a row charges. One without a stage counts at both.
+type Key = (Option<Stage>, Address, State, Causes);
+
 /// The rows of a file, summed.
 pub(crate) struct Samples {
     /// The file's name.
     name: String,
-    /// A row without a stage counts at both.
-    sums: BTreeMap<(Option<Stage>, Address, State, Causes), Sum>,
+    sums: BTreeMap<Key, Sum>,
     has_states: bool,
     has_causes: bool,
 }

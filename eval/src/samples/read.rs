@@ -6,10 +6,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use csv::StringRecord;
-use cyclestack_spec::{Cause, Causes, Pc, Stage, State};
+use cyclestack_spec::{Cause, Causes, Pc};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{Address, Samples, Sum};
+use super::{Address, Key, Samples, Sum};
 use crate::error::{Error, Result};
 use crate::names;
 
@@ -141,7 +141,7 @@ impl Columns {
         &self,
         record: &StringRecord,
         decimal_mark: &mut Option<char>,
-    ) -> Result<((Option<Stage>, Address, State, Causes), f64), String> {
+    ) -> Result<(Key, f64), String> {
         if record.iter().skip(self.count).any(|field| !field.is_empty()) {
             return Err(format!(
                 "the row has {} fields and the header {}; write numbers with a decimal point",

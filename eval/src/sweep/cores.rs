@@ -5,6 +5,9 @@ use cyclestack_model::CoreConfig;
 use crate::error::{Error, Result};
 use crate::plan::{self, Entry, MAX_VALUES, Section, Value};
 
+/// More than a core has.
+const MAX_FIELDS: usize = 200;
+
 /// Every combination of the values of some parameters.
 pub(super) struct Grid(Vec<Axis>);
 
@@ -52,6 +55,9 @@ impl Grid {
                 return Err(entry.place.error(format!("{} comes twice", f64::from_bits(bits))));
             }
             self.0.push(Axis { fields, values });
+            if self.columns().len() > MAX_FIELDS {
+                return Err(entry.place.error(format!("at most {MAX_FIELDS} fields can vary")));
+            }
             if self.points() > super::MAX_JOBS {
                 let most = super::MAX_JOBS;
                 return Err(entry

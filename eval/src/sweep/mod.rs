@@ -80,7 +80,7 @@ impl Sweep {
             let path = base.join(name.trim());
             path.metadata().map(|_| path.clone()).map_err(|e| format!("{}: {e}", path.display()))
         })?;
-        let plan = Plan::read(top, policies, progress)?;
+        let plan = Plan::read(top, 0, policies, progress)?;
 
         let (programs, traces): (Vec<_>, Vec<_>) =
             (0..plan.inputs.len()).partition(|&index| plan.inputs[index].program().is_some());

@@ -40,7 +40,7 @@ pub(crate) fn latex(text: &str) -> String {
             '×' => r"$\times$".into(),
             // pdfLaTeX knows the Latin letters, and stops at any other character.
             c if c.is_ascii()
-                || c.is_alphabetic() && c <= 'ÿ' && c >= 'À' && !"ÐÞðþ".contains(c) =>
+                || c.is_alphabetic() && ('À'..='ÿ').contains(&c) && !"ÐÞðþ".contains(c) =>
             {
                 return None;
             }

@@ -10,7 +10,8 @@ use cyclestack_spec::Pc;
 
 use crate::isa;
 pub use error::ProgramError;
-pub use symbols::{Frame, Function, Symbols};
+pub(crate) use cyclestack_spec::Function;
+pub use symbols::{Frame, Symbols};
 
 /// What may be done with a range of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,22 +1,13 @@
 //! Function names and source lines of an ELF file of any architecture.
 
-use std::{borrow::Cow, cmp::Reverse, ops::Range, path::Path, sync::Arc};
+use std::{borrow::Cow, cmp::Reverse, path::Path, sync::Arc};
 
 use addr2line::gimli::{self, EndianSlice, RunTimeEndian};
-use cyclestack_spec::Pc;
+use cyclestack_spec::{Function, Pc};
 use object::{Architecture, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::error::{Problem, ProgramError};
 use super::{Image, Layout, Program, elf};
-
-/// A function of the symbol table.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Function {
-    /// Its demangled name.
-    pub name: String,
-    /// The addresses of its code.
-    pub range: Range<Pc>,
-}
 
 /// A place in the source. Debug information may leave out any part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
