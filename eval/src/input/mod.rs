@@ -202,9 +202,7 @@ impl Input {
     pub(crate) fn code_map(&self, stacks: &Stacks) -> Result<CodeMap> {
         let functions =
             self.symbols().map(|symbols| symbols.functions().to_vec()).unwrap_or_default();
-        let code = stacks.code().clone().with_functions(
-            functions
-        );
+        let code = stacks.code().clone().with_functions(functions);
         let mut addresses =
             stacks.at(cyclestack_spec::Stage::Commit).ticks().map(|(component, _)| component.pc);
         if self.program().is_none()

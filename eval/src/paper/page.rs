@@ -1,47 +1,36 @@
 //! One HTML page that holds every table and figure, and needs no other file.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, PreEscaped, html};
 
 use super::Record;
 use super::document::{Content, Exhibit, Section};
+use crate::report::html::page;
 
 const TITLE: &str = "How wrong are hardware profilers?";
 
 pub(super) fn html(sections: &[Section], record: &Record) -> String {
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (TITLE) }
-                style { (PreEscaped(include_str!("page.css"))) }
+    let body = html! {
+        p { "Measured by cyclestack " (record.cyclestack) "." }
+        nav {
+            @for (index, section) in sections.iter().enumerate() {
+                a href={ "#section-" (index + 1) } { (section.title) } " "
             }
-            body {
-                h1 { (TITLE) }
-                p { "Measured by cyclestack " (record.cyclestack) "." }
-                nav {
-                    @for (index, section) in sections.iter().enumerate() {
-                        a href={ "#section-" (index + 1) } { (section.title) } " "
-                    }
-                    a href="#record" { "Record" }
-                }
-                @for (index, section) in sections.iter().enumerate() {
-                    h2 id={ "section-" (index + 1) } { (section.title) }
-                    @for paragraph in &section.paragraphs { p { (paragraph) } }
-                    @for exhibit in &section.exhibits { (shown(exhibit)) }
-                }
-                h2 id="record" { "Record" }
-                p {
-                    "With this saved as " (Record::FILE) ", "
-                    code { "cyclestack paper --repeat " (Record::FILE) " --out DIR" }
-                    " writes every file again, byte for byte."
-                }
-                details { summary { "Version, arguments, seeds and core" } pre { (record.to_json()) } }
-            }
+            a href="#record" { "Record" }
         }
+        @for (index, section) in sections.iter().enumerate() {
+            h2 id={ "section-" (index + 1) } { (section.title) }
+            @for paragraph in &section.paragraphs { p { (paragraph) } }
+            @for exhibit in &section.exhibits { (shown(exhibit)) }
+        }
+        h2 id="record" { "Record" }
+        p {
+            "With this saved as " (Record::FILE) ", "
+            code { "cyclestack paper --repeat " (Record::FILE) " --out DIR" }
+            " writes every file again, byte for byte."
+        }
+        details { summary { "Version, arguments, seeds and core" } pre { (record.to_json()) } }
     };
-    page.into_string() + "\n"
+    page(TITLE, include_str!("page.css"), &body)
 }
 
 fn shown(exhibit: &Exhibit) -> Markup {

@@ -1,4 +1,5 @@
 //! Results as tables.
 
 pub(crate) mod accuracy;
+pub(crate) mod html;
 pub(crate) mod palette;

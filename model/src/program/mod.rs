@@ -6,11 +6,10 @@ mod symbols;
 
 use std::{borrow::Cow, fmt, ops::Range, path::Path, sync::Arc};
 
-use cyclestack_spec::Pc;
+use cyclestack_spec::{Function, Pc};
 
 use crate::isa;
 pub use error::ProgramError;
-pub(crate) use cyclestack_spec::Function;
 pub use symbols::{Frame, Symbols};
 
 /// What may be done with a range of memory.

@@ -5,14 +5,14 @@
 
 use std::ops::RangeInclusive;
 
-use cyclestack_spec::Pc;
+use cyclestack_spec::{Function, Pc};
 use rand::{Rng, seq::IndexedRandom};
 use rand_chacha::ChaCha8Rng;
 
 use super::knobs::{Id, Settings};
 use super::operations::{ADDRESS, Chain, Operation, TEMPORARY, TRIP};
 use crate::assembler::{Assembler, If, Imm, Label, Op, Size, X};
-use crate::program::{Data, Function, Program};
+use crate::program::{Data, Program};
 
 const CODE: u64 = 0x1_0000;
 /// The tables of indirect calls.

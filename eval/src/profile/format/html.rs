@@ -2,7 +2,7 @@
 //! to source lines and instructions.
 
 use cyclestack_spec::{Pc, State};
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, PreEscaped, html};
 use rustc_hash::FxHashMap;
 
 use super::{Layout, fill, gloss, tables};
@@ -10,32 +10,21 @@ use crate::profile::columns::Column;
 use crate::profile::places::Place;
 use crate::profile::wording::{count, whole};
 use crate::profile::{By, Profiled};
+use crate::report::html::page;
 use crate::report::palette::Colour;
 use crate::table::printable;
 
 pub(super) fn render(profiled: &Profiled, layout: &Layout) -> String {
     let tree = Tree::new(profiled, layout.by);
     let title = printable(&profiled.title());
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) }
-                style { (PreEscaped(include_str!("page.css"))) (colours()) }
-            }
-            body {
-                h1 { (title) }
-                (summary(profiled))
-                (findings(profiled))
-                h2 { "Cycle stacks" }
-                (tree.render())
-                script { (PreEscaped(include_str!("page.js"))) }
-            }
-        }
+    let body = html! {
+        (summary(profiled))
+        (findings(profiled))
+        h2 { "Cycle stacks" }
+        (tree.render())
+        script { (PreEscaped(include_str!("page.js"))) }
     };
-    page.into_string() + "\n"
+    page(&title, &(include_str!("page.css").to_owned() + &colours()), &body)
 }
 
 fn class(state: Option<State>) -> &'static str {
