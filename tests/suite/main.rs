@@ -1,7 +1,6 @@
 //! Properties that span crates, and the command line end to end.
 
 mod cases;
-mod docs;
 mod check;
 mod diff;
 mod docs;
