@@ -36,6 +36,7 @@ impl Machine {
     }
 
     /// The bits of a window position: enough to tell a full window from an empty one.
+    #[inline]
     pub fn position_bits(&self) -> u32 {
         u32::BITS - self.window.leading_zeros()
     }

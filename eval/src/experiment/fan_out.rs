@@ -10,8 +10,11 @@ use cyclestack_spec::SignalBatch;
 
 use crate::error::{Error, Result};
 
-/// How many batches the source may run ahead of a worker.
-const LEAD: usize = 64;
+/// The batches that a unit takes at a stretch. Fewer would spend the time on waking threads, and on
+/// bringing each unit's state back into the host's caches.
+const BUNDLE: usize = 16;
+/// How many bundles the source may run ahead of a worker.
+const LEAD: usize = 3;
 
 /// Units, each with its place among the results.
 type Share<T> = Vec<(usize, T)>;
@@ -20,15 +23,18 @@ pub(super) struct FanOut<T> {
     places: usize,
     here: Share<Unit<T>>,
     workers: Vec<Worker<T>>,
+    bundle: Vec<SignalBatch>,
 }
 
 struct Worker<T> {
-    batches: SyncSender<Arc<SignalBatch>>,
+    batches: SyncSender<Arc<[SignalBatch]>>,
     results: JoinHandle<Result<Share<T>>>,
 }
 
-fn accept<T>(units: &mut Share<Unit<T>>, batch: &SignalBatch) -> Result<()> {
-    Ok(units.iter_mut().try_for_each(|(_, unit)| unit.accept(batch))?)
+fn accept<T>(units: &mut Share<Unit<T>>, bundle: &[SignalBatch]) -> Result<()> {
+    Ok(units
+        .iter_mut()
+        .try_for_each(|(_, unit)| bundle.iter().try_for_each(|batch| unit.accept(batch)))?)
 }
 
 fn finish<T>(units: Share<Unit<T>>) -> Result<Share<T>> {
@@ -44,7 +50,7 @@ impl<T: Send + 'static> FanOut<T> {
             .filter_map(|(place, unit)| Some((place, unit?)))
             .collect();
         if threads.get() == 1 {
-            return Ok(FanOut { places, here: units, workers: Vec::new() });
+            return Ok(FanOut { places, here: units, workers: Vec::new(), bundle: Vec::new() });
         }
         let mut shares: Vec<Share<_>> =
             (0..threads.get().min(units.len())).map(|_| Vec::new()).collect();
@@ -52,11 +58,11 @@ impl<T: Send + 'static> FanOut<T> {
             shares[share].push(unit);
         }
         let workers = shares.into_iter().map(|mut share| {
-            let (batches, incoming) = sync_channel::<Arc<SignalBatch>>(LEAD);
+            let (batches, incoming) = sync_channel::<Arc<[SignalBatch]>>(LEAD);
             let work = move || {
                 incoming
                     .iter()
-                    .try_for_each(|batch| accept(&mut share, &batch))
+                    .try_for_each(|bundle| accept(&mut share, &bundle))
                     .and_then(|()| finish(share))
             };
             Ok(Worker {
@@ -64,7 +70,8 @@ impl<T: Send + 'static> FanOut<T> {
                 results: std::thread::Builder::new().spawn(work).map_err(Error::new)?,
             })
         });
-        Ok(FanOut { places, here: Vec::new(), workers: workers.collect::<Result<_>>()? })
+        let workers = workers.collect::<Result<_>>()?;
+        Ok(FanOut { places, here: Vec::new(), workers, bundle: Vec::new() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -72,16 +79,22 @@ impl<T: Send + 'static> FanOut<T> {
     }
 
     pub fn accept(&mut self, batch: SignalBatch) -> Result<()> {
-        accept(&mut self.here, &batch)?;
-        let batch = Arc::new(batch);
+        self.bundle.push(batch);
+        if self.bundle.len() < BUNDLE { Ok(()) } else { self.deliver() }
+    }
+
+    fn deliver(&mut self) -> Result<()> {
+        let bundle: Arc<[SignalBatch]> = self.bundle.drain(..).collect();
+        accept(&mut self.here, &bundle)?;
         for worker in &self.workers {
             // A worker that has stopped says why at the finish.
-            worker.batches.send(Arc::clone(&batch)).ok();
+            worker.batches.send(Arc::clone(&bundle)).ok();
         }
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Vec<Option<T>>> {
+    pub fn finish(mut self) -> Result<Vec<Option<T>>> {
+        self.deliver()?;
         let mut finished = finish(self.here)?;
         let running: Vec<_> = self.workers.into_iter().map(|worker| worker.results).collect();
         for worker in running {

@@ -1,23 +1,21 @@
 //! Gives every trigger that could fire its own capture registers, and shows each capture only the
 //! cycles that it waits for.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::ops::Range;
 
-use cyclestack_spec::{
-    Counter, Cycle, FetchTag, Machine, Policy, SignalBatch, Signals, Stage, Wait,
-};
+use cyclestack_spec::{Counter, Cycle, Policy, SignalBatch, Signals, Stage, Wait};
 
+use super::waiting::{END, Id, Waiting};
 use super::{SamplingError, pieces};
 
 /// The most captures that may be armed after one that is still unfinished.
-pub(super) const MAX_WAITING: usize = 1 << 23;
+pub(super) const MAX_WAITING: u64 = 1 << 23;
 
-/// Positions share so many waiting lists. A capture that is woken for another position waits again.
-const POSITION_LISTS: usize = 1024;
+/// Finished captures are handed on once so many are kept: a longer loop is better predicted.
+const HAND_ON: u64 = 128;
 
 /// The triggers that share one capture.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Span {
     /// The counter's value after the last of them, from 0 at the start of the stage's time.
     pub end: u64,
@@ -43,79 +41,40 @@ impl Span {
     }
 }
 
-/// The number of a capture, in the order of arming.
-type Id = u64;
-
-/// Who waits for what.
-struct Waiting {
-    dispatch: Vec<Id>,
-    commit: Vec<Id>,
-    positions: Vec<Vec<Id>>,
-    /// The lists of `positions` that may be in use since the last flush, one bit for each.
-    occupied: [u64; POSITION_LISTS / 64],
-    /// Oldest tag first.
-    tags: VecDeque<(FetchTag, Id)>,
-    timers: BinaryHeap<Reverse<(Cycle, Id)>>,
+#[derive(Clone, Default)]
+struct Armed<C> {
+    span: Span,
+    capture: C,
+    /// The next capture that waits for the same thing.
+    next: Id,
 }
 
-impl Waiting {
-    /// `now` is the cycle that the capture was shown, and `last` the last cycle of its piece.
-    #[inline]
-    fn add(&mut self, id: Id, wait: Wait, machine: &Machine, now: Cycle, last: Cycle) {
-        match wait {
-            Wait::Dispatch => self.dispatch.push(id),
-            Wait::Commit => self.commit.push(id),
-            Wait::CommitOf(position) => {
-                let list = position.index(machine) % POSITION_LISTS;
-                self.occupied[list / 64] |= 1 << (list % 64);
-                self.positions[list].push(id);
-            }
-            Wait::DispatchOf(tag) => {
-                let younger =
-                    self.tags.iter().rev().take_while(|(other, _)| tag.precedes(*other)).count();
-                self.tags.insert(self.tags.len() - younger, (tag, id));
-            }
-            Wait::Cycles(cycles) => {
-                self.timers.push(Reverse(((now + cycles.into()).max(last + 1), id)))
-            }
-            _ => self.timers.push(Reverse((last + 1, id))),
-        }
+/// The captures from the oldest that has not been handed on: a ring that any [`Id`] indexes.
+struct Ring<C> {
+    /// Its length is a power of two.
+    entries: Vec<Armed<C>>,
+    ids: Range<Id>,
+}
+
+impl<C: Clone + Default> Ring<C> {
+    #[inline(always)]
+    fn at(&mut self, id: Id) -> &mut Armed<C> {
+        let mask = self.entries.len() - 1;
+        &mut self.entries[id as usize & mask]
     }
 
-    /// Moves those that wait for something in this cycle to `woken`. Timers are left.
-    #[inline]
-    fn wake(&mut self, signals: &Signals, woken: &mut Vec<Id>) {
-        let mut take = |list: &mut Vec<Id>| {
-            list.iter().for_each(|&id| woken.push(id));
-            list.clear();
-        };
-        if signals.flush.is_some() {
-            take(&mut self.dispatch);
-            take(&mut self.commit);
-            for (word, occupied) in self.occupied.iter_mut().enumerate() {
-                while *occupied != 0 {
-                    take(&mut self.positions[word * 64 + occupied.trailing_zeros() as usize]);
-                    *occupied &= *occupied - 1;
-                }
-            }
-            woken.extend(self.tags.drain(..).map(|(_, id)| id));
-            woken.extend(self.timers.drain().map(|Reverse((_, id))| id));
-            return;
+    fn len(&self) -> u64 {
+        self.ids.end - self.ids.start
+    }
+
+    #[inline(always)]
+    fn push(&mut self) -> Id {
+        if self.len() == self.entries.len() as u64 {
+            // With each entry in both halves, every number still finds its own.
+            self.entries.extend_from_within(..);
         }
-        if !signals.committed.is_empty() {
-            take(&mut self.commit);
-            for op in signals.committed {
-                take(&mut self.positions[op.position.index(signals.machine) % POSITION_LISTS]);
-            }
-        }
-        if let Some(youngest) = signals.dispatched.last() {
-            take(&mut self.dispatch);
-            while let Some((_, id)) =
-                self.tags.pop_front_if(|(tag, _)| !youngest.tag.precedes(*tag))
-            {
-                woken.push(id);
-            }
-        }
+        self.ids.end += 1;
+        self.ids.end - 1
     }
 }
 
@@ -126,12 +85,9 @@ pub(super) struct Captures<P: Policy> {
     counter: Counter,
     timer: u32,
     always_on: P::AlwaysOn,
-    /// From the oldest capture that has not been handed on.
-    armed: VecDeque<(Span, P::Capture)>,
-    oldest: Id,
+    armed: Ring<P::Capture>,
     count: u64,
     waiting: Waiting,
-    woken: Vec<Id>,
 }
 
 impl<P: Policy> Captures<P> {
@@ -143,18 +99,9 @@ impl<P: Policy> Captures<P> {
             counter: about.counter,
             timer: about.timer,
             always_on: P::AlwaysOn::default(),
-            armed: VecDeque::new(),
-            oldest: 0,
+            armed: Ring { entries: vec![Armed::default()], ids: END + 1..END + 1 },
             count: 0,
-            waiting: Waiting {
-                dispatch: Vec::new(),
-                commit: Vec::new(),
-                positions: vec![Vec::new(); POSITION_LISTS],
-                occupied: [0; POSITION_LISTS / 64],
-                tags: VecDeque::new(),
-                timers: BinaryHeap::new(),
-            },
-            woken: Vec::new(),
+            waiting: Waiting::new(),
         }
     }
 
@@ -164,39 +111,48 @@ impl<P: Policy> Captures<P> {
         batch: &SignalBatch,
         mut hand_on: impl FnMut(&P, &Span, &P::Capture),
     ) -> Result<(), SamplingError> {
-        for run in batch.runs() {
+        let mut woken = Vec::new();
+        for mut run in batch.runs() {
             let within = run.within(self.stage);
-            pieces::for_each(&run, self.timer, |signals, cycles| {
-                self.piece(signals, cycles, within)
+            pieces::for_each(&mut run, self.timer, |signals, cycles| {
+                self.piece(signals, cycles, within, &mut woken)
             });
-            while let Some((span, capture)) =
-                self.armed.front().filter(|(span, _)| span.finished != Cycle::NEVER)
-            {
-                hand_on(&self.policy, span, capture);
-                self.armed.pop_front();
-                self.oldest += 1;
-            }
-            if self.armed.len() > MAX_WAITING {
-                return Err(SamplingError::Stuck);
+            if self.armed.len() >= HAND_ON {
+                self.hand_on_finished(&mut hand_on)?;
             }
         }
-        Ok(())
+        self.hand_on_finished(&mut hand_on)
+    }
+
+    #[inline(never)]
+    fn hand_on_finished(
+        &mut self,
+        hand_on: &mut impl FnMut(&P, &Span, &P::Capture),
+    ) -> Result<(), SamplingError> {
+        for id in self.armed.ids.clone() {
+            let Armed { span, capture, .. } = self.armed.at(id);
+            if span.finished == Cycle::NEVER {
+                break;
+            }
+            hand_on(&self.policy, span, capture);
+            self.armed.ids.start += 1;
+        }
+        if self.armed.len() > MAX_WAITING { Err(SamplingError::Stuck) } else { Ok(()) }
     }
 
     /// Hands on the remaining captures, finished or not.
     pub fn drain(&mut self, mut hand_on: impl FnMut(&P, &Span, &P::Capture)) {
-        self.armed.drain(..).for_each(|(span, capture)| hand_on(&self.policy, &span, &capture));
+        while let Some(id) = self.armed.ids.next() {
+            let Armed { span, capture, .. } = self.armed.at(id);
+            hand_on(&self.policy, span, capture);
+        }
     }
 
-    #[inline]
-    fn piece(&mut self, signals: &Signals, cycles: u64, within: bool) {
+    #[inline(always)]
+    fn piece(&mut self, signals: &Signals, cycles: u64, within: bool, woken: &mut Vec<Id>) {
         let last = signals.now;
-        let mut woken = std::mem::take(&mut self.woken);
-        self.waiting.wake(signals, &mut woken);
-        while let Some(&Reverse((due, id))) =
-            self.waiting.timers.peek().filter(|Reverse((due, _))| *due <= last)
-        {
-            self.waiting.timers.pop();
+        self.waiting.wake(signals, woken);
+        while let Some((due, id)) = self.waiting.due(last) {
             self.show(id, &signals.at(due), last);
         }
         let (captures, triggers) = match self.counter {
@@ -206,27 +162,35 @@ impl<P: Policy> Captures<P> {
         };
         for op in 0..captures {
             self.count += triggers;
-            let span = Span {
+            let id = self.armed.push();
+            let Armed { span, capture, .. } = self.armed.at(id);
+            *span = Span {
                 end: self.count,
                 triggers,
                 cycle: last,
                 finished: Cycle::NEVER,
                 self_timed: false,
             };
-            woken.push(self.oldest + self.armed.len() as u64);
-            self.armed.push_back((span, self.policy.arm(&self.always_on, signals, op)));
+            *capture = self.policy.arm(&self.always_on, signals, op);
+            self.show(id, signals, last);
         }
-        woken.drain(..).for_each(|id| self.show(id, signals, last));
-        self.woken = woken;
+        while let Some(mut id) = woken.pop() {
+            while id != END {
+                id = self.show(id, signals, last);
+            }
+        }
         self.policy.observe(&mut self.always_on, signals);
     }
 
-    #[inline]
-    fn show(&mut self, id: Id, signals: &Signals, last: Cycle) {
-        let (span, capture) = &mut self.armed[(id - self.oldest) as usize];
+    /// Shows a capture a cycle, and gives the next of the list that it was in.
+    #[inline(always)]
+    fn show(&mut self, id: Id, signals: &Signals, last: Cycle) -> Id {
+        let Armed { span, capture, next } = self.armed.at(id);
+        let rest = *next;
         match self.policy.advance(&self.always_on, capture, signals) {
             Wait::Done => (span.finished, span.self_timed) = (signals.now, signals.is_idle()),
-            wait => self.waiting.add(id, wait, signals.machine, signals.now, last),
+            wait => *next = self.waiting.add(id, wait, signals, last),
         }
+        rest
     }
 }

@@ -1,9 +1,13 @@
 //! What every trigger would give: each distinct sample, and how many triggers give it.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use cyclestack_spec::{Component, Machine, Profile, Stage};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+/// The entries of [`Census::recent`].
+const RECENT: usize = 1 << 12;
 
 /// The samples of a policy when every possible trigger fires once.
 ///
@@ -13,9 +17,13 @@ pub struct Census {
     machine: Machine,
     stage: Stage,
     kind_of: FxHashMap<Box<[(Component, u64)]>, Kind>,
+    /// A direct-mapped cache of `kind_of`, small enough to stay in the host's caches.
+    recent: Box<[Kind; RECENT]>,
     /// For each kind of sample: how many triggers give it, and where its charges are.
     kinds: Vec<(u64, Range<u32>)>,
-    /// The index of a component, and a weight.
+    /// The charges of each kind in turn, as the policy made them.
+    made: Vec<(Component, u64)>,
+    /// The same, by the index of their component as the source records it.
     charges: Vec<(u32, u64)>,
     index_of: FxHashMap<Component, u32>,
     components: Vec<Component>,
@@ -31,7 +39,9 @@ impl Census {
             machine: *machine,
             stage,
             kind_of: FxHashMap::default(),
+            recent: Box::new([Kind(0); RECENT]),
             kinds: Vec::new(),
+            made: Vec::new(),
             charges: Vec::new(),
             index_of: FxHashMap::default(),
             components: Vec::new(),
@@ -41,14 +51,29 @@ impl Census {
     /// Counts so many triggers that give a sample with these charges.
     #[inline]
     pub(super) fn count(&mut self, charges: &[(Component, u64)], triggers: u64) -> Kind {
-        let kind = self.kind_of.get(charges).copied().unwrap_or_else(|| self.learn(charges));
+        // A hash of the two ends needs no loop, and tells nearly all samples apart.
+        let ends = charges.first().zip(charges.last()).map(|((first, _), (last, weight))| {
+            (first.pc.0.rotate_left(24) ^ last.pc.0, *weight, last.state, last.causes)
+        });
+        let entry = ends.map_or(0, |ends| FxBuildHasher.hash_one(ends) as usize % RECENT);
+        let guess = self.kinds.get(self.recent[entry].0 as usize);
+        if guess.is_none_or(|(_, at)| self.made[at.start as usize..at.end as usize] != *charges) {
+            self.recent[entry] = self.look_up(charges);
+        }
+        let kind = self.recent[entry];
         self.kinds[kind.0 as usize].0 += triggers;
         kind
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, charges: &[(Component, u64)]) -> Kind {
+        self.kind_of.get(charges).copied().unwrap_or_else(|| self.learn(charges))
     }
 
     #[cold]
     fn learn(&mut self, charges: &[(Component, u64)]) -> Kind {
         let (kind, first) = (Kind(self.kinds.len() as u32), self.charges.len() as u32);
+        self.made.extend(charges);
         for &(component, weight) in charges {
             let component = component.as_recorded(self.stage, &self.machine);
             let index = *self.index_of.entry(component).or_insert_with(|| {

@@ -24,9 +24,10 @@ struct Counting<P: Policy> {
 
 impl<P: Policy> Machinery<u64> for Counting<P> {
     fn accept(&mut self, batch: &SignalBatch) -> Result<(), SamplingError> {
-        for run in batch.runs() {
-            pieces::for_each(&run, self.timer, |signals, _| {
-                if run.within(self.stage) {
+        for mut run in batch.runs() {
+            let within = run.within(self.stage);
+            pieces::for_each(&mut run, self.timer, |signals, _| {
+                if within {
                     self.ops += self.policy.count(&self.always_on, signals) as u64;
                 }
                 self.policy.observe(&mut self.always_on, signals);

@@ -10,6 +10,7 @@ mod counter;
 mod pieces;
 mod sampler;
 mod trigger;
+mod waiting;
 mod watcher;
 
 pub use buffer::{Interrupt, Recorder, Recording};

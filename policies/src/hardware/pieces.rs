@@ -1,17 +1,18 @@
 //! Cuts a run of identical cycles into the pieces that a policy can tell apart.
 
-use cyclestack_spec::{Run, Signals};
+use cyclestack_spec::{Cycle, Run, Signals};
 
 /// Calls `each` with the signals of each piece's last cycle, and its length. The first and last
 /// `timer` cycles stand alone, and those between are one piece.
-#[inline]
-pub(super) fn for_each(run: &Run, timer: u32, mut each: impl FnMut(&Signals, u64)) {
-    let timer = u64::from(timer);
+#[inline(always)]
+pub(super) fn for_each(run: &mut Run, timer: u32, mut each: impl FnMut(&Signals, u64)) {
+    let (timer, first) = (u64::from(timer), run.signals.now);
     let mut done = 0;
     while done < run.cycles {
         let cycles =
             if done == timer { (run.cycles - done).saturating_sub(timer).max(1) } else { 1 };
         done += cycles;
-        each(&run.signals.at(run.signals.now + (done - 1)), cycles);
+        run.signals.now = Cycle(first.0 + done - 1);
+        each(&run.signals, cycles);
     }
 }

@@ -7,6 +7,10 @@ use super::census::{Census, Kind};
 use super::trigger::Triggers;
 use super::{Machinery, Period, SamplingError, Trigger, Unit};
 
+/// The finished captures that are gathered before the streams pick from them, so that each stream
+/// takes several at a time. Many more would no longer be in the host's cache by then.
+const GATHERED: usize = 1024;
+
 /// How to sample.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -158,6 +162,9 @@ impl<P: Policy> Machinery<Sampled> for Lane<P> {
         self.captures.accept(batch, |policy, span, capture| {
             self.software.attribute(policy, span, capture)
         })?;
+        if self.software.spans.len() < GATHERED {
+            return Ok(());
+        }
         self.software.hand_out(&mut self.streams)
     }
 

@@ -152,8 +152,13 @@ impl Triggers {
         mut taken: impl FnMut(usize, u64, Cycle),
     ) -> Result<(), SamplingError> {
         let end = spans.last().map_or(0, |span| span.end);
+        let mut index = 0;
         while self.next < end {
-            let index = spans.partition_point(|span| span.end <= self.next);
+            // Each span holds a trigger, which bounds how far ahead the next one can be.
+            let reach = (self.next + 1).saturating_sub(spans[index].end);
+            let near = &spans[index..];
+            let near = &near[..reach.min(near.len() as u64) as usize];
+            index += near.partition_point(|span| span.end <= self.next);
             match self.free_from {
                 None => taken(index, self.fire_before(spans[index].end), spans[index].finished),
                 Some(free_from) => {
