@@ -142,7 +142,7 @@ impl<'a> Run<'a> {
 
     fn answer(&self, threads: NonZeroUsize) -> Result<Vec<Finding>> {
         let Run { input, experiment, .. } = self;
-        let mut played = input.open()?;
+        let mut played = input.open()?.with_threads(threads);
         let observation = experiment.observe(&mut played, threads)?;
         played.tell();
         let scores = experiment.scores_of(input, &observation)?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches};
 
-use super::flags::{SetupFlags, StageFlag, TableFlags};
+use super::flags::{JobsFlag, SetupFlags, StageFlag, TableFlags};
 use super::profile::LayoutFlags;
 use super::{Context, Status};
 use crate::error::{Error, Result};
@@ -30,6 +30,8 @@ pub(super) struct Args {
     stage: StageFlag,
     #[command(flatten)]
     table: TableFlags,
+    #[command(flatten)]
+    jobs: JobsFlag,
     #[command(flatten)]
     setups: Setups,
 }
@@ -78,6 +80,7 @@ impl Args {
             stages: self.stage.stages()?,
             sampling: None,
             activity: false,
+            threads: self.jobs.get(),
         };
         let [before, after] = self.inputs(context)?;
         let sides = [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?];

@@ -80,6 +80,7 @@ impl Args {
             stages: self.stage.stages()?,
             sampling: self.sampling(context)?,
             activity: self.format.needs_activity(),
+            threads: self.jobs.get(),
         };
         let profiled = Profiled::of(&self.setup.input(&self.input, context)?, &request)?;
         let file = self.output.output.as_deref();

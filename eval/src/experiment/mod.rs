@@ -120,7 +120,7 @@ impl Experiment {
         self.validate()?;
         let threads = threads_each(self.jobs, inputs.len());
         in_parallel(inputs, self.jobs, |input| {
-            let mut run = input.open()?;
+            let mut run = input.open()?.with_threads(threads);
             let observation = self.observe(&mut run, threads)?;
             digest(input, observation).inspect(|_| run.tell())
         })

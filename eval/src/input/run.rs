@@ -1,5 +1,7 @@
 //! An input that is ready to be played, and what it has to tell afterwards.
 
+use std::num::NonZeroUsize;
+
 use cyclestack_model::Simulation;
 use cyclestack_model::trace::Trace;
 use cyclestack_spec::{Lifetime, Machine, Pc, Sink, Source, SourceError};
@@ -20,6 +22,17 @@ pub(crate) enum Player {
 }
 
 impl Run<'_> {
+    /// Lets it use up to so many threads.
+    pub fn with_threads(self, threads: NonZeroUsize) -> Self {
+        let player = match self.player {
+            Player::Simulation(simulation) => {
+                Player::Simulation(Box::new(simulation.with_threads(threads)))
+            }
+            trace => trace,
+        };
+        Run { player, ..self }
+    }
+
     /// The text of the instruction at `pc`. A trace knows it once it has been played.
     pub fn disassembly(&self, pc: Pc) -> Option<String> {
         match &self.player {

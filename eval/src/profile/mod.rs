@@ -11,6 +11,7 @@ mod stack;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
 
 use cyclestack_model::Summary;
 use cyclestack_spec::{Causes, CodeMap, Pc, Stacks, Stage, State};
@@ -35,6 +36,7 @@ pub(crate) struct Request {
     pub sampling: Option<Experiment>,
     /// Whether to count what findings and holders need.
     pub activity: bool,
+    pub threads: NonZeroUsize,
 }
 
 /// One execution's stacks, and all that is known of its instructions.
@@ -64,7 +66,7 @@ impl Profiled {
     /// Runs `input`.
     pub fn of(input: &Input, request: &Request) -> Result<Profiled> {
         request.sampling.iter().try_for_each(Experiment::validate)?;
-        let mut run = input.open()?;
+        let mut run = input.open()?.with_threads(request.threads);
         let mut source = Tapped::new(&mut run, request.activity);
         let observation = match &request.sampling {
             Some(experiment) => experiment.observe(&mut source, experiment.jobs)?,

@@ -9,7 +9,7 @@ use super::handler::{self, Handler};
 use super::ring::Ring;
 use super::window::{FIRST, Position};
 use crate::emulator::{Emulator, Executed, Fault};
-use crate::isa::{self, Inst};
+use crate::isa::Inst;
 
 /// The steps that the emulator takes at a stretch, which keeps its code hot on the host.
 const STRIDE: u32 = 96;
@@ -29,8 +29,7 @@ pub(super) struct Feed {
 impl Feed {
     /// Nobody looks further than `reach` positions past the oldest instruction in flight.
     pub fn new(emulator: Emulator, reach: u32) -> Feed {
-        let blank = Executed { pc: 0, inst: isa::decode(0), next_pc: 0, address: 0 };
-        let steps = Ring::new(reach + STRIDE, blank);
+        let steps = Ring::new(reach + STRIDE, Executed::BLANK);
         Feed { emulator, allowance: 0, handler: None, steps, end: FIRST, deferred: VecDeque::new() }
     }
 
@@ -49,12 +48,12 @@ impl Feed {
             self.steps[self.end] = step;
             self.end += 1;
         }
-        for _ in 0..self.allowance.min(end - self.end) {
-            let Some(step) = self.emulator.step()? else { break };
-            self.steps[self.end] = step;
-            self.end += 1;
-            self.allowance -= 1;
+        let (mut position, end) = (self.end, self.end + self.allowance.min(end - self.end));
+        while position < end && self.emulator.step_into(&mut self.steps[position])? {
+            position += 1;
         }
+        self.allowance -= position - self.end;
+        self.end = position;
         Ok(())
     }
 
@@ -74,7 +73,7 @@ impl Feed {
     }
 
     /// The instruction at an address off the right path, if there is code there.
-    #[inline]
+    #[inline(always)]
     pub fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
         match &mut self.handler {
             Some(handler) if handler::CODE.contains(&Pc(pc)) => handler.inst_at(pc),

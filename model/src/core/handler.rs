@@ -89,6 +89,7 @@ impl Handler {
         Ok(None)
     }
 
+    #[cold]
     pub fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
         let pc = pc.wrapping_sub(KERNEL);
         self.emulator.inst_at(pc).filter(|_| self.body.contains(&pc))

@@ -14,6 +14,8 @@ mod predictor;
 mod ring;
 mod routes;
 mod scheduler;
+mod scout;
+mod scribe;
 mod sets;
 mod simulation;
 mod stores;

@@ -1,5 +1,6 @@
 //! A program on a core, as a source of lifetimes.
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use cyclestack_spec::{Cycle, Pc, Sink, Source, SourceError};
@@ -7,13 +8,11 @@ use cyclestack_spec::{Cycle, Pc, Sink, Source, SourceError};
 use super::feed::Feed;
 use super::handler::{self, Handler};
 use super::pipeline::Pipeline;
+use super::scout::Scout;
+use super::scribe::Scribe;
 use super::{CoreConfig, Summary};
 use crate::emulator::{Emulator, Environment, Fault, Output};
 use crate::program::Program;
-
-/// After so many records of a run of unknown length, the emulator looks ahead for its end. The core
-/// would take minutes to reach the instruction limit.
-const LONG_RUN: usize = 1 << 24;
 
 /// The part of a program that is measured, in instructions. The default is all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,6 +47,7 @@ pub struct Simulation {
     core: CoreConfig,
     span: Span,
     interrupts: Vec<(Cycle, u32)>,
+    threads: NonZeroUsize,
     summary: Option<Summary>,
 }
 
@@ -73,7 +73,14 @@ impl Simulation {
 
     /// Nothing runs until it is played.
     pub fn new(program: Program, environment: Environment, core: CoreConfig, span: Span) -> Self {
-        Simulation { program, environment, core, span, interrupts: Vec::new(), summary: None }
+        let (interrupts, threads) = (Vec::new(), NonZeroUsize::MIN);
+        Simulation { program, environment, core, span, interrupts, threads, summary: None }
+    }
+
+    /// With more than one thread, the core runs on one of its own, ahead of the sink. The lifetimes
+    /// are the same, and the sink is still called on the thread that plays. The default is one.
+    pub fn with_threads(self, threads: NonZeroUsize) -> Self {
+        Simulation { threads, ..self }
     }
 
     /// Interrupts the run at each of these cycles, to copy that many bytes of sample records (rounded
@@ -121,7 +128,7 @@ impl Simulation {
 
         let mut feed = Feed::new(emulator?, pipeline.reach());
         feed.allowance = self.span.warmup;
-        pipeline.run(&mut feed, &mut |_| Ok(()))?;
+        pipeline.warm_up(&mut feed)?;
         let executed = feed.emulator.instructions();
         if feed.emulator.exit_status().is_some() {
             let program = self.program.name().to_owned();
@@ -133,14 +140,14 @@ impl Simulation {
             feed.handler = Some(Handler::new(&self.interrupts)?);
         }
         sink.start(&self.core.machine())?;
-        let mut records = 0;
-        let summary = pipeline.run(&mut feed, &mut |lifetimes| {
-            if !ends && (records..records + lifetimes.len()).contains(&LONG_RUN) {
-                self.skip()?.check_that_it_ends()?;
-            }
-            records += lifetimes.len();
-            sink.accept(lifetimes)
-        })?;
+        let (threaded, unknown) = (self.threads.get() > 1, (!ends).then(|| self.clone()));
+        let check = unknown.map(|simulation| move || simulation.skip()?.check_that_it_ends());
+        let mut sink = Scout::new(sink, check, threaded);
+        let scribe = Scribe::new(&pipeline, &mut sink);
+        let summary = match threaded {
+            true => scribe.trail(&mut pipeline, &mut feed)?,
+            false => scribe.follow(&mut pipeline, &mut feed)?,
+        };
         self.summary = Some(Summary {
             exit_status: feed.emulator.exit_status(),
             instructions: feed.emulator.instructions() - executed,

@@ -183,7 +183,7 @@ impl StoreSets {
     }
 
     /// The result of the store for which a load or store waits, as it enters the tail of the window.
-    #[inline]
+    #[inline(never)]
     pub fn dispatch(&mut self, window: &Window) -> Option<Stamp> {
         self.accesses += 1;
         if self.accesses == CLEARING_PERIOD {

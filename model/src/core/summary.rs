@@ -45,6 +45,19 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// These totals, with the misses and redirects of `counted`.
+    pub(super) fn with_events_of(self, counted: &Summary) -> Summary {
+        Summary {
+            decode_redirects: counted.decode_redirects,
+            icache_misses: counted.icache_misses,
+            itlb_misses: counted.itlb_misses,
+            dcache_misses: counted.dcache_misses,
+            dtlb_misses: counted.dtlb_misses,
+            llc_misses: counted.llc_misses,
+            ..self
+        }
+    }
+
     pub(super) fn count_misses(&mut self, events: Causes) {
         let count = |miss: Cause| u64::from(events.contains(miss));
         self.icache_misses += count(Cause::IcacheMiss);

@@ -3,14 +3,14 @@
 use std::hint::select_unpredictable;
 use std::ops::{Index, IndexMut};
 
-use cyclestack_spec::{Cycle, FlushKind, Pc};
+use cyclestack_spec::{Cycle, FlushKind};
 
 use super::log::RecordId;
 use super::pools::Entries;
 use super::scheduler::PortSet;
 use super::stores::StoreId;
 use crate::emulator::Executed;
-use crate::isa::{self, Reg};
+use crate::isa::Reg;
 
 /// An instruction's place in program order. A flush takes positions back, so that one on the right
 /// path has the same position in each attempt.
@@ -24,6 +24,11 @@ pub(super) const FIRST: Position = 1;
 /// Where the window keeps an instruction: its position, modulo the number of slots.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Slot(pub u16);
+
+impl Slot {
+    /// Past the end of every window.
+    pub const NONE: Slot = Slot(u16::MAX);
+}
 
 /// A cycle, and the slot of the instruction that delivers an operand in it. They share a word, so
 /// that one comparison finds both the last operand and its producer.
@@ -54,7 +59,7 @@ impl Stamp {
     /// A cycle that no producer set. It is later than any operand of the same cycle.
     #[inline]
     pub fn at(cycle: Cycle) -> Stamp {
-        Stamp::new(cycle, Slot(u16::MAX))
+        Stamp::new(cycle, Slot::NONE)
     }
 
     #[inline]
@@ -63,7 +68,7 @@ impl Stamp {
     }
 
     #[inline]
-    fn producer(self) -> Slot {
+    pub fn producer(self) -> Slot {
         Slot(self.0 as u16)
     }
 
@@ -149,7 +154,7 @@ impl Window {
     /// more, so that a producer's slot is not reused while a consumer can still name it.
     pub fn new(slots: u32) -> Window {
         let blank = Uop {
-            step: Executed { pc: 0, inst: isa::decode(0), next_pc: 0, address: 0 },
+            step: Executed::BLANK,
             record: RecordId::FIRST,
             ready: Stamp::READY,
             flush: None,
@@ -202,23 +207,36 @@ impl Window {
         if value.is_known() { value } else { self[value.producer()].done }
     }
 
-    /// Dispatches the instruction in `slot`: it waits for its `operands`, at least until `earliest`,
-    /// and becomes the producer of its destination.
+    /// Dispatches the instruction in `slot`: it waits for its `operands` and for the `third` that a
+    /// few have, at least until `earliest`, and becomes the producer of its destination.
     #[inline(always)]
-    pub fn rename(&mut self, slot: Slot, operands: [Stamp; 3], earliest: Cycle) -> &mut Uop {
-        let (mut ready, mut unknown, mut links) = (Stamp::at(earliest), 0, [Operand::NONE; 3]);
-        for (index, operand) in operands.into_iter().enumerate() {
+    pub fn rename(
+        &mut self,
+        slot: Slot,
+        operands: [Stamp; 2],
+        third: Option<Stamp>,
+        earliest: Cycle,
+    ) -> &mut Uop {
+        let (uops, own) = (&mut self.uops[..], usize::from(slot.0));
+        let (mut ready, mut unknown) = (Stamp::at(earliest), 0);
+        let mut wait_for = |operand: Stamp, link: usize| {
             if operand.is_known() {
                 ready = ready.max(operand);
             } else {
-                let waiters = &mut self[operand.producer()].links[0];
-                links[index] = std::mem::replace(waiters, Operand::new(slot, index + 1));
+                let waiters = &mut uops[usize::from(operand.producer().0)].links[0];
+                uops[own].links[link] = std::mem::replace(waiters, Operand::new(slot, link));
                 unknown += 1;
             }
+        };
+        wait_for(operands[0], 1);
+        wait_for(operands[1], 2);
+        if let Some(third) = third {
+            std::hint::cold_path();
+            wait_for(third, 3);
         }
-        let uop = &mut self.uops[usize::from(slot.0)];
+        let uop = &mut uops[own];
         (uop.ready, uop.done, uop.unknown_operands) = (ready, Stamp::unknown(slot), unknown);
-        uop.links = [Operand::NONE, links[0], links[1], links[2]];
+        uop.links[0] = Operand::NONE;
         uop.displaced = std::mem::replace(&mut self.values[index(uop.step.inst.dest())], uop.done);
         self.values[index(None)] = Stamp::READY;
         self.tail += 1;
@@ -256,12 +274,6 @@ impl Window {
         let consumer = &mut self[consumer];
         consumer.links[1] = rest;
         consumer.unknown_operands = 1;
-    }
-
-    /// The address of the producer that set `stamp`, if one did.
-    #[inline]
-    pub fn feeder(&self, stamp: Stamp) -> Option<Pc> {
-        self.uops.get(usize::from(stamp.producer().0)).map(|producer| Pc(producer.step.pc))
     }
 
     /// Tells those that wait for `producer` that it delivers in `cycle`, and passes each to `woken`.

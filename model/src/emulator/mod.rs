@@ -40,6 +40,12 @@ pub(crate) struct Executed {
     pub(crate) address: u64,
 }
 
+impl Executed {
+    /// What fills storage that holds no step yet.
+    pub(crate) const BLANK: Executed =
+        Executed { pc: 0, inst: Inst::BLANK, next_pc: 0, address: 0 };
+}
+
 /// How a program ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -106,19 +112,28 @@ impl Emulator {
     }
 
     /// Executes one instruction; `None` once the program has exited.
-    #[inline(always)]
     pub(crate) fn step(&mut self) -> Result<Option<Executed>, Fault> {
+        let mut step = Executed::BLANK;
+        Ok(self.step_into(&mut step)?.then_some(step))
+    }
+
+    /// As [`Emulator::step`], in place: to return a step stalls the host on its own stores.
+    #[inline(always)]
+    pub(crate) fn step_into(&mut self, step: &mut Executed) -> Result<bool, Fault> {
         if self.instructions >= self.stop_at {
-            return self.check_limit().map(|()| None);
+            return self.check_limit().map(|()| false);
         }
         let pc = self.pc;
-        let Some(&inst) = self.code.at(pc, &self.memory) else {
+        let Some(inst) = self.code.at(pc, &self.memory) else {
             return Trap::Wild(Access::Execute, pc).raise().map_err(Fault::at(pc));
         };
-        let address = self.registers[usize::from(inst.rs1)].wrapping_add_signed(inst.imm.into());
-        self.pc = self.execute(pc, &inst).map_err(Fault::at(pc))?.unwrap_or(pc + inst.len());
+        (step.pc, step.inst) = (pc, *inst);
+        let inst = &step.inst;
+        step.address = self.registers[usize::from(inst.rs1)].wrapping_add_signed(inst.imm.into());
+        self.pc = self.execute(pc, inst).map_err(Fault::at(pc))?.unwrap_or(pc + inst.len());
+        step.next_pc = self.pc;
         self.instructions += 1;
-        Ok(Some(Executed { pc, inst, next_pc: self.pc, address }))
+        Ok(true)
     }
 
     /// Adds `count` to the instruction limit. That limit is for runs of unknown length, and must
@@ -197,7 +212,7 @@ impl Emulator {
     }
 
     /// The instruction at `pc`, for wrong-path fetch; `None` outside executable memory.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
         self.code.at(pc & !1, &self.memory)
     }

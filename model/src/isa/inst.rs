@@ -54,6 +54,9 @@ pub(crate) struct Inst {
 }
 
 impl Inst {
+    /// An illegal instruction, to fill storage with.
+    pub(crate) const BLANK: Inst = Inst::new(Op::Illegal, 2);
+
     /// An instruction of `len` bytes whose operands are yet to be filled in.
     pub(super) const fn new(op: Op, len: u8) -> Self {
         let (class, access_bytes) = (Class::Illegal, 0);

@@ -1,6 +1,6 @@
 //! Commit: finished instructions leave in order, and traps, replays and interrupts are taken.
 
-use cyclestack_spec::{Cause, Cycle, Fate, FlushKind};
+use cyclestack_spec::{Cause, Cycle, FlushKind};
 
 use super::{Pending, Pipeline};
 use crate::core::config::parameters::Unit;
@@ -54,32 +54,30 @@ impl Pipeline {
             }
         }
 
-        self.log.settle(uop.record);
-        let life = &mut self.log[uop.record];
-        (life.fate, life.left) = (Fate::Committed, now);
-        match self.routes.of(uop.step.inst.class()).unit {
-            Unit::Branch => {
-                self.predictor.train(uop);
-                self.summary.decode_redirects += u64::from(life.redirect.is_some());
-            }
-            Unit::Store => {
-                let access =
-                    self.memory.data(uop.step.address, uop.step.inst.access_bytes(), true, now);
-                life.events |= access.events;
-                let drained = self.stores.drain(uop.store, access.ready);
-                self.window
-                    .wake(slot, drained, |slot, load| self.scheduler.schedule(slot, load, now));
-            }
-            _ => {}
+        self.log.commit(uop.record, now);
+        let unit = self.routes.of(uop.step.inst.class()).unit;
+        if unit == Unit::Branch {
+            self.predictor.train(uop);
+        } else if unit == Unit::Store {
+            self.drain(slot);
         }
-        if !life.events.is_empty() {
-            self.summary.count_misses(life.events);
+    }
+
+    /// Sends a committed store to the cache, and tells the loads that wait for it to get there.
+    #[inline(never)]
+    fn drain(&mut self, slot: Slot) {
+        let (now, uop) = (self.now, &self.window[slot]);
+        let access = self.memory.data(uop.step.address, uop.step.inst.access_bytes(), true, now);
+        if !access.events.is_empty() {
+            self.log[uop.record].events |= access.events;
         }
+        let drained = self.stores.drain(uop.store, access.ready);
+        self.window.wake(slot, drained, |slot, load| self.scheduler.schedule(slot, load, now));
     }
 
     /// Whether an interrupt may follow an instruction that commits without a flush.
     #[cold]
     fn interruptible(&self, position: Position, feed: &Feed) -> bool {
-        self.log[self.window.at(position).record].redirect.is_none() && feed.interruptible(position)
+        !self.log[self.window.at(position).record].redirected && feed.interruptible(position)
     }
 }

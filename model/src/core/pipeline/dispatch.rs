@@ -1,9 +1,10 @@
 //! Dispatch: instructions take their entries in order, or are held by every resource that lacks one.
 
-use cyclestack_spec::{Cause, Causes, Cycle, Lifetime, Pc};
+use cyclestack_spec::{Cause, Causes, Cycle, Pc};
 
 use super::Pipeline;
 use crate::core::config::parameters::Unit;
+use crate::core::log::{Log, Note, RecordId};
 use crate::core::pools::Entries;
 use crate::core::routes::{Barrier, Route};
 use crate::core::stores::{Extent, Store};
@@ -43,10 +44,13 @@ impl Hold {
         }
     }
 
-    /// Records that from `cycle` on, only `remaining` refuse the instruction whose record is `life`.
-    pub fn narrow(&mut self, life: &mut Lifetime, remaining: Causes, cycle: Cycle) {
-        (self.causes - remaining).iter().for_each(|resource| life.refuse(resource, cycle));
-        life.events |= self.causes & Cause::StoreQueue;
+    /// Records that from `cycle` on, only `remaining` refuse the instruction of that record.
+    #[inline]
+    pub fn narrow(&mut self, log: &mut Log, record: RecordId, remaining: Causes, cycle: Cycle) {
+        let lifted = self.causes - remaining;
+        if !lifted.is_empty() {
+            log.note(record, Note::Refused(lifted, cycle));
+        }
         (self.causes, self.awaited) = (remaining, remaining);
     }
 }
@@ -75,12 +79,19 @@ impl Pipeline {
                 || self.scheduler.room(queue) == 0
                 || unit == Unit::Store && self.stores.blocker().drained > now
             {
+                std::hint::cold_path();
                 if !self.let_in(slot, entries, queue) {
                     break;
                 }
                 doubtful = position;
             }
-            self.enter(slot, unit, entries, queue);
+            self.free = self.free - entries;
+            self.scheduler.take_entry(queue);
+            let uop = &mut self.window[slot];
+            (uop.entries, uop.queue, uop.ports) =
+                (entries, queue, self.scheduler.ports(queue, unit));
+            self.log[uop.record].dispatched = now;
+            self.enter(slot, unit, now);
         }
         self.window.tail > first
     }
@@ -91,13 +102,15 @@ impl Pipeline {
         let uop = &self.window[slot];
         let route = self.routes.of(uop.step.inst.class());
         let refused = self.refusals(route, entries, queue);
-        let (hold, life) = (&mut self.hold, &mut self.log[uop.record]);
+        let hold = &mut self.hold;
         if refused.is_empty() {
-            life.holder = (!hold.causes.is_empty()).then_some(Pc(hold.holder));
+            if !hold.causes.is_empty() {
+                self.log.note(uop.record, Note::Holder(Pc(hold.holder)));
+            }
             self.serialising = route.barrier != Barrier::None;
         }
         if refused != hold.causes {
-            hold.narrow(life, refused, self.now);
+            hold.narrow(&mut self.log, uop.record, refused, self.now);
             (hold.entries, hold.queues) = (entries, route.queues());
         }
         hold.awaited = refused;
@@ -132,40 +145,38 @@ impl Pipeline {
             | when(self.recovery.0 > self.now, Cause::Recovery)
     }
 
-    /// Puts an instruction in the window and an issue queue, to wait for its operands.
+    /// Puts an instruction that has its entries in the window, to wait for its operands.
     #[inline(always)]
-    fn enter(&mut self, slot: Slot, unit: Unit, entries: Entries, queue: u8) {
-        let (now, sources) = (self.now, self.window[slot].step.inst.sources());
-        self.free = self.free - entries;
-        self.scheduler.take_entry(queue);
-        let mut operands = sources.map(|source| self.window.value(source));
-        match unit {
+    fn enter(&mut self, slot: Slot, unit: Unit, now: Cycle) {
+        let [first, second, third] = self.window[slot].step.inst.sources();
+        let mut operands = [first, second].map(|source| self.window.value(source));
+        let third = match unit {
             Unit::Load => self.enter_load(slot),
             Unit::Store => self.enter_store(slot, &mut operands[1]),
-            _ => {}
-        }
-        if let Some(sets) = &mut self.store_sets
-            && matches!(unit, Unit::Load | Unit::Store)
-        {
-            operands[2] = sets.dispatch(&self.window).unwrap_or(Stamp::READY);
-        }
-        let uop = self.window.rename(slot, operands, Cycle(now.0 + 1));
-        (uop.entries, uop.queue, uop.ports) = (entries, queue, self.scheduler.ports(queue, unit));
-        self.log[uop.record].dispatched = now;
+            _ => third.map(|_| self.window.value(third)),
+        };
+        let uop = self.window.rename(slot, operands, third, Cycle(now.0 + 1));
         self.scheduler.schedule(slot, uop, now);
     }
 
+    /// The result of the store that the next load or store is predicted to depend on.
     #[inline(always)]
-    fn enter_load(&mut self, slot: Slot) {
+    fn predicted_store(&mut self) -> Option<Stamp> {
+        self.store_sets.as_mut()?.dispatch(&self.window)
+    }
+
+    #[inline(always)]
+    fn enter_load(&mut self, slot: Slot) -> Option<Stamp> {
         let uop = &mut self.window[slot];
         if uop.on_path {
             uop.store = self.stores.youngest_to(Extent::of(&uop.step), self.now);
         }
+        self.predicted_store()
     }
 
     /// A split store does not wait for its `data` until its address has issued.
     #[inline(always)]
-    fn enter_store(&mut self, slot: Slot, data: &mut Stamp) {
+    fn enter_store(&mut self, slot: Slot, data: &mut Stamp) -> Option<Stamp> {
         let uop = &mut self.window[slot];
         let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
         let (pc, drained) = (uop.step.pc, Cycle::NEVER);
@@ -174,5 +185,6 @@ impl Pipeline {
         if self.core.split_stores {
             *data = Stamp::READY;
         }
+        self.predicted_store()
     }
 }

@@ -1,14 +1,14 @@
 //! Fetch: a group of instructions a cycle, along the predicted path.
 
-use cyclestack_spec::{Causes, Cycle, FlushKind, Lifetime, Pc, SourceError};
+use cyclestack_spec::{Causes, Cycle, FlushKind, SourceError};
 
 use super::Pipeline;
 use crate::core::config::parameters::{Fetch, LINE_BYTES, Parameters, Unit};
 use crate::core::feed::Feed;
+use crate::core::log::Record;
 use crate::core::memory::Memory;
 use crate::core::predictor::Prediction;
-use crate::core::window::{Position, Stamp, Uop};
-use crate::isa::Inst;
+use crate::core::window::{Position, Slot, Stamp, Uop};
 
 const NO_LINE: u64 = u64::MAX;
 
@@ -60,37 +60,17 @@ impl FrontEnd {
         [self.resumes, self.overrun.map_or(Cycle::NEVER, |overrun| overrun.until + 1)]
     }
 
-    /// Puts the next instruction in `uop`. Where there is none, fetch stops until a flush.
-    #[inline(always)]
-    fn read(&mut self, position: Position, feed: &mut Feed, uop: &mut Uop) -> bool {
-        match self.path {
-            Path::Right if let Some(step) = feed.step(position) => {
-                uop.step = *step;
-                uop.on_path = true;
-            }
-            Path::Wrong(pc) if let Some(inst) = feed.inst_at(pc) => {
-                uop.step.inst = *inst;
-                (uop.step.pc, uop.on_path) = (pc, false);
-            }
-            _ => {
-                self.resumes = Cycle::NEVER;
-                return false;
-            }
-        }
-        true
-    }
-
     /// Whether an instruction can join this cycle's group. Only the first may start on a new line.
     #[inline(always)]
     fn has_bytes(
         &mut self,
         pc: u64,
-        inst: Inst,
+        bytes: u64,
         first: bool,
         memory: &mut Memory,
         now: Cycle,
     ) -> bool {
-        let last = pc.wrapping_add(inst.len() - 1) / LINE_BYTES;
+        let last = pc.wrapping_add(bytes - 1) / LINE_BYTES;
         self.line == last || first && self.has_lines(pc / LINE_BYTES, last, memory, now)
     }
 
@@ -143,53 +123,83 @@ impl Pipeline {
         if self.now < self.front.resumes {
             return Ok(false);
         }
-        let (now, first) = (self.now, self.window.fetched);
+        let first = self.window.fetched;
         let full = self.window.tail + u64::from(FrontEnd::capacity(&self.core));
         let group_end = first + u64::from(self.core.fetch.width);
         feed.look_ahead(group_end)?;
-        let arrives = Cycle(now.0 + u64::from(self.core.fetch.depth));
-        let (front, end) = (&mut self.front, group_end.min(full));
-        let mut position = first;
-        while position < end {
+        let end = group_end.min(full);
+        // Only a flush leads back to the right path, so a group is a right part and then a wrong one.
+        let ended =
+            matches!(self.front.path, Path::Right) && self.fetch_along::<true>(feed, first, end);
+        if !ended {
+            self.fetch_along::<false>(feed, first, end);
+        }
+        if self.front.overrun.is_some() {
+            self.overrun(feed, (group_end - self.window.fetched) as u32, false);
+        }
+        Ok(self.window.fetched > first)
+    }
+
+    /// Fetches along the right path or a wrong one, in the group `first..end`. Returns whether the
+    /// group has ended, which it has not if the right path leads on to a wrong one.
+    #[inline(always)]
+    fn fetch_along<const RIGHT: bool>(
+        &mut self,
+        feed: &mut Feed,
+        first: Position,
+        end: Position,
+    ) -> bool {
+        let (now, front) = (self.now, &mut self.front);
+        let arrives = Stamp::at(Cycle(now.0 + u64::from(self.core.fetch.depth)));
+        let mut position = self.window.fetched;
+        let ended = loop {
+            if position >= end {
+                break true;
+            }
             let slot = self.window.slot(position);
             let uop = &mut self.window[slot];
-            if !front.read(position, feed, uop)
-                || !front.has_bytes(
-                    uop.step.pc,
-                    uop.step.inst,
-                    position == first,
-                    &mut self.memory,
-                    now,
-                )
-            {
-                break;
+            match front.path {
+                _ if RIGHT && let Some(step) = feed.step(position) => uop.step = *step,
+                Path::Wrong(pc) if !RIGHT && let Some(inst) = feed.inst_at(pc) => {
+                    (uop.step.pc, uop.step.inst) = (pc, *inst)
+                }
+                // With nothing to fetch, it stops until a flush.
+                _ => {
+                    front.resumes = Cycle::NEVER;
+                    break true;
+                }
             }
-            let route = self.routes.of(uop.step.inst.class());
-            let mut life = Lifetime::new(Pc(uop.step.pc), now);
-            (life.kind, life.arrived, life.events) =
-                (route.kind, arrives, std::mem::take(&mut front.misses));
-            (uop.record, uop.ready, uop.flush) =
-                (self.log.push(life), Stamp::at(arrives), route.flush);
+            let (pc, inst) = (uop.step.pc, &uop.step.inst);
+            if !front.has_bytes(pc, inst.len(), position == first, &mut self.memory, now) {
+                break true;
+            }
+            let (route, after) = (self.routes.of(inst.class()), pc.wrapping_add(inst.len()));
+            let misses = std::mem::take(&mut front.misses);
+            (uop.ready, uop.flush, uop.on_path) = (arrives, route.flush, RIGHT);
+            uop.record = self.log.push(Record::new(pc, route.kind, slot, now, misses));
             position += 1;
 
             if route.unit == Unit::Branch {
                 let prediction = self.predictor.predict(position - 1, &uop.step);
                 if let Prediction::TakenAtDecode(_) = prediction {
-                    self.log[uop.record].redirect = Some(FlushKind::Mispredict);
+                    self.log[uop.record].redirected = true;
                 }
                 front.steer(uop, prediction, &self.core.fetch, now);
                 if !matches!(prediction, Prediction::FallThrough) {
-                    break;
+                    break true;
                 }
-            } else if !uop.on_path || route.flush.is_some() {
-                front.path = Path::Wrong(uop.step.pc.wrapping_add(uop.step.inst.len()));
+                if RIGHT && matches!(front.path, Path::Wrong(_)) {
+                    break false;
+                }
+            } else if !RIGHT || route.flush.is_some() {
+                front.path = Path::Wrong(after);
+                if RIGHT {
+                    break false;
+                }
             }
-        }
+        };
         self.window.fetched = position;
-        if self.front.overrun.is_some() {
-            self.overrun(feed, (group_end - self.window.fetched) as u32, false);
-        }
-        Ok(self.window.fetched > first)
+        ended
     }
 
     /// Fetches up to `slots` instructions that decode will drop. Returns whether there were any.
@@ -202,17 +212,16 @@ impl Pipeline {
             && let Some(&inst) = feed.inst_at(overrun.pc)
             && self.front.has_bytes(
                 overrun.pc,
-                inst,
+                inst.len(),
                 starts_group && fetched == 0,
                 &mut self.memory,
                 self.now,
             )
         {
-            let mut life = Lifetime::new(Pc(overrun.pc), self.now);
-            life.kind = self.routes.of(inst.class()).kind;
-            life.events = std::mem::take(&mut self.front.misses);
-            life.left = overrun.until;
-            self.log.push(life);
+            let (kind, misses) =
+                (self.routes.of(inst.class()).kind, std::mem::take(&mut self.front.misses));
+            let record = Record::new(overrun.pc, kind, Slot::NONE, self.now, misses);
+            self.log.push(Record { left: overrun.until, ..record });
             overrun.pc = overrun.pc.wrapping_add(inst.len());
             fetched += 1;
         }

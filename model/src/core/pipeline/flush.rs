@@ -1,10 +1,11 @@
 //! Flushes: at the end of a cycle, every unit forgets the instructions from some position on.
 
-use cyclestack_spec::{Causes, Cycle, Flush, FlushKind};
+use cyclestack_spec::{Causes, Flush, FlushKind};
 
 use super::fetch::FrontEnd;
 use super::{Pending, Pipeline};
 use crate::core::feed::Feed;
+use crate::core::log::{Note, RecordId};
 use crate::core::window::Position;
 use crate::isa::Class;
 
@@ -19,9 +20,8 @@ impl Pipeline {
     #[inline(never)]
     fn take_effect(&mut self, Pending { cause, kind, at }: Pending, feed: &mut Feed) {
         let first = if kind == FlushKind::Replay { cause } else { cause + 1 };
-        let (tail, fetched) = (self.window.tail, self.window.fetched);
-        let culprit = *self.window.at(cause);
-        self.log[culprit.record].flush = Some(Flush { kind, at });
+        let (tail, culprit) = (self.window.tail, *self.window.at(cause));
+        self.log.note(culprit.record, Note::Flush(Flush { kind, at }));
         self.summary.replays += u64::from(kind == FlushKind::Replay);
         // Only an interrupt flushes after an instruction that was not bound to.
         if culprit.flush.is_none() {
@@ -30,17 +30,9 @@ impl Pipeline {
         }
 
         if !self.hold.causes.is_empty() {
-            self.hold.narrow(&mut self.log[self.window.at(tail).record], Causes::NONE, at + 1);
+            self.hold.narrow(&mut self.log, self.window.at(tail).record, Causes::NONE, at + 1);
         }
-        // Decode had yet to drop these.
-        for life in self.log.after(self.window.at(fetched - 1).record) {
-            life.left = life.left.min(at);
-        }
-        for position in tail..fetched {
-            let life = &mut self.log[self.window.at(position).record];
-            life.left = at;
-            life.arrived = by(at, life.arrived);
-        }
+        self.log.squash(RecordId(culprit.record.0 + (first - cause)), at);
         (first..tail).rev().for_each(|position| self.squash(position));
         self.window.truncate(first);
         self.serialising = false;
@@ -69,14 +61,5 @@ impl Pipeline {
         if uop.step.inst.class() == Class::Store {
             self.stores.pop();
         }
-        let life = &mut self.log[uop.record];
-        life.left = self.now;
-        life.completed = by(self.now, life.completed);
     }
-}
-
-/// The cycle of a step that was planned, if it came about by the end of cycle `end`.
-#[inline]
-fn by(end: Cycle, planned: Cycle) -> Cycle {
-    if planned <= end { planned } else { Cycle::NEVER }
 }

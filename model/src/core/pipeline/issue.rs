@@ -19,17 +19,23 @@ struct Capacity {
 }
 
 impl Capacity {
-    /// Takes the first of `ports` that is free.
+    /// Takes the first of `ports` that is free. One must be.
     #[inline]
-    fn take(&mut self, ports: PortSet) -> Option<u32> {
+    fn take(&mut self, ports: PortSet) {
         let free = self.ports & ports;
-        if free == 0 {
-            return None;
-        }
         self.width -= 1;
         self.ports = if self.width == 0 { 0 } else { self.ports ^ (free & free.wrapping_neg()) };
-        Some(free.trailing_zeros())
     }
+}
+
+/// What a division finds.
+enum Divider {
+    /// An idle one, behind this port.
+    Taken(PortSet),
+    /// None is idle.
+    Busy,
+    /// The ports of the idle ones are in use.
+    Portless,
 }
 
 impl Pipeline {
@@ -62,7 +68,7 @@ impl Pipeline {
         capacity.width < self.core.issue_width
     }
 
-    /// Offers a port to an instruction that is due. Returns false if it gets none.
+    /// Offers a port to an instruction that is due, and has one that is free. Returns false if it gets none.
     #[inline(always)]
     fn select(&mut self, slot: Slot, capacity: &mut Capacity) -> bool {
         let (now, uop) = (self.now, &self.window[slot]);
@@ -73,26 +79,20 @@ impl Pipeline {
         let route = self.routes.of(uop.step.inst.class());
         let (unit, done) = (route.unit, Cycle(now.0 + u64::from(route.latency)));
         let mut ports = uop.ports;
-        let divides = matches!(unit, Unit::Divide | Unit::FloatDivide);
-        if divides {
-            match self.scheduler.idle_dividers(unit, ports, now) {
-                Ok(idle) => ports = idle,
-                Err(free) => {
-                    self.window[slot].ready = uop.ready.put_off(free);
-                    self.retry(slot);
-                    return true;
-                }
+        if matches!(unit, Unit::Divide | Unit::FloatDivide) {
+            match self.take_divider(slot, unit, capacity.ports, done) {
+                Divider::Taken(port) => ports = port,
+                Divider::Busy => return true,
+                Divider::Portless => return false,
             }
         }
-        let Some(port) = capacity.take(ports) else { return false };
-        let done = match unit {
-            Unit::Load if uop.on_path => self.load(slot, done),
-            Unit::Store => self.store(slot),
-            _ if divides => {
-                self.scheduler.occupy_divider(unit, port, done);
-                Some(done)
-            }
-            _ => Some(done),
+        capacity.take(ports);
+        let done = if unit == Unit::Load && self.window[slot].on_path {
+            self.load(slot, done)
+        } else if unit == Unit::Store {
+            self.store(slot)
+        } else {
+            Some(done)
         };
         match done {
             Some(done) => self.complete(slot, done),
@@ -101,8 +101,27 @@ impl Pipeline {
         true
     }
 
+    /// Gives a division the first idle divider behind one of the `free` ports, until `done`.
+    #[cold]
+    fn take_divider(&mut self, slot: Slot, unit: Unit, free: PortSet, done: Cycle) -> Divider {
+        let uop = &mut self.window[slot];
+        match self.scheduler.idle_dividers(unit, uop.ports, self.now) {
+            Ok(idle) if idle & free == 0 => Divider::Portless,
+            Ok(idle) => {
+                let port = (idle & free).trailing_zeros();
+                self.scheduler.occupy_divider(unit, port, done);
+                Divider::Taken(1 << port)
+            }
+            Err(first_idle) => {
+                uop.ready = uop.ready.put_off(first_idle);
+                self.retry(slot);
+                Divider::Busy
+            }
+        }
+    }
+
     /// Leaves an instruction in its queue, to issue when what it now waits for has come.
-    #[inline(never)]
+    #[cold]
     fn retry(&mut self, slot: Slot) {
         let uop = &mut self.window[slot];
         uop.ready = uop.ready.put_off(self.now + 1);
@@ -178,22 +197,23 @@ impl Pipeline {
     /// Takes an instruction out of its queue, with a result that is ready in cycle `done`.
     #[inline(always)]
     fn complete(&mut self, slot: Slot, done: Cycle) {
-        let (now, feeder) = (self.now, self.window.feeder(self.window[slot].ready));
-        let uop = self.window.resolve(slot, done);
-        let life = &mut self.log[uop.record];
-        (life.issued, life.completed, life.feeder) = (now, done, feeder);
+        let (now, uop) = (self.now, self.window.resolve(slot, done));
+        let record = &mut self.log[uop.record];
+        (record.issued, record.completed, record.feeder) = (now, done, uop.ready.producer());
 
         let returned = uop.entries.until_issue();
         uop.entries = uop.entries - returned;
         self.free = self.free + returned;
         self.scheduler.free_entry(uop.queue);
         if !(self.hold.awaited & FREED_AT_ISSUE).is_empty() {
+            std::hint::cold_path();
             self.hold.freed(returned.shared_with(self.hold.entries), uop.step.pc);
             if self.hold.queues & 1 << uop.queue != 0 {
                 self.hold.freed(Cause::IssueQueue.into(), uop.step.pc);
             }
         }
         if uop.flush == Some(FlushKind::Mispredict) {
+            std::hint::cold_path();
             let cause = self.window.position(slot);
             self.flush = Some(Pending { cause, kind: FlushKind::Mispredict, at: done });
         }

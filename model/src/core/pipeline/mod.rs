@@ -6,11 +6,11 @@ mod fetch;
 mod flush;
 mod issue;
 
-use cyclestack_spec::{Cause, Cycle, FlushKind, Lifetime, SourceError};
+use cyclestack_spec::{Cause, Cycle, FlushKind, SourceError};
 
 use super::config::parameters::Parameters;
 use super::feed::Feed;
-use super::log::Log;
+use super::log::{Log, Page};
 use super::memory::Memory;
 use super::pools::Entries;
 use super::predictor::Predictor;
@@ -22,8 +22,8 @@ use super::window::{Position, Window};
 use dispatch::Hold;
 use fetch::FrontEnd;
 
-/// The records that are handed over at a time.
-const BATCH: usize = 1024;
+/// The records after which a warm-up forgets its log.
+const SCRAP_PAGE: usize = 256;
 /// The watchdog's patience, in cycles without a commit. The slowest possible core needs far fewer.
 const PATIENCE: u64 = 1 << 32;
 
@@ -58,7 +58,7 @@ pub(super) struct Pipeline {
     flush: Option<Pending>,
 
     log: Log,
-    /// The cycle that the records call 0.
+    /// The cycle in which this run began.
     origin: Cycle,
     last_commit: Cycle,
     summary: Summary,
@@ -68,7 +68,7 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     pub fn new(core: &Parameters) -> Pipeline {
-        let slots = (Pipeline::in_flight(core) + core.rob).next_power_of_two();
+        let slots = Pipeline::slots(core);
         Pipeline {
             core: core.clone(),
             routes: Routes::new(core),
@@ -99,28 +99,55 @@ impl Pipeline {
         core.rob + FrontEnd::capacity(core).max(WORD as u32)
     }
 
+    /// The size of the window's storage.
+    pub fn slots(core: &Parameters) -> u32 {
+        (Pipeline::in_flight(core) + core.rob).next_power_of_two()
+    }
+
+    pub fn core(&self) -> &Parameters {
+        &self.core
+    }
+
+    pub fn now(&self) -> Cycle {
+        self.now
+    }
+
     /// How far past the oldest instruction in flight fetch may look.
     pub fn reach(&self) -> u32 {
         Pipeline::in_flight(&self.core) + self.core.fetch.width
     }
 
-    /// Runs until all that `feed` allows has committed, and hands the records to `emit`. The pipeline
-    /// starts and ends empty; caches and predictors keep their state for a later run.
+    /// Runs until all that `feed` allows has committed. Whenever `page` records are final, `emit`
+    /// gets them and gives back a page to write on. The pipeline starts and ends empty; caches and
+    /// predictors keep their state for a later run.
     pub fn run(
         &mut self,
         feed: &mut Feed,
-        emit: &mut dyn FnMut(&[Lifetime]) -> Result<(), SourceError>,
+        page: usize,
+        emit: &mut dyn FnMut(Page) -> Result<Page, SourceError>,
     ) -> Result<Summary, SourceError> {
         (self.origin, self.last_commit) = (self.now, self.now);
         (self.front, self.log) = (FrontEnd::new(self.now), Log::default());
+        let mut spare = Page::default();
         while !feed.ends_at(self.window.head) {
-            self.cycle(feed)?;
-            if self.log.settled().len() >= BATCH {
-                self.hand_over(emit)?;
-            }
+            let ran = self.fill_page(feed, page);
+            // What came before a fault goes out too, so that the size of a page changes nothing.
+            spare = emit(self.log.turn_page(spare))?;
+            ran?;
         }
-        self.hand_over(emit)?;
         Ok(Summary { cycles: self.now - self.origin, ..std::mem::take(&mut self.summary) })
+    }
+
+    /// Runs unrecorded.
+    pub fn warm_up(&mut self, feed: &mut Feed) -> Result<(), SourceError> {
+        self.run(feed, SCRAP_PAGE, &mut Ok).map(drop)
+    }
+
+    fn fill_page(&mut self, feed: &mut Feed, records: usize) -> Result<(), SourceError> {
+        while self.log.settled() < records && !feed.ends_at(self.window.head) {
+            self.cycle(feed)?;
+        }
+        Ok(())
     }
 
     /// One cycle, and the idle ones after it. What a stage frees, dispatch can use in the next cycle.
@@ -180,27 +207,5 @@ impl Pipeline {
             self.window.at(head).step.pc,
         )
         .into()
-    }
-
-    fn hand_over(
-        &mut self,
-        emit: &mut dyn FnMut(&[Lifetime]) -> Result<(), SourceError>,
-    ) -> Result<(), SourceError> {
-        let records = self.log.settled();
-        if self.origin > Cycle(0) {
-            records.iter_mut().for_each(|life| rebase(life, self.origin));
-        }
-        emit(records)?;
-        self.log.remove_settled();
-        Ok(())
-    }
-}
-
-/// Counts a record's cycles from `origin`.
-fn rebase(life: &mut Lifetime, origin: Cycle) {
-    let Lifetime { fetched, arrived, dispatched, issued, completed, left, flush, .. } = life;
-    let stages = [fetched, arrived, dispatched, issued, completed, left];
-    for cycle in stages.into_iter().chain(flush.as_mut().map(|flush| &mut flush.at)) {
-        *cycle = cycle.known().map_or(Cycle::NEVER, |cycle| Cycle(cycle - origin));
     }
 }

@@ -1,6 +1,8 @@
 //! What holds of every program on every core.
 
-use cyclestack_spec::{Cause, Causes, Cycle, Execution, Pc, laws};
+use cyclestack_spec::{
+    Cause, Causes, Cycle, Execution, Machine, Pc, Sink, Source, SourceError, laws,
+};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -103,6 +105,36 @@ fn skipping_idle_cycles_changes_nothing() {
         assert!(slow.lifetimes == run.lifetimes, "{seed}");
         assert_eq!(simulation.summary(), Some(run.summary));
     }
+}
+
+#[test]
+fn a_second_thread_changes_nothing() {
+    let program = RandomProgram::new(1).program();
+    let span = Span { skip: 0, warmup: 1000, instructions: Some(60_000) };
+    for core in presets() {
+        let mut alone = simulation(&core, &program, span).with_interrupts([(Cycle(9000), 40)]);
+        let mut threaded = alone.clone().with_threads(2.try_into().unwrap());
+        let (alone, threaded) = (Run::play(&mut alone), Run::play(&mut threaded));
+        assert!(alone.lifetimes == threaded.lifetimes, "{}", core.name());
+        assert_eq!(alone.summary, threaded.summary);
+    }
+}
+
+#[test]
+fn an_error_of_the_sink_stops_a_core_on_another_thread() {
+    struct Full;
+    impl Sink for Full {
+        fn start(&mut self, _: &Machine) -> Result<(), SourceError> {
+            Ok(())
+        }
+        fn accept(&mut self, _: &[Lifetime]) -> Result<(), SourceError> {
+            Err("full".into())
+        }
+    }
+    let endless = program(|asm| repeat(asm, 1 << 40, |_| ()));
+    let mut threaded =
+        simulation(&boom(""), &endless, Span::default()).with_threads(2.try_into().unwrap());
+    assert_eq!(threaded.play(&mut Full).unwrap_err().to_string(), "full");
 }
 
 /// Recounts, from the lifetimes alone, what was in use in each cycle in which dispatch was held.

@@ -1,0 +1,139 @@
+//! Writes the core's log out as lifetimes, in step with the core or on a thread beside it.
+
+use std::sync::mpsc;
+
+use cyclestack_spec::{Cause, Cycle, Fate, Flush, FlushKind, Lifetime, Pc, Sink, SourceError};
+
+use super::Summary;
+use super::feed::Feed;
+use super::log::{Note, Page, Record};
+use super::pipeline::Pipeline;
+use super::window::Slot;
+
+/// The lifetimes that a sink is given at a time.
+const BATCH: usize = 1024;
+/// The records of a page that goes to another thread: enough that waking it costs next to nothing.
+const SHARED_PAGE: usize = 8 * BATCH;
+/// The pages that the core may be ahead.
+const LEAD: usize = 4;
+
+pub(super) struct Scribe<'a> {
+    sink: &'a mut dyn Sink,
+    /// The cycle that the lifetimes call 0.
+    origin: Cycle,
+    /// The cycles from fetch to dispatch.
+    depth: u64,
+    /// The latest instruction in each slot of the window.
+    occupants: Vec<Pc>,
+    lifetimes: Vec<Lifetime>,
+    /// The misses and redirects of the committed instructions.
+    counted: Summary,
+}
+
+impl<'a> Scribe<'a> {
+    /// For the next run of `pipeline`.
+    pub fn new(pipeline: &Pipeline, sink: &'a mut dyn Sink) -> Scribe<'a> {
+        Scribe {
+            sink,
+            origin: pipeline.now(),
+            depth: pipeline.core().fetch.depth.into(),
+            occupants: vec![Pc(0); Pipeline::slots(pipeline.core()) as usize],
+            lifetimes: Vec::new(),
+            counted: Summary::default(),
+        }
+    }
+
+    /// Runs the core on this thread.
+    pub fn follow(mut self, core: &mut Pipeline, feed: &mut Feed) -> Result<Summary, SourceError> {
+        let summary =
+            core.run(feed, BATCH, &mut |mut page| self.write(&mut page).map(|()| page))?;
+        Ok(summary.with_events_of(&self.counted))
+    }
+
+    /// Runs the core on a thread of its own, while this one serves the sink.
+    pub fn trail(mut self, core: &mut Pipeline, feed: &mut Feed) -> Result<Summary, SourceError> {
+        let (to_scribe, full) = mpsc::channel();
+        let (to_core, blank) = mpsc::channel();
+        (0..LEAD).try_for_each(|_| to_core.send(Page::default()))?;
+        let run = move || {
+            core.run(feed, SHARED_PAGE, &mut |page| {
+                to_scribe.send(page)?;
+                Ok(blank.recv()?)
+            })
+        };
+        std::thread::scope(move |scope| {
+            let running = std::thread::Builder::new().spawn_scoped(scope, run)?;
+            // An error of the sink drops both channels, which stops the core.
+            for mut page in full {
+                self.write(&mut page)?;
+                to_core.send(page).ok();
+            }
+            let summary =
+                running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            Ok(summary.with_events_of(&self.counted))
+        })
+    }
+
+    fn write(&mut self, page: &mut Page) -> Result<(), SourceError> {
+        // A flush is noted after the holds of the younger instructions that it removes.
+        page.notes.sort_by_key(|&(id, _)| id);
+        let (mut notes, mut first) = (&page.notes[..], page.first);
+        let mut lifetimes = std::mem::take(&mut self.lifetimes);
+        for records in page.records.chunks(BATCH) {
+            lifetimes.clear();
+            lifetimes.extend(records.iter().map(|record| self.lifetime(record)));
+            while let [(id, note), rest @ ..] = notes
+                && let Some(life) = lifetimes.get_mut((id.0 - first) as usize)
+            {
+                self.annotate(life, *note);
+                notes = rest;
+            }
+            first += records.len() as u64;
+            self.sink.accept(&lifetimes)?;
+        }
+        self.lifetimes = lifetimes;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn lifetime(&mut self, record: &Record) -> Lifetime {
+        // A step that was planned for after the record left never came about.
+        let since_origin = |cycle: Cycle| {
+            if cycle <= record.left { Cycle(cycle.0 - self.origin.0) } else { Cycle::NEVER }
+        };
+        let mut life = Lifetime::new(record.pc, since_origin(record.fetched));
+        if record.slot != Slot::NONE {
+            life.arrived = since_origin(record.fetched + self.depth);
+            self.occupants[usize::from(record.slot.0)] = record.pc;
+        }
+        life.dispatched = since_origin(record.dispatched);
+        life.issued = since_origin(record.issued);
+        life.completed = since_origin(record.completed);
+        life.left = since_origin(record.left);
+        life.feeder = self.occupants.get(usize::from(record.feeder.0)).copied();
+        life.redirect = record.redirected.then_some(FlushKind::Mispredict);
+        (life.kind, life.events) = (record.kind, record.events);
+        if record.committed {
+            life.fate = Fate::Committed;
+            self.counted.decode_redirects += u64::from(record.redirected);
+            if !record.events.is_empty() {
+                self.counted.count_misses(record.events);
+            }
+        }
+        life
+    }
+
+    fn annotate(&self, life: &mut Lifetime, note: Note) {
+        match note {
+            Note::Refused(resources, until) => {
+                let until = Cycle(until - self.origin);
+                resources.iter().for_each(|resource| life.refuse(resource, until));
+                life.events |= resources & Cause::StoreQueue;
+            }
+            Note::Holder(pc) => life.holder = Some(pc),
+            Note::Flush(Flush { kind, at }) => {
+                life.flush = Some(Flush { kind, at: Cycle(at - self.origin) })
+            }
+        }
+    }
+}
