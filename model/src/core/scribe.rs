@@ -2,13 +2,12 @@
 
 use std::sync::mpsc;
 
-use cyclestack_spec::{Cause, Cycle, Fate, Flush, FlushKind, Lifetime, Pc, Sink, SourceError};
+use cyclestack_spec::{Cause, Cycle, Fate, FlushKind, Lifetime, Pc, Sink, SourceError};
 
 use super::Summary;
 use super::feed::Feed;
 use super::log::{Note, Page, Record};
 use super::pipeline::Pipeline;
-use super::window::Slot;
 
 /// The lifetimes that a sink is given at a time.
 const BATCH: usize = 1024;
@@ -85,8 +84,11 @@ impl<'a> Scribe<'a> {
             while let [(id, note), rest @ ..] = notes
                 && let Some(life) = lifetimes.get_mut((id.0 - first) as usize)
             {
-                self.annotate(life, *note);
+                annotate(life, *note);
                 notes = rest;
+            }
+            if self.origin > Cycle(0) {
+                lifetimes.iter_mut().for_each(|life| rebase(life, self.origin));
             }
             first += records.len() as u64;
             self.sink.accept(&lifetimes)?;
@@ -98,42 +100,42 @@ impl<'a> Scribe<'a> {
     #[inline(always)]
     fn lifetime(&mut self, record: &Record) -> Lifetime {
         // A step that was planned for after the record left never came about.
-        let since_origin = |cycle: Cycle| {
-            if cycle <= record.left { Cycle(cycle.0 - self.origin.0) } else { Cycle::NEVER }
-        };
-        let mut life = Lifetime::new(record.pc, since_origin(record.fetched));
-        if record.slot != Slot::NONE {
-            life.arrived = since_origin(record.fetched + self.depth);
-            self.occupants[usize::from(record.slot.0)] = record.pc;
+        let if_reached = |cycle: Cycle| if cycle <= record.left { cycle } else { Cycle::NEVER };
+        let mut life = Lifetime::new(record.pc, record.fetched);
+        if let Some(occupant) = self.occupants.get_mut(usize::from(record.slot.0)) {
+            *occupant = record.pc;
+            life.arrived = if_reached(Cycle(record.fetched.0 + self.depth));
         }
-        life.dispatched = since_origin(record.dispatched);
-        life.issued = since_origin(record.issued);
-        life.completed = since_origin(record.completed);
-        life.left = since_origin(record.left);
+        (life.dispatched, life.issued) = (record.dispatched, record.issued);
+        (life.completed, life.left) = (if_reached(record.completed), record.left);
         life.feeder = self.occupants.get(usize::from(record.feeder.0)).copied();
         life.redirect = record.redirected.then_some(FlushKind::Mispredict);
         (life.kind, life.events) = (record.kind, record.events);
-        if record.committed {
-            life.fate = Fate::Committed;
+        life.fate = if record.committed { Fate::Committed } else { Fate::Squashed };
+        if (record.redirected | !record.events.is_empty()) & record.committed {
             self.counted.decode_redirects += u64::from(record.redirected);
-            if !record.events.is_empty() {
-                self.counted.count_misses(record.events);
-            }
+            self.counted.count_misses(record.events);
         }
         life
     }
+}
 
-    fn annotate(&self, life: &mut Lifetime, note: Note) {
-        match note {
-            Note::Refused(resources, until) => {
-                let until = Cycle(until - self.origin);
-                resources.iter().for_each(|resource| life.refuse(resource, until));
-                life.events |= resources & Cause::StoreQueue;
-            }
-            Note::Holder(pc) => life.holder = Some(pc),
-            Note::Flush(Flush { kind, at }) => {
-                life.flush = Some(Flush { kind, at: Cycle(at - self.origin) })
-            }
+fn annotate(life: &mut Lifetime, note: Note) {
+    match note {
+        Note::Refused(resources, until) => {
+            resources.iter().for_each(|resource| life.refuse(resource, until));
+            life.events |= resources & Cause::StoreQueue;
         }
+        Note::Holder(pc) => life.holder = Some(pc),
+        Note::Flush(flush) => life.flush = Some(flush),
+    }
+}
+
+/// Counts a lifetime's cycles from `origin`.
+fn rebase(life: &mut Lifetime, origin: Cycle) {
+    let Lifetime { fetched, arrived, dispatched, issued, completed, left, flush, .. } = life;
+    let stages = [fetched, arrived, dispatched, issued, completed, left];
+    for cycle in stages.into_iter().chain(flush.as_mut().map(|flush| &mut flush.at)) {
+        *cycle = cycle.known().map_or(Cycle::NEVER, |cycle| Cycle(cycle - origin));
     }
 }

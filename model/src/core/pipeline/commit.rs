@@ -9,7 +9,7 @@ use crate::core::window::{Position, Slot};
 
 impl Pipeline {
     /// Returns whether it committed anything.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn commit(&mut self, feed: &Feed) -> bool {
         let first = self.window.head;
         let interrupted = Cycle(self.now - self.origin) >= feed.next_interrupt();

@@ -57,7 +57,7 @@ impl Hold {
 
 impl Pipeline {
     /// Returns whether it dispatched anything.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn dispatch(&mut self) -> bool {
         let (now, first) = (self.now, self.window.tail);
         // An instruction is refused only if it is at or past this position, or lacks an entry.

@@ -111,7 +111,7 @@ impl FrontEnd {
 
 impl Pipeline {
     /// Returns whether it fetched anything.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn fetch(&mut self, feed: &mut Feed) -> Result<bool, SourceError> {
         if let Some(overrun) = self.front.overrun {
             if self.now <= overrun.until {

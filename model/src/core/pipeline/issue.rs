@@ -40,7 +40,7 @@ enum Divider {
 
 impl Pipeline {
     /// Returns whether any instruction used a port.
-    #[inline(never)]
+    #[inline(always)]
     pub(super) fn issue(&mut self) -> bool {
         if !self.scheduler.turn(self.now) {
             return false;
