@@ -7,7 +7,7 @@ use cyclestack_spec::{Component, Machine, Profile, Stage};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// The entries of [`Census::recent`].
-const RECENT: usize = 1 << 12;
+const RECENT: usize = 1 << 13;
 
 /// The samples of a policy when every possible trigger fires once.
 ///

@@ -107,6 +107,7 @@ impl Sampler {
                 charges: Charges::default(),
                 spans: Vec::new(),
                 kinds: Vec::new(),
+                picked: Vec::new(),
             },
             streams: streams.collect(),
             seeds: sampling.seeds.len(),
@@ -128,6 +129,8 @@ struct Software {
     charges: Charges,
     spans: Vec<Span>,
     kinds: Vec<Kind>,
+    /// What the streams have picked: a stream, a component and a weight.
+    picked: Vec<(usize, u32, f64)>,
 }
 
 impl Software {
@@ -140,16 +143,24 @@ impl Software {
     }
 
     fn hand_out(&mut self, streams: &mut [(Triggers, Tally)]) -> Result<(), SamplingError> {
-        for (triggers, tally) in streams {
+        for stream in 0..streams.len() {
+            let (triggers, tally) = &mut streams[stream];
             tally.weights.resize(self.census.components().len(), 0.0);
             triggers.fire(&self.spans, |span, samples, _| {
                 let charges = self.census.charges(self.kinds[span]);
                 tally.empty =
                     tally.empty.saturating_add(if charges.is_empty() { samples } else { 0 });
                 for &(index, weight) in charges {
-                    tally.weights[index as usize] += samples as f64 * weight as f64;
+                    self.picked.push((stream, index, samples as f64 * weight as f64));
                 }
             })?;
+            // The weights of many streams outgrow the host's caches. In a loop of their own, the
+            // misses overlap.
+            if self.picked.len() >= GATHERED || stream + 1 == streams.len() {
+                for (stream, index, weight) in self.picked.drain(..) {
+                    streams[stream].1.weights[index as usize] += weight;
+                }
+            }
         }
         self.spans.clear();
         self.kinds.clear();
