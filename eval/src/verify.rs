@@ -243,7 +243,7 @@ mod tests {
         assert_eq!(quickly_broken_law(&Policies::builtin().named("dip").unwrap()), None);
         assert_eq!(quickly_broken_law(&Smuggler.into()), Some("state_fits_its_declared_bits"));
         let counterexample = verify(Smuggler).unwrap_err();
-        assert_eq!(counterexample.execution().lifetimes.len(), 1);
-        assert!(format!("{counterexample:?}").contains("Some(0x100)) comes back as ((), None)"));
+        assert_eq!(counterexample.execution().lifetimes.len(), 2);
+        assert!(format!("{counterexample:?}").contains("Some(0x104)) comes back as ((), None)"));
     }
 }

@@ -57,9 +57,11 @@ impl Samples {
         };
 
         let (mut sums, mut decimal_mark) = (BTreeMap::<_, Sum>::new(), None);
-        for record in reader(columns.delimiter, text).into_byte_records() {
+        let mut records = reader(columns.delimiter, text.chain(&b"\n"[..])).into_byte_records();
+        while let Some(record) = records.next() {
             let record = record.map_err(|error| failed(&error))?;
-            let line = header_line + record.position().map_or(0, csv::Position::line);
+            // A record's own position is that of the blank lines before it, so count from its end.
+            let line = header_line + records.reader().position().line() - 1;
             let record = StringRecord::from_byte_record_lossy(record);
             if record.iter().any(|field| !field.is_empty()) {
                 let (key, weight) =

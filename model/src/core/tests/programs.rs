@@ -3,6 +3,7 @@
 use cyclestack_spec::{Checker, Machine, Sink, Source, SourceError};
 
 use super::*;
+use crate::{Environment, Output, emulate};
 
 /// Checks an execution that is too long to keep.
 struct Checking(Checker);
@@ -25,9 +26,9 @@ fn a_stretch_of_every_benchmark_is_well_formed_on_every_preset() {
     assert!(paths.len() >= 22);
     let cores = presets();
     for program in paths.iter().map(|path| Program::load(path).unwrap()) {
-        let long = !["four_phases.elf", "late_store.elf"].contains(&program.name());
-        let span =
-            Span { skip: if long { 500_000 } else { 0 }, warmup: 0, instructions: Some(4000) };
+        let environment = Environment { output: Output::Discard, ..Environment::default() };
+        let length = emulate(&program, &environment).unwrap().instructions;
+        let span = Span { skip: (length - 4000) / 2, warmup: 0, instructions: Some(4000) };
         for core in &cores {
             assert_eq!(Run::play(&mut simulation(core, &program, span)).committed().count(), 4000);
         }
