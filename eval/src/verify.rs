@@ -158,9 +158,12 @@ impl Trial {
             }));
         }
         let drawing = format!(
-            "{}: {violation}\nThe smallest counterexample has {} instructions on a {}-wide core (seed {}).\n\n{}{shares}",
+            "{}: {violation}\nThe smallest counterexample has {} on a {}-wide core (seed {}).\n\n{}{shares}",
             policy.map_or("the reference", |(policy, _)| policy.label()),
-            execution.lifetimes.len(),
+            match execution.lifetimes.len() {
+                1 => "1 instruction".to_owned(),
+                count => format!("{count} instructions"),
+            },
             execution.machine.width,
             self.seed,
             diagram.draw(|_| None),

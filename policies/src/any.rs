@@ -63,16 +63,19 @@ impl AnyPolicy {
     }
 
     /// Hardware that samples an execution of `machine`, with triggers in the time of `stage`.
+    #[doc(hidden)]
     pub fn sampler(&self, machine: &Machine, stage: Stage, sampling: &Sampling) -> Sampler {
         self.policy.sampler(machine, stage, sampling)
     }
 
     /// Hardware that counts what its trigger counts, if that is ops.
+    #[doc(hidden)]
     pub fn op_counter(&self, stage: Stage) -> OpCounter {
         self.policy.op_counter(stage)
     }
 
     /// Hardware with one set of capture registers and a sample buffer, once for each seed.
+    #[doc(hidden)]
     pub fn recorder(
         &self,
         machine: &Machine,
@@ -85,6 +88,7 @@ impl AnyPolicy {
     }
 
     /// Hardware that keeps what each trigger in a short range of cycles gives.
+    #[doc(hidden)]
     pub fn watcher(
         &self,
         machine: &Machine,

@@ -1,6 +1,6 @@
 //! Sampling hardware, and the policies that ship with cyclestack.
 //!
-//! Nothing here sees an execution's lifetimes while it samples: a [`Sampler`] is fed signals alone.
+//! Nothing here sees an execution's lifetimes while it samples: the hardware is fed signals alone.
 
 mod any;
 mod builtin;
@@ -10,8 +10,11 @@ mod registry;
 mod tests;
 
 pub use any::AnyPolicy;
+// What the harness drives. It is no part of the stable interface.
+#[doc(hidden)]
 pub use hardware::{
-    Census, Draw, Interrupt, OpCounter, Period, Recorder, Recording, Sampled, Sampler, Sampling,
-    SamplingError, Trigger, Unit, Watcher,
+    Census, Draw, Interrupt, OpCounter, Recorder, Recording, Sampled, Sampler, Sampling,
+    SamplingError, Unit, Watcher,
 };
+pub use hardware::{Period, Trigger};
 pub use registry::{Policies, SelectionError};

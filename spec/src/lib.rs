@@ -3,7 +3,7 @@
 //!
 //! An execution is a list of [`Lifetime`]s. [`rule`] attributes its time slot by slot, and
 //! [`Reference`] does the same while streaming. A [`Policy`] sees only the [`Signals`] that
-//! [`Wiring`] derives from it. [`laws`] states what must hold of all of them.
+//! are derived from it. [`laws`] states what must hold of all of them.
 
 mod cause;
 mod code_map;
@@ -35,12 +35,20 @@ pub use lifetime::{Fate, Flush, FlushKind, Kind, Lifetime, Refusals};
 pub use machine::Machine;
 pub use parameters::{Parameter, ParameterError, Parameters};
 pub use policy::{About, Charges, Counter, Policy, Wait};
-pub use polling::{Sample, every_trigger};
-pub use profile::{Component, Profile, Stage, State, TICKS_PER_COMMIT_CYCLE, commit_share};
+pub use profile::{Component, Profile, Stage, State, commit_share};
 pub use reference::{Reference, Stacks};
-pub use registers::{Bits, Field, Packed, Register, Storage};
+pub use registers::{Bits, Field, Register, Storage};
 pub use signals::{Announced, Committed, Dispatched, FetchTag, Fetched, Held, Position, Signals};
 pub use source::{Execution, Sink, Source, SourceError};
 pub use units::{Cycle, Pc};
 pub use well_formed::{Checker, Flaw, IllFormed};
-pub use wiring::{Run, SignalBatch, Wiring};
+
+// What the sampling hardware is built on. It is no part of the stable interface.
+#[doc(hidden)]
+pub use {
+    polling::{Sample, every_trigger},
+    registers::Packed,
+    wiring::{Run, SignalBatch, Wiring},
+};
+
+use profile::TICKS_PER_COMMIT_CYCLE;

@@ -46,7 +46,7 @@ impl fmt::Display for Stage {
 }
 
 /// The ticks in a cycle at commit: the smallest number that every group of up to 16 divides.
-pub const TICKS_PER_COMMIT_CYCLE: u64 = 720_720;
+pub(crate) const TICKS_PER_COMMIT_CYCLE: u64 = 720_720;
 
 /// The ticks of the instruction at `index` in a group of `size` that commit together.
 /// The oldest takes what does not divide.
@@ -171,7 +171,7 @@ impl Profile {
     }
 
     /// So many of this profile's ticks, in cycles.
-    pub fn in_cycles(&self, ticks: u128) -> f64 {
+    fn in_cycles(&self, ticks: u128) -> f64 {
         ticks as f64 / self.ticks_per_cycle as f64
     }
 }

@@ -128,7 +128,7 @@ pub fn time(execution: &Execution, stage: Stage) -> RangeInclusive<Cycle> {
 }
 
 /// The owners of every cycle of a stage's time.
-pub fn all_owners(execution: &Execution, stage: Stage) -> impl Iterator<Item = Owner> {
+pub(crate) fn all_owners(execution: &Execution, stage: Stage) -> impl Iterator<Item = Owner> {
     let time = time(execution, stage);
     (time.start().0..=time.end().0).flat_map(move |c| owners(execution, stage, Cycle(c)))
 }

@@ -143,7 +143,7 @@ impl Signals<'_> {
             && self.flush.is_none()
     }
 
-    /// The same wires in another cycle of their [`Run`](crate::Run).
+    /// The same wires in another cycle of a run of identical ones.
     #[inline]
     pub fn at(&self, now: Cycle) -> Self {
         Signals { now, ..*self }

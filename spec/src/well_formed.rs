@@ -41,6 +41,7 @@ pub enum Flaw {
 
 /// The first flaw of a list of lifetimes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct IllFormed {
     /// What is wrong.
     pub flaw: Flaw,

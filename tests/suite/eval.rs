@@ -193,6 +193,65 @@ fn bad_input_gets_one_line_and_exit_status_2() {
 }
 
 #[test]
+fn real_counters_at_too_short_a_period_say_so() {
+    let ran = cyclestack(["eval", &trace("late_store"), "--policy", "tip", "--trigger", "fixed"]);
+    assert!(
+        ran.stderr.contains("at a period of 1, fixed triggers come close to a census"),
+        "{}",
+        ran.stderr
+    );
+    assert!(ran.fine().contains("samples for the 187500 asked"));
+    assert!(
+        cyclestack(["eval", "late_store", "--policy", "dip", "--collisions"])
+            .stderr
+            .contains("triggers collided")
+    );
+    assert_eq!(
+        cyclestack(["eval", "late_store", "--trigger", "jitter", "--period", "100"]).stderr,
+        ""
+    );
+}
+
+#[test]
+fn a_state_is_not_inferred_from_events_that_were_never_recorded() {
+    let flags =
+        ["--policy", "ibs", "--stage", "commit", "--granularity", "component", "--format", "csv"];
+    let error = |input: &str| {
+        cyclestack([&["eval", input], &flags[..]].concat()).rows()[0]["error_pct"].clone()
+    };
+    assert!(error(&trace("late_store")).is_empty() && !error("late_store").is_empty());
+}
+
+#[test]
+fn a_result_never_replaces_an_input_and_a_core_file_never_passes_for_a_preset() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy(trace("late_store"), folder.path().join("run.o3")).unwrap();
+    std::fs::write(folder.path().join("boom.toml"), "rob = 32\n").unwrap();
+    let run = |arguments: &[&str]| Ran::of(command(arguments).current_dir(folder.path()));
+    for name in ["eval", "profile", "export"] {
+        run(&[name, "run.o3", "-o", "./run.o3"]).refused("both read and written");
+    }
+    run(&["diff", "late_store", "run.o3", "-o", "run.o3"]).refused("both read and written");
+    run(&["check", "boom.toml", "--junit", "boom.toml"]).refused("both read and written");
+    run(&["sweep", "boom.toml", "-o", "boom.toml"]).refused("both read and written");
+    assert_eq!(
+        run(&["eval", "late_store", "--core", "boom.toml", "--format", "csv"]).rows()[0]["core"],
+        "boom.toml"
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_symbols_of_another_program_draw_a_warning() {
+    let warns = |program| {
+        cyclestack(["eval", &trace("late_store"), "--elf", &shared(program)])
+            .stderr
+            .contains("no function of the --elf file")
+    };
+    assert!(warns("programs/four_phases.elf") && !warns("programs/late_store.elf"));
+}
+
+#[test]
 fn list_names_what_the_other_commands_take() {
     let rows = cyclestack(["list", "--format", "csv"]).rows();
     let count = |kind| rows.iter().filter(|row| row["kind"] == kind).count();

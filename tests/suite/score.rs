@@ -38,6 +38,7 @@ fn a_file_gives_the_same_error_however_it_was_saved() {
         "pc;weight\n100;0,5\n10a;1,5\n",
         "weight\tpc\tstage\n1\t0x100\tCommit\n3\t0x10a\tcommit\n9\t0x110\tdispatch\n",
         "pc\n0x100\n0x10a\n0x10a\n0x10a\n",
+        "pc,weight,state,policy\n0x100,1,,dt\n0x10a,3,,dt\n",
         "pc,weight\n256,1\n266,3\n",
     ];
     for file in forms.iter().map(|form| form.as_bytes()).chain([&utf16[..]]) {
@@ -67,6 +68,7 @@ fn a_bad_or_ambiguous_file_is_refused_with_its_line() {
         ("pc;weight\n0x100;0,5\n0x10a;1.234\n", "samples.csv:3"),
         ("pc,stage\n0x100,retire\n", "unknown stage `retire`"),
         ("pc,stage\n0x100,dispatch\n", "no row is of the stage"),
+        ("pc,policy\n0x100,tip\n0x100,nci\n", "samples.csv:3: the rows are of several policies"),
         ("pc\n100\n256\n", "hex or decimal"),
     ] {
         score(file).refused(cause);

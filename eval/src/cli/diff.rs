@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches};
 
+use cyclestack_model::Span;
+
 use super::flags::{JobsFlag, SetupFlags, StageFlag, TableFlags};
 use super::profile::LayoutFlags;
 use super::{Context, Status};
@@ -83,6 +85,10 @@ impl Args {
             threads: self.jobs.get(),
         };
         let [before, after] = self.inputs(context)?;
+        let cut = before.setup.span != Span::default();
+        if cut && self.after.as_ref().is_some_and(|after| *after != self.before) {
+            context.progress.note("warning: the same range of instructions is other work in another program, so the speed-up may mislead");
+        }
         let sides = [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?];
         self.table.output.write(Diff::new(sides, layout.by)?.render(self.table.format, &layout))?;
         Ok(Status::Fine)

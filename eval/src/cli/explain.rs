@@ -1,12 +1,11 @@
 //! `explain`: a pipeline diagram with the owner of every slot.
 
-use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use cyclestack_spec::{Cycle, Stage};
 
-use super::flags::{SetupFlags, StageFlag, TableFlags, count};
+use super::flags::{JobsFlag, SetupFlags, StageFlag, TableFlags, count};
 use super::{Context, Status};
 use crate::diagram::{Around, Diagram};
 use crate::error::{Error, Result};
@@ -32,6 +31,8 @@ pub(super) struct Args {
     stage: StageFlag,
     #[command(flatten)]
     table: TableFlags,
+    #[command(flatten)]
+    jobs: JobsFlag,
     #[command(flatten)]
     setup: SetupFlags,
 }
@@ -61,9 +62,10 @@ impl Args {
             input.setup.span.instructions =
                 Some(input.setup.span.instructions.map_or(enough, |asked| asked.min(enough)));
         }
-        let (mut run, mut around) = (input.open()?, Around::new(self.cycles.clone()));
+        let (mut run, mut around) =
+            (input.open()?.with_threads(self.jobs.get()), Around::new(self.cycles.clone()));
         let Passed { stacks, results } =
-            pass_beside(&mut run, &mut around, NonZeroUsize::MIN, |machine| {
+            pass_beside(&mut run, &mut around, self.jobs.get(), |machine| {
                 let watchers = experiment.lanes().map(|(policy, stage)| {
                     policy
                         .lacks(machine)

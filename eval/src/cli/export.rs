@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use cyclestack_model::trace::KanataWriter;
 use cyclestack_spec::{Pc, Source, Stacks};
 
-use super::flags::{OutputFlag, SetupFlags};
+use super::flags::{JobsFlag, OutputFlag, SetupFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::input::Player;
@@ -25,13 +25,15 @@ pub(super) struct Args {
     #[command(flatten)]
     output: OutputFlag,
     #[command(flatten)]
+    jobs: JobsFlag,
+    #[command(flatten)]
     setup: SetupFlags,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         let input = self.setup.input(&self.input, context)?;
-        let mut run = input.open()?;
+        let mut run = input.open()?.with_threads(self.jobs.get());
         // A first reading settles a trace's calibration, which the writer could not take back,
         // and learns its disassembly.
         let mut texts: HashMap<Pc, String> = HashMap::new();

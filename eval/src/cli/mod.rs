@@ -14,9 +14,10 @@ mod score;
 mod sweep;
 mod verify;
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use cyclestack_policies::{AnyPolicy, Policies};
 use cyclestack_spec::Policy;
 
@@ -77,6 +78,12 @@ enum Command {
     },
 }
 
+/// The arguments, of any command, that name a file to read. `check --save` may replace its `--baseline`.
+const READ: [&str; 11] = [
+    "input", "inputs", "before", "after", "samples", "bounds", "file", "core", "elf", "labels",
+    "stdin",
+];
+
 /// How a command that could run has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Status {
@@ -110,7 +117,15 @@ impl Context<'_> {
 
 /// Runs the `cyclestack` command line on this process's arguments, with these policies to choose from.
 pub fn run(policies: &Policies) -> ExitCode {
-    let command = Cli::parse().command;
+    let matches = Cli::command().get_matches();
+    if let Some(path) = matches.subcommand().and_then(|(_, arguments)| overwritten_input(arguments))
+    {
+        return refuse(format!(
+            "{} is both read and written; give the result another name",
+            path.display()
+        ));
+    }
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let context = Context { policies, progress: Progress::to_stderr() };
     if !matches!(command, Command::Verify(_)) {
         context.warn_of_unsound_policies();
@@ -126,6 +141,18 @@ pub fn run(policies: &Policies) -> ExitCode {
 pub fn run_with(policy: impl Policy) -> ExitCode {
     let mut policies = Policies::builtin();
     policies.register(policy).map_or_else(refuse, |()| run(&policies))
+}
+
+/// An existing file that a result would replace, though the command also reads it.
+fn overwritten_input(arguments: &ArgMatches) -> Option<PathBuf> {
+    let files = |ids: &'static [&str]| {
+        let values = ids.iter().filter_map(|id| arguments.try_get_raw(id).ok().flatten()).flatten();
+        values
+            .filter_map(|value| Path::new(value).canonicalize().ok())
+            .filter(|path| path.is_file())
+    };
+    let read: Vec<PathBuf> = files(&READ).collect();
+    files(&["output", "junit", "save"]).find(|written| read.contains(written))
 }
 
 fn refuse(error: impl std::fmt::Display) -> ExitCode {

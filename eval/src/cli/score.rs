@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use cyclestack_spec::Stacks;
 
-use super::flags::{GranularityFlag, SetupFlags, StageFlag, TableFlags};
+use super::flags::{GranularityFlag, JobsFlag, SetupFlags, StageFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::report::accuracy;
@@ -31,6 +31,8 @@ pub(super) struct Args {
     #[command(flatten)]
     table: TableFlags,
     #[command(flatten)]
+    jobs: JobsFlag,
+    #[command(flatten)]
     setup: SetupFlags,
 }
 
@@ -40,7 +42,7 @@ impl Args {
             (self.granularity.granularities()?, Samples::read(&self.samples)?);
         let stages = samples.stages(&self.stage.stages()?)?;
         let input = self.setup.input(&self.input, context)?;
-        let mut run = input.open()?;
+        let mut run = input.open()?.with_threads(self.jobs.get());
         let stacks = Stacks::of(&mut run)?;
         let code = input.code_map(&stacks)?;
         let (mut scores, mut foreign) = (Vec::new(), 0.0);

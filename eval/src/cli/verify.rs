@@ -7,7 +7,7 @@ use cyclestack_policies::AnyPolicy;
 use cyclestack_spec::{Execution, Granularity, Source};
 use rayon::prelude::*;
 
-use super::flags::{JobsFlag, PolicyFlag};
+use super::flags::{JobsFlag, PolicyFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::table::{Cell, Format, Table};
@@ -39,6 +39,8 @@ pub(super) struct Args {
     /// Save the first counterexample as a Kanata log
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
+    #[command(flatten)]
+    table: TableFlags,
     #[command(flatten)]
     jobs: JobsFlag,
 }
@@ -78,7 +80,7 @@ impl Args {
         drop(bar);
 
         let (small, cases, seed) = (trial.small.len(), self.cases, self.seed);
-        let mut table = Table::new(["subject", "zero bias by", "laws"])
+        let mut table = Table::new(["subject", "zero_bias_by", "laws"])
             .titled(format!("All {small} small executions and {cases} random ones (seed {seed})"));
         for (subject, failure) in subjects.iter().zip(&failures) {
             let name = subject.map_or("the reference", AnyPolicy::label);
@@ -89,11 +91,14 @@ impl Args {
                 Cell::text(if failure.is_some() { "FAIL" } else { "hold" }),
             ]);
         }
-        let drawings = failures.iter().flatten().map(|failure| format!("\n{failure}"));
-        output::write_bytes(
-            None,
-            std::iter::once(table.render(Format::Table)).chain(drawings).collect::<String>(),
-        )?;
+        let drawings: String =
+            failures.iter().flatten().map(|failure| format!("\n{failure}")).collect();
+        if self.table.format == Format::Table {
+            self.table.output.write(table.render(Format::Table) + &drawings)?;
+        } else {
+            context.progress.note(drawings);
+            self.table.output.write(table.render(self.table.format))?;
+        }
         let Some(first) = failures.iter().flatten().next() else { return Ok(Status::Fine) };
         if let Some(path) = &self.save {
             output::write(Some(path), |out| {

@@ -20,6 +20,11 @@ pub use score::Score;
 use crate::error::{Error, Result};
 use crate::input::Input;
 
+/// Evenly spread triggers at a period under this draw a warning.
+const CENSUS_PERIOD: f64 = 16.0;
+/// So do more collisions than this.
+const CROWDED_PCT: f64 = 10.0;
+
 /// How often triggers fire.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -132,7 +137,25 @@ impl Experiment {
         if self.granularities == [Granularity::Function] && !code.has_functions() {
             return Err(Error::new(NO_SYMBOLS).about(input.name()));
         }
-        Ok(self.scores(input.name(), input.core().map(|core| core.name()), observation, &code))
+        let scores =
+            self.scores(input.name(), input.core().map(|core| core.name()), observation, &code);
+        self.caveats(&scores).for_each(|caveat| {
+            input.setup.progress.note(format!("warning: {}: {caveat}", input.name()))
+        });
+        Ok(scores)
+    }
+
+    /// Where real hardware at a period this short gives figures that it would not at a real one.
+    fn caveats(&self, scores: &[Score]) -> impl Iterator<Item = String> {
+        let shortest = scores.iter().filter_map(|score| score.period).fold(f64::INFINITY, f64::min);
+        let collided = scores.iter().filter_map(|score| score.collisions_pct).fold(0.0, f64::max);
+        let census = (self.trigger != Trigger::Independent && shortest < CENSUS_PERIOD).then(|| {
+            format!("at a period of {shortest}, {} triggers come close to a census and flatter every policy; raise --period", self.trigger.name())
+        });
+        let crowded = (collided > CROWDED_PCT).then(|| {
+            format!("{collided:.0}% of a policy's triggers collided, which a real period would spare it; raise --period")
+        });
+        census.into_iter().chain(crowded)
     }
 
     fn scores(

@@ -1,7 +1,7 @@
 //! One row of the accuracy table, and how it is worked out from samples.
 
 use cyclestack_policies::{AnyPolicy, Sampled, Trigger};
-use cyclestack_spec::{CodeMap, Granularity, Shares, Stacks, Stage};
+use cyclestack_spec::{Causes, CodeMap, Granularity, Shares, Stacks, Stage};
 use serde::{Deserialize, Serialize};
 
 use super::{Experiment, Rate};
@@ -193,6 +193,15 @@ impl Judge<'_> {
         };
         if granularity == Granularity::Component && !policy.about().causes_at.contains(&stage) {
             return Err(format!("it records no causes at {stage}"));
+        }
+        // Short of the rule itself, a policy at commit infers its states from events.
+        let eventless = (self.stacks.machine().records & Causes::EVENTS).is_empty();
+        if granularity == Granularity::Component
+            && stage == Stage::Commit
+            && eventless
+            && policy.about().exact != Some(granularity)
+        {
+            return Err("its components come from events, which the source does not record".into());
         }
         if granularity == Granularity::Function && !self.code.has_functions() {
             return Err(NO_SYMBOLS.into());

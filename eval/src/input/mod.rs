@@ -11,7 +11,7 @@ use cyclestack_model::trace::{Trace, TraceOptions};
 use cyclestack_model::{
     CoreConfig, Environment, Output, Program, RandomProgram, Simulation, Span, Symbols,
 };
-use cyclestack_spec::{CodeMap, Stacks};
+use cyclestack_spec::{CodeMap, Stacks, Stage};
 
 pub(crate) use run::{Player, Run};
 
@@ -203,14 +203,19 @@ impl Input {
         let functions =
             self.symbols().map(|symbols| symbols.functions().to_vec()).unwrap_or_default();
         let code = stacks.code().clone().with_functions(functions);
-        let mut addresses =
-            stacks.at(cyclestack_spec::Stage::Commit).ticks().map(|(component, _)| component.pc);
-        if self.program().is_none()
-            && code.has_functions()
-            && addresses.all(|pc| code.function(pc).is_none())
-        {
-            let cause = "no address of the trace lies in a function of the --elf file; give the executable that was traced";
-            return Err(Error::new(cause).about(&self.name));
+        if self.program().is_none() && code.has_functions() {
+            let exact = stacks.at(Stage::Commit);
+            let outside =
+                exact.ticks().filter(|(component, _)| code.function(component.pc).is_none());
+            let share =
+                outside.map(|(_, ticks)| ticks).sum::<u128>() as f64 / exact.total_ticks() as f64;
+            if share == 1.0 {
+                let cause = "no address of the trace lies in a function of the --elf file; give the executable that was traced";
+                return Err(Error::new(cause).about(&self.name));
+            } else if share > 0.05 {
+                let (name, percent) = (&self.name, 100.0 * share);
+                self.setup.progress.note(format!("warning: {name}: {percent:.0}% of its time is in no function of the --elf file; is that what was traced?"));
+            }
         }
         Ok(code)
     }

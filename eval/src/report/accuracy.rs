@@ -1,6 +1,6 @@
 //! The accuracy table: every score for scripts, and for people a summary by policy.
 
-use crate::experiment::Score;
+use crate::experiment::{Rate, Score};
 use crate::results::Results;
 use crate::statistics::{Comparison, Summary, compare, summarise};
 use crate::table::{Cell, Format, Table, render_all};
@@ -96,7 +96,9 @@ pub(crate) fn by_workload(peers: &[&Summary]) -> Table {
     table.summary.push(row("worst", &|summary| summary.worst()?.error_pct));
     table.titled(format!(
         "Error at {} by {}, % of time ({})",
-        first.stage, first.granularity, first.rate
+        first.stage,
+        first.granularity,
+        sampling(peers)
     ))
 }
 
@@ -148,7 +150,25 @@ pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
         .filter(|_| cores.len() == 0)
         .map(|core| format!(" on {}", core[0]))
         .unwrap_or_default();
-    table.titled(format!("Error by {}: {subject}{core}, {}", first.granularity, first.rate))
+    table.titled(format!(
+        "Error by {}: {subject}{core}, {}",
+        first.granularity,
+        sampling(summaries)
+    ))
+}
+
+/// The rate, with the samples that were really taken where a whole period could not give it.
+fn sampling(summaries: &[&Summary]) -> String {
+    let scores = summaries.iter().flat_map(|summary| &summary.scores);
+    let taken = scores.filter_map(|score| score.samples);
+    match (summaries.first().map(|first| first.rate), taken.clone().min(), taken.max()) {
+        (Some(Rate::Samples(asked)), Some(fewest), Some(most))
+            if (fewest, most) != (asked, asked) =>
+        {
+            format!("{fewest} to {most} samples for the {asked} asked")
+        }
+        (rate, ..) => rate.map(|rate| rate.to_string()).unwrap_or_default(),
+    }
 }
 
 fn samples_needed(score: &Score) -> Cell {

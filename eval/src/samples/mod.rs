@@ -102,7 +102,9 @@ impl Samples {
         let score = |&granularity: &Granularity| {
             let blank = Score::blank(workload, &self.name, stage, granularity, Rate::Samples(rows));
             let note = match granularity {
-                Granularity::Component if !self.has_states => "the file has no `state` column",
+                Granularity::Component if !self.has_states => {
+                    "not every row of the file has a `state`"
+                }
                 Granularity::Component
                     if !self.has_causes && !stacks.machine().records.is_empty() =>
                 {

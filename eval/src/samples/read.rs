@@ -28,6 +28,7 @@ struct Columns {
     stage: Option<usize>,
     state: Option<usize>,
     causes: Option<usize>,
+    policy: Option<usize>,
 }
 
 impl Samples {
@@ -57,6 +58,7 @@ impl Samples {
         };
 
         let (mut sums, mut decimal_mark) = (BTreeMap::<_, Sum>::new(), None);
+        let (mut policy, mut has_states) = (None, columns.state.is_some());
         let mut records = reader(columns.delimiter, text.chain(&b"\n"[..])).into_byte_records();
         while let Some(record) = records.next() {
             let record = record.map_err(|error| failed(&error))?;
@@ -66,17 +68,28 @@ impl Samples {
             if record.iter().any(|field| !field.is_empty()) {
                 let (key, weight) =
                     columns.row(&record, &mut decimal_mark).map_err(|cause| at(line, cause))?;
+                let field = |column: Option<usize>| {
+                    column.and_then(|column| record.get(column)).unwrap_or_default()
+                };
+                let (first, this) = (
+                    policy.get_or_insert_with(|| field(columns.policy).to_owned()),
+                    field(columns.policy),
+                );
+                if first != this {
+                    return Err(at(
+                        line,
+                        format!(
+                            "the rows are of several policies, `{first}` and `{this}`; score each from a file of its own"
+                        ),
+                    ));
+                }
+                has_states &= !field(columns.state).is_empty();
                 let sum = sums.entry(key).or_default();
                 *sum = Sum { weight: sum.weight + weight, rows: sum.rows + 1 };
             }
         }
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Samples {
-            name,
-            sums,
-            has_states: columns.state.is_some(),
-            has_causes: columns.causes.is_some(),
-        })
+        Ok(Samples { name, sums, has_states, has_causes: columns.causes.is_some() })
     }
 }
 
@@ -132,6 +145,7 @@ impl Columns {
                     stage,
                     state: find(&["state"])?,
                     causes: find(&["causes"])?,
+                    policy: find(&["policy"])?,
                 }));
             }
         }
@@ -166,7 +180,12 @@ impl Columns {
         let key = (
             self.stage.map(field).map(names::parse).transpose()?,
             address(field(self.pc))?,
-            self.state.map(field).map(names::parse).transpose()?.unwrap_or_default(),
+            self.state
+                .map(field)
+                .filter(|state| !state.is_empty())
+                .map(names::parse)
+                .transpose()?
+                .unwrap_or_default(),
             causes.collect::<Result<_, _>>()?,
         );
         Ok((key, self.weight.map_or(Ok(1.0), |column| weight(field(column), decimal_mark))?))

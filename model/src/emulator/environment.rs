@@ -44,7 +44,7 @@ impl Environment {
     /// 4 GiB.
     pub const DEFAULT_MEMORY_LIMIT: u64 = 4 << 30;
     /// Two billion, which takes the core a few minutes.
-    pub const DEFAULT_INSTRUCTION_LIMIT: u64 = 2_000_000_000;
+    const DEFAULT_INSTRUCTION_LIMIT: u64 = 2_000_000_000;
 }
 
 impl Default for Environment {

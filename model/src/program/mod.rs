@@ -64,7 +64,7 @@ pub struct Program(Arc<Image>);
 
 impl Program {
     /// The largest ELF file that is read, in bytes.
-    pub const MAX_FILE_BYTES: u64 = 2 << 30;
+    pub(crate) const MAX_FILE_BYTES: u64 = 2 << 30;
 
     /// Whether a file that starts with these bytes is an ELF file, of any architecture.
     pub fn is_elf(first_bytes: &[u8]) -> bool {

@@ -114,7 +114,13 @@ impl CoreConfig {
         if text.trim_start_matches('\u{feff}').trim().is_empty() {
             return Err(in_file("the core file is empty; name a `preset` in it".into()));
         }
-        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        // A changed core must not pass for the preset in a table.
+        let name = if CoreConfig::preset(&stem).is_ok() {
+            format!("{stem}.toml")
+        } else {
+            stem.into_owned()
+        };
         CoreConfig::parse(&text, &name).map_err(|error| in_file(error.0))
     }
 
