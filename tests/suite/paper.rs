@@ -92,10 +92,10 @@ fn stacks_sum_to_the_whole_and_a_trace_without_causes_is_not_judged() {
 
 #[test]
 fn more_samples_cure_noise_and_not_bias() {
-    let ratio = |row: &Row| number(row, "750_samples") / number(row, "750000_samples");
+    let ratio = |row: &Row| number(row, "750_samples") / number(row, "187500_samples");
     let samples = table("samples");
     assert_eq!([&samples[0]["policy"], &samples[1]["policy"]], ["dip", "dt"]);
-    assert!(ratio(&samples[0]) > 15.0 && ratio(&samples[1]) < 4.0, "{samples:?}");
+    assert!(ratio(&samples[0]) > 8.0 && ratio(&samples[1]) < 4.0, "{samples:?}");
 }
 
 #[test]

@@ -16,11 +16,12 @@ use crate::results::Results;
 use crate::statistics::{Summary, summarise};
 
 /// The rates of the curves. Each stands for a number of samples, and 4 kHz for the usual one.
-const RATES: [Hertz; 6] =
-    [Hertz(16), Hertz(64), Hertz(256), Hertz(1000), Study::RATE, Hertz(16_000)];
+const RATES: [Hertz; 5] = [Hertz(16), Hertz(64), Hertz(256), Hertz(1000), Study::RATE];
 /// At two sizes: a period with many divisors, a prime, and a power of two.
 pub(super) const PERIODS: [f64; 6] = [120.0, 127.0, 128.0, 960.0, 1021.0, 1024.0];
-const WIDTHS: [u32; 4] = [1, 2, 4, 8];
+const WIDTHS: [u32; 3] = [2, 4, 8];
+/// Each seed of the slowdown costs a simulation for every size of interrupt.
+const SLOWDOWN_SEEDS: u64 = 3;
 
 /// What to run. The results do not depend on `jobs`.
 pub(crate) struct Plan {
@@ -68,7 +69,7 @@ impl Plan {
             seconds: Study::SECONDS,
             os_cycles: self.os_cycles,
             method: Method::Scaled,
-            seeds: self.seeds.start..self.seeds.end.min(self.seeds.start + Study::SEEDS),
+            seeds: self.seeds.start..self.seeds.end.min(self.seeds.start + SLOWDOWN_SEEDS),
             jobs: self.jobs,
         }
     }
