@@ -120,7 +120,6 @@ impl Study {
     pub const SECONDS: f64 = 46.875;
     /// Most of the 8,600 cycles that a sample costs in all in the DIP paper.
     pub const OS_CYCLES: u64 = 8000;
-    pub const SEEDS: u64 = 5;
     /// Past this, triggers would often find the capture registers busy.
     const RATES: RangeInclusive<u64> = 1..=1_000_000;
 
