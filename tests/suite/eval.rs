@@ -106,10 +106,13 @@ fn the_exact_policies_have_no_bias_on_any_preset() {
     }
 }
 
+/// `golden/bounds.toml` holds the same of the whole runs on `boom`.
 #[test]
-#[ignore = "needs a minute"]
-fn the_exact_policies_have_no_bias_on_the_whole_suite_on_any_preset() {
-    PRESETS.into_iter().for_each(|core| assert_unbiased(&["--random", "4"], core));
+#[ignore = "needs half a minute"]
+fn the_exact_policies_have_no_bias_on_any_workload_of_the_suite_on_any_preset() {
+    PRESETS
+        .into_iter()
+        .for_each(|core| assert_unbiased(&["--skip", "1M", "--instructions", "400k"], core));
 }
 
 #[test]
