@@ -54,7 +54,11 @@ impl Problem {
             Problem::RetireDelay => {
                 let kept_out = part.causes.contains(Cause::StoreQueue)
                     && (part.causes & Causes::FETCH_MISSES).is_empty();
-                part.state == Some(State::Stall) || part.state == Some(State::Starved) && kept_out
+                // A replayed load runs again in an empty window, where even a hit stalls commit.
+                let misses = Causes::of(&[Cause::DcacheMiss, Cause::DtlbMiss]);
+                let rerun = replay && (part.causes & misses).is_empty();
+                part.state == Some(State::Stall) && !rerun
+                    || part.state == Some(State::Starved) && kept_out
             }
             Problem::FrontEnd => part.state == Some(State::Starved),
             Problem::Holder => false,
@@ -250,6 +254,16 @@ impl Profiled {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_replayed_load_is_slow_only_if_it_also_misses() {
+        let slow = |causes| {
+            Problem::RetireDelay
+                .costs(Part { state: Some(State::Stall), causes: Causes::of(causes) })
+        };
+        assert!(!slow(&[Cause::Replay]));
+        assert!(slow(&[Cause::Replay, Cause::DcacheMiss]) && slow(&[]));
+    }
 
     #[test]
     fn each_rule_of_thumb_is_met_just_past_its_threshold() {
