@@ -1,8 +1,6 @@
 //! What the stages note of each instruction, in fetch order. It is kept small, since the core sets the
 //! pace of a run; a [`Scribe`](super::scribe::Scribe) makes lifetimes of it.
 
-use std::ops::{Index, IndexMut};
-
 use cyclestack_spec::{Causes, Cycle, Flush, Kind, Pc};
 
 use super::window::Slot;
@@ -25,7 +23,6 @@ pub(super) struct Record {
     pub issued: Cycle,
     /// As planned at issue: a squash may come first.
     pub completed: Cycle,
-    /// Never, while it is in flight.
     pub left: Cycle,
     pub events: Causes,
     /// Its own slot; none if decode drops it.
@@ -39,17 +36,23 @@ pub(super) struct Record {
 }
 
 impl Record {
-    #[inline]
-    pub fn new(pc: u64, kind: Kind, slot: Slot, fetched: Cycle, events: Causes) -> Record {
+    /// An instruction that decode drops at the end of cycle `left`.
+    pub const fn dropped(
+        pc: u64,
+        kind: Kind,
+        fetched: Cycle,
+        left: Cycle,
+        events: Causes,
+    ) -> Record {
         Record {
             pc: Pc(pc),
             fetched,
             dispatched: Cycle::NEVER,
             issued: Cycle::NEVER,
             completed: Cycle::NEVER,
-            left: Cycle::NEVER,
+            left,
             events,
-            slot,
+            slot: Slot::NONE,
             feeder: Slot::NONE,
             kind,
             committed: false,
@@ -72,23 +75,48 @@ pub(super) enum Note {
 pub(super) struct Page {
     /// The number of the first record.
     pub first: u64,
-    pub records: Vec<Record>,
+    /// It is never cleared: a record is written over whatever stands in its place.
+    storage: Vec<Record>,
+    /// How many records are final: those up to the last that committed.
+    settled: usize,
     pub notes: Vec<(RecordId, Note)>,
 }
 
+impl Page {
+    pub fn records(&self) -> &[Record] {
+        &self.storage[..self.settled]
+    }
+
+    /// Makes room for the records before `end`.
+    #[cold]
+    fn grow(&mut self, end: usize) {
+        const BLANK: Record = Record::dropped(0, Kind::Unknown, Cycle(0), Cycle(0), Causes::NONE);
+        self.storage.resize(self.storage.len().max(end), BLANK);
+    }
+}
+
+/// An instruction gets its number when it is fetched, and its record when it leaves.
 #[derive(Default)]
 pub(super) struct Log {
     page: Page,
-    /// How many of its records are final: those up to the last that committed.
-    settled: usize,
+    /// The number of the next instruction to be fetched.
+    next: u64,
 }
 
 impl Log {
     #[inline]
-    pub fn push(&mut self, record: Record) -> RecordId {
-        let id = RecordId(self.page.first + self.page.records.len() as u64);
-        self.page.records.push(record);
-        id
+    pub fn number(&mut self) -> RecordId {
+        self.next += 1;
+        RecordId(self.next - 1)
+    }
+
+    /// Gives the instructions that were numbered so far a place for their records.
+    #[inline]
+    pub fn reserve(&mut self) {
+        let end = self.offset(RecordId(self.next));
+        if end > self.page.storage.len() {
+            self.page.grow(end);
+        }
     }
 
     #[inline]
@@ -101,49 +129,42 @@ impl Log {
         (id.0 - self.page.first) as usize
     }
 
-    /// Notes that a record commits. It is then final, as are all before it.
-    #[inline]
-    pub fn commit(&mut self, id: RecordId, now: Cycle) {
-        (self[id].committed, self[id].left) = (true, now);
-        self.settled = self.offset(id) + 1;
+    /// If the record commits, it is final, as are all before it.
+    #[inline(always)]
+    pub fn write(&mut self, id: RecordId, record: Record) {
+        let offset = self.offset(id);
+        self.page.storage[offset] = record;
+        if record.committed {
+            self.page.settled = offset + 1;
+        }
     }
 
-    /// Notes that the records from `first` on leave in cycle `now`, unless they are gone already.
-    pub fn squash(&mut self, first: RecordId, now: Cycle) {
-        let first = self.offset(first);
-        self.page.records[first..].iter_mut().for_each(|record| record.left = record.left.min(now));
+    /// Adds to a record that is written.
+    #[cold]
+    pub fn add_events(&mut self, id: RecordId, events: Causes) {
+        let offset = self.offset(id);
+        self.page.storage[offset].events |= events;
+    }
+
+    /// Notes that the records after `youngest`, which are all written, leave by cycle `now`.
+    pub fn cut_short(&mut self, youngest: RecordId, now: Cycle) {
+        let later = self.offset(youngest) + 1..self.offset(RecordId(self.next));
+        self.page.storage[later].iter_mut().for_each(|record| record.left = record.left.min(now));
     }
 
     #[inline]
     pub fn settled(&self) -> usize {
-        self.settled
+        self.page.settled
     }
 
     /// Gives the final records, and goes on in the storage of `spare`.
     pub fn turn_page(&mut self, mut spare: Page) -> Page {
-        let settled = std::mem::take(&mut self.settled);
-        spare.first = self.page.first + settled as u64;
-        spare.records.clear();
-        spare.records.extend(self.page.records.drain(settled..));
+        let open = &self.page.storage[self.page.settled..self.offset(RecordId(self.next))];
+        (spare.first, spare.settled) = (self.page.first + self.page.settled as u64, 0);
+        spare.grow(open.len());
+        spare.storage[..open.len()].copy_from_slice(open);
         spare.notes.clear();
         spare.notes.extend(self.page.notes.extract_if(.., |(id, _)| id.0 >= spare.first));
         std::mem::replace(&mut self.page, spare)
-    }
-}
-
-impl Index<RecordId> for Log {
-    type Output = Record;
-
-    #[inline]
-    fn index(&self, id: RecordId) -> &Record {
-        &self.page.records[self.offset(id)]
-    }
-}
-
-impl IndexMut<RecordId> for Log {
-    #[inline]
-    fn index_mut(&mut self, id: RecordId) -> &mut Record {
-        let offset = self.offset(id);
-        &mut self.page.records[offset]
     }
 }

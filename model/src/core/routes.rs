@@ -4,7 +4,8 @@ use cyclestack_spec::{FlushKind, Kind};
 
 use super::config::parameters::{Parameters, Unit};
 use super::pools::Entries;
-use crate::isa::Class;
+use super::scheduler::Way;
+use crate::isa::{Class, Inst};
 
 /// What must be over before an instruction dispatches. After any wait but `None`, younger
 /// instructions in turn wait until it commits.
@@ -18,25 +19,36 @@ pub(super) enum Barrier {
 }
 
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 pub(super) struct Route {
     pub kind: Kind,
     pub unit: Unit,
     pub barrier: Barrier,
     /// The flush that it makes when it commits.
     pub flush: Option<FlushKind>,
-    /// The issue queues that have its unit: the first, and a bit for each other.
-    pub first_queue: u8,
+    /// Whether fetch may leave the right path after it: it is a control transfer, or it flushes.
+    pub steers: bool,
+    /// The issue queues that have its unit: the way through the first, and a bit for each other.
+    pub way: Way,
     pub other_queues: u16,
     /// For a load: that of a hit, or of forwarding.
     pub latency: u32,
-    /// What it takes at dispatch, apart from a register.
-    pub entries: Entries,
+    /// What it takes at dispatch and keeps until it issues.
+    pub until_issue: Entries,
+    /// What it keeps until it commits, apart from a register.
+    until_commit: Entries,
 }
 
 impl Route {
+    /// What `inst` takes at dispatch and keeps until it commits.
+    #[inline]
+    pub fn until_commit(&self, inst: &Inst) -> Entries {
+        self.until_commit + Entries::register_for(inst.dest())
+    }
+
     /// One bit for each issue queue that has its unit.
     pub fn queues(&self) -> u16 {
-        1 << self.first_queue | self.other_queues
+        1 << self.way.queue() | self.other_queues
     }
 }
 
@@ -96,14 +108,26 @@ fn route(class: Class, core: &Parameters) -> Route {
         Fence | Atomic => (Barrier::Stores, None),
         _ => (Barrier::None, None),
     };
-    let entries = match kind {
-        Kind::Load => Entries::LOAD,
-        Kind::Branch | Kind::Indirect | Kind::Return => Entries::BRANCH_TAG,
-        _ => Entries::NONE,
+    let (until_issue, until_commit) = match kind {
+        Kind::Load => (Entries::NONE, Entries::LOAD),
+        Kind::Branch | Kind::Indirect | Kind::Return => (Entries::BRANCH_TAG, Entries::NONE),
+        _ => (Entries::NONE, Entries::NONE),
     };
     let queues = (core.queues.iter().enumerate())
         .filter(|(_, queue)| queue.ports.iter().any(|ports| ports.units.contains(&unit)))
         .fold(0_u16, |queues, (index, _)| queues | 1 << index);
-    let (first_queue, other_queues) = (queues.trailing_zeros() as u8, queues & (queues - 1));
-    Route { kind, unit, barrier, flush, first_queue, other_queues, latency, entries }
+    let (way, other_queues) = (Way::new(queues.trailing_zeros(), unit), queues & (queues - 1));
+    let steers = unit == Unit::Branch || flush.is_some();
+    Route {
+        kind,
+        unit,
+        barrier,
+        flush,
+        steers,
+        way,
+        other_queues,
+        latency,
+        until_issue,
+        until_commit,
+    }
 }

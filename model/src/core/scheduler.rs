@@ -11,7 +11,8 @@ use super::config::parameters::{Parameters, Unit};
 use super::routes::Route;
 use super::window::{Slot, Uop};
 
-/// The cycles that the wheel spans. An instruction that must wait longer is put back on it.
+/// The cycles that the wheel spans. An instruction that must wait longer comes up early, and is put
+/// back on it.
 const SPOKES: u64 = WORD;
 /// The slots in one word of a bitset.
 pub(super) const WORD: u64 = u64::BITS as u64;
@@ -19,13 +20,33 @@ pub(super) const WORD: u64 = u64::BITS as u64;
 /// One bit for each port.
 pub(super) type PortSet = u64;
 
+/// An issue queue, and the unit that an instruction in it needs.
+#[derive(Clone, Copy)]
+pub(super) struct Way(u8);
+
+impl Way {
+    pub const BLANK: Way = Way(0);
+    const COUNT: usize = 1 << u8::BITS;
+
+    #[inline]
+    pub fn new(queue: u32, unit: Unit) -> Way {
+        const { assert!(MAX_QUEUES * Unit::ALL.len() <= Way::COUNT) };
+        Way(unit as u8 * MAX_QUEUES as u8 + queue as u8)
+    }
+
+    #[inline]
+    pub fn queue(self) -> usize {
+        usize::from(self.0) % MAX_QUEUES
+    }
+}
+
 pub(super) struct Scheduler {
     /// For each word of slots, its part of every spoke.
-    wheel: Box<[u64]>,
+    wheel: Box<[[u64; SPOKES as usize]]>,
     /// One bit for each spoke that may hold an instruction.
     loaded_spokes: u64,
-    free_entries: [u16; MAX_QUEUES],
-    ports: [[PortSet; Unit::ALL.len().next_power_of_two()]; MAX_QUEUES],
+    free_entries: [u32; MAX_QUEUES],
+    ports: [PortSet; Way::COUNT],
     /// When each port's integer and floating-point divider is free.
     dividers: [[Cycle; PortSet::BITS as usize]; 2],
 }
@@ -34,18 +55,18 @@ impl Scheduler {
     /// `slots` are the window's, at least a word more than the ROB's entries.
     pub fn new(core: &Parameters, slots: u32) -> Scheduler {
         let mut scheduler = Scheduler {
-            wheel: vec![0; slots as usize].into(),
+            wheel: vec![[0; SPOKES as usize]; (u64::from(slots) / WORD) as usize].into(),
             loaded_spokes: 0,
             free_entries: [0; MAX_QUEUES],
-            ports: [[0; Unit::ALL.len().next_power_of_two()]; MAX_QUEUES],
+            ports: [0; Way::COUNT],
             dividers: [[Cycle(0); PortSet::BITS as usize]; 2],
         };
         let mut port = 0;
-        for (index, queue) in core.queues.iter().enumerate() {
-            scheduler.free_entries[index] = queue.entries as u16;
+        for (queue, index) in core.queues.iter().zip(0..) {
+            scheduler.free_entries[index as usize] = queue.entries;
             for ports in queue.ports.iter().flat_map(|ports| (0..ports.count).map(move |_| ports)) {
                 for &unit in &ports.units {
-                    scheduler.ports[index][unit as usize] |= 1 << port;
+                    scheduler.ports[usize::from(Way::new(index, unit).0)] |= 1 << port;
                 }
                 port += 1;
             }
@@ -53,12 +74,12 @@ impl Scheduler {
         scheduler
     }
 
-    /// The queue on `route` with the most free entries; the last of equals.
+    /// The way through the queue on `route` with the most free entries; the last of equals.
     #[inline]
-    pub fn steer(&self, route: &Route) -> u8 {
-        let (mut best, mut others) = (route.first_queue, route.other_queues);
+    pub fn steer(&self, route: &Route) -> Way {
+        let (mut best, mut others) = (route.way, route.other_queues);
         while others != 0 {
-            let other = others.trailing_zeros() as u8;
+            let other = Way::new(others.trailing_zeros(), route.unit);
             best = if self.room(other) >= self.room(best) { other } else { best };
             others &= others - 1;
         }
@@ -66,24 +87,24 @@ impl Scheduler {
     }
 
     #[inline]
-    pub fn room(&self, queue: u8) -> u16 {
-        self.free_entries[usize::from(queue) % MAX_QUEUES]
+    pub fn room(&self, way: Way) -> u32 {
+        self.free_entries[way.queue()]
     }
 
     #[inline]
-    pub fn take_entry(&mut self, queue: u8) {
-        self.free_entries[usize::from(queue) % MAX_QUEUES] -= 1;
+    pub fn take_entry(&mut self, way: Way) {
+        self.free_entries[way.queue()] -= 1;
     }
 
     #[inline]
-    pub fn free_entry(&mut self, queue: u8) {
-        self.free_entries[usize::from(queue) % MAX_QUEUES] += 1;
+    pub fn free_entry(&mut self, way: Way) {
+        self.free_entries[way.queue()] += 1;
     }
 
-    /// The ports through which `queue` reaches `unit`.
+    /// The ports through which a queue reaches a unit.
     #[inline]
-    pub fn ports(&self, queue: u8, unit: Unit) -> PortSet {
-        self.ports[usize::from(queue) % MAX_QUEUES][unit as usize]
+    pub fn ports(&self, way: Way) -> PortSet {
+        self.ports[usize::from(way.0)]
     }
 
     /// Those of `ports` whose divider is free; or else, when the first of them is.
@@ -106,28 +127,27 @@ impl Scheduler {
     /// The word of the spoke for `cycle` that `slot` is in.
     #[inline]
     fn word(&mut self, slot: Slot, cycle: u64) -> &mut u64 {
-        &mut self.wheel[(u64::from(slot.0) / WORD * SPOKES + cycle % SPOKES) as usize]
+        &mut self.wheel[slot.index() / WORD as usize][(cycle % SPOKES) as usize]
     }
 
-    /// Puts an instruction on the wheel until `uop.ready`, which is after `now`; unless it has yet
+    /// Puts an instruction on the wheel until `uop.ready`, which is a later cycle; unless it has yet
     /// to learn when some operand comes.
-    #[inline]
-    pub fn schedule(&mut self, slot: Slot, uop: &mut Uop, now: Cycle) {
+    #[inline(always)]
+    pub fn schedule(&mut self, slot: Slot, uop: &Uop) {
         if uop.unknown_operands == 0 {
-            let due = uop.ready.cycle().0.min(now.0 + SPOKES - 1);
-            uop.spoke = due as u8;
-            *self.word(slot, due) |= 1 << (u64::from(slot.0) % WORD);
+            let due = uop.ready.cycle().0;
+            *self.word(slot, due) |= 1 << (slot.index() as u64 % WORD);
             self.loaded_spokes |= 1 << (due % SPOKES);
         }
     }
 
-    /// Removes an instruction that has not issued, at the end of cycle `now`.
-    #[inline]
-    pub fn cancel(&mut self, slot: Slot, uop: &Uop, now: Cycle) {
-        for cycle in [uop.spoke.into(), now.0 + 1] {
-            *self.word(slot, cycle) &= !(1 << (u64::from(slot.0) % WORD));
+    /// Takes some `instructions` of the word that starts at `first` off the wheel.
+    pub fn cancel(&mut self, first: Slot, instructions: u64) {
+        let mut spokes = self.loaded_spokes;
+        while spokes != 0 {
+            *self.word(first, spokes.trailing_zeros().into()) &= !instructions;
+            spokes &= spokes - 1;
         }
-        self.free_entry(uop.queue);
     }
 
     /// Turns the wheel to `now`. If it says that anything may be due, the caller must

@@ -78,7 +78,7 @@ impl<'a> Scribe<'a> {
         page.notes.sort_by_key(|&(id, _)| id);
         let (mut notes, mut first) = (&page.notes[..], page.first);
         let mut lifetimes = std::mem::take(&mut self.lifetimes);
-        for records in page.records.chunks(BATCH) {
+        for records in page.records().chunks(BATCH) {
             lifetimes.clear();
             lifetimes.extend(records.iter().map(|record| self.lifetime(record)));
             while let [(id, note), rest @ ..] = notes

@@ -1,8 +1,7 @@
 //! The storage of the caches, the TLBs and the branch target buffer.
 
-use super::ring::Ring;
-
 const VACANT: u64 = u64::MAX;
+const HINTS: usize = 2048;
 
 #[derive(Clone, Copy)]
 struct Entry<T> {
@@ -10,6 +9,15 @@ struct Entry<T> {
     /// The value of [`Sets::uses`] when it was last used.
     used: u64,
     value: T,
+}
+
+impl<T> Entry<T> {
+    #[inline(always)]
+    fn used(&mut self, uses: &mut u64) -> &mut T {
+        *uses += 1;
+        self.used = *uses;
+        &mut self.value
+    }
 }
 
 /// A set-associative table that evicts the least recently used entry.
@@ -20,7 +28,7 @@ pub(super) struct Sets<T> {
     set_mask: usize,
     uses: u64,
     /// Where a key with this hash was last found. It spares most hits the search of a set.
-    hints: Ring<u32>,
+    hints: [u32; HINTS],
 }
 
 impl<T: Copy + Default> Sets<T> {
@@ -32,19 +40,13 @@ impl<T: Copy + Default> Sets<T> {
             ways: ways as usize,
             set_mask: (entries / ways) as usize - 1,
             uses: 0,
-            hints: Ring::new(entries.max(2048), 0),
+            hints: [0; HINTS],
         }
     }
 
     fn set(&self, key: u64) -> std::ops::Range<usize> {
         let first = (key as usize & self.set_mask) * self.ways;
         first..first + self.ways
-    }
-
-    #[inline(always)]
-    fn find(&mut self, key: u64) -> Option<usize> {
-        let hint = self.hints[hash(key)] as usize;
-        if self.entries[hint].key == key { Some(hint) } else { self.search(key) }
     }
 
     #[inline(never)]
@@ -58,16 +60,24 @@ impl<T: Copy + Default> Sets<T> {
     /// Finds an entry, and makes it the most recently used.
     #[inline(always)]
     pub fn touch(&mut self, key: u64) -> Option<&mut T> {
-        let index = self.find(key)?;
-        self.uses += 1;
-        let entry = &mut self.entries[index];
-        entry.used = self.uses;
-        Some(&mut entry.value)
+        let mut index = self.hints[hash(key)] as usize;
+        if self.entries[index].key != key {
+            std::hint::cold_path();
+            index = self.search(key)?;
+        }
+        Some(self.entries[index].used(&mut self.uses))
+    }
+
+    /// As [`Sets::touch`], but it misses the few entries that would take a search.
+    #[inline(always)]
+    pub fn touch_hinted(&mut self, key: u64) -> Option<&mut T> {
+        let entry = self.entries.get_mut(self.hints[hash(key)] as usize)?;
+        (entry.key == key).then(|| entry.used(&mut self.uses))
     }
 
     /// Finds an entry without counting that as a use.
     pub fn peek(&mut self, key: u64) -> Option<&mut T> {
-        self.find(key).map(|index| &mut self.entries[index].value)
+        self.search(key).map(|index| &mut self.entries[index].value)
     }
 
     /// Adds an entry that is absent, and returns the one that it evicts.
@@ -82,6 +92,6 @@ impl<T: Copy + Default> Sets<T> {
 }
 
 #[inline]
-fn hash(key: u64) -> u64 {
-    key ^ key >> 11
+fn hash(key: u64) -> usize {
+    (key ^ key >> HINTS.ilog2()) as usize % HINTS
 }

@@ -3,11 +3,10 @@
 use std::hint::select_unpredictable;
 use std::ops::{Index, IndexMut};
 
-use cyclestack_spec::{Cycle, FlushKind};
+use cyclestack_spec::{Causes, Cycle, FlushKind, Kind};
 
-use super::log::RecordId;
-use super::pools::Entries;
-use super::scheduler::PortSet;
+use super::log::{Record, RecordId};
+use super::scheduler::Way;
 use super::stores::StoreId;
 use crate::emulator::Executed;
 use crate::isa::Reg;
@@ -28,6 +27,11 @@ pub(super) struct Slot(pub u16);
 impl Slot {
     /// Past the end of every window.
     pub const NONE: Slot = Slot(u16::MAX);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
 }
 
 /// A cycle, and the slot of the instruction that delivers an operand in it. They share a word, so
@@ -102,23 +106,34 @@ impl Operand {
     }
 }
 
-/// An instruction in flight. Fetch sets the fields down to `on_path`, and dispatch the rest.
+/// The first of a list of operands that wait for one producer.
+#[must_use]
+pub(super) struct Waiters(Operand);
+
+/// An instruction in flight. Fetch sets the fields down to `redirected`, and dispatch the rest.
 #[derive(Clone, Copy)]
+#[repr(C, align(64))]
 pub(super) struct Uop {
     /// Off the right path, only its `pc` and `inst` mean anything.
     pub step: Executed,
     pub record: RecordId,
-    /// When it arrives at dispatch; from then on, when the operands known so far let it issue.
-    pub ready: Stamp,
+    pub fetched: Cycle,
+    pub events: Causes,
     /// The flush that it is bound to cause.
     pub flush: Option<FlushKind>,
     pub on_path: bool,
+    /// Whether decode redirects fetch after it.
+    pub redirected: bool,
 
+    pub dispatched: Cycle,
+    /// It means something once `done` is known.
+    pub issued: Cycle,
+    /// When the operands known so far let it issue.
+    pub ready: Stamp,
     /// When its result is ready.
     pub done: Stamp,
     /// A store's own entry. For a load, that of the youngest older store to any of its bytes.
     pub store: StoreId,
-    pub entries: Entries,
     /// `links[0]` heads the list of the operands that wait for it, and each other link continues the
     /// list that its own operand is in.
     links: [Operand; 4],
@@ -126,16 +141,33 @@ pub(super) struct Uop {
     displaced: Stamp,
     /// The operands whose producers have yet to issue.
     pub unknown_operands: u8,
-    pub queue: u8,
-    /// The ports through which it can issue.
-    pub ports: PortSet,
-    /// Where the scheduler's wheel was last told to hold it.
-    pub spoke: u8,
+    pub way: Way,
 }
 
-#[inline]
-fn index(register: Option<Reg>) -> usize {
-    register.map_or(0, Reg::index)
+impl Uop {
+    #[inline(always)]
+    pub fn take_waiters(&mut self) -> Waiters {
+        Waiters(std::mem::replace(&mut self.links[0], Operand::NONE))
+    }
+
+    /// Its record, were it squashed in cycle `left` before it dispatched.
+    #[inline(always)]
+    pub fn fetch_record(&self, slot: Slot, kind: Kind, left: Cycle) -> Record {
+        let dropped = Record::dropped(self.step.pc, kind, self.fetched, left, self.events);
+        Record { slot, redirected: self.redirected, ..dropped }
+    }
+
+    /// Its record, were it squashed in cycle `left` after it issued.
+    #[inline(always)]
+    pub fn issue_record(&self, slot: Slot, kind: Kind, left: Cycle) -> Record {
+        Record {
+            dispatched: self.dispatched,
+            issued: self.issued,
+            completed: self.done.cycle(),
+            feeder: self.ready.producer(),
+            ..self.fetch_record(slot, kind, left)
+        }
+    }
 }
 
 /// The reorder buffer is `head..tail`, and the front end holds `tail..fetched`.
@@ -146,7 +178,7 @@ pub(super) struct Window {
     pub fetched: Position,
     mask: u16,
     /// The rename map: the result of the latest writer of each register.
-    values: [Stamp; Reg::COUNT],
+    values: [Stamp; Reg::INDICES],
 }
 
 impl Window {
@@ -156,18 +188,20 @@ impl Window {
         let blank = Uop {
             step: Executed::BLANK,
             record: RecordId::FIRST,
-            ready: Stamp::READY,
+            fetched: Cycle(0),
+            events: Causes::NONE,
             flush: None,
             on_path: false,
+            redirected: false,
+            dispatched: Cycle(0),
+            issued: Cycle(0),
+            ready: Stamp::READY,
             done: Stamp::READY,
             store: StoreId::NONE,
-            entries: Entries::NONE,
             links: [Operand::NONE; 4],
             displaced: Stamp::READY,
             unknown_operands: 0,
-            queue: 0,
-            ports: 0,
-            spoke: 0,
+            way: Way::BLANK,
         };
         Window {
             uops: vec![blank; slots as usize].into(),
@@ -175,7 +209,7 @@ impl Window {
             tail: FIRST,
             fetched: FIRST,
             mask: slots as u16 - 1,
-            values: [Stamp::READY; Reg::COUNT],
+            values: [Stamp::READY; Reg::INDICES],
         }
     }
 
@@ -198,7 +232,7 @@ impl Window {
     /// When a register's value is ready, as the next instruction to dispatch sees it.
     #[inline]
     pub fn value(&self, register: Option<Reg>) -> Stamp {
-        self.values[index(register)]
+        self.values[Reg::index_of(register)]
     }
 
     /// Brings up to date a value whose producer may have issued since.
@@ -217,14 +251,14 @@ impl Window {
         third: Option<Stamp>,
         earliest: Cycle,
     ) -> &mut Uop {
-        let (uops, own) = (&mut self.uops[..], usize::from(slot.0));
-        let (mut ready, mut unknown) = (Stamp::at(earliest), 0);
+        let uops = &mut self.uops[..];
+        let (mut ready, mut unknown, mut links) = (Stamp::at(earliest), 0, [Operand::NONE; 4]);
         let mut wait_for = |operand: Stamp, link: usize| {
             if operand.is_known() {
                 ready = ready.max(operand);
             } else {
-                let waiters = &mut uops[usize::from(operand.producer().0)].links[0];
-                uops[own].links[link] = std::mem::replace(waiters, Operand::new(slot, link));
+                let waiters = &mut uops[operand.producer().index()].links[0];
+                links[link] = std::mem::replace(waiters, Operand::new(slot, link));
                 unknown += 1;
             }
         };
@@ -234,11 +268,12 @@ impl Window {
             std::hint::cold_path();
             wait_for(third, 3);
         }
-        let uop = &mut uops[own];
-        (uop.ready, uop.done, uop.unknown_operands) = (ready, Stamp::unknown(slot), unknown);
-        uop.links[0] = Operand::NONE;
-        uop.displaced = std::mem::replace(&mut self.values[index(uop.step.inst.dest())], uop.done);
-        self.values[index(None)] = Stamp::READY;
+        let uop = &mut uops[slot.index()];
+        (uop.ready, uop.done) = (ready, Stamp::unknown(slot));
+        (uop.links, uop.unknown_operands) = (links, unknown);
+        let value = &mut self.values[Reg::index_of(uop.step.inst.dest())];
+        uop.displaced = std::mem::replace(value, uop.done);
+        self.values[Reg::index_of(None)] = Stamp::READY;
         self.tail += 1;
         uop
     }
@@ -247,17 +282,19 @@ impl Window {
     #[inline]
     pub fn unrename(&mut self, slot: Slot) {
         let Uop { step, displaced, .. } = &self[slot];
-        self.values[index(step.inst.dest())] = self.refresh(*displaced);
+        self.values[Reg::index_of(step.inst.dest())] = self.refresh(*displaced);
     }
 
-    /// Notes that the instruction in `slot` issues, with a result in cycle `done`.
+    /// Notes that the instruction in `slot` issues `now`, with a result in cycle `done`. Gives it, and
+    /// those that wait for it, which must be passed to [`Window::wake`].
     #[inline(always)]
-    pub fn resolve(&mut self, slot: Slot, done: Cycle) -> &mut Uop {
-        let uop = &mut self.uops[usize::from(slot.0)];
-        let (value, done) = (&mut self.values[index(uop.step.inst.dest())], Stamp::new(done, slot));
+    pub fn resolve(&mut self, slot: Slot, now: Cycle, done: Cycle) -> (&Uop, Waiters) {
+        let (uop, done) = (&mut self.uops[slot.index()], Stamp::new(done, slot));
+        let value = &mut self.values[Reg::index_of(uop.step.inst.dest())];
         *value = select_unpredictable(*value == uop.done, done, *value);
-        uop.done = done;
-        uop
+        (uop.issued, uop.done) = (now, done);
+        let waiters = uop.take_waiters();
+        (uop, waiters)
     }
 
     /// Makes an instruction whose operands had all come wait for one more.
@@ -276,11 +313,10 @@ impl Window {
         consumer.unknown_operands = 1;
     }
 
-    /// Tells those that wait for `producer` that it delivers in `cycle`, and passes each to `woken`.
+    /// Tells `waiters` of the `delivery` of their operand, and passes each to `woken`.
     #[inline(always)]
-    pub fn wake(&mut self, producer: Slot, cycle: Cycle, mut woken: impl FnMut(Slot, &mut Uop)) {
-        let delivery = Stamp::new(cycle, producer);
-        let mut waiter = std::mem::replace(&mut self[producer].links[0], Operand::NONE);
+    pub fn wake(&mut self, waiters: Waiters, delivery: Stamp, mut woken: impl FnMut(Slot, &Uop)) {
+        let Waiters(mut waiter) = waiters;
         while waiter != Operand::NONE {
             let consumer = &mut self[waiter.slot()];
             consumer.ready = consumer.ready.max(delivery);
@@ -313,13 +349,13 @@ impl Index<Slot> for Window {
 
     #[inline]
     fn index(&self, slot: Slot) -> &Uop {
-        &self.uops[usize::from(slot.0)]
+        &self.uops[slot.index()]
     }
 }
 
 impl IndexMut<Slot> for Window {
     #[inline]
     fn index_mut(&mut self, slot: Slot) -> &mut Uop {
-        &mut self.uops[usize::from(slot.0)]
+        &mut self.uops[slot.index()]
     }
 }

@@ -21,6 +21,9 @@ impl Reg {
     /// One more than the largest [`Reg::index`].
     pub(crate) const COUNT: usize = 64;
 
+    /// The length of a table that any register indexes with no check of bounds.
+    pub(crate) const INDICES: usize = 1 << u8::BITS;
+
     #[inline]
     pub(super) fn new(number: u8) -> Option<Self> {
         NonZeroU8::new(number).map(Self)
@@ -29,13 +32,13 @@ impl Reg {
     /// 1 to 31 for `x1` to `x31`, then 32 to 63 for `f0` to `f31`.
     #[inline]
     pub(crate) fn index(self) -> usize {
-        // The remainder changes nothing, but spares the caller a bounds check.
-        usize::from(self.0.get()) % Self::COUNT
+        self.0.get().into()
     }
 
+    /// As [`Reg::index`], and 0 for none.
     #[inline]
-    pub(crate) fn is_float(self) -> bool {
-        self.0.get() >= FIRST_FLOAT
+    pub(crate) fn index_of(register: Option<Reg>) -> usize {
+        register.map_or(0, Reg::index)
     }
 }
 

@@ -49,8 +49,16 @@ impl Cache {
         }
     }
 
-    /// Reads or writes the line of that number, starting in cycle `at`.
+    /// The short way through [`Cache::access`], for most accesses that wait for nothing and start no
+    /// prefetch. If it gives none, the access is still to be made.
     #[inline(always)]
+    pub fn plain_hit(&mut self, number: u64, write: bool, at: Cycle) -> Option<Cycle> {
+        let (line, looked_up) = (self.lines.touch_hinted(number)?, Cycle(at.0 + self.latency));
+        line.dirty |= write;
+        (line.filled <= looked_up && !line.prefetched).then_some(looked_up)
+    }
+
+    /// Reads or writes the line of that number, starting in cycle `at`.
     pub fn access(&mut self, number: u64, write: bool, at: Cycle, behind: &mut Behind) -> Reply {
         let looked_up = at + self.latency;
         let Some(line) = self.lines.touch(number) else {

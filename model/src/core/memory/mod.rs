@@ -16,6 +16,13 @@ pub(super) struct Access {
     pub events: Causes,
 }
 
+impl Access {
+    #[inline(always)]
+    fn plain(ready: Cycle) -> Access {
+        Access { ready, events: Causes::NONE }
+    }
+}
+
 pub(super) struct Memory {
     l1i: Cache,
     l1d: Cache,
@@ -44,6 +51,13 @@ impl Memory {
     /// Fetches a line of code. A hit is ready `at` once: its latency is part of the front end's depth.
     #[inline(always)]
     pub fn fetch(&mut self, line: u64, at: Cycle) -> Access {
+        let hit = self.itlb.plain_hit(line * LINE_BYTES, at)
+            && self.l1i.plain_hit(line, false, at).is_some();
+        if hit { Access::plain(at) } else { self.fetch_in_full(line, at) }
+    }
+
+    #[cold]
+    fn fetch_in_full(&mut self, line: u64, at: Cycle) -> Access {
         let translated = self.itlb.translate(line * LINE_BYTES, at, &mut self.walker);
         let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
         let reply = self.l1i.access(line, false, translated, behind);
@@ -57,6 +71,12 @@ impl Memory {
     /// Translates a data address. A hit takes no time.
     #[inline(always)]
     pub fn translate(&mut self, address: u64, at: Cycle) -> Access {
+        let hit = self.dtlb.plain_hit(address, at);
+        if hit { Access::plain(at) } else { self.translate_in_full(address, at) }
+    }
+
+    #[cold]
+    fn translate_in_full(&mut self, address: u64, at: Cycle) -> Access {
         let ready = self.dtlb.translate(address, at, &mut self.walker);
         Access { ready, events: event(Cause::DtlbMiss, ready > at) }
     }
@@ -65,20 +85,23 @@ impl Memory {
     #[inline(always)]
     pub fn data(&mut self, address: u64, bytes: u8, write: bool, at: Cycle) -> Access {
         let line = address / LINE_BYTES;
-        let first = self.data_line(line, write, at);
-        if address % LINE_BYTES + u64::from(bytes) <= LINE_BYTES {
-            return first;
+        if address % LINE_BYTES + u64::from(bytes) > LINE_BYTES {
+            return self.two_lines(line, write, at);
         }
-        self.second_line(first, line + 1, write, at + 1)
+        match self.l1d.plain_hit(line, write, at) {
+            Some(ready) => Access::plain(ready),
+            None => self.data_line(line, write, at),
+        }
     }
 
     #[cold]
-    fn second_line(&mut self, first: Access, line: u64, write: bool, at: Cycle) -> Access {
-        let second = self.data_line(line, write, at);
+    fn two_lines(&mut self, line: u64, write: bool, at: Cycle) -> Access {
+        let (first, second) =
+            (self.data_line(line, write, at), self.data_line(line + 1, write, at + 1));
         Access { ready: first.ready.max(second.ready), events: first.events | second.events }
     }
 
-    #[inline(always)]
+    #[cold]
     fn data_line(&mut self, line: u64, write: bool, at: Cycle) -> Access {
         let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
         let reply = self.l1d.access(line, write, at, behind);

@@ -23,8 +23,14 @@ impl Tlb {
         Tlb((entries > 0).then(|| Sets::new(entries, entries)))
     }
 
-    /// When the translation is known: `at`, on a hit.
+    /// The short way through [`Tlb::translate`]: true for most hits, and for nothing else.
     #[inline(always)]
+    pub fn plain_hit(&mut self, address: u64, at: Cycle) -> bool {
+        let Some(pages) = &mut self.0 else { return true };
+        pages.touch_hinted(address / PAGE_BYTES).is_some_and(|filled| *filled <= at)
+    }
+
+    /// When the translation is known: `at`, on a hit.
     pub fn translate(&mut self, address: u64, at: Cycle, walker: &mut Walker) -> Cycle {
         let Some(pages) = &mut self.0 else { return at };
         let page = address / PAGE_BYTES;

@@ -5,79 +5,88 @@ use cyclestack_spec::{Cause, Cycle, FlushKind};
 use super::{Pending, Pipeline};
 use crate::core::config::parameters::Unit;
 use crate::core::feed::Feed;
-use crate::core::window::{Position, Slot};
+use crate::core::log::Record;
+use crate::core::window::{Slot, Stamp};
 
 impl Pipeline {
     /// Returns whether it committed anything.
     #[inline(always)]
     pub(super) fn commit(&mut self, feed: &Feed) -> bool {
-        let first = self.window.head;
-        let interrupted = Cycle(self.now - self.origin) >= feed.next_interrupt();
+        let (first, now) = (self.window.head, self.now);
+        let (interrupted, late) = (now >= self.interrupt, Stamp::new(now, Slot(0)));
         for position in first..self.window.tail.min(first + u64::from(self.core.commit_width)) {
             let slot = self.window.slot(position);
             let uop = &self.window[slot];
-            if uop.done.cycle() >= self.now {
+            if uop.done >= late {
                 break;
             }
-            let own_flush = uop.flush;
-            if own_flush != Some(FlushKind::Replay) {
-                self.retire(slot);
+            if uop.flush.is_none() && !interrupted {
+                self.retire(slot, now);
+            } else if let Some(kind) = self.retire_or_flush(slot, feed) {
+                self.flush = Some(Pending { cause: position, kind, at: now });
+                break;
             }
-            let kind = match own_flush {
-                None if interrupted && self.interruptible(position, feed) => FlushKind::Exception,
-                None => continue,
-                // Its flush was made when it resolved.
-                Some(FlushKind::Mispredict) => {
-                    self.summary.mispredictions += 1;
-                    continue;
-                }
-                Some(kind) => kind,
-            };
-            self.flush = Some(Pending { cause: position, kind, at: self.now });
-            break;
         }
         let committed = self.window.head > first;
-        self.serialising &= !committed;
-        self.last_commit = if committed { self.now } else { self.last_commit };
+        if committed {
+            (self.serialising, self.last_commit) = (false, now);
+        }
         committed
     }
 
-    #[inline(always)]
-    fn retire(&mut self, slot: Slot) {
-        self.window.head += 1;
-        let (now, uop) = (self.now, &self.window[slot]);
-        self.free = self.free + uop.entries;
-        if !self.hold.awaited.is_empty() {
-            self.hold.freed(uop.entries.shared_with(self.hold.entries) | Cause::Rob, uop.step.pc);
-            if self.window.head == self.window.tail {
-                self.hold.freed(Cause::Serialize.into(), uop.step.pc);
-            }
+    /// Takes the oldest instruction, when it or an interrupt may flush, and gives the flush to make.
+    #[cold]
+    fn retire_or_flush(&mut self, slot: Slot, feed: &Feed) -> Option<FlushKind> {
+        let (position, uop) = (self.window.head, self.window[slot]);
+        if uop.flush != Some(FlushKind::Replay) {
+            self.retire(slot, self.now);
         }
+        match uop.flush {
+            None if !uop.redirected && feed.interruptible(position) => Some(FlushKind::Exception),
+            // Its flush was made when it resolved.
+            Some(FlushKind::Mispredict) => {
+                self.summary.mispredictions += 1;
+                None
+            }
+            flush => flush,
+        }
+    }
 
-        self.log.commit(uop.record, now);
-        let unit = self.routes.of(uop.step.inst.class()).unit;
+    #[inline(always)]
+    fn retire(&mut self, slot: Slot, now: Cycle) {
+        let uop = &self.window[slot];
+        let route = self.routes.of(uop.step.inst.class());
+        let (entries, pc, unit) = (route.until_commit(&uop.step.inst), uop.step.pc, route.unit);
+        let record = Record { committed: true, ..uop.issue_record(slot, route.kind, now) };
+        self.log.write(uop.record, record);
         if unit == Unit::Branch {
             self.predictor.train(uop);
         } else if unit == Unit::Store {
             self.drain(slot);
         }
+        self.window.head += 1;
+        self.pools.free(entries);
+        if !self.hold.awaited.is_empty() {
+            std::hint::cold_path();
+            self.hold.freed(entries.shared_with(self.hold.entries) | Cause::Rob, pc);
+            if self.window.head == self.window.tail {
+                self.hold.freed(Cause::Serialize.into(), pc);
+            }
+        }
     }
 
     /// Sends a committed store to the cache, and tells the loads that wait for it to get there.
-    #[inline(never)]
+    #[inline(always)]
     fn drain(&mut self, slot: Slot) {
-        let (now, uop) = (self.now, &self.window[slot]);
-        let access = self.memory.data(uop.step.address, uop.step.inst.access_bytes(), true, now);
+        let uop = &mut self.window[slot];
+        let access =
+            self.memory.data(uop.step.address, uop.step.inst.access_bytes(), true, self.now);
         if !access.events.is_empty() {
-            self.log[uop.record].events |= access.events;
+            self.log.add_events(uop.record, access.events);
         }
-        let drained = self.stores.drain(uop.store, access.ready);
-        self.window.wake(slot, drained, |slot, load| self.scheduler.schedule(slot, load, now));
-    }
-
-    /// Whether an interrupt may follow an instruction that commits without a flush.
-    #[cold]
-    fn interruptible(&self, position: Position, feed: &Feed) -> bool {
-        !self.log[self.window.at(position).record].redirected && feed.interruptible(position)
+        let (drained, loads) = (self.stores.drain(uop.store, access.ready), uop.take_waiters());
+        self.window.wake(loads, Stamp::new(drained, slot), |slot, load| {
+            self.scheduler.schedule(slot, load)
+        });
     }
 }

@@ -7,6 +7,7 @@ use crate::core::config::parameters::Unit;
 use crate::core::log::{Log, Note, RecordId};
 use crate::core::pools::Entries;
 use crate::core::routes::{Barrier, Route};
+use crate::core::scheduler::Way;
 use crate::core::stores::{Extent, Store};
 use crate::core::window::{Slot, Stamp};
 
@@ -35,6 +36,13 @@ impl Hold {
         holder: 0,
     };
 
+    /// Whether the same resources are sure to refuse it again: none was freed, and time lifts none.
+    #[inline]
+    fn persists(&self) -> bool {
+        const TIMED: Causes = Causes::of(&[Cause::StoreQueue, Cause::Recovery, Cause::Serialize]);
+        !self.causes.is_empty() && self.awaited - TIMED == self.causes
+    }
+
     /// Notes that the instruction at `pc` gives back an entry of each of `resources`.
     #[inline]
     pub fn freed(&mut self, resources: Causes, pc: u64) {
@@ -60,48 +68,48 @@ impl Pipeline {
     #[inline(always)]
     pub(super) fn dispatch(&mut self) -> bool {
         let (now, first) = (self.now, self.window.tail);
+        if self.hold.persists() {
+            return false;
+        }
         // An instruction is refused only if it is at or past this position, or lacks an entry.
-        let calm = self.hold.causes.is_empty() & !self.serialising & (self.recovery.0 <= now);
-        let mut doubtful = if calm { self.window.head + u64::from(self.core.rob) } else { first };
+        let calm = self.hold.causes.is_empty() && !self.serialising && self.recovery.0 <= now;
+        let rob_end = self.window.head + u64::from(self.core.rob);
+        let mut doubtful = if calm { rob_end } else { first };
+        let depth = u64::from(self.core.fetch.depth);
         for position in first..self.window.fetched.min(first + u64::from(self.core.width)) {
             let slot = self.window.slot(position);
             let uop = &self.window[slot];
-            if uop.ready > Stamp::at(now) {
+            if uop.fetched.0 + depth > now.0 {
                 break;
             }
             let route = self.routes.of(uop.step.inst.class());
-            let entries = route.entries + Entries::register_for(uop.step.inst.dest());
-            let queue = self.scheduler.steer(route);
-            let unit = route.unit;
+            let entries = route.until_issue + route.until_commit(&uop.step.inst);
+            let (way, unit) = (self.scheduler.steer(route), route.unit);
             if position >= doubtful
                 || route.barrier != Barrier::None
-                || !self.free.cover(entries)
-                || self.scheduler.room(queue) == 0
+                || !self.pools.have(entries)
+                || self.scheduler.room(way) == 0
                 || unit == Unit::Store && self.stores.blocker().drained > now
             {
                 std::hint::cold_path();
-                if !self.let_in(slot, entries, queue) {
+                if !self.let_in(slot, entries, way) {
                     break;
                 }
-                doubtful = position;
+                doubtful = if self.serialising { position } else { rob_end };
             }
-            self.free = self.free - entries;
-            self.scheduler.take_entry(queue);
-            let uop = &mut self.window[slot];
-            (uop.entries, uop.queue, uop.ports) =
-                (entries, queue, self.scheduler.ports(queue, unit));
-            self.log[uop.record].dispatched = now;
-            self.enter(slot, unit, now);
+            self.pools.take(entries);
+            self.scheduler.take_entry(way);
+            self.enter(slot, way, unit, now);
         }
         self.window.tail > first
     }
 
     /// Asks every resource about the next instruction, and begins, continues or ends its hold.
     #[inline(never)]
-    fn let_in(&mut self, slot: Slot, entries: Entries, queue: u8) -> bool {
+    fn let_in(&mut self, slot: Slot, entries: Entries, way: Way) -> bool {
         let uop = &self.window[slot];
         let route = self.routes.of(uop.step.inst.class());
-        let refused = self.refusals(route, entries, queue);
+        let refused = self.refusals(route, entries, way);
         let hold = &mut self.hold;
         if refused.is_empty() {
             if !hold.causes.is_empty() {
@@ -127,7 +135,7 @@ impl Pipeline {
 
     /// Every resource that refuses the next instruction.
     #[inline]
-    fn refusals(&self, route: &Route, entries: Entries, queue: u8) -> Causes {
+    fn refusals(&self, route: &Route, entries: Entries, way: Way) -> Causes {
         let in_window = self.window.tail - self.window.head;
         let barred = match route.barrier {
             Barrier::None => self.serialising,
@@ -137,9 +145,9 @@ impl Pipeline {
         let stores_full = self.stores.blocker().drained > self.now;
         let when =
             |refuses: bool, resource: Cause| if refuses { resource.into() } else { Causes::NONE };
-        self.free.short_of(entries)
+        self.pools.short_of(entries)
             | when(in_window == u64::from(self.core.rob), Cause::Rob)
-            | when(self.scheduler.room(queue) == 0, Cause::IssueQueue)
+            | when(self.scheduler.room(way) == 0, Cause::IssueQueue)
             | when(stores_full & (route.unit == Unit::Store), Cause::StoreQueue)
             | when(barred, Cause::Serialize)
             | when(self.recovery.0 > self.now, Cause::Recovery)
@@ -147,7 +155,7 @@ impl Pipeline {
 
     /// Puts an instruction that has its entries in the window, to wait for its operands.
     #[inline(always)]
-    fn enter(&mut self, slot: Slot, unit: Unit, now: Cycle) {
+    fn enter(&mut self, slot: Slot, way: Way, unit: Unit, now: Cycle) {
         let [first, second, third] = self.window[slot].step.inst.sources();
         let mut operands = [first, second].map(|source| self.window.value(source));
         let third = match unit {
@@ -156,7 +164,8 @@ impl Pipeline {
             _ => third.map(|_| self.window.value(third)),
         };
         let uop = self.window.rename(slot, operands, third, Cycle(now.0 + 1));
-        self.scheduler.schedule(slot, uop, now);
+        (uop.dispatched, uop.way) = (now, way);
+        self.scheduler.schedule(slot, uop);
     }
 
     /// The result of the store that the next load or store is predicted to depend on.

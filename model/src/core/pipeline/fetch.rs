@@ -8,7 +8,7 @@ use crate::core::feed::Feed;
 use crate::core::log::Record;
 use crate::core::memory::Memory;
 use crate::core::predictor::Prediction;
-use crate::core::window::{Position, Slot, Stamp, Uop};
+use crate::core::window::{Position, Uop};
 
 const NO_LINE: u64 = u64::MAX;
 
@@ -99,6 +99,7 @@ impl FrontEnd {
             Prediction::TakenAtDecode(target) => {
                 let until = now + u64::from(fetch.decode_depth - 1);
                 self.overrun = Some(Overrun { transfer: pc, target, pc: after, until });
+                uop.redirected = true;
                 target
             }
         };
@@ -134,10 +135,17 @@ impl Pipeline {
         if !ended {
             self.fetch_along::<false>(feed, first, end);
         }
+        let fetched = self.window.fetched > first;
+        // Only the first of a group can have waited for a miss.
+        if !self.front.misses.is_empty() && fetched {
+            let slot = self.window.slot(first);
+            self.window[slot].events = std::mem::take(&mut self.front.misses);
+        }
+        self.log.reserve();
         if self.front.overrun.is_some() {
             self.overrun(feed, (group_end - self.window.fetched) as u32, false);
         }
-        Ok(self.window.fetched > first)
+        Ok(fetched)
     }
 
     /// Fetches along the right path or a wrong one, in the group `first..end`. Returns whether the
@@ -150,7 +158,6 @@ impl Pipeline {
         end: Position,
     ) -> bool {
         let (now, front) = (self.now, &mut self.front);
-        let arrives = Stamp::at(Cycle(now.0 + u64::from(self.core.fetch.depth)));
         let mut position = self.window.fetched;
         let ended = loop {
             if position >= end {
@@ -165,37 +172,37 @@ impl Pipeline {
                 }
                 // With nothing to fetch, it stops until a flush.
                 _ => {
+                    std::hint::cold_path();
                     front.resumes = Cycle::NEVER;
                     break true;
                 }
             }
-            let (pc, inst) = (uop.step.pc, &uop.step.inst);
-            if !front.has_bytes(pc, inst.len(), position == first, &mut self.memory, now) {
+            let (pc, len) = (uop.step.pc, uop.step.inst.len());
+            if !front.has_bytes(pc, len, position == first, &mut self.memory, now) {
                 break true;
             }
-            let (route, after) = (self.routes.of(inst.class()), pc.wrapping_add(inst.len()));
-            let misses = std::mem::take(&mut front.misses);
-            (uop.ready, uop.flush, uop.on_path) = (arrives, route.flush, RIGHT);
-            uop.record = self.log.push(Record::new(pc, route.kind, slot, now, misses));
+            (uop.record, uop.fetched) = (self.log.number(), now);
+            (uop.events, uop.flush, uop.on_path, uop.redirected) =
+                (Causes::NONE, None, RIGHT, false);
             position += 1;
-
+            if !RIGHT {
+                front.path = Path::Wrong(pc.wrapping_add(len));
+            }
+            let route = self.routes.of(uop.step.inst.class());
+            if !route.steers {
+                continue;
+            }
             if route.unit == Unit::Branch {
                 let prediction = self.predictor.predict(position - 1, &uop.step);
-                if let Prediction::TakenAtDecode(_) = prediction {
-                    self.log[uop.record].redirected = true;
-                }
                 front.steer(uop, prediction, &self.core.fetch, now);
                 if !matches!(prediction, Prediction::FallThrough) {
                     break true;
                 }
-                if RIGHT && matches!(front.path, Path::Wrong(_)) {
-                    break false;
-                }
-            } else if !RIGHT || route.flush.is_some() {
-                front.path = Path::Wrong(after);
-                if RIGHT {
-                    break false;
-                }
+            } else {
+                (uop.flush, front.path) = (route.flush, Path::Wrong(pc.wrapping_add(len)));
+            }
+            if RIGHT && matches!(front.path, Path::Wrong(_)) {
+                break false;
             }
         };
         self.window.fetched = position;
@@ -220,8 +227,9 @@ impl Pipeline {
         {
             let (kind, misses) =
                 (self.routes.of(inst.class()).kind, std::mem::take(&mut self.front.misses));
-            let record = Record::new(overrun.pc, kind, Slot::NONE, self.now, misses);
-            self.log.push(Record { left: overrun.until, ..record });
+            let id = self.log.number();
+            self.log.reserve();
+            self.log.write(id, Record::dropped(overrun.pc, kind, self.now, overrun.until, misses));
             overrun.pc = overrun.pc.wrapping_add(inst.len());
             fetched += 1;
         }

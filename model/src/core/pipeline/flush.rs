@@ -5,7 +5,8 @@ use cyclestack_spec::{Causes, Flush, FlushKind};
 use super::fetch::FrontEnd;
 use super::{Pending, Pipeline};
 use crate::core::feed::Feed;
-use crate::core::log::{Note, RecordId};
+use crate::core::log::{Note, Record};
+use crate::core::scheduler::WORD;
 use crate::core::window::Position;
 use crate::isa::Class;
 
@@ -27,13 +28,18 @@ impl Pipeline {
         if culprit.flush.is_none() {
             self.summary.interrupts += 1;
             feed.interrupt(first);
+            self.await_interrupt(feed);
         }
 
         if !self.hold.causes.is_empty() {
             self.hold.narrow(&mut self.log, self.window.at(tail).record, Causes::NONE, at + 1);
         }
-        self.log.squash(RecordId(culprit.record.0 + (first - cause)), at);
+        self.log.cut_short(self.window.at(self.window.fetched - 1).record, at);
+        (tail..self.window.fetched).for_each(|position| self.drop_fetched(position));
         (first..tail).rev().for_each(|position| self.squash(position));
+        for word in (first / WORD * WORD..tail).step_by(WORD as usize) {
+            self.scheduler.cancel(self.window.slot(word), u64::MAX << first.saturating_sub(word));
+        }
         self.window.truncate(first);
         self.serialising = false;
 
@@ -48,15 +54,30 @@ impl Pipeline {
         self.front = FrontEnd::new(at + 1 + u64::from(self.core.fetch.redirect_delay));
     }
 
+    /// Removes an instruction from the front end.
+    #[inline]
+    fn drop_fetched(&mut self, position: Position) {
+        let slot = self.window.slot(position);
+        let uop = &self.window[slot];
+        let kind = self.routes.of(uop.step.inst.class()).kind;
+        self.log.write(uop.record, uop.fetch_record(slot, kind, self.now));
+    }
+
     /// Removes the youngest instruction from the window.
     #[inline]
     fn squash(&mut self, position: Position) {
         let slot = self.window.slot(position);
         self.window.unrename(slot);
         let uop = &self.window[slot];
-        self.free = self.free + uop.entries;
-        if !uop.done.is_known() {
-            self.scheduler.cancel(slot, uop, self.now);
+        let route = self.routes.of(uop.step.inst.class());
+        self.pools.free(route.until_commit(&uop.step.inst));
+        if uop.done.is_known() {
+            self.log.write(uop.record, uop.issue_record(slot, route.kind, self.now));
+        } else {
+            self.pools.free(route.until_issue);
+            self.scheduler.free_entry(uop.way);
+            let fetched = uop.fetch_record(slot, route.kind, self.now);
+            self.log.write(uop.record, Record { dispatched: uop.dispatched, ..fetched });
         }
         if uop.step.inst.class() == Class::Store {
             self.stores.pop();

@@ -19,10 +19,9 @@ struct Capacity {
 }
 
 impl Capacity {
-    /// Takes the first of `ports` that is free. One must be.
+    /// Takes the first of some ports that are `free`.
     #[inline]
-    fn take(&mut self, ports: PortSet) {
-        let free = self.ports & ports;
+    fn take(&mut self, free: PortSet) {
         self.width -= 1;
         self.ports = if self.width == 0 { 0 } else { self.ports ^ (free & free.wrapping_neg()) };
     }
@@ -45,57 +44,59 @@ impl Pipeline {
         if !self.scheduler.turn(self.now) {
             return false;
         }
+        let now = self.now;
         let mut capacity = Capacity { ports: PortSet::MAX, width: self.core.issue_width };
-        let mut position = self.window.head / WORD * WORD;
-        while position < self.window.tail {
+        let (mut position, tail) = (self.window.head / WORD * WORD, self.window.tail);
+        while position < tail {
             let first = self.window.slot(position);
-            let mut due = self.scheduler.take_due(first, self.now);
-            let mut portless = due;
+            let (mut due, mut portless) = (self.scheduler.take_due(first, now), 0);
             while due != 0 {
                 let slot = Slot(first.0 + due.trailing_zeros() as u16);
-                let oldest = due & due.wrapping_neg();
-                due ^= oldest;
-                if self.window[slot].ports & capacity.ports != 0 && self.select(slot, &mut capacity)
-                {
-                    portless ^= oldest;
+                if !self.select(slot, &mut capacity, now) {
+                    portless |= due & due.wrapping_neg();
                 }
+                due &= due - 1;
             }
             if portless != 0 {
-                self.scheduler.postpone(first, portless, self.now);
+                self.scheduler.postpone(first, portless, now);
             }
             position += WORD;
         }
         capacity.width < self.core.issue_width
     }
 
-    /// Offers a port to an instruction that is due, and has one that is free. Returns false if it gets none.
+    /// Offers a port to an instruction that is due. Returns false if it gets none.
     #[inline(always)]
-    fn select(&mut self, slot: Slot, capacity: &mut Capacity) -> bool {
-        let (now, uop) = (self.now, &self.window[slot]);
+    fn select(&mut self, slot: Slot, capacity: &mut Capacity, now: Cycle) -> bool {
+        let uop = &self.window[slot];
+        let free = self.scheduler.ports(uop.way) & capacity.ports;
+        if free == 0 {
+            return false;
+        }
         if uop.ready > Stamp::at(now) {
             self.retry(slot);
             return true;
         }
         let route = self.routes.of(uop.step.inst.class());
         let (unit, done) = (route.unit, Cycle(now.0 + u64::from(route.latency)));
-        let mut ports = uop.ports;
-        if matches!(unit, Unit::Divide | Unit::FloatDivide) {
-            match self.take_divider(slot, unit, capacity.ports, done) {
-                Divider::Taken(port) => ports = port,
+        if !matches!(unit, Unit::Divide | Unit::FloatDivide | Unit::Load | Unit::Store) {
+            capacity.take(free);
+            self.complete(slot, now, done);
+            return true;
+        }
+        let (port, done) = match unit {
+            Unit::Load if uop.on_path => (free, self.load(slot, done)),
+            Unit::Load => (free, Some(done)),
+            Unit::Store => (free, self.store(slot)),
+            _ => match self.take_divider(slot, unit, free, done) {
+                Divider::Taken(port) => (port, Some(done)),
                 Divider::Busy => return true,
                 Divider::Portless => return false,
-            }
-        }
-        capacity.take(ports);
-        let done = if unit == Unit::Load && self.window[slot].on_path {
-            self.load(slot, done)
-        } else if unit == Unit::Store {
-            self.store(slot)
-        } else {
-            Some(done)
+            },
         };
+        capacity.take(port);
         match done {
-            Some(done) => self.complete(slot, done),
+            Some(done) => self.complete(slot, now, done),
             None => self.retry(slot),
         }
         true
@@ -105,7 +106,7 @@ impl Pipeline {
     #[cold]
     fn take_divider(&mut self, slot: Slot, unit: Unit, free: PortSet, done: Cycle) -> Divider {
         let uop = &mut self.window[slot];
-        match self.scheduler.idle_dividers(unit, uop.ports, self.now) {
+        match self.scheduler.idle_dividers(unit, self.scheduler.ports(uop.way), self.now) {
             Ok(idle) if idle & free == 0 => Divider::Portless,
             Ok(idle) => {
                 let port = (idle & free).trailing_zeros();
@@ -125,15 +126,15 @@ impl Pipeline {
     fn retry(&mut self, slot: Slot) {
         let uop = &mut self.window[slot];
         uop.ready = uop.ready.put_off(self.now + 1);
-        self.scheduler.schedule(slot, uop, self.now);
+        self.scheduler.schedule(slot, uop);
     }
 
     /// When a right-path load gets its data, which is `hit` at best. None, if a store holds it up.
-    #[inline(never)]
+    #[inline(always)]
     fn load(&mut self, slot: Slot, hit: Cycle) -> Option<Cycle> {
         let addressed = Cycle(self.now.0 + 1);
         let forwarded = self.window[slot].store != StoreId::NONE && self.meet_store(slot)?;
-        let Uop { step, record, .. } = &self.window[slot];
+        let Uop { step, events: noted, .. } = &mut self.window[slot];
         let Access { mut ready, mut events } = self.memory.translate(step.address, addressed);
         if forwarded {
             ready = hit + (ready - addressed);
@@ -142,14 +143,12 @@ impl Pipeline {
             let access = self.memory.data(step.address, step.inst.access_bytes(), writes, ready);
             (ready, events) = (access.ready, events | access.events);
         }
-        if !events.is_empty() {
-            self.log[*record].events |= events;
-        }
+        *noted |= events;
         Some(ready)
     }
 
     /// Whether a load gets its data from the older store to its bytes. None, if it must wait for it.
-    #[inline]
+    #[inline(never)]
     fn meet_store(&mut self, slot: Slot) -> Option<bool> {
         let uop = &mut self.window[slot];
         let Some(store) = self.stores.pending(uop.store, self.now) else { return Some(false) };
@@ -176,7 +175,7 @@ impl Pipeline {
     }
 
     /// When a store's address and data are in its entry. None, if only the address can issue now.
-    #[inline(never)]
+    #[inline(always)]
     fn store(&mut self, slot: Slot) -> Option<Cycle> {
         let (addressed, uop) = (Cycle(self.now.0 + 1), &self.window[slot]);
         let store = self.stores.entry(uop.store);
@@ -190,25 +189,21 @@ impl Pipeline {
             return Some(addressed);
         }
         let translation = self.memory.translate(uop.step.address, addressed);
-        self.log[uop.record].events |= translation.events;
+        self.window[slot].events |= translation.events;
         Some(translation.ready)
     }
 
     /// Takes an instruction out of its queue, with a result that is ready in cycle `done`.
     #[inline(always)]
-    fn complete(&mut self, slot: Slot, done: Cycle) {
-        let (now, uop) = (self.now, self.window.resolve(slot, done));
-        let record = &mut self.log[uop.record];
-        (record.issued, record.completed, record.feeder) = (now, done, uop.ready.producer());
-
-        let returned = uop.entries.until_issue();
-        uop.entries = uop.entries - returned;
-        self.free = self.free + returned;
-        self.scheduler.free_entry(uop.queue);
+    fn complete(&mut self, slot: Slot, now: Cycle, done: Cycle) {
+        let (uop, waiters) = self.window.resolve(slot, now, done);
+        let returned = self.routes.of(uop.step.inst.class()).until_issue;
+        self.pools.free(returned);
+        self.scheduler.free_entry(uop.way);
         if !(self.hold.awaited & FREED_AT_ISSUE).is_empty() {
             std::hint::cold_path();
             self.hold.freed(returned.shared_with(self.hold.entries), uop.step.pc);
-            if self.hold.queues & 1 << uop.queue != 0 {
+            if self.hold.queues & 1 << uop.way.queue() != 0 {
                 self.hold.freed(Cause::IssueQueue.into(), uop.step.pc);
             }
         }
@@ -217,6 +212,7 @@ impl Pipeline {
             let cause = self.window.position(slot);
             self.flush = Some(Pending { cause, kind: FlushKind::Mispredict, at: done });
         }
-        self.window.wake(slot, done, |slot, uop| self.scheduler.schedule(slot, uop, now));
+        let delivery = Stamp::new(done, slot);
+        self.window.wake(waiters, delivery, |slot, uop| self.scheduler.schedule(slot, uop));
     }
 }

@@ -12,7 +12,7 @@ use super::config::parameters::Parameters;
 use super::feed::Feed;
 use super::log::{Log, Page};
 use super::memory::Memory;
-use super::pools::Entries;
+use super::pools::Pools;
 use super::predictor::Predictor;
 use super::routes::Routes;
 use super::scheduler::{Scheduler, WORD};
@@ -43,7 +43,7 @@ pub(super) struct Pipeline {
     front: FrontEnd,
     predictor: Predictor,
     window: Window,
-    free: Entries,
+    pools: Pools,
     scheduler: Scheduler,
     stores: StoreQueue,
     store_sets: Option<StoreSets>,
@@ -56,6 +56,8 @@ pub(super) struct Pipeline {
     recovery: (Cycle, u64),
     /// Nothing after a mispredicted branch is on the right path, so at most one flush is pending.
     flush: Option<Pending>,
+    /// When the next interrupt is raised.
+    interrupt: Cycle,
 
     log: Log,
     /// The cycle in which this run began.
@@ -76,7 +78,7 @@ impl Pipeline {
             front: FrontEnd::new(Cycle(0)),
             predictor: Predictor::new(&core.predictor, Pipeline::in_flight(core)),
             window: Window::new(slots),
-            free: Entries::of(core),
+            pools: Pools::new(core),
             scheduler: Scheduler::new(core, slots),
             stores: StoreQueue::new(core.store_queue),
             store_sets: (core.store_sets > 0).then(|| StoreSets::new(core.store_sets)),
@@ -85,6 +87,7 @@ impl Pipeline {
             serialising: false,
             recovery: (Cycle(0), 0),
             flush: None,
+            interrupt: Cycle::NEVER,
             log: Log::default(),
             origin: Cycle(0),
             last_commit: Cycle(0),
@@ -128,6 +131,7 @@ impl Pipeline {
     ) -> Result<Summary, SourceError> {
         (self.origin, self.last_commit) = (self.now, self.now);
         (self.front, self.log) = (FrontEnd::new(self.now), Log::default());
+        self.await_interrupt(feed);
         let mut spare = Page::default();
         while !feed.ends_at(self.window.head) {
             let ran = self.fill_page(feed, page);
@@ -141,6 +145,10 @@ impl Pipeline {
     /// Runs unrecorded.
     pub fn warm_up(&mut self, feed: &mut Feed) -> Result<(), SourceError> {
         self.run(feed, SCRAP_PAGE, &mut Ok).map(drop)
+    }
+
+    fn await_interrupt(&mut self, feed: &Feed) {
+        self.interrupt = feed.next_interrupt() + self.origin.0;
     }
 
     fn fill_page(&mut self, feed: &mut Feed, records: usize) -> Result<(), SourceError> {
@@ -166,10 +174,13 @@ impl Pipeline {
             return Err(self.deadlock());
         }
         let (cycles, summary) = (next.0 - self.now.0, &mut self.summary);
-        let during = |condition: bool| cycles * u64::from(condition);
-        summary.dispatch_stall_cycles += during(!refused.is_empty());
-        summary.scheduler_full_cycles += during(refused.contains(Cause::IssueQueue));
-        summary.decoder_empty_cycles += during(!dispatched & refused.is_empty());
+        let during = |condition: bool| if condition { cycles } else { 0 };
+        if refused.is_empty() {
+            summary.decoder_empty_cycles += during(!dispatched);
+        } else {
+            summary.dispatch_stall_cycles += cycles;
+            summary.scheduler_full_cycles += during(refused.contains(Cause::IssueQueue));
+        }
         summary.fetch_stall_cycles += during(!fetched);
         self.now = next;
         Ok(())
@@ -179,7 +190,11 @@ impl Pipeline {
     fn next_event(&self) -> Cycle {
         let Window { head, tail, fetched, .. } = self.window;
         let next = [
-            if tail < fetched { self.window.at(tail).ready.cycle() } else { Cycle::NEVER },
+            if tail < fetched {
+                self.window.at(tail).fetched + self.core.fetch.depth.into()
+            } else {
+                Cycle::NEVER
+            },
             self.recovery.0,
             self.stores.blocker().drained,
             self.stores.drained(),
