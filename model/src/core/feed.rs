@@ -12,7 +12,7 @@ use crate::emulator::{Emulator, Executed, Fault};
 use crate::isa::Inst;
 
 /// The steps that the emulator takes at a stretch, which keeps its code hot on the host.
-const STRIDE: u32 = 96;
+const STRIDE: u32 = 1500;
 
 pub(super) struct Feed {
     pub emulator: Emulator,

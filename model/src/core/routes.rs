@@ -26,8 +26,6 @@ pub(super) struct Route {
     pub barrier: Barrier,
     /// The flush that it makes when it commits.
     pub flush: Option<FlushKind>,
-    /// Whether fetch may leave the right path after it: it is a control transfer, or it flushes.
-    pub steers: bool,
     /// The issue queues that have its unit: the way through the first, and a bit for each other.
     pub way: Way,
     pub other_queues: u16,
@@ -117,17 +115,5 @@ fn route(class: Class, core: &Parameters) -> Route {
         .filter(|(_, queue)| queue.ports.iter().any(|ports| ports.units.contains(&unit)))
         .fold(0_u16, |queues, (index, _)| queues | 1 << index);
     let (way, other_queues) = (Way::new(queues.trailing_zeros(), unit), queues & (queues - 1));
-    let steers = unit == Unit::Branch || flush.is_some();
-    Route {
-        kind,
-        unit,
-        barrier,
-        flush,
-        steers,
-        way,
-        other_queues,
-        latency,
-        until_issue,
-        until_commit,
-    }
+    Route { kind, unit, barrier, flush, way, other_queues, latency, until_issue, until_commit }
 }

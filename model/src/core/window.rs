@@ -110,35 +110,35 @@ impl Operand {
 #[must_use]
 pub(super) struct Waiters(Operand);
 
-/// An instruction in flight. Fetch sets the fields down to `redirected`, and dispatch the rest.
+/// An instruction in flight. What issue needs of most, from `step.inst` on, fills one line of the
+/// host's cache.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub(super) struct Uop {
-    /// Off the right path, only its `pc` and `inst` mean anything.
-    pub step: Executed,
     pub record: RecordId,
     pub fetched: Cycle,
-    pub events: Causes,
-    /// The flush that it is bound to cause.
-    pub flush: Option<FlushKind>,
-    pub on_path: bool,
-    /// Whether decode redirects fetch after it.
-    pub redirected: bool,
-
     pub dispatched: Cycle,
+    /// A store's own entry. For a load, that of the youngest older store to any of its bytes.
+    pub store: StoreId,
+    pub events: Causes,
+    /// Off the right path, only its `pc` and `inst` mean anything.
+    pub step: Executed,
     /// It means something once `done` is known.
     pub issued: Cycle,
     /// When the operands known so far let it issue.
     pub ready: Stamp,
     /// When its result is ready.
     pub done: Stamp,
-    /// A store's own entry. For a load, that of the youngest older store to any of its bytes.
-    pub store: StoreId,
     /// `links[0]` heads the list of the operands that wait for it, and each other link continues the
     /// list that its own operand is in.
     links: [Operand; 4],
     /// The earlier value of its destination.
     displaced: Stamp,
+    /// The flush that it is bound to cause.
+    pub flush: Option<FlushKind>,
+    pub on_path: bool,
+    /// Whether decode redirects fetch after it.
+    pub redirected: bool,
     /// The operands whose producers have yet to issue.
     pub unknown_operands: u8,
     pub way: Way,

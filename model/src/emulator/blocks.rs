@@ -37,7 +37,7 @@ fn collect(mut pc: u64, code: &mut Code, memory: &Memory) -> Box<[(u64, Inst)]> 
         && !matches!(inst.class(), Csr | Ecall | FenceI | Illegal)
     {
         block.push((pc, inst));
-        if matches!(inst.class(), Branch | Jump | Call | IndirectJump | IndirectCall | Return) {
+        if inst.class().transfers_control() {
             break;
         }
         pc += inst.len();

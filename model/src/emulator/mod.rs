@@ -32,12 +32,13 @@ const SP: usize = 2;
 
 /// One instruction of the correct path.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub(crate) struct Executed {
     pub(crate) pc: u64,
-    pub(crate) inst: Inst,
     pub(crate) next_pc: u64,
     /// Where a load, store or atomic accessed memory; meaningless for other instructions.
     pub(crate) address: u64,
+    pub(crate) inst: Inst,
 }
 
 impl Executed {

@@ -2,23 +2,24 @@
 
 use super::{FloatOp, Op, Reg};
 
-/// The kind of work an instruction is, as a timing model sees it.
+/// The kind of work an instruction is, as a timing model sees it. Those that a stage treats alike
+/// stand together, so that one comparison finds them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Class {
     Alu,
     /// `clz`, `ctz` and `cpop`.
     BitCount,
     Mul,
-    Div,
     FpAdd,
     FpMul,
     FpFma,
-    FpDiv,
-    FpSqrt,
     /// Comparisons, conversions, sign injections and moves.
     FpMisc,
-    Load,
+    Div,
+    FpDiv,
+    FpSqrt,
     Store,
+    Load,
     Atomic,
     Branch,
     Jump,
@@ -32,6 +33,25 @@ pub(crate) enum Class {
     Ecall,
     /// Stops the program if executed: an unknown encoding or `ebreak`.
     Illegal,
+}
+
+impl Class {
+    #[inline]
+    pub(crate) fn loads(self) -> bool {
+        matches!(self, Class::Load | Class::Atomic)
+    }
+
+    #[inline]
+    pub(crate) fn transfers_control(self) -> bool {
+        use Class::*;
+        matches!(self, Branch | Jump | Call | IndirectJump | IndirectCall | Return)
+    }
+
+    #[inline]
+    pub(crate) fn is_system(self) -> bool {
+        use Class::*;
+        matches!(self, Csr | Fence | FenceI | Ecall | Illegal)
+    }
 }
 
 /// A decoded instruction. Registers are numbered as in [`Reg::index`]; an unused field is zero.

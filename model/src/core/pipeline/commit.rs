@@ -3,10 +3,10 @@
 use cyclestack_spec::{Cause, Cycle, FlushKind};
 
 use super::{Pending, Pipeline};
-use crate::core::config::parameters::Unit;
 use crate::core::feed::Feed;
 use crate::core::log::Record;
 use crate::core::window::{Slot, Stamp};
+use crate::isa::Class;
 
 impl Pipeline {
     /// Returns whether it committed anything.
@@ -55,13 +55,14 @@ impl Pipeline {
     #[inline(always)]
     fn retire(&mut self, slot: Slot, now: Cycle) {
         let uop = &self.window[slot];
-        let route = self.routes.of(uop.step.inst.class());
-        let (entries, pc, unit) = (route.until_commit(&uop.step.inst), uop.step.pc, route.unit);
+        let (pc, class) = (uop.step.pc, uop.step.inst.class());
+        let route = self.routes.of(class);
+        let entries = route.until_commit(&uop.step.inst);
         let record = Record { committed: true, ..uop.issue_record(slot, route.kind, now) };
         self.log.write(uop.record, record);
-        if unit == Unit::Branch {
+        if class.transfers_control() {
             self.predictor.train(uop);
-        } else if unit == Unit::Store {
+        } else if class == Class::Store {
             self.drain(slot);
         }
         self.window.head += 1;

@@ -10,6 +10,7 @@ use crate::core::routes::{Barrier, Route};
 use crate::core::scheduler::Way;
 use crate::core::stores::{Extent, Store};
 use crate::core::window::{Slot, Stamp};
+use crate::isa::Class;
 
 /// Why the oldest offered instruction is held at dispatch, if it is.
 ///
@@ -84,12 +85,12 @@ impl Pipeline {
             }
             let route = self.routes.of(uop.step.inst.class());
             let entries = route.until_issue + route.until_commit(&uop.step.inst);
-            let (way, unit) = (self.scheduler.steer(route), route.unit);
+            let (way, class) = (self.scheduler.steer(route), uop.step.inst.class());
             if position >= doubtful
                 || route.barrier != Barrier::None
                 || !self.pools.have(entries)
                 || self.scheduler.room(way) == 0
-                || unit == Unit::Store && self.stores.blocker().drained > now
+                || class == Class::Store && self.stores.blocker().drained > now
             {
                 std::hint::cold_path();
                 if !self.let_in(slot, entries, way) {
@@ -99,7 +100,7 @@ impl Pipeline {
             }
             self.pools.take(entries);
             self.scheduler.take_entry(way);
-            self.enter(slot, way, unit, now);
+            self.enter(slot, way, class, now);
         }
         self.window.tail > first
     }
@@ -155,12 +156,12 @@ impl Pipeline {
 
     /// Puts an instruction that has its entries in the window, to wait for its operands.
     #[inline(always)]
-    fn enter(&mut self, slot: Slot, way: Way, unit: Unit, now: Cycle) {
+    fn enter(&mut self, slot: Slot, way: Way, class: Class, now: Cycle) {
         let [first, second, third] = self.window[slot].step.inst.sources();
         let mut operands = [first, second].map(|source| self.window.value(source));
-        let third = match unit {
-            Unit::Load => self.enter_load(slot),
-            Unit::Store => self.enter_store(slot, &mut operands[1]),
+        let third = match class {
+            Class::Store => self.enter_store(slot, &mut operands[1]),
+            _ if class.loads() => self.enter_load(slot),
             _ => third.map(|_| self.window.value(third)),
         };
         let uop = self.window.rename(slot, operands, third, Cycle(now.0 + 1));

@@ -3,7 +3,7 @@
 use cyclestack_spec::{Causes, Cycle, FlushKind, SourceError};
 
 use super::Pipeline;
-use crate::core::config::parameters::{Fetch, LINE_BYTES, Parameters, Unit};
+use crate::core::config::parameters::{Fetch, LINE_BYTES, Parameters};
 use crate::core::feed::Feed;
 use crate::core::log::Record;
 use crate::core::memory::Memory;
@@ -165,10 +165,15 @@ impl Pipeline {
             }
             let slot = self.window.slot(position);
             let uop = &mut self.window[slot];
-            match front.path {
-                _ if RIGHT && let Some(step) = feed.step(position) => uop.step = *step,
+            let (pc, len, class) = match front.path {
+                _ if RIGHT && let Some(step) = feed.step(position) => {
+                    uop.step = *step;
+                    (step.pc, step.inst.len(), step.inst.class())
+                }
                 Path::Wrong(pc) if !RIGHT && let Some(inst) = feed.inst_at(pc) => {
-                    (uop.step.pc, uop.step.inst) = (pc, *inst)
+                    uop.step.inst = *inst;
+                    uop.step.pc = pc;
+                    (pc, inst.len(), inst.class())
                 }
                 // With nothing to fetch, it stops until a flush.
                 _ => {
@@ -176,8 +181,7 @@ impl Pipeline {
                     front.resumes = Cycle::NEVER;
                     break true;
                 }
-            }
-            let (pc, len) = (uop.step.pc, uop.step.inst.len());
+            };
             if !front.has_bytes(pc, len, position == first, &mut self.memory, now) {
                 break true;
             }
@@ -188,18 +192,17 @@ impl Pipeline {
             if !RIGHT {
                 front.path = Path::Wrong(pc.wrapping_add(len));
             }
-            let route = self.routes.of(uop.step.inst.class());
-            if !route.steers {
+            if !class.transfers_control() && !class.is_system() {
                 continue;
             }
-            if route.unit == Unit::Branch {
+            if class.transfers_control() {
                 let prediction = self.predictor.predict(position - 1, &uop.step);
                 front.steer(uop, prediction, &self.core.fetch, now);
                 if !matches!(prediction, Prediction::FallThrough) {
                     break true;
                 }
-            } else {
-                (uop.flush, front.path) = (route.flush, Path::Wrong(pc.wrapping_add(len)));
+            } else if let Some(flush) = self.routes.of(class).flush {
+                (uop.flush, front.path) = (Some(flush), Path::Wrong(pc.wrapping_add(len)));
             }
             if RIGHT && matches!(front.path, Path::Wrong(_)) {
                 break false;

@@ -77,22 +77,25 @@ impl Pipeline {
             self.retry(slot);
             return true;
         }
-        let route = self.routes.of(uop.step.inst.class());
-        let (unit, done) = (route.unit, Cycle(now.0 + u64::from(route.latency)));
-        if !matches!(unit, Unit::Divide | Unit::FloatDivide | Unit::Load | Unit::Store) {
+        let class = uop.step.inst.class();
+        let route = self.routes.of(class);
+        let done = Cycle(now.0 + u64::from(route.latency));
+        let divides = matches!(class, Class::Div | Class::FpDiv | Class::FpSqrt);
+        if !(divides || class == Class::Store || class.loads()) {
             capacity.take(free);
             self.complete(slot, now, done);
             return true;
         }
-        let (port, done) = match unit {
-            Unit::Load if uop.on_path => (free, self.load(slot, done)),
-            Unit::Load => (free, Some(done)),
-            Unit::Store => (free, self.store(slot)),
-            _ => match self.take_divider(slot, unit, free, done) {
+        let (port, done) = if class.loads() {
+            (free, if uop.on_path { self.load(slot, done) } else { Some(done) })
+        } else if class == Class::Store {
+            (free, self.store(slot))
+        } else {
+            match self.take_divider(slot, route.unit, free, done) {
                 Divider::Taken(port) => (port, Some(done)),
                 Divider::Busy => return true,
                 Divider::Portless => return false,
-            },
+            }
         };
         capacity.take(port);
         match done {

@@ -32,13 +32,16 @@ pub(super) struct History {
 /// How each table's stretch of history is folded into `bits` bits, an outcome at a time.
 struct Folding {
     bits: u32,
+    /// So many ones, in each lane.
+    mask: Lanes,
     /// The bit at which the outcome that leaves each table's stretch lies.
     exits: Lanes,
 }
 
 impl Folding {
     fn new(bits: u32, lengths: Lanes) -> Folding {
-        Folding { bits, exits: lengths.map(|length| 1 << (u32::from(length) % bits)) }
+        let exits = lengths.map(|length| 1 << (u32::from(length) % bits));
+        Folding { bits, mask: [(1 << bits) - 1; TABLES], exits }
     }
 
     /// `leaving` is all ones for a taken outcome.
@@ -46,7 +49,7 @@ impl Folding {
     fn push(&self, folds: Lanes, entering: bool, leaving: Lanes) -> Lanes {
         array::from_fn(|t| {
             let fold = (folds[t] << 1 | u16::from(entering)) ^ (leaving[t] & self.exits[t]);
-            (fold ^ fold >> self.bits) & ((1 << self.bits) - 1)
+            (fold ^ fold >> self.bits) & self.mask[t]
         })
     }
 }
@@ -135,10 +138,10 @@ impl Tage {
     #[inline]
     pub fn predict(&self, pc: u64, history: &History) -> Lookup {
         let History { index_folds, tag_folds, .. } = history;
-        let (address, mask) = (pc >> 1, (1 << self.index.bits) - 1);
+        let (address, mask) = (pc >> 1, self.index.mask);
         let scrambled = (address ^ address >> self.index.bits) as u16;
         let indices: Lanes =
-            array::from_fn(|t| self.starts[t] | (scrambled ^ index_folds[t]) & mask);
+            array::from_fn(|t| self.starts[t] | (scrambled ^ index_folds[t]) & mask[t]);
         let tags: Lanes =
             array::from_fn(|t| (address as u16 ^ tag_folds[t] ^ tag_folds[t] >> 3) & TAG_MASK);
         let entry = |table: usize| &self.entries[usize::from(indices[table])];
