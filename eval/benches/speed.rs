@@ -8,7 +8,7 @@ use cyclestack_model::trace::{KanataWriter, Trace, TraceOptions};
 use cyclestack_model::{CoreConfig, Environment, Output, Program, Simulation, Span, emulate};
 use cyclestack_policies::{Period, Policies, Sampling};
 use cyclestack_spec::{
-    Execution, Lifetime, Machine, SignalBatch, Sink, Source, SourceError, Stacks, Wiring,
+    Execution, Lifetime, Machine, Run, SignalBatch, Sink, Source, SourceError, Stacks, Wiring,
 };
 
 const INSTRUCTIONS: u64 = 200_000;
@@ -114,17 +114,14 @@ fn main() -> Result<(), SourceError> {
     signals(&execution, |batch| batches.push(batch));
     (sampling.periods, sampling.seeds) =
         (Period::new(100.0).into_iter().collect(), (0..10).collect());
+    let runs = Run::all(&batches);
     let mut policies = group(&mut criterion, "policy", INSTRUCTIONS);
     for policy in Policies::builtin().all() {
+        let samplings = [(policy.about().stages[0], sampling.clone())];
         policies.bench_function(policy.label(), |b| {
             b.iter(|| {
-                let mut sampler =
-                    policy.sampler(&execution.machine, policy.about().stages[0], &sampling);
-                batches
-                    .iter()
-                    .try_for_each(|batch| sampler.accept(batch))
-                    .and_then(|()| sampler.finish())
-                    .unwrap()
+                let mut sampler = policy.sampler(&execution.machine, &samplings);
+                sampler.accept(&runs).and_then(|()| sampler.finish()).unwrap()
             });
         });
     }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use cyclestack_model::trace::{KanataWriter, Trace, TraceOptions};
 use cyclestack_model::{Environment, Output};
 use cyclestack_policies::{Policies, Sampling};
-use cyclestack_spec::{Execution, Shares, Source, Stacks, Stage, Wiring};
+use cyclestack_spec::{Execution, Shares, Source, Stacks, Stage};
 
 /// A world with no writable folder, and limits that keep a run short.
 pub fn sandbox() -> Environment {
@@ -45,14 +45,11 @@ fn read(bytes: Vec<u8>, options: TraceOptions) -> Result<Execution, String> {
 pub fn check_execution(execution: &mut Execution) -> Stacks {
     execution.check().unwrap();
     let stacks = Stacks::of(execution).unwrap();
-    let mut wiring = Wiring::new(&execution.machine);
-    let signals = [wiring.accept(&execution.lifetimes), wiring.finish()];
     let policies = Policies::builtin();
     for (name, stage) in [("dip", Stage::Dispatch), ("tip", Stage::Commit)] {
         let policy = policies.named(name).unwrap();
-        let mut sampler = policy.sampler(&execution.machine, stage, &Sampling::default());
-        signals.iter().for_each(|batch| sampler.accept(batch).unwrap());
-        let seen = sampler.finish().unwrap().census().profile();
+        let sampler = policy.sampler(&execution.machine, &[(stage, Sampling::default())]);
+        let seen = sampler.run(execution).unwrap()[0].census().profile();
         let shares = |profile| Shares::new(profile, policy.about().exact.unwrap(), stacks.code());
         let bias = shares(&seen).error(&shares(stacks.at(stage)));
         assert!(bias < 1e-12, "{name} has a bias of {bias} on {execution:#?}");

@@ -62,10 +62,10 @@ impl AnyPolicy {
         self.policy.storage(machine)
     }
 
-    /// Hardware that samples an execution of `machine`, with triggers in the time of `stage`.
+    /// Hardware that samples an execution of `machine`, with triggers in the time of each stage.
     #[doc(hidden)]
-    pub fn sampler(&self, machine: &Machine, stage: Stage, sampling: &Sampling) -> Sampler {
-        self.policy.sampler(machine, stage, sampling)
+    pub fn sampler(&self, machine: &Machine, samplings: &[(Stage, Sampling)]) -> Sampler {
+        self.policy.sampler(machine, samplings)
     }
 
     /// Hardware that counts what its trigger counts, if that is ops.
@@ -122,7 +122,7 @@ trait Erased: Send + Sync {
     fn parameters(&self) -> Vec<Parameter>;
     fn with(&self, name: &str, value: &str) -> Result<AnyPolicy, ParameterError>;
     fn storage(&self, machine: &Machine) -> Storage;
-    fn sampler(&self, machine: &Machine, stage: Stage, sampling: &Sampling) -> Sampler;
+    fn sampler(&self, machine: &Machine, samplings: &[(Stage, Sampling)]) -> Sampler;
     fn op_counter(&self, stage: Stage) -> OpCounter;
     fn recorder(
         &self,
@@ -150,8 +150,8 @@ impl<P: Policy> Erased for P {
         Storage::of(self, machine)
     }
 
-    fn sampler(&self, machine: &Machine, stage: Stage, sampling: &Sampling) -> Sampler {
-        Sampler::sampling(self.clone(), machine, stage, sampling)
+    fn sampler(&self, machine: &Machine, samplings: &[(Stage, Sampling)]) -> Sampler {
+        Sampler::sampling(self.clone(), machine, samplings)
     }
 
     fn op_counter(&self, stage: Stage) -> OpCounter {

@@ -85,6 +85,12 @@ impl Lifetime {
         self.fate == Fate::Committed
     }
 
+    /// Whether it committed and caused no flush, as most do.
+    #[inline]
+    pub(crate) fn is_plain(&self) -> bool {
+        self.committed() && self.flush.is_none() && self.redirect.is_none()
+    }
+
     /// The kind of flush that it caused, in the window or else in the front end.
     #[inline]
     pub fn flush_kind(&self) -> Option<FlushKind> {
@@ -94,6 +100,9 @@ impl Lifetime {
     /// This attempt's events, with those that its flushes imply.
     #[inline]
     pub fn all_events(&self) -> Causes {
+        if self.flush_kind().is_none() {
+            return self.events;
+        }
         let implied = |kind: Option<FlushKind>| match kind {
             Some(kind) => Causes::EVENTS & kind.cause(),
             None => Causes::NONE,
@@ -121,11 +130,13 @@ impl Lifetime {
     /// The resources that refuse it in `cycle`, and the next cycle in which that set changes.
     #[inline]
     pub fn refused_in(&self, cycle: Cycle) -> (Causes, Cycle) {
-        self.refused_until()
-            .filter(|&(_, until)| cycle < until)
-            .fold((Causes::NONE, Cycle::NEVER), |(causes, change), (resource, until)| {
-                (causes | resource, change.min(until))
-            })
+        let (mut causes, mut change) = (Causes::NONE, Cycle::NEVER);
+        if self.refusals != Refusals::NONE {
+            for (resource, until) in self.refused_until().filter(|&(_, until)| cycle < until) {
+                (causes, change) = (causes | resource, change.min(until));
+            }
+        }
+        (causes, change)
     }
 }
 

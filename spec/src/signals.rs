@@ -131,6 +131,8 @@ pub struct Signals<'a> {
     pub oldest: Option<Pc>,
     /// The flush at the end of the cycle. Of two, the older wins.
     pub flush: Option<Announced>,
+    /// The low bits of a [`Position`] that the machine leaves unused.
+    pub(crate) unused_bits: u32,
 }
 
 impl Signals<'_> {
@@ -143,7 +145,15 @@ impl Signals<'_> {
             && self.flush.is_none()
     }
 
+    /// As [`Position::index`], and quicker.
+    #[doc(hidden)]
+    #[inline]
+    pub fn index_of(&self, position: Position) -> usize {
+        (position.0 >> self.unused_bits) as usize
+    }
+
     /// The same wires in another cycle of a run of identical ones.
+    #[doc(hidden)]
     #[inline]
     pub fn at(&self, now: Cycle) -> Self {
         Signals { now, ..*self }
@@ -153,7 +163,7 @@ impl Signals<'_> {
     #[inline]
     pub fn commit_of(&self, position: Position) -> Option<&Committed> {
         let first = self.committed.first()?.position;
-        self.committed.get(Position(position.0.wrapping_sub(first.0)).index(self.machine))
+        self.committed.get(self.index_of(Position(position.0.wrapping_sub(first.0))))
     }
 
     /// This cycle's flush, if it removes `position`, occupied or not. The answer holds for a
@@ -167,6 +177,6 @@ impl Signals<'_> {
     /// The position of the youngest instruction in the window; none if it is empty.
     #[inline]
     pub fn youngest(&self) -> Option<Position> {
-        self.oldest.map(|_| Position(self.tail.0.wrapping_sub(Position::new(1, self.machine).0)))
+        self.oldest.map(|_| Position(self.tail.0.wrapping_sub(1 << self.unused_bits)))
     }
 }

@@ -1,7 +1,5 @@
 //! Which lists of lifetimes are executions. The rule and the signals are defined on these alone.
 
-use std::collections::VecDeque;
-
 use crate::{Causes, Cycle, Execution, FlushKind, Lifetime, Machine, Pc};
 
 /// A way in which a list of lifetimes is not an execution.
@@ -82,11 +80,12 @@ impl From<Flaw> for IllFormed {
 #[derive(Clone, Debug)]
 pub struct Checker {
     machine: Machine,
+    last_address: Pc,
     fetched: Cycle,
     dispatch: Group,
     commit: Group,
-    /// When the committed records in the window leave it.
-    committing: VecDeque<Cycle>,
+    /// When the latest committed records leave the window: at least all that are still in it.
+    committing: Vec<Cycle>,
     /// When the squashed records in the window leave it.
     doomed: Vec<Cycle>,
     /// The flushes that records so far have yet to announce, the soonest last.
@@ -128,10 +127,11 @@ impl Checker {
         require(sound, Flaw::Machine)?;
         Ok(Checker {
             machine: *machine,
+            last_address: Pc(u64::MAX >> (u64::BITS - machine.address_bits)),
             fetched: Cycle(0),
             dispatch: Group::default(),
             commit: Group::default(),
-            committing: VecDeque::new(),
+            committing: Vec::new(),
             doomed: Vec::new(),
             flushes: Vec::new(),
             squashed: 0,
@@ -142,6 +142,17 @@ impl Checker {
     /// Checks the next record.
     #[inline]
     pub fn check(&mut self, life: &Lifetime) -> Result<(), IllFormed> {
+        // The compiler makes a far shorter copy of the checks for the usual record.
+        if life.is_plain() { self.check_all(life) } else { self.check_unusual(life) }
+    }
+
+    #[inline(never)]
+    fn check_unusual(&mut self, life: &Lifetime) -> Result<(), IllFormed> {
+        self.check_all(life)
+    }
+
+    #[inline(always)]
+    fn check_all(&mut self, life: &Lifetime) -> Result<(), IllFormed> {
         (self.alone(life))
             .and_then(|()| self.in_order(life))
             .and_then(|()| self.against_flushes(life))
@@ -154,16 +165,18 @@ impl Checker {
         Ok(require(self.squashed == 0, Flaw::SquashedEnd)?)
     }
 
-    #[inline]
+    #[inline(always)]
     fn alone(&self, life: &Lifetime) -> Result<(), Flaw> {
-        require(u64::BITS - life.pc.0.leading_zeros() <= self.machine.address_bits, Flaw::Address)?;
+        require(life.pc <= self.last_address, Flaw::Address)?;
         require(Causes::EVENTS.contains(life.events), Flaw::Events)?;
-        let furthest = life.dispatched.known().or(life.arrived.known()).unwrap_or(life.fetched);
+        let furthest = match life.committed() {
+            true => life.dispatched,
+            false => life.dispatched.known().or(life.arrived.known()).unwrap_or(life.fetched),
+        };
         let ordered = life.fetched <= life.arrived
             && life.arrived <= life.dispatched
             && furthest <= life.left
-            && life.left <= Cycle::LAST
-            && (life.dispatched != Cycle::NEVER || !life.committed());
+            && life.left <= Cycle::LAST;
         require(ordered, Flaw::Stages)?;
         require(life.redirect != Some(FlushKind::Replay), Flaw::Flush)?;
         let Some(flush) = life.flush else { return Ok(()) };
@@ -175,7 +188,7 @@ impl Checker {
         require(possible && (life.dispatched..=latest).contains(&flush.at), Flaw::Flush)
     }
 
-    #[inline]
+    #[inline(always)]
     fn in_order(&mut self, life: &Lifetime) -> Result<(), Flaw> {
         require(self.fetched <= life.fetched, Flaw::FetchOrder)?;
         self.fetched = life.fetched;
@@ -190,19 +203,32 @@ impl Checker {
         while self.doomed.pop_if(|left| *left < life.dispatched).is_some() {}
         if life.committed() {
             self.commit.join(life.left, self.machine.commit_width, Flaw::CommitOrder)?;
-            self.committing.push_back(life.left);
+            if self.committing.len() == self.committing.capacity() {
+                self.forget_departed();
+            }
+            self.committing.push(life.left);
         } else {
             self.doomed.push(life.left);
         }
-        // Departed records are dropped lazily: only when the window seems too full, or in bulk.
-        let (held, window) = (self.committing.len() + self.doomed.len(), self.machine.window);
-        if held > window as usize || held.is_multiple_of(1024) {
-            while self.committing.pop_front_if(|left| *left < life.dispatched).is_some() {}
-        }
-        require(self.committing.len() + self.doomed.len() <= window as usize, Flaw::Window)
+        // Commit is in order, so it is enough that the youngest record without a place has left.
+        let records = self.committing.len() + self.doomed.len();
+        let Some(surplus) = records.checked_sub(self.machine.window as usize + 1) else {
+            return Ok(());
+        };
+        require(
+            self.committing.get(surplus).is_some_and(|&left| left < life.dispatched),
+            Flaw::Window,
+        )
     }
 
-    #[inline]
+    #[cold]
+    fn forget_departed(&mut self) {
+        self.committing
+            .drain(..self.committing.partition_point(|&left| left < self.dispatch.cycle));
+        self.committing.reserve(4 * self.committing.len() + 64);
+    }
+
+    #[inline(always)]
     fn against_flushes(&mut self, life: &Lifetime) -> Result<(), Flaw> {
         if life.arrived != Cycle::NEVER {
             while self.flushes.pop_if(|at| *at < life.arrived).is_some() {}
@@ -221,7 +247,9 @@ impl Checker {
             let first = replay.map_or(older, |replay| replay.at.min(older));
             require(life.arrived == Cycle::NEVER || life.left == first, Flaw::Squash)?;
         }
-        self.flushes.extend(life.flush.map(|flush| flush.at));
+        if let Some(flush) = life.flush {
+            self.flushes.push(flush.at);
+        }
         Ok(())
     }
 }

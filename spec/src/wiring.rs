@@ -20,6 +20,13 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
+    /// The cycles of these batches, in order.
+    pub fn all(batches: &[SignalBatch]) -> Vec<Run<'_>> {
+        let mut runs = Vec::with_capacity(batches.iter().map(|batch| batch.runs.len()).sum());
+        batches.iter().for_each(|batch| runs.extend(batch.runs()));
+        runs
+    }
+
     /// Whether the cycles are part of a stage's time, so that triggers may fire in them.
     #[inline]
     pub fn within(&self, stage: Stage) -> bool {
@@ -63,6 +70,7 @@ impl SignalBatch {
         }
         let (mut fetched, mut dispatched) = (&self.fetched[..], &self.dispatched[..]);
         let (mut committed, mut flushes) = (&self.committed[..], self.flushes.iter());
+        let unused_bits = u32::BITS - self.machine.position_bits();
         self.runs.iter().map(move |run| Run {
             signals: Signals {
                 machine: &self.machine,
@@ -75,6 +83,7 @@ impl SignalBatch {
                 head: run.head,
                 oldest: run.oldest,
                 flush: if run.flush { flushes.next().copied() } else { None },
+                unused_bits,
             },
             cycles: run.cycles,
             timed: run.timed,
@@ -90,7 +99,7 @@ struct Queue<T> {
     past: usize,
 }
 
-impl<T> Queue<T> {
+impl<T: Copy> Queue<T> {
     fn new() -> Queue<T> {
         Queue { cycles: Vec::new(), items: Vec::new(), past: 0 }
     }
@@ -110,16 +119,17 @@ impl<T> Queue<T> {
     #[inline]
     fn advance(&mut self, now: Cycle) -> &[T] {
         let first = self.past;
-        while self.next_cycle() == now {
-            self.past += 1;
-        }
+        self.past += self.cycles[first..].iter().take_while(|&&cycle| cycle == now).count();
         &self.items[first..self.past]
     }
 
     fn take_past(&mut self) -> Vec<T> {
         let past = std::mem::take(&mut self.past);
         self.cycles.drain(..past);
-        self.items.drain(..past).collect()
+        let mut rest = Vec::with_capacity(self.items.capacity());
+        rest.extend_from_slice(&self.items[past..]);
+        self.items.truncate(past);
+        std::mem::replace(&mut self.items, rest)
     }
 }
 
@@ -147,6 +157,8 @@ struct Pending {
 /// Turns the records of a well-formed execution into [`Signals`].
 pub struct Wiring {
     machine: Machine,
+    /// The second position.
+    stride: Position,
     // What is known of the records so far.
     records: u64,
     commits: u64,
@@ -169,7 +181,10 @@ pub struct Wiring {
     flushes: BinaryHeap<Reverse<Pending>>,
     // The processor at `now`.
     now: Cycle,
-    window: VecDeque<Pc>,
+    /// The addresses of the instructions that have dispatched and are not squashed, but for the
+    /// first so many that are `forgotten`.
+    window: Vec<Pc>,
+    forgotten: u64,
     committed: u64,
 }
 
@@ -178,6 +193,7 @@ impl Wiring {
     pub fn new(machine: &Machine) -> Wiring {
         Wiring {
             machine: *machine,
+            stride: Position::new(1, machine),
             records: 0,
             commits: 0,
             doomed: Vec::new(),
@@ -192,7 +208,8 @@ impl Wiring {
             holds: VecDeque::new(),
             flushes: BinaryHeap::new(),
             now: Cycle::NEVER,
-            window: VecDeque::new(),
+            window: Vec::new(),
+            forgotten: 0,
             committed: 0,
         }
     }
@@ -208,6 +225,12 @@ impl Wiring {
         let (last, [_, committed]) = self.last;
         self.flushes.retain(|Reverse(flush)| flush.record != last);
         self.emit_until(committed + 1)
+    }
+
+    /// As [`Position::new`].
+    #[inline]
+    fn position(&self, older: u64) -> Position {
+        Position(self.stride.0.wrapping_mul(older as u32))
     }
 
     #[inline]
@@ -232,7 +255,7 @@ impl Wiring {
         }
         while self.doomed.pop_if(|left| *left < life.dispatched).is_some() {}
         let older = self.commits + self.doomed.len() as u64;
-        let position = Position::new(older, &self.machine);
+        let position = self.position(older);
         self.dispatches.push(life.dispatched, Dispatched { pc, tag, position, kind: life.kind });
         let events = life.all_events() | carried;
         if life.committed() {
@@ -277,6 +300,8 @@ impl Wiring {
             self.now = self.now + run.cycles;
             runs.push(run);
         }
+        self.window.drain(..(self.committed - self.forgotten) as usize);
+        self.forgotten = self.committed;
         SignalBatch {
             machine: self.machine,
             runs,
@@ -293,11 +318,8 @@ impl Wiring {
         let fetched = self.fetches.advance(now).len() as u32;
         let entering = self.dispatches.advance(now);
         let dispatched = entering.len() as u32;
-        entering.iter().for_each(|op| self.window.push_back(op.pc));
+        self.window.extend(entering.iter().map(|op| op.pc));
         let committed = self.commit_queue.advance(now).len() as u32;
-        for _ in 0..committed {
-            self.window.pop_front();
-        }
         self.committed += u64::from(committed);
 
         while self.holds.pop_front_if(|hold| hold.until <= now).is_some() {}
@@ -310,9 +332,9 @@ impl Wiring {
             now,
             cycles: 1,
             held: held.filter(|_| dispatched < self.machine.width),
-            oldest: self.window.front().copied(),
-            tail: Position::new(self.committed + self.window.len() as u64, &self.machine),
-            head: Position::new(self.committed, &self.machine),
+            oldest: self.window.get((self.committed - self.forgotten) as usize).copied(),
+            tail: self.position(self.forgotten + self.window.len() as u64),
+            head: self.position(self.committed),
             fetched,
             dispatched,
             committed,
@@ -338,7 +360,7 @@ impl Wiring {
 
     /// Takes this cycle's flushes, and carries out the oldest.
     fn announce(&mut self) -> Option<Announced> {
-        let in_flight = self.committed + self.window.len() as u64;
+        let in_flight = self.forgotten + self.window.len() as u64;
         let mut oldest = None;
         while let Some(&Reverse(flush)) = self.flushes.peek().filter(|Reverse(f)| f.at <= self.now)
         {
@@ -349,11 +371,11 @@ impl Wiring {
         }
         let Pending { older, kind, pc, events, front_end, .. } = oldest?;
         let kept = older + u64::from(kind != FlushKind::Replay);
-        self.window.truncate(kept.saturating_sub(self.committed) as usize);
-        let cause = (older >= self.committed).then(|| Position::new(older, &self.machine));
+        self.window.truncate((kept.max(self.committed) - self.forgotten) as usize);
+        let cause = (older >= self.committed).then(|| self.position(older));
         Some(Announced {
             kind,
-            first_removed: Position::new(kept, &self.machine),
+            first_removed: self.position(kept),
             cause,
             pc,
             events: if cause.is_some() { Causes::EVENTS & kind.cause() } else { events },

@@ -65,7 +65,7 @@ impl Args {
         let (mut run, mut around) =
             (input.open()?.with_threads(self.jobs.get()), Around::new(self.cycles.clone()));
         let Passed { stacks, results } =
-            pass_beside(&mut run, &mut around, self.jobs.get(), |machine| {
+            pass_beside(&mut run, Some(&mut around), self.jobs.get(), |machine| {
                 let watchers = experiment.lanes().map(|(policy, stage)| {
                     policy
                         .lacks(machine)

@@ -6,7 +6,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
 use cyclestack_policies::Unit;
-use cyclestack_spec::SignalBatch;
+use cyclestack_spec::{Run, SignalBatch};
 
 use crate::error::{Error, Result};
 
@@ -32,9 +32,8 @@ struct Worker<T> {
 }
 
 fn accept<T>(units: &mut Share<Unit<T>>, bundle: &[SignalBatch]) -> Result<()> {
-    Ok(units
-        .iter_mut()
-        .try_for_each(|(_, unit)| bundle.iter().try_for_each(|batch| unit.accept(batch)))?)
+    let runs = if units.is_empty() { Vec::new() } else { Run::all(bundle) };
+    Ok(units.iter_mut().try_for_each(|(_, unit)| unit.accept(&runs))?)
 }
 
 fn finish<T>(units: Share<Unit<T>>) -> Result<Share<T>> {

@@ -175,13 +175,15 @@ impl Experiment {
 
     /// Each policy with each stage at which it is rated.
     pub(crate) fn lanes(&self) -> impl Iterator<Item = (&AnyPolicy, Stage)> {
-        let lanes = self.policies.iter().flat_map(|policy| {
-            let stages = policy.about().stages.iter().filter(|stage| self.stages.contains(stage));
-            stages.map(move |&stage| (policy, stage))
-        });
-        lanes.filter(|&(policy, stage)| {
-            let listed = |(label, at): &(String, Stage)| label == policy.label() && *at == stage;
-            self.only.as_ref().is_none_or(|only| only.iter().any(listed))
+        let lanes = |policy| self.stages_of(policy).map(move |stage| (policy, stage));
+        self.policies.iter().flat_map(lanes)
+    }
+
+    fn stages_of(&self, policy: &AnyPolicy) -> impl Iterator<Item = Stage> {
+        policy.about().stages.iter().copied().filter(|stage| {
+            let listed = |(label, at): &(String, Stage)| label == policy.label() && at == stage;
+            self.stages.contains(stage)
+                && self.only.as_ref().is_none_or(|only| only.iter().any(listed))
         })
     }
 
@@ -236,6 +238,24 @@ impl Experiment {
         })
     }
 
+    /// How to sample a stage in which a policy has `counts` cycles or ops.
+    fn sampling(&self, counts: u64) -> Sampling {
+        let mut sampling = Sampling::default();
+        sampling.periods = self.rates.iter().map(|&rate| self.period(rate, counts)).collect();
+        sampling.seeds = self.seeds.clone().collect();
+        (sampling.trigger, sampling.collisions) = (self.trigger, self.collisions);
+        sampling
+    }
+
+    /// What each policy sampled, as one entry for each of [`Experiment::lanes`].
+    fn by_lane(&self, by_policy: Vec<Option<Vec<Sampled>>>) -> Vec<Option<Sampled>> {
+        let lanes = self.policies.iter().zip(by_policy).flat_map(|(policy, sampled)| {
+            let mut sampled = sampled.into_iter().flatten();
+            self.stages_of(policy).map(move |_| sampled.next())
+        });
+        lanes.collect()
+    }
+
     /// Plays `source`: once, or if a period follows from a number of samples, first to count.
     pub(crate) fn observe(
         &self,
@@ -243,21 +263,21 @@ impl Experiment {
         threads: NonZeroUsize,
     ) -> Result<Observation> {
         let samplers = |machine: &Machine, counts: &[u64]| {
-            let sampler = |((policy, stage), &counts): ((&AnyPolicy, Stage), &u64)| {
-                let mut sampling = Sampling::default();
-                sampling.periods =
-                    self.rates.iter().map(|&rate| self.period(rate, counts)).collect();
-                sampling.seeds = self.seeds.clone().collect();
-                (sampling.trigger, sampling.collisions) = (self.trigger, self.collisions);
-                policy.lacks(machine).is_none().then(|| policy.sampler(machine, stage, &sampling))
+            let mut counts = counts.iter();
+            let sampler = |policy: &AnyPolicy| {
+                let lanes = self.stages_of(policy).zip(counts.by_ref());
+                let samplings: Vec<_> =
+                    lanes.map(|(stage, &counts)| (stage, self.sampling(counts))).collect();
+                let runs = !samplings.is_empty() && policy.lacks(machine).is_none();
+                runs.then(|| policy.sampler(machine, &samplings))
             };
-            self.lanes().zip(counts).map(sampler).collect()
+            self.policies.iter().map(sampler).collect()
         };
         if self.rates.iter().all(|rate| matches!(rate, Rate::Period(_))) {
             let uncounted = vec![0; self.lanes().count()];
             let Passed { stacks, results } =
                 pass(source, threads, |machine| samplers(machine, &uncounted))?;
-            return Ok(Observation { stacks, sampled: results });
+            return Ok(Observation { stacks, sampled: self.by_lane(results) });
         }
         if !source.restartable() {
             return Err(Error::new(
@@ -275,7 +295,8 @@ impl Experiment {
         let cycles = |stage| *stacks.time(stage).end() - *stacks.time(stage).start() + 1;
         let counts: Vec<u64> =
             self.lanes().zip(ops).map(|((_, stage), ops)| ops.unwrap_or(cycles(stage))).collect();
-        let sampled = pass::again(source, threads, |machine| samplers(machine, &counts))?;
+        let sampled =
+            self.by_lane(pass::again(source, threads, |machine| samplers(machine, &counts))?);
         if sampled.iter().zip(counts).any(|(sampled, counts)| {
             sampled.as_ref().is_some_and(|s| s.census().triggers() != counts)
         }) {

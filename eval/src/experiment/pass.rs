@@ -22,16 +22,13 @@ pub(crate) fn pass<T: Send + 'static>(
     threads: NonZeroUsize,
     build: impl Fn(&Machine) -> Vec<Option<Unit<T>>>,
 ) -> Result<Passed<T>> {
-    let mut pass = Pass { first: Reference::default(), build, threads, hardware: None };
-    source.play(&mut pass)?;
-    let stacks = pass.first.finish()?;
-    Ok(Passed { stacks, results: finish(pass.hardware)? })
+    pass_beside(source, None, threads, build)
 }
 
 /// As [`pass`], and `beside` is given the records too, once they have been checked.
 pub(crate) fn pass_beside<T: Send + 'static>(
     source: &mut dyn Source,
-    beside: &mut dyn Sink,
+    beside: Option<&mut dyn Sink>,
     threads: NonZeroUsize,
     build: impl Fn(&Machine) -> Vec<Option<Unit<T>>>,
 ) -> Result<Passed<T>> {
@@ -86,15 +83,17 @@ impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Unit<T>>>, T: Send + 'static> Sink f
     }
 }
 
-struct Both<'a>(Reference, &'a mut dyn Sink);
+struct Both<'a>(Reference, Option<&'a mut dyn Sink>);
 
 impl Sink for Both<'_> {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
-        self.0.start(machine).and_then(|()| self.1.start(machine))
+        self.0.start(machine)?;
+        self.1.iter_mut().try_for_each(|beside| beside.start(machine))
     }
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        self.0.accept(lifetimes).and_then(|()| self.1.accept(lifetimes))
+        self.0.accept(lifetimes)?;
+        self.1.iter_mut().try_for_each(|beside| beside.accept(lifetimes))
     }
 }
 

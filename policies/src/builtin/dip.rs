@@ -59,7 +59,7 @@ impl Policy for Dip {
         buffer_parameter(parameters, &mut self.buffer);
     }
 
-    #[inline]
+    #[inline(always)]
     fn arm(&self, last_flush: &LastFlush, signals: &Signals, _: usize) -> Slots {
         let mut slots = Slots::new();
         for op in signals.dispatched {
@@ -74,7 +74,7 @@ impl Policy for Dip {
         slots
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&self, _: &LastFlush, slots: &mut Slots, signals: &Signals) -> Wait {
         let mut oldest = None;
         for slot in slots.iter_mut() {
@@ -82,16 +82,20 @@ impl Policy for Dip {
                 slot.causes = flush.cause().into();
             }
             oldest = oldest.or(slot.owner.wait());
+            // Commit is in order, so only a flush can reach the slots after one that waits.
+            if oldest.is_some() && signals.flush.is_none() {
+                break;
+            }
         }
         oldest.unwrap_or(Wait::Done)
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&self, last_flush: &mut LastFlush, signals: &Signals) {
         last_flush.observe(signals, Causes::NONE);
     }
 
-    #[inline]
+    #[inline(always)]
     fn attribute(&self, slots: &Slots, machine: &Machine, charges: &mut Charges) {
         for (index, &Slot { owner: Owner { state, pc, events, .. }, causes }) in
             slots.iter().enumerate()

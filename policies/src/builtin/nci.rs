@@ -56,12 +56,12 @@ impl Policy for Nci {
         buffer_parameter(parameters, &mut self.buffer);
     }
 
-    #[inline]
+    #[inline(always)]
     fn arm(&self, (): &(), _: &Signals, _: usize) -> Group {
         Group::new()
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&self, (): &(), group: &mut Group, signals: &Signals) -> Wait {
         for op in signals.committed.iter().take(self.capacity(signals.machine) as usize) {
             group.push(op.pc);
@@ -69,7 +69,7 @@ impl Policy for Nci {
         if group.is_empty() { Wait::Commit } else { Wait::Done }
     }
 
-    #[inline]
+    #[inline(always)]
     fn attribute(&self, group: &Group, _: &Machine, charges: &mut Charges) {
         for (index, &pc) in group.iter().enumerate() {
             charges.instruction(pc, commit_share(index, group.len()));

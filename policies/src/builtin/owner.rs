@@ -15,14 +15,14 @@ pub(crate) struct Owner {
 
 impl Owner {
     /// Whoever commits from `position`.
-    #[inline]
+    #[inline(always)]
     pub fn at(state: State, position: Position) -> Owner {
         Owner { state, position, ..Owner::default() }
     }
 
     /// Takes in one cycle, and keeps `kept` of the owner's events. A flush that removes the
     /// position hands it to the flush's cause, and its kind is returned.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, signals: &Signals, kept: Causes) -> Option<FlushKind> {
         if self.pc.is_some() {
             return None;
@@ -44,7 +44,7 @@ impl Owner {
     }
 
     /// What it waits for; nothing once the owner is known.
-    #[inline]
+    #[inline(always)]
     pub fn wait(&self) -> Option<Wait> {
         self.pc.is_none().then_some(Wait::CommitOf(self.position))
     }
@@ -67,7 +67,7 @@ pub(crate) struct LastFlush {
 
 impl LastFlush {
     /// A flush sets the record, and the next dispatch clears it.
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, signals: &Signals, kept: Causes) {
         if let Some(flush) = signals.flush {
             *self = LastFlush { kind: Some(flush.kind), pc: flush.pc, events: flush.events & kept };
@@ -81,7 +81,7 @@ impl LastFlush {
 
     /// The owner of time that is lost in this cycle with nothing to pass, and the flush that is
     /// to blame if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn owner(&self, signals: &Signals) -> (Owner, Option<FlushKind>) {
         let kind = self.kind.filter(|_| signals.dispatched.is_empty());
         let owner = match (kind, signals.youngest()) {

@@ -64,7 +64,7 @@ fn clock(signals: &Signals) -> u32 {
 
 impl Tagging {
     /// Sets the tag on the op of this index at the site, if there is one.
-    #[inline]
+    #[inline(always)]
     fn set(&self, tag: &mut Tag, signals: &Signals, op: usize) {
         match self.site {
             Site::Fetch => tag.in_front_end = signals.fetched.get(op).map(|op| op.tag),
@@ -72,7 +72,7 @@ impl Tagging {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&self, tag: &mut Tag, signals: &Signals, op: usize) {
         if let Some(op) = signals.dispatched.get(op) {
             let cycles = if self.weight == Weight::Latency { clock(signals) } else { 0 };
@@ -85,7 +85,7 @@ impl Tagging {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn weigh(&self, tag: &Tag, last_commit: Option<u32>, signals: &Signals) -> u32 {
         let leads =
             signals.committed.first().is_some_and(|oldest| oldest.position == tag.owner.position);
@@ -152,7 +152,7 @@ impl Policy for Tagging {
         buffer_parameter(parameters, &mut self.buffer);
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&self, _: &Option<u32>, signals: &Signals) -> usize {
         match self.site {
             Site::Fetch => signals.fetched.len(),
@@ -160,14 +160,14 @@ impl Policy for Tagging {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn arm(&self, _: &Option<u32>, signals: &Signals, op: usize) -> Tag {
         let mut tag = Tag::default();
         self.set(&mut tag, signals, op);
         tag
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&self, last_commit: &Option<u32>, tag: &mut Tag, signals: &Signals) -> Wait {
         if !tag.in_window && tag.in_front_end.is_none() {
             self.set(tag, signals, 0);
@@ -194,14 +194,14 @@ impl Policy for Tagging {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&self, last_commit: &mut Option<u32>, signals: &Signals) {
         if self.weight == Weight::RetireDelay && !signals.committed.is_empty() {
             *last_commit = Some(clock(signals));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn attribute(&self, tag: &Tag, _: &Machine, charges: &mut Charges) {
         if let Owner { pc: Some(pc), events, .. } = tag.owner {
             let weight = if self.weight == Weight::One { 1 } else { tag.cycles.into() };

@@ -4,7 +4,7 @@ use cyclestack_spec::{
     About, Bits, Causes, Charges, Component, Granularity, Machine, Parameters, Policy, Signals,
     Stage, State, Wait, commit_share,
 };
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::buffer_parameter;
 use super::owner::{LastFlush, Owner};
@@ -72,17 +72,21 @@ impl Policy for Tip {
         buffer_parameter(parameters, &mut self.buffer);
     }
 
-    #[inline]
+    #[inline(always)]
     fn arm(&self, last_flush: &LastFlush, signals: &Signals, _: usize) -> Owners {
+        let mut owners = Owners::new();
         match signals.committed {
-            [] if signals.oldest.is_some() => smallvec![Owner::at(State::Stall, signals.head)],
-            [] => smallvec![last_flush.owner(signals).0],
-            [oldest, ..] if !self.whole_group => smallvec![Owner::at(State::Base, oldest.position)],
-            group => group.iter().map(|op| Owner::at(State::Base, op.position)).collect(),
+            [] if signals.oldest.is_some() => owners.push(Owner::at(State::Stall, signals.head)),
+            [] => owners.push(last_flush.owner(signals).0),
+            [oldest, ..] if !self.whole_group => {
+                owners.push(Owner::at(State::Base, oldest.position))
+            }
+            group => group.iter().for_each(|op| owners.push(Owner::at(State::Base, op.position))),
         }
+        owners
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&self, _: &LastFlush, owners: &mut Owners, signals: &Signals) -> Wait {
         for owner in owners.iter_mut() {
             owner.follow(signals, self.events);
@@ -90,12 +94,12 @@ impl Policy for Tip {
         owners.first().and_then(Owner::wait).unwrap_or(Wait::Done)
     }
 
-    #[inline]
+    #[inline(always)]
     fn observe(&self, last_flush: &mut LastFlush, signals: &Signals) {
         last_flush.observe(signals, self.events);
     }
 
-    #[inline]
+    #[inline(always)]
     fn attribute(&self, owners: &Owners, _: &Machine, charges: &mut Charges) {
         for (index, &Owner { state, pc, events, .. }) in owners.iter().enumerate() {
             if let Some(pc) = pc {

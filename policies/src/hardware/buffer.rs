@@ -2,7 +2,7 @@
 //! buffer, an interrupt when that fills, and software that decodes the records.
 
 use cyclestack_spec::{
-    About, Charges, Component, Cycle, Machine, Packed, Policy, Profile, SignalBatch, Stage,
+    About, Charges, Component, Cycle, Machine, Packed, Policy, Profile, Run, Stage,
 };
 use rustc_hash::FxHashMap;
 
@@ -51,7 +51,7 @@ impl Recorder {
             (triggers, Buffer { inherited, ..Buffer::default() })
         });
         Unit(Box::new(Buffered {
-            captures: Captures::new(policy, stage),
+            captures: Captures::new(policy, &[stage]),
             machine: *machine,
             stage,
             capacity: capacity.max(1).into(),
@@ -97,10 +97,10 @@ struct Buffered<P: Policy> {
 }
 
 impl<P: Policy> Machinery<Vec<Recording>> for Buffered<P> {
-    fn accept(&mut self, batch: &SignalBatch) -> Result<(), SamplingError> {
+    fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
         self.spans.clear();
         self.finished.clear();
-        self.captures.accept(batch, |_, span, capture| {
+        self.captures.accept(runs, |_, span, capture| {
             self.spans.push(*span);
             self.finished.push(capture.clone());
         })?;

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use cyclestack_spec::{Counter, Cycle, Policy, SignalBatch, Signals, Stage, Wait};
+use cyclestack_spec::{Counter, Cycle, Policy, Run, Signals, Stage, Wait};
 
 use super::waiting::{END, Id, Waiting};
 use super::{SamplingError, pieces};
@@ -11,13 +11,13 @@ use super::{SamplingError, pieces};
 /// The most captures that may be armed after one that is still unfinished.
 pub(super) const MAX_WAITING: u64 = 1 << 23;
 
-/// Finished captures are handed on once so many are kept: a longer loop is better predicted.
-const HAND_ON: u64 = 128;
+/// Finished captures are handed on after so many runs: a longer loop is better predicted.
+const HAND_ON: usize = 32;
 
 /// The triggers that share one capture.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Span {
-    /// The counter's value after the last of them, from 0 at the start of the stage's time.
+    /// The counter's value after the last of them, from 0 at the start of the first stage's time.
     pub end: u64,
     /// How many: one op, or a number of consecutive cycles.
     pub triggers: u64,
@@ -27,9 +27,16 @@ pub(super) struct Span {
     pub finished: Cycle,
     /// Whether it finished by itself, in an idle cycle. Each trigger then takes equally long.
     pub self_timed: bool,
+    /// For each of [`Stage::BOTH`]: whether it is sampled, and its time holds them.
+    within: [bool; 2],
 }
 
 impl Span {
+    #[inline]
+    pub fn within(&self, stage: Stage) -> bool {
+        self.within[stage as usize]
+    }
+
     /// The cycle in which the counter has this value.
     pub fn cycle_of(&self, count: u64) -> Cycle {
         Cycle(self.cycle.0 - (self.end - 1 - count))
@@ -47,6 +54,18 @@ struct Armed<C> {
     capture: C,
     /// The next capture that waits for the same thing.
     next: Id,
+}
+
+impl<C> Armed<C> {
+    #[inline(always)]
+    fn wait(&mut self, id: Id, wait: Wait, waiting: &mut Waiting, signals: &Signals, last: Cycle) {
+        match wait {
+            Wait::Done => {
+                (self.span.finished, self.span.self_timed) = (signals.now, signals.is_idle())
+            }
+            wait => self.next = waiting.add(id, wait, signals, last),
+        }
+    }
 }
 
 /// The captures from the oldest that has not been handed on: a ring that any [`Id`] indexes.
@@ -78,10 +97,11 @@ impl<C: Clone + Default> Ring<C> {
     }
 }
 
-/// One policy's registers at one stage.
+/// One policy's registers. A capture does not depend on the stage, so one serves both.
 pub(super) struct Captures<P: Policy> {
     pub policy: P,
-    stage: Stage,
+    /// Which of [`Stage::BOTH`] are sampled.
+    sampled: [bool; 2],
     counter: Counter,
     timer: u32,
     always_on: P::AlwaysOn,
@@ -91,11 +111,11 @@ pub(super) struct Captures<P: Policy> {
 }
 
 impl<P: Policy> Captures<P> {
-    pub fn new(policy: P, stage: Stage) -> Captures<P> {
+    pub fn new(policy: P, stages: &[Stage]) -> Captures<P> {
         let about = policy.about();
         Captures {
             policy,
-            stage,
+            sampled: Stage::BOTH.map(|stage| stages.contains(&stage)),
             counter: about.counter,
             timer: about.timer,
             always_on: P::AlwaysOn::default(),
@@ -105,23 +125,35 @@ impl<P: Policy> Captures<P> {
         }
     }
 
-    /// Runs through `batch`, and hands on finished captures in the order of their triggers.
+    /// Runs through `runs`, and hands on finished captures in the order of their triggers.
     pub fn accept(
         &mut self,
-        batch: &SignalBatch,
+        runs: &[Run],
         mut hand_on: impl FnMut(&P, &Span, &P::Capture),
     ) -> Result<(), SamplingError> {
         let mut woken = Vec::new();
-        for mut run in batch.runs() {
-            let within = run.within(self.stage);
-            pieces::for_each(&mut run, self.timer, |signals, cycles| {
-                self.piece(signals, cycles, within, &mut woken)
-            });
-            if self.armed.len() >= HAND_ON {
-                self.hand_on_finished(&mut hand_on)?;
+        runs.chunks(HAND_ON).try_for_each(|runs| {
+            for run in runs {
+                match run.cycles {
+                    1 => self.piece(&run.signals, 1, self.within(run), &mut woken),
+                    _ => self.idle(run, &mut woken),
+                }
             }
-        }
-        self.hand_on_finished(&mut hand_on)
+            self.hand_on_finished(&mut hand_on)
+        })
+    }
+
+    #[inline(always)]
+    fn within(&self, run: &Run) -> [bool; 2] {
+        let within = |stage: Stage| self.sampled[stage as usize] & run.within(stage);
+        [within(Stage::Dispatch), within(Stage::Commit)]
+    }
+
+    #[inline(never)]
+    fn idle(&mut self, run: &Run, woken: &mut Vec<Id>) {
+        pieces::for_each(run, self.timer, |signals, cycles| {
+            self.piece(signals, cycles, self.within(run), woken)
+        });
     }
 
     #[inline(never)]
@@ -149,30 +181,33 @@ impl<P: Policy> Captures<P> {
     }
 
     #[inline(always)]
-    fn piece(&mut self, signals: &Signals, cycles: u64, within: bool, woken: &mut Vec<Id>) {
+    fn piece(&mut self, signals: &Signals, cycles: u64, within: [bool; 2], woken: &mut Vec<Id>) {
         let last = signals.now;
         self.waiting.wake(signals, woken);
         while let Some((due, id)) = self.waiting.due(last) {
-            self.show(id, &signals.at(due), last);
+            self.show_timed(id, &signals.at(due), last);
         }
         let (captures, triggers) = match self.counter {
-            _ if !within => (0, 0),
+            _ if within == [false; 2] => (0, 0),
             Counter::Ops => (self.policy.count(&self.always_on, signals), 1),
             _ => (1, cycles),
         };
         for op in 0..captures {
             self.count += triggers;
             let id = self.armed.push();
-            let Armed { span, capture, .. } = self.armed.at(id);
-            *span = Span {
+            let armed = self.armed.at(id);
+            armed.span = Span {
                 end: self.count,
                 triggers,
                 cycle: last,
                 finished: Cycle::NEVER,
                 self_timed: false,
+                within,
             };
-            *capture = self.policy.arm(&self.always_on, signals, op);
-            self.show(id, signals, last);
+            let mut capture = self.policy.arm(&self.always_on, signals, op);
+            let wait = self.policy.advance(&self.always_on, &mut capture, signals);
+            armed.capture = capture;
+            armed.wait(id, wait, &mut self.waiting, signals, last);
         }
         while let Some(mut id) = woken.pop() {
             while id != END {
@@ -185,12 +220,16 @@ impl<P: Policy> Captures<P> {
     /// Shows a capture a cycle, and gives the next of the list that it was in.
     #[inline(always)]
     fn show(&mut self, id: Id, signals: &Signals, last: Cycle) -> Id {
-        let Armed { span, capture, next } = self.armed.at(id);
-        let rest = *next;
-        match self.policy.advance(&self.always_on, capture, signals) {
-            Wait::Done => (span.finished, span.self_timed) = (signals.now, signals.is_idle()),
-            wait => *next = self.waiting.add(id, wait, signals, last),
-        }
+        let armed = self.armed.at(id);
+        let rest = armed.next;
+        let wait = self.policy.advance(&self.always_on, &mut armed.capture, signals);
+        armed.wait(id, wait, &mut self.waiting, signals, last);
         rest
+    }
+
+    /// Few policies set timers, and the others are spared this copy of their code.
+    #[inline(never)]
+    fn show_timed(&mut self, id: Id, signals: &Signals, last: Cycle) {
+        self.show(id, signals, last);
     }
 }

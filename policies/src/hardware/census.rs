@@ -3,11 +3,17 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use cyclestack_spec::{Component, Machine, Profile, Stage};
+use cyclestack_spec::{Charges, Component, Machine, Policy, Profile, Stage};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// The entries of [`Census::recent`].
-const RECENT: usize = 1 << 13;
+use super::captures::Span;
+
+/// The fewest entries of [`Census::recent`], and how many it has for each kind of sample.
+const RECENT: usize = 1 << 8;
+const RECENT_PER_KIND: usize = 2;
+
+/// The charges of one sample.
+type Sample = [(Component, u64)];
 
 /// The samples of a policy when every possible trigger fires once.
 ///
@@ -16,9 +22,9 @@ const RECENT: usize = 1 << 13;
 pub struct Census {
     machine: Machine,
     stage: Stage,
-    kind_of: FxHashMap<Box<[(Component, u64)]>, Kind>,
-    /// A direct-mapped cache of `kind_of`, small enough to stay in the host's caches.
-    recent: Box<[Kind; RECENT]>,
+    kind_of: FxHashMap<Box<Sample>, Kind>,
+    /// A direct-mapped cache of `kind_of`. Its length is a power of two.
+    recent: Vec<Kind>,
     /// For each kind of sample: how many triggers give it, and where its charges are.
     kinds: Vec<(u64, Range<u32>)>,
     /// The charges of each kind in turn, as the policy made them.
@@ -33,13 +39,81 @@ pub struct Census {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Kind(u32);
 
+/// Finished captures after their software step, which the census then counts in one go.
+#[derive(Default)]
+pub(super) struct Gathered {
+    pub spans: Vec<Span>,
+    samples: Vec<Uncounted>,
+    /// Those of each sample in turn.
+    charges: Charges,
+}
+
+struct Uncounted {
+    /// Where its charges are in [`Gathered::charges`].
+    charges: Range<u32>,
+    hash: u32,
+    /// A guess until it is counted, and where that kind's charges are in [`Census::made`].
+    kind: Kind,
+    known: Range<u32>,
+}
+
+/// Past the end of every list of charges.
+const NOWHERE: Range<u32> = u32::MAX..u32::MAX;
+
+#[inline]
+fn indices(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
+impl Gathered {
+    #[inline(always)]
+    pub fn add<P: Policy>(
+        &mut self,
+        policy: &P,
+        machine: &Machine,
+        span: &Span,
+        capture: &P::Capture,
+    ) {
+        let start = self.charges.as_slice().len();
+        policy.attribute(capture, machine, &mut self.charges);
+        let (all, made) = (self.charges.as_slice(), &self.charges.as_slice()[start..]);
+        // A hash of the two ends needs no loop, and tells nearly all samples apart.
+        let ends = made.first().zip(made.last()).map(|((first, _), (last, weight))| {
+            let places = first.pc.0.rotate_left(24) ^ last.pc.0 ^ (made.len() as u64) << 56;
+            (places, weight ^ (last.state as u64) << 56, last.causes | first.causes)
+        });
+        let hash = ends.map_or(0, |ends| FxBuildHasher.hash_one(ends) as u32);
+        let charges = start as u32..all.len() as u32;
+        self.samples.push(Uncounted { charges, hash, kind: Kind(0), known: NOWHERE });
+        self.spans.push(*span);
+    }
+
+    /// Those whose triggers fall in the time of `stage`.
+    pub fn within(&self, stage: Stage) -> Option<Range<usize>> {
+        let within = |span: &Span| span.within(stage);
+        Some(self.spans.iter().position(within)?..self.spans.iter().rposition(within)? + 1)
+    }
+
+    /// The kind of the sample of this index, once it is counted.
+    #[inline]
+    pub fn kind(&self, index: usize) -> Kind {
+        self.samples[index].kind
+    }
+
+    pub fn clear(&mut self) {
+        self.spans.clear();
+        self.samples.clear();
+        self.charges.clear();
+    }
+}
+
 impl Census {
     pub(super) fn new(machine: &Machine, stage: Stage) -> Census {
         Census {
             machine: *machine,
             stage,
             kind_of: FxHashMap::default(),
-            recent: Box::new([Kind(0); RECENT]),
+            recent: vec![Kind(0); RECENT],
             kinds: Vec::new(),
             made: Vec::new(),
             charges: Vec::new(),
@@ -48,30 +122,39 @@ impl Census {
         }
     }
 
-    /// Counts so many triggers that give a sample with these charges.
-    #[inline]
-    pub(super) fn count(&mut self, charges: &[(Component, u64)], triggers: u64) -> Kind {
-        // A hash of the two ends needs no loop, and tells nearly all samples apart.
-        let ends = charges.first().zip(charges.last()).map(|((first, _), (last, weight))| {
-            (first.pc.0.rotate_left(24) ^ last.pc.0, *weight, last.state, last.causes)
-        });
-        let entry = ends.map_or(0, |ends| FxBuildHasher.hash_one(ends) as usize % RECENT);
-        let guess = self.kinds.get(self.recent[entry].0 as usize);
-        if guess.is_none_or(|(_, at)| self.made[at.start as usize..at.end as usize] != *charges) {
-            self.recent[entry] = self.look_up(charges);
+    /// Counts a range of the samples that are `gathered`, and notes the kind of each.
+    pub(super) fn count(&mut self, gathered: &mut Gathered, range: Range<usize>) {
+        let (samples, spans) = (&mut gathered.samples[range.clone()], &gathered.spans[range]);
+        let entries = (self.kinds.len() * RECENT_PER_KIND).next_power_of_two();
+        if entries > self.recent.len() {
+            self.recent.resize(entries, Kind(0));
         }
-        let kind = self.recent[entry];
-        self.kinds[kind.0 as usize].0 += triggers;
-        kind
+        let (charges, mask) = (gathered.charges.as_slice(), self.recent.len() - 1);
+        // The tables outgrow the host's caches. In loops without a branch, the misses overlap.
+        for sample in samples.iter_mut() {
+            sample.kind = self.recent[sample.hash as usize & mask];
+        }
+        for sample in samples.iter_mut() {
+            sample.known =
+                self.kinds.get(sample.kind.0 as usize).map_or(NOWHERE, |(_, at)| at.clone());
+        }
+        for (sample, span) in samples.iter_mut().zip(spans) {
+            let charges = &charges[indices(&sample.charges)];
+            if self.made.get(indices(&sample.known)) != Some(charges) {
+                sample.kind = self.look_up(charges);
+                self.recent[sample.hash as usize & mask] = sample.kind;
+            }
+            self.kinds[sample.kind.0 as usize].0 += span.triggers;
+        }
     }
 
     #[inline(never)]
-    fn look_up(&mut self, charges: &[(Component, u64)]) -> Kind {
+    fn look_up(&mut self, charges: &Sample) -> Kind {
         self.kind_of.get(charges).copied().unwrap_or_else(|| self.learn(charges))
     }
 
     #[cold]
-    fn learn(&mut self, charges: &[(Component, u64)]) -> Kind {
+    fn learn(&mut self, charges: &Sample) -> Kind {
         let (kind, first) = (Kind(self.kinds.len() as u32), self.charges.len() as u32);
         self.made.extend(charges);
         for &(component, weight) in charges {
@@ -90,8 +173,7 @@ impl Census {
     /// A kind's charges, by the index of their component.
     #[inline]
     pub(super) fn charges(&self, kind: Kind) -> &[(u32, u64)] {
-        let Range { start, end } = self.kinds[kind.0 as usize].1;
-        &self.charges[start as usize..end as usize]
+        &self.charges[indices(&self.kinds[kind.0 as usize].1)]
     }
 
     pub(super) fn components(&self) -> &[Component] {

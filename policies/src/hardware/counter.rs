@@ -1,6 +1,6 @@
 //! Counts a policy's ops, so that a period can be chosen to give a number of samples.
 
-use cyclestack_spec::{Policy, SignalBatch, Stage};
+use cyclestack_spec::{Policy, Run, Stage};
 
 use super::{Machinery, SamplingError, Unit, pieces};
 
@@ -23,10 +23,10 @@ struct Counting<P: Policy> {
 }
 
 impl<P: Policy> Machinery<u64> for Counting<P> {
-    fn accept(&mut self, batch: &SignalBatch) -> Result<(), SamplingError> {
-        for mut run in batch.runs() {
+    fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
+        for run in runs {
             let within = run.within(self.stage);
-            pieces::for_each(&mut run, self.timer, |signals, _| {
+            pieces::for_each(run, self.timer, |signals, _| {
                 if within {
                     self.ops += self.policy.count(&self.always_on, signals) as u64;
                 }

@@ -21,7 +21,7 @@ pub use trigger::{Period, Trigger};
 pub use watcher::Watcher;
 pub(crate) use watcher::waiting_and_sharing_change_nothing;
 
-use cyclestack_spec::{Execution, SignalBatch};
+use cyclestack_spec::{Execution, Run};
 
 /// Why sampling stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,7 +42,7 @@ pub enum SamplingError {
 }
 
 trait Machinery<T>: Send {
-    fn accept(&mut self, batch: &SignalBatch) -> Result<(), SamplingError>;
+    fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError>;
     fn finish(self: Box<Self>) -> Result<T, SamplingError>;
 }
 
@@ -51,13 +51,13 @@ pub struct Unit<T>(Box<dyn Machinery<T>>);
 
 impl<T> Unit<T> {
     /// Runs through the next cycles.
-    pub fn accept(&mut self, batch: &SignalBatch) -> Result<(), SamplingError> {
-        self.0.accept(batch)
+    pub fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
+        self.0.accept(runs)
     }
 
     /// Runs through the whole of a well-formed execution.
     pub fn run(mut self, execution: &Execution) -> Result<T, SamplingError> {
-        execution.signals().iter().try_for_each(|batch| self.accept(batch))?;
+        self.accept(&Run::all(&execution.signals()))?;
         self.finish()
     }
 

@@ -5,14 +5,12 @@ use cyclestack_spec::{Cycle, Run, Signals};
 /// Calls `each` with the signals of each piece's last cycle, and its length. The first and last
 /// `timer` cycles stand alone, and those between are one piece.
 #[inline(always)]
-pub(super) fn for_each(run: &mut Run, timer: u32, mut each: impl FnMut(&Signals, u64)) {
-    let (timer, first) = (u64::from(timer), run.signals.now);
-    let mut done = 0;
+pub(super) fn for_each(run: &Run, timer: u32, mut each: impl FnMut(&Signals, u64)) {
+    let (timer, mut done) = (u64::from(timer), 0);
     while done < run.cycles {
         let cycles =
             if done == timer { (run.cycles - done).saturating_sub(timer).max(1) } else { 1 };
         done += cycles;
-        run.signals.now = Cycle(first.0 + done - 1);
-        each(&run.signals, cycles);
+        each(&run.signals.at(Cycle(run.signals.now.0 + done - 1)), cycles);
     }
 }

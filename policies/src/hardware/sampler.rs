@@ -1,9 +1,9 @@
-//! Samples an execution with one policy, at every period and seed in one pass.
+//! Samples an execution with one policy, at every stage, period and seed in one pass.
 
-use cyclestack_spec::{Charges, Machine, Policy, Profile, SignalBatch, Stage};
+use cyclestack_spec::{Machine, Policy, Profile, Run, Stage};
 
-use super::captures::{Captures, Span};
-use super::census::{Census, Kind};
+use super::captures::Captures;
+use super::census::{Census, Gathered};
 use super::trigger::Triggers;
 use super::{Machinery, Period, SamplingError, Trigger, Unit};
 
@@ -26,8 +26,8 @@ pub struct Sampling {
     pub collisions: bool,
 }
 
-/// Gives what a policy saw of an execution.
-pub type Sampler = Unit<Sampled>;
+/// Gives what a policy saw of an execution, at each stage that it was asked for.
+pub type Sampler = Unit<Vec<Sampled>>;
 
 /// What a policy saw of an execution at one stage.
 #[derive(Clone, Debug)]
@@ -89,65 +89,102 @@ impl Sampler {
     pub(crate) fn sampling<P: Policy>(
         policy: P,
         machine: &Machine,
-        stage: Stage,
-        sampling: &Sampling,
+        samplings: &[(Stage, Sampling)],
     ) -> Sampler {
         let dither_bits = policy.about().dither_bits;
+        let lane = |(stage, sampling): &(Stage, Sampling)| {
+            Lane::new(machine, *stage, sampling, dither_bits)
+        };
+        let stages: Vec<Stage> = samplings.iter().map(|&(stage, _)| stage).collect();
+        Unit(Box::new(Hardware {
+            captures: Captures::new(policy, &stages),
+            machine: *machine,
+            gathered: Gathered::default(),
+            lanes: samplings.iter().map(lane).collect(),
+        }))
+    }
+}
+
+struct Hardware<P: Policy> {
+    captures: Captures<P>,
+    machine: Machine,
+    gathered: Gathered,
+    lanes: Vec<Lane>,
+}
+
+impl<P: Policy> Hardware<P> {
+    fn hand_out(&mut self) -> Result<(), SamplingError> {
+        self.lanes.iter_mut().try_for_each(|lane| lane.take(&mut self.gathered))?;
+        self.gathered.clear();
+        Ok(())
+    }
+}
+
+impl<P: Policy> Machinery<Vec<Sampled>> for Hardware<P> {
+    fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
+        for runs in runs.chunks(GATHERED / 4) {
+            self.captures.accept(runs, |policy, span, capture| {
+                self.gathered.add(policy, &self.machine, span, capture)
+            })?;
+            if self.gathered.spans.len() >= GATHERED {
+                self.hand_out()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<Vec<Sampled>, SamplingError> {
+        self.captures
+            .drain(|policy, span, capture| self.gathered.add(policy, &self.machine, span, capture));
+        self.hand_out()?;
+        Ok(self.lanes.into_iter().map(Lane::finish).collect())
+    }
+}
+
+/// The census of one stage, and a stream of triggers for each period and seed.
+struct Lane {
+    stage: Stage,
+    /// Whether the stage's time has begun.
+    begun: bool,
+    census: Census,
+    streams: Vec<(Triggers, Tally)>,
+    seeds: usize,
+    /// What the streams have picked: a stream, a component and a weight.
+    picked: Vec<(usize, u32, f64)>,
+}
+
+impl Lane {
+    fn new(machine: &Machine, stage: Stage, sampling: &Sampling, dither_bits: u32) -> Lane {
         let streams = sampling.periods.iter().flat_map(|&period| {
             let triggers = move |&seed| {
                 Triggers::new(sampling.trigger, period, dither_bits, sampling.collisions, seed)
             };
             sampling.seeds.iter().map(triggers).map(|triggers| (triggers, Tally::default()))
         });
-        Unit(Box::new(Lane {
-            captures: Captures::new(policy, stage),
-            software: Software {
-                machine: *machine,
-                census: Census::new(machine, stage),
-                charges: Charges::default(),
-                spans: Vec::new(),
-                kinds: Vec::new(),
-                picked: Vec::new(),
-            },
+        Lane {
+            stage,
+            begun: false,
+            census: Census::new(machine, stage),
             streams: streams.collect(),
             seeds: sampling.seeds.len(),
-        }))
-    }
-}
-
-struct Lane<P: Policy> {
-    captures: Captures<P>,
-    software: Software,
-    streams: Vec<(Triggers, Tally)>,
-    seeds: usize,
-}
-
-/// The software step of every finished capture, kept until the streams have picked from them.
-struct Software {
-    machine: Machine,
-    census: Census,
-    charges: Charges,
-    spans: Vec<Span>,
-    kinds: Vec<Kind>,
-    /// What the streams have picked: a stream, a component and a weight.
-    picked: Vec<(usize, u32, f64)>,
-}
-
-impl Software {
-    #[inline]
-    fn attribute<P: Policy>(&mut self, policy: &P, span: &Span, capture: &P::Capture) {
-        self.charges.clear();
-        policy.attribute(capture, &self.machine, &mut self.charges);
-        self.kinds.push(self.census.count(self.charges.as_slice(), span.triggers));
-        self.spans.push(*span);
+            picked: Vec::new(),
+        }
     }
 
-    fn hand_out(&mut self, streams: &mut [(Triggers, Tally)]) -> Result<(), SamplingError> {
+    /// Counts the samples of its stage, and lets each stream pick its own.
+    fn take(&mut self, gathered: &mut Gathered) -> Result<(), SamplingError> {
+        let Some(range) = gathered.within(self.stage) else { return Ok(()) };
+        self.census.count(gathered, range.clone());
+        let (first, spans, streams) = (range.start, &gathered.spans[range], &mut self.streams);
+        if !std::mem::replace(&mut self.begun, true) {
+            let start = spans[0].end - spans[0].triggers;
+            streams.iter_mut().for_each(|(triggers, _)| triggers.start_at(start));
+        }
         for stream in 0..streams.len() {
             let (triggers, tally) = &mut streams[stream];
             tally.weights.resize(self.census.components().len(), 0.0);
-            triggers.fire(&self.spans, |span, samples, _| {
-                let charges = self.census.charges(self.kinds[span]);
+            triggers.fire(spans, |span, samples, _| {
+                let charges = self.census.charges(gathered.kind(first + span));
                 tally.empty =
                     tally.empty.saturating_add(if charges.is_empty() { samples } else { 0 });
                 for &(index, weight) in charges {
@@ -162,35 +199,18 @@ impl Software {
                 }
             }
         }
-        self.spans.clear();
-        self.kinds.clear();
         Ok(())
     }
-}
 
-impl<P: Policy> Machinery<Sampled> for Lane<P> {
-    fn accept(&mut self, batch: &SignalBatch) -> Result<(), SamplingError> {
-        self.captures.accept(batch, |policy, span, capture| {
-            self.software.attribute(policy, span, capture)
-        })?;
-        if self.software.spans.len() < GATHERED {
-            return Ok(());
-        }
-        self.software.hand_out(&mut self.streams)
-    }
-
-    fn finish(mut self: Box<Self>) -> Result<Sampled, SamplingError> {
-        self.captures.drain(|policy, span, capture| self.software.attribute(policy, span, capture));
-        self.software.hand_out(&mut self.streams)?;
-        let census = self.software.census;
+    fn finish(self) -> Sampled {
+        let Lane { census, streams, seeds, .. } = self;
         let mut order: Vec<usize> = (0..census.components().len()).collect();
         order.sort_by_key(|&index| census.components()[index]);
-        let tallies = self.streams.into_iter();
-        let tallies = tallies.map(|(triggers, tally)| Tally {
+        let tallies = streams.into_iter().map(|(triggers, tally)| Tally {
             triggers: triggers.fired,
             collisions: triggers.dropped,
             ..tally
         });
-        Ok(Sampled { census, order, seeds: self.seeds, tallies: tallies.collect() })
+        Sampled { census, order, seeds, tallies: tallies.collect() }
     }
 }

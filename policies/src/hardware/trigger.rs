@@ -94,6 +94,8 @@ impl fmt::Display for Period {
 pub(super) struct Triggers {
     kind: Trigger,
     period: f64,
+    /// The period of a real counter.
+    whole: u64,
     /// How far a fixed counter's reload may lie from the period.
     dither: u64,
     random: ChaCha8Rng,
@@ -122,6 +124,7 @@ impl Triggers {
         let mut triggers = Triggers {
             kind,
             period,
+            whole: period as u64,
             dither: ((1 << dither_bits.min(32)) / 2).min((period as u64).saturating_sub(1)),
             random: ChaCha8Rng::seed_from_u64(seed),
             next: 0,
@@ -136,6 +139,12 @@ impl Triggers {
             Trigger::Fixed | Trigger::Jitter => triggers.next = triggers.below(period as u64),
         }
         triggers
+    }
+
+    /// Starts its time at this value of the counter, and not at 0.
+    pub fn start_at(&mut self, count: u64) {
+        self.next = self.next.saturating_add(count);
+        self.interval = count;
     }
 
     /// A random number below `bound`, from this seed's stream.
@@ -222,15 +231,15 @@ impl Triggers {
             self.step();
             return (others as u64).saturating_add(1);
         }
-        let periods = (end - self.next) / self.period as u64 - 1;
-        self.next += periods * self.period as u64;
-        self.interval += periods * self.period as u64;
+        let periods = (end - self.next) / self.whole - 1;
+        self.next += periods * self.whole;
+        self.interval += periods * self.whole;
         periods
     }
 
     #[inline]
     fn step(&mut self) {
-        let whole = self.period as u64;
+        let whole = self.whole;
         self.next = match self.kind {
             Trigger::Independent => {
                 let gap: f64 = Exp1.sample(&mut self.random);

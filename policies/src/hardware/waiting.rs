@@ -49,7 +49,7 @@ impl Waiting {
             Wait::Dispatch => return replace(&mut self.dispatch, id),
             Wait::Commit => return replace(&mut self.commit, id),
             Wait::CommitOf(position) => {
-                let list = position.index(signals.machine) % POSITION_LISTS;
+                let list = signals.index_of(position) % POSITION_LISTS;
                 self.occupied[list / 64] |= 1 << (list % 64);
                 self.follows_positions = true;
                 return replace(&mut self.positions[list], id);
@@ -81,11 +81,10 @@ impl Waiting {
         }
         if self.follows_positions {
             for op in signals.committed {
-                let list = op.position.index(signals.machine) % POSITION_LISTS;
-                let first = take(&mut self.positions[list]);
-                // Whether the list is empty is too hard to predict for a branch.
-                woken.push(first);
-                woken.truncate(woken.len() - usize::from(first == END));
+                let list = &mut self.positions[signals.index_of(op.position) % POSITION_LISTS];
+                if *list != END {
+                    woken.push(take(list));
+                }
             }
         }
         if self.dispatch != END && !signals.dispatched.is_empty() {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use cyclestack_spec::laws::{Verdict, verdict};
 use cyclestack_spec::{
-    Charges, Cycle, Execution, Machine, Policy, Sample, SignalBatch, Stage, every_trigger,
+    Charges, Cycle, Execution, Machine, Policy, Run, Sample, Stage, every_trigger,
 };
 
 use super::captures::{Captures, Span};
@@ -21,7 +21,7 @@ impl Watcher {
         cycles: RangeInclusive<Cycle>,
     ) -> Watcher {
         let kept = Kept { machine: *machine, cycles, samples: Vec::new() };
-        Unit(Box::new(Watching { captures: Captures::new(policy, stage), kept }))
+        Unit(Box::new(Watching { captures: Captures::new(policy, &[stage]), kept }))
     }
 }
 
@@ -52,8 +52,8 @@ impl Kept {
 }
 
 impl<P: Policy> Machinery<Vec<Sample>> for Watching<P> {
-    fn accept(&mut self, batch: &SignalBatch) -> Result<(), SamplingError> {
-        self.captures.accept(batch, |policy, span, capture| self.kept.keep(policy, span, capture))
+    fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
+        self.captures.accept(runs, |policy, span, capture| self.kept.keep(policy, span, capture))
     }
 
     fn finish(mut self: Box<Self>) -> Result<Vec<Sample>, SamplingError> {

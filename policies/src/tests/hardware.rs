@@ -1,9 +1,12 @@
 //! Triggers, collisions, the sample buffer and storage.
 
+use cyclestack_spec::generators::{executions, runner};
 use cyclestack_spec::{Cycle, Execution, Machine, Pc, Stage};
+use proptest::prelude::any;
+use proptest::sample::select;
 
 use super::{life, policy, run};
-use crate::{Draw, Period, Sampling, SamplingError, Trigger};
+use crate::{Draw, Period, Sampled, Sampling, SamplingError, Trigger};
 
 fn draws(
     name: &str,
@@ -18,8 +21,8 @@ fn draws(
         trigger,
         collisions,
     };
-    let sampler = policy(name).sampler(&execution.machine, Stage::Commit, &sampling);
-    Ok(sampler.run(execution)?.draws(0).collect())
+    let sampler = policy(name).sampler(&execution.machine, &[(Stage::Commit, sampling)]);
+    Ok(sampler.run(execution)?[0].draws(0).collect())
 }
 
 /// Ten instructions in a loop, one committing every `cycles`, for 1,000 commits after the first.
@@ -105,11 +108,34 @@ fn a_seed_gives_the_same_draw_whatever_other_seeds_run() {
         seeds: vec![5],
         ..Sampling::default()
     };
-    let sampled =
-        policy("tip").sampler(&execution.machine, Stage::Commit, &alone).run(&execution).unwrap();
+    let sampled = policy("tip")
+        .sampler(&execution.machine, &[(Stage::Commit, alone)])
+        .run(&execution)
+        .unwrap();
     let among = draws("tip", &execution, Trigger::Independent, 7.0, false).unwrap();
-    assert_eq!(sampled.draws(0).collect::<Vec<_>>(), among[5..6]);
+    assert_eq!(sampled[0].draws(0).collect::<Vec<_>>(), among[5..6]);
     assert_ne!(among[5], among[6]);
+}
+
+#[test]
+fn a_stage_gives_the_same_samples_whether_or_not_the_other_is_sampled() {
+    let cases =
+        (executions(), select(Trigger::ALL), any::<bool>(), select(&["dt", "ibs-op", "ris"][..]));
+    let outcome = runner(1, 300).run(&cases, |(execution, trigger, collisions, name)| {
+        let samplings = Stage::BOTH.map(|stage| {
+            let periods = vec![Period::new(2.0 + f64::from(stage as u8)).unwrap()];
+            (stage, Sampling { periods, seeds: vec![1, 2], trigger, collisions })
+        });
+        let sample = |samplings| {
+            let sampled =
+                policy(name).sampler(&execution.machine, samplings).run(&execution).unwrap();
+            let seen = |at: &Sampled| (at.census().profile(), at.draws(0).collect::<Vec<_>>());
+            sampled.iter().map(seen).collect::<Vec<_>>()
+        };
+        assert_eq!(sample(&samplings), [sample(&samplings[..1]), sample(&samplings[1..])].concat());
+        Ok(())
+    });
+    outcome.unwrap();
 }
 
 #[test]
@@ -137,8 +163,9 @@ fn the_buffer_interrupts_when_it_fills_and_software_decodes_every_record() {
 fn an_op_counter_counts_what_the_census_finds() {
     let execution = steady(2);
     let ops = policy("ibs-op").op_counter(Stage::Commit).run(&execution).unwrap();
-    let sampler = policy("ibs-op").sampler(&execution.machine, Stage::Commit, &Sampling::default());
-    assert_eq!((ops, sampler.run(&execution).unwrap().census().triggers()), (1000, 1000));
+    let sampler =
+        policy("ibs-op").sampler(&execution.machine, &[(Stage::Commit, Sampling::default())]);
+    assert_eq!((ops, sampler.run(&execution).unwrap()[0].census().triggers()), (1000, 1000));
 }
 
 #[test]
