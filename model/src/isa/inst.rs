@@ -101,36 +101,36 @@ impl Inst {
 
     /// Its length in bytes.
     #[inline]
-    pub(crate) fn len(self) -> u64 {
+    pub(crate) fn len(&self) -> u64 {
         self.len.into()
     }
 
     #[inline]
-    pub(crate) fn class(self) -> Class {
+    pub(crate) fn class(&self) -> Class {
         self.class
     }
 
     #[inline]
-    pub(crate) fn dest(self) -> Option<Reg> {
+    pub(crate) fn dest(&self) -> Option<Reg> {
         Reg::new(self.rd)
     }
 
     /// The registers it reads. For a memory access the first is the address base.
     #[inline]
-    pub(crate) fn sources(self) -> [Option<Reg>; 3] {
+    pub(crate) fn sources(&self) -> [Option<Reg>; 3] {
         [Reg::new(self.rs1), Reg::new(self.rs2), Reg::new(self.rs3)]
     }
 
     /// Where a branch, jump or call at `pc` goes, if the encoding says.
     #[inline]
-    pub(crate) fn target(self, pc: u64) -> Option<u64> {
+    pub(crate) fn target(&self, pc: u64) -> Option<u64> {
         matches!(self.class, Class::Branch | Class::Jump | Class::Call)
             .then(|| pc.wrapping_add_signed(self.imm.into()))
     }
 
     /// The size of its memory access, or 0 if it makes none.
     #[inline]
-    pub(crate) fn access_bytes(self) -> u8 {
+    pub(crate) fn access_bytes(&self) -> u8 {
         self.access_bytes
     }
 

@@ -162,8 +162,22 @@ impl Pipeline {
         let third = match class {
             Class::Store => self.enter_store(slot, &mut operands[1]),
             _ if class.loads() => self.enter_load(slot),
-            _ => third.map(|_| self.window.value(third)),
+            Class::FpFma => Some(self.window.value(third)),
+            // Most take this way, which is the shorter for a copy of its own.
+            _ => return self.wait(slot, way, operands, None, now),
         };
+        self.wait(slot, way, operands, third, now);
+    }
+
+    #[inline(always)]
+    fn wait(
+        &mut self,
+        slot: Slot,
+        way: Way,
+        operands: [Stamp; 2],
+        third: Option<Stamp>,
+        now: Cycle,
+    ) {
         let uop = self.window.rename(slot, operands, third, Cycle(now.0 + 1));
         (uop.dispatched, uop.way) = (now, way);
         self.scheduler.schedule(slot, uop);

@@ -165,15 +165,15 @@ impl Pipeline {
             }
             let slot = self.window.slot(position);
             let uop = &mut self.window[slot];
-            let (pc, len, class) = match front.path {
+            let (pc, inst) = match front.path {
                 _ if RIGHT && let Some(step) = feed.step(position) => {
                     uop.step = *step;
-                    (step.pc, step.inst.len(), step.inst.class())
+                    (step.pc, &step.inst)
                 }
                 Path::Wrong(pc) if !RIGHT && let Some(inst) = feed.inst_at(pc) => {
                     uop.step.inst = *inst;
                     uop.step.pc = pc;
-                    (pc, inst.len(), inst.class())
+                    (pc, inst)
                 }
                 // With nothing to fetch, it stops until a flush.
                 _ => {
@@ -182,6 +182,7 @@ impl Pipeline {
                     break true;
                 }
             };
+            let (len, class) = (inst.len(), inst.class());
             if !front.has_bytes(pc, len, position == first, &mut self.memory, now) {
                 break true;
             }
