@@ -87,7 +87,7 @@ fn main() -> Result<(), SourceError> {
     group(&mut criterion, "model", whole)
         .bench_function("emulator", |b| b.iter(|| emulate(&program, &environment).unwrap()));
 
-    let span = Span { instructions: Some(INSTRUCTIONS), ..Span::default() };
+    let span = Span::new(0, 0, Some(INSTRUCTIONS));
     let mut simulation = Simulation::new(program.clone(), environment, CoreConfig::default(), span);
     let mut execution = Execution::record(&mut simulation)?;
     let mut writer = KanataWriter::new(Vec::new(), |pc| program.disassemble(pc));

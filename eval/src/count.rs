@@ -1,4 +1,4 @@
-//! Whole numbers in flags and files.
+//! Counts in flags and files.
 
 /// A count as people type it: `187500`, `187_500`, `2e6`, `10M`.
 pub(crate) fn count(text: &str) -> Result<u64, String> {
@@ -23,9 +23,18 @@ pub(crate) fn count(text: &str) -> Result<u64, String> {
         .ok_or_else(|| "give a whole number, such as 187500 or 10M".into())
 }
 
+/// A period: a [`count`], or a number with a fraction.
+pub(crate) fn period(text: &str) -> Result<f64, String> {
+    let whole = || count(text).map(|count| count as f64);
+    text.trim()
+        .parse()
+        .or_else(|_| whole())
+        .map_err(|_| "give a number, such as 0.5, 100 or 10k".into())
+}
+
 #[cfg(test)]
 mod tests {
-    use super::count;
+    use super::{count, period};
 
     #[test]
     fn a_count_is_read_as_people_type_it() {
@@ -33,5 +42,11 @@ mod tests {
         assert_eq!(typed.map(count), [const { Ok(187_500) }; 4]);
         assert_eq!(count("18446744073709551615"), Ok(u64::MAX));
         assert!(["", "-1", "1.5", "nan", "1e30", "ten"].iter().all(|text| count(text).is_err()));
+    }
+
+    #[test]
+    fn a_period_is_a_count_or_has_a_fraction() {
+        assert_eq!(["0.5", "10k", "1_000"].map(period), [0.5, 1e4, 1e3].map(Ok));
+        assert!(period("often").is_err());
     }
 }

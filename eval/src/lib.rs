@@ -40,7 +40,7 @@ mod workloads;
 
 pub use cli::{run, run_with};
 pub use cyclestack_model as model;
-pub use cyclestack_policies::{AnyPolicy, Period, Policies, Trigger};
+pub use cyclestack_policies::{AnyPolicy, Policies, SelectionError, Trigger};
 pub use cyclestack_spec as spec;
 pub use cyclestack_spec::Policy;
 pub use error::Error;

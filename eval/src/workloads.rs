@@ -146,7 +146,7 @@ mod tests {
                 suite().find(|workload| workload.name == name).unwrap().program().unwrap();
             // The end of the run, which has the system call.
             let skip = emulate(&program, &quiet()).unwrap().instructions - 400_000;
-            let span = Span { skip, ..Span::default() };
+            let span = Span::new(skip, 0, None);
             let mut run =
                 Simulation::new(program, quiet(), CoreConfig::preset("boom").unwrap(), span);
             let stacks = Stacks::of(&mut run).unwrap();

@@ -34,7 +34,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if alone.is_err() {
         // A part that ends before the fault, if there is one.
         let [skip, warmup, count] = [0, 1, 2].map(|index| u64::from(bytes[index]));
-        let _ = run(Span { skip: skip % 16, warmup: warmup % 16, instructions: Some(count + 17) });
+        let _ = run(Span::new(skip % 16, warmup % 16, Some(count + 17)));
     }
 });
 

@@ -13,7 +13,9 @@ pub use program::{Frame, Program, ProgramError, Symbols};
 pub mod trace;
 
 mod random;
-pub use random::{Knob, RandomProgram, RandomProgramError};
+#[doc(hidden)]
+pub use random::Knob;
+pub use random::{RandomProgram, RandomProgramError};
 
 mod core;
 pub use self::core::{CoreConfig, CoreConfigError, Simulation, Span, Summary};

@@ -11,10 +11,10 @@ mod tests;
 
 pub use any::AnyPolicy;
 // What the harness drives. It is no part of the stable interface.
+pub use hardware::Trigger;
 #[doc(hidden)]
 pub use hardware::{
-    Census, Draw, Interrupt, OpCounter, Recorder, Recording, Sampled, Sampler, Sampling,
+    Census, Draw, Interrupt, OpCounter, Period, Recorder, Recording, Sampled, Sampler, Sampling,
     SamplingError, Unit, Watcher,
 };
-pub use hardware::{Period, Trigger};
 pub use registry::{Policies, SelectionError};

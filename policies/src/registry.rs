@@ -10,10 +10,13 @@ use crate::{AnyPolicy, builtin};
 #[allow(missing_docs, reason = "each variant's message is its description")]
 pub enum SelectionError {
     #[error("unknown policy `{name}`; choose from {known}, or `all`")]
+    #[non_exhaustive]
     Unknown { name: String, known: String },
     #[error("policy {policy}: write a setting as `{policy}:name=value`, not `{text}`")]
+    #[non_exhaustive]
     Syntax { policy: String, text: String },
     #[error("policy {policy}: {cause}")]
+    #[non_exhaustive]
     Setting { policy: String, cause: ParameterError },
     #[error(
         "a policy cannot be called `{0}`: use lower-case letters, digits, `-` and `_`, and a name that is free"

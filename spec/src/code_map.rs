@@ -7,11 +7,19 @@ use crate::{Kind, Pc};
 
 /// A named range of code.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Function {
     /// Its name, demangled.
     pub name: String,
     /// Its addresses.
     pub range: Range<Pc>,
+}
+
+impl Function {
+    /// The function with these fields.
+    pub fn new(name: String, range: Range<Pc>) -> Function {
+        Function { name, range }
+    }
 }
 
 /// The basic blocks of an execution and, where symbols are at hand, its functions.

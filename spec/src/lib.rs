@@ -9,6 +9,7 @@ mod cause;
 mod code_map;
 mod error;
 #[cfg(any(test, feature = "generators"))]
+#[doc(hidden)]
 pub mod generators;
 pub mod laws;
 mod lifetime;

@@ -152,11 +152,20 @@ pub enum Fate {
 /// A flush made from inside the window. It removes everything younger than its cause, and a
 /// replay removes the cause as well.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Flush {
     /// Why.
     pub kind: FlushKind,
     /// The cycle at whose end it is announced and takes effect.
     pub at: Cycle,
+}
+
+impl Flush {
+    /// The flush with these fields.
+    #[inline]
+    pub fn new(kind: FlushKind, at: Cycle) -> Flush {
+        Flush { kind, at }
+    }
 }
 
 /// Why instructions were thrown away.

@@ -34,6 +34,7 @@ pub struct Parameters {
 
 impl Parameters {
     /// The settings of `policy`.
+    #[doc(hidden)]
     pub fn of(policy: &impl Policy) -> Vec<Parameter> {
         let mut parameters = Parameters::default();
         policy.clone().parameters(&mut parameters);
@@ -41,6 +42,7 @@ impl Parameters {
     }
 
     /// Changes one setting of `policy`.
+    #[doc(hidden)]
     pub fn assign(policy: &mut impl Policy, name: &str, value: &str) -> Result<(), ParameterError> {
         let assignment = Some((name.to_lowercase(), value.to_lowercase()));
         let mut parameters = Parameters { assignment, ..Parameters::default() };

@@ -190,6 +190,7 @@ impl Charges {
     }
 
     /// Forgets what was charged.
+    #[doc(hidden)]
     #[inline]
     pub fn clear(&mut self) {
         self.0.clear();

@@ -18,6 +18,7 @@ pub struct Sample {
 
 impl Execution {
     /// The signals of this execution, which must be well formed.
+    #[doc(hidden)]
     pub fn signals(&self) -> [SignalBatch; 2] {
         let mut wiring = Wiring::new(&self.machine);
         [wiring.accept(&self.lifetimes), wiring.finish()]

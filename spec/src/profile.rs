@@ -111,6 +111,7 @@ pub struct Component {
 impl Component {
     /// This component with only the causes that the source records, and `unknown` where that
     /// leaves none although there may have been some. A guess is never shown as a measurement.
+    #[doc(hidden)]
     pub fn as_recorded(self, stage: Stage, machine: &Machine) -> Component {
         let seen = self.causes & machine.records;
         let causes = match (stage, self.state) {

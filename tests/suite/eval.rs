@@ -237,6 +237,17 @@ fn a_result_never_replaces_an_input_and_a_core_file_never_passes_for_a_preset() 
     run(&["diff", "late_store", "run.o3", "-o", "run.o3"]).refused("both read and written");
     run(&["check", "boom.toml", "--junit", "boom.toml"]).refused("both read and written");
     run(&["sweep", "boom.toml", "-o", "boom.toml"]).refused("both read and written");
+    run(&["check", "--baseline", "run.o3", "-o", "run.o3"]).refused("both read and written");
+    run(&["check", "--save", "new", "--junit", "./new"]).refused("named for two results");
+    let plan = "policy = 'dip'\ninputs = ['late_store', 'run.o3']\ncore = 'boom.toml'\n";
+    std::fs::write(folder.path().join("sweep.toml"), plan).unwrap();
+    std::fs::write(folder.path().join("bounds.toml"), format!("[[bound]]\n{plan}max_bias_pct = 1"))
+        .unwrap();
+    for name in ["check", "sweep"] {
+        for read in ["boom.toml", "run.o3"] {
+            run(&[name, "-o", read]).refused("both read and written");
+        }
+    }
     assert_eq!(
         run(&["eval", "late_store", "--core", "boom.toml", "--format", "csv"]).rows()[0]["core"],
         "boom.toml"
@@ -252,6 +263,24 @@ fn the_symbols_of_another_program_draw_a_warning() {
             .contains("no function of the --elf file")
     };
     assert!(warns("programs/four_phases.elf") && !warns("programs/late_store.elf"));
+}
+
+#[test]
+fn a_list_that_looks_like_one_number_draws_a_warning() {
+    let warning = |rate: &str| {
+        let ran = cyclestack(
+            ["eval", "late_store", "--policy", "dip"].into_iter().chain(rate.split(' ')),
+        );
+        assert_eq!(ran.status, Some(0), "{}", ran.stderr);
+        ran.stderr
+    };
+    assert!(warning("--samples 187,500").contains("taken as 2 values; for one, write 187500"));
+    assert!(warning("--period 2,500").contains("write 2500"));
+    for clear in
+        ["--samples 187500", "--period 100 --period 200", "--period 10,1k", "--samples 1000,500"]
+    {
+        assert_eq!(warning(clear), "");
+    }
 }
 
 #[test]

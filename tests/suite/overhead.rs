@@ -85,6 +85,25 @@ fn a_run_without_an_interrupt_gives_a_blank_and_not_a_zero() {
 }
 
 #[test]
+fn a_slowdown_that_rests_on_few_interrupts_draws_a_warning() {
+    let warns = |instructions| {
+        let ran = overhead(&format!(
+            "sudoku --instructions {instructions} --policy dip --seconds 0.1 --seeds 2"
+        ));
+        assert_eq!(ran.status, Some(0));
+        ran.stderr.contains("fewer than 10 interrupts")
+    };
+    assert!(warns("2000") && !warns("600k"));
+}
+
+#[test]
+fn a_stage_chooses_among_the_policies_and_changes_no_cost() {
+    let (all, dispatch) = (rows("late_store"), rows("late_store --stage dispatch"));
+    assert_eq!(dispatch, all[..2]);
+    overhead("late_store --policy dip --stage commit").refused("samples at that stage");
+}
+
+#[test]
 fn a_trace_gives_storage_and_data_rate_and_says_why_no_more() {
     let arguments = ["overhead", &trace("late_store"), "--policy", "events,dip", "--format", "csv"];
     let rows = cyclestack(arguments).rows();

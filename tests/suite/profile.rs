@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::support::{Ran, Row, command, cyclestack, golden, number, rows, shared, trace};
+use crate::support::{Ran, Row, command, cyclestack, golden, number, root, rows, shared, trace};
 
 fn csv(arguments: &[&str]) -> Vec<Row> {
     cyclestack([&["profile", "--format", "csv"], arguments].concat()).rows()
@@ -255,4 +255,12 @@ fn an_executable_gives_a_trace_its_functions_and_source() {
     let divide = list(&profile["places"]).iter().find(|p| p["name"] == "four_phases.c:44").unwrap();
     assert_eq!(divide["source"], "x = x / i + 0x9e3779b97f4a7c15;");
     assert!(list(&profile["places"]).iter().any(|place| place["inlined"][0] == "next_random"));
+}
+
+#[test]
+fn an_export_of_format_1_gives_the_stacks_of_its_run() {
+    let stored = rows(&std::fs::read_to_string(root("golden/formats/export.v1.csv")).unwrap());
+    let mut read = csv(&[root("golden/formats/export.v1.kanata").to_str().unwrap()]);
+    read.iter_mut().for_each(|row| row.retain(|column, _| stored[0].contains_key(column)));
+    assert_eq!(read, stored);
 }

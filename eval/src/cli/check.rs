@@ -1,6 +1,7 @@
 //! `check`: the gate for CI.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
@@ -51,6 +52,8 @@ fn points(text: &str) -> Result<f64, &'static str> {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         let bounds = check::read(&self.bounds, context.policies, &context.progress)?;
+        let plans = bounds.chunk_by(|a, b| Arc::ptr_eq(&a.plan, &b.plan)).map(|same| &same[0].plan);
+        context.outputs.spare(plans.flat_map(|plan| plan.all_files()))?;
         if self.baseline.is_some() || self.save.is_some() {
             check::refuse_ambiguous_names(&bounds)?;
         }

@@ -11,6 +11,7 @@ use cyclestack_spec::{Granularity, Stage};
 
 use super::Context;
 pub(super) use crate::count::count;
+use crate::count::period;
 use crate::error::{Error, Result};
 use crate::experiment::{Experiment, Rate};
 use crate::input::{Input, Origin, Setup};
@@ -20,6 +21,26 @@ use crate::{names, output};
 /// A preset's name, or a core file.
 pub(super) fn core(name: &Path) -> Result<CoreConfig> {
     crate::input::core_named(Path::new(""), name)
+}
+
+/// A warning for each list of numbers that could as well be one number with thousands commas.
+pub(super) fn doubtful_lists(arguments: &clap::ArgMatches) -> impl Iterator<Item = String> {
+    ["samples", "period", "rate"].into_iter().flat_map(|flag| {
+        let lists = arguments.try_get_raw_occurrences(flag).ok().flatten().into_iter().flatten();
+        lists.filter_map(move |list| {
+            let list: Vec<&str> = list.map(|value| value.to_str()).collect::<Option<_>>()?;
+            let (first, rest) = list.split_first().filter(|(_, rest)| !rest.is_empty())?;
+            let grouped = first.len() <= 3
+                && rest.iter().all(|group| group.len() == 3)
+                && list.concat().bytes().all(|byte| byte.is_ascii_digit());
+            grouped.then(|| {
+                let (typed, count, one) = (list.join(","), list.len(), list.concat());
+                format!(
+                    "warning: --{flag} {typed} is taken as {count} values; for one, write {one}"
+                )
+            })
+        })
+    })
 }
 
 /// How inputs are run.
@@ -105,7 +126,7 @@ impl SetupFlags {
             (self.producer, self.thread, self.labels.clone());
         Ok(Setup {
             core: self.core.as_deref().map(core).transpose()?.unwrap_or_default(),
-            span: Span { skip: self.skip, warmup: self.warmup, instructions: self.instructions },
+            span: Span::new(self.skip, self.warmup, self.instructions),
             environment,
             trace,
             symbols: self.elf.as_ref().map(Symbols::load).transpose()?,
@@ -273,6 +294,7 @@ pub(super) struct SamplingFlags {
         long,
         value_name = "N,…",
         value_delimiter = ',',
+        value_parser = period,
         conflicts_with = "samples",
         help_heading = "Sampling"
     )]

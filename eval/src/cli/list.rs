@@ -8,7 +8,7 @@ use cyclestack_spec::Stage;
 use super::flags::TableFlags;
 use super::{Context, Status};
 use crate::error::Result;
-use crate::table::{Cell, Table, render_all};
+use crate::table::{Cell, Format, Table, render_all};
 use crate::workloads;
 
 #[derive(clap::Args)]
@@ -41,14 +41,14 @@ impl Args {
         let overview =
             [("policy", What::Policies), ("workload", What::Workloads), ("core", What::Cores)];
         let text = match self.what {
-            Some(what) => what.table(context.policies).render(format),
+            Some(what) => what.table(context.policies, format).render(format),
             None if format.for_people() => {
-                render_all(&overview.map(|(_, what)| what.table(context.policies)), format)
+                render_all(&overview.map(|(_, what)| what.table(context.policies, format)), format)
             }
             None => {
                 let mut all = Table::new(["kind", "name", "description"]);
                 for (kind, what) in overview {
-                    for row in what.table(context.policies).rows {
+                    for row in what.table(context.policies, format).rows {
                         all.push(
                             [Cell::text(kind)]
                                 .into_iter()
@@ -66,7 +66,7 @@ impl Args {
 }
 
 impl What {
-    fn table(self, policies: &Policies) -> Table {
+    fn table(self, policies: &Policies, format: Format) -> Table {
         fn table<const N: usize>(
             header: [&str; N],
             rows: impl Iterator<Item = [String; N]>,
@@ -76,6 +76,7 @@ impl What {
                 ..Table::new(header)
             }
         }
+        let column = |people, scripts| if format.for_people() { people } else { scripts };
         let policies = policies.all().iter();
         match self {
             What::Policies => {
@@ -93,7 +94,10 @@ impl What {
                         about.summary.into(),
                     ]
                 });
-                table(["policy", "stage", "unbiased by", "description"], rows)
+                table(
+                    ["policy", "stage", column("unbiased by", "zero_bias_by"), "description"],
+                    rows,
+                )
             }
             What::Settings => {
                 let rows = policies.flat_map(|policy| {
@@ -108,7 +112,7 @@ impl What {
                 let rows = workloads::all().iter().map(|w| {
                     [w.name, if w.in_suite { "yes" } else { "no" }, w.description].map(String::from)
                 });
-                table(["workload", "in suite", "description"], rows)
+                table(["workload", column("in suite", "in_suite"), "description"], rows)
             }
             What::Cores => table(
                 ["core", "description"],

@@ -7,6 +7,7 @@ mod explain;
 mod export;
 mod flags;
 mod list;
+mod outputs;
 mod overhead;
 mod paper;
 mod profile;
@@ -14,16 +15,16 @@ mod score;
 mod sweep;
 mod verify;
 
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use cyclestack_policies::{AnyPolicy, Policies};
 use cyclestack_spec::Policy;
 
 use crate::error::Result;
 use crate::output;
 use crate::progress::Progress;
+use outputs::Outputs;
 
 /// Tells how wrong a hardware profiler is, and why
 #[derive(Parser)]
@@ -78,12 +79,6 @@ enum Command {
     },
 }
 
-/// The arguments, of any command, that name a file to read. `check --save` may replace its `--baseline`.
-const READ: [&str; 11] = [
-    "input", "inputs", "before", "after", "samples", "bounds", "file", "core", "elf", "labels",
-    "stdin",
-];
-
 /// How a command that could run has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Status {
@@ -96,6 +91,7 @@ enum Status {
 struct Context<'a> {
     policies: &'a Policies,
     progress: Progress,
+    outputs: Outputs,
 }
 
 impl Context<'_> {
@@ -118,15 +114,14 @@ impl Context<'_> {
 /// Runs the `cyclestack` command line on this process's arguments, with these policies to choose from.
 pub fn run(policies: &Policies) -> ExitCode {
     let matches = Cli::command().get_matches();
-    if let Some(path) = matches.subcommand().and_then(|(_, arguments)| overwritten_input(arguments))
-    {
-        return refuse(format!(
-            "{} is both read and written; give the result another name",
-            path.display()
-        ));
-    }
+    let arguments = matches.subcommand().map_or(&matches, |(_, arguments)| arguments);
+    let outputs = match Outputs::of(arguments) {
+        Ok(outputs) => outputs,
+        Err(error) => return refuse(error),
+    };
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
-    let context = Context { policies, progress: Progress::to_stderr() };
+    let context = Context { policies, progress: Progress::to_stderr(), outputs };
+    flags::doubtful_lists(arguments).for_each(|warning| context.progress.note(warning));
     if !matches!(command, Command::Verify(_)) {
         context.warn_of_unsound_policies();
     }
@@ -141,18 +136,6 @@ pub fn run(policies: &Policies) -> ExitCode {
 pub fn run_with(policy: impl Policy) -> ExitCode {
     let mut policies = Policies::builtin();
     policies.register(policy).map_or_else(refuse, |()| run(&policies))
-}
-
-/// An existing file that a result would replace, though the command also reads it.
-fn overwritten_input(arguments: &ArgMatches) -> Option<PathBuf> {
-    let files = |ids: &'static [&str]| {
-        let values = ids.iter().filter_map(|id| arguments.try_get_raw(id).ok().flatten()).flatten();
-        values
-            .filter_map(|value| Path::new(value).canonicalize().ok())
-            .filter(|path| path.is_file())
-    };
-    let read: Vec<PathBuf> = files(&READ).collect();
-    files(&["output", "junit", "save"]).find(|written| read.contains(written))
 }
 
 fn refuse(error: impl std::fmt::Display) -> ExitCode {

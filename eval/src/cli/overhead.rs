@@ -1,13 +1,16 @@
 //! `overhead`: storage, data rate and slowdown.
 
+use std::collections::BTreeSet;
+
 use cyclestack_spec::Stacks;
 
-use super::flags::{InputFlags, JobsFlag, PolicyFlag, SeedFlags, TableFlags, count};
+use super::flags::{InputFlags, JobsFlag, PolicyFlag, SeedFlags, StageFlag, TableFlags, count};
 use super::{Context, Status};
 use crate::error::Result;
+use crate::experiment::Experiment;
 use crate::input::Input;
 use crate::overhead::tables::{self, Report};
-use crate::overhead::{Hertz, Method, Study};
+use crate::overhead::{Cost, Hertz, Method, Study};
 use crate::report::accuracy::grouped;
 use crate::table::Table;
 
@@ -23,6 +26,8 @@ With no --policy, it runs dip, dt, tip and nci.")]
 pub(super) struct Args {
     #[command(flatten)]
     policy: PolicyFlag,
+    #[command(flatten)]
+    stage: StageFlag,
     /// Triggers in a second, such as 4000, 4k or 4kHz [default: 4kHz]
     #[arg(long, value_name = "HZ,…", value_delimiter = ',', value_parser = hertz)]
     rate: Vec<Hertz>,
@@ -59,8 +64,16 @@ impl Args {
         let mut rates = if self.rate.is_empty() { vec![Study::RATE] } else { self.rate };
         rates.sort();
         rates.dedup();
+        let mut experiment =
+            Experiment::new(self.policy.or(&["dip", "dt", "tip", "nci"], context)?);
+        experiment.stages = self.stage.stages()?;
+        experiment.validate()?;
+        let sampling = experiment
+            .policies
+            .iter()
+            .filter(|policy| experiment.stages_of(policy).next().is_some());
         let study = Study {
-            policies: self.policy.or(&["dip", "dt", "tip", "nci"], context)?,
+            policies: sampling.cloned().collect(),
             rates,
             seconds: self.seconds,
             os_cycles: self.os_cycles,
@@ -73,6 +86,8 @@ impl Args {
             registers(&study, &inputs)?.render(format)
         } else {
             let (costs, scores) = study.run(&inputs)?;
+            let caveats: BTreeSet<_> = costs.iter().filter_map(Cost::caveat).collect();
+            caveats.iter().for_each(|caveat| context.progress.note(caveat));
             let report = Report { study: &study, costs: &costs, scores: &scores };
             if !format.for_people() {
                 report.blanks().iter().for_each(|note| context.progress.note(note));

@@ -69,6 +69,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         let folder = self.dir.clone().unwrap_or_else(|| self.file.with_extension("results"));
         let sweep = Sweep::read(&self.file, folder.clone(), context.policies, &context.progress)?;
+        context.outputs.spare(sweep.plan.all_files())?;
         let (shard, output) = (self.shard.unwrap_or(Shard::WHOLE), &self.table.output);
         let submission = Submission {
             file: &self.file,

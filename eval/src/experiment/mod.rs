@@ -179,7 +179,8 @@ impl Experiment {
         self.policies.iter().flat_map(lanes)
     }
 
-    fn stages_of(&self, policy: &AnyPolicy) -> impl Iterator<Item = Stage> {
+    /// The stages at which a policy is rated.
+    pub(crate) fn stages_of(&self, policy: &AnyPolicy) -> impl Iterator<Item = Stage> {
         policy.about().stages.iter().copied().filter(|stage| {
             let listed = |(label, at): &(String, Stage)| label == policy.label() && at == stage;
             self.stages.contains(stage)

@@ -68,8 +68,7 @@ mod tests {
             &(executions(), 0..6u64, 1..6u64),
             |(mut execution, skip, length)| {
                 let mut cut = execution.clone();
-                let mut excerpt =
-                    Excerpt::new(&mut cut, Span { skip, warmup: 0, instructions: Some(length) });
+                let mut excerpt = Excerpt::new(&mut cut, Span::new(skip, 0, Some(length)));
                 execution.play(&mut excerpt).unwrap();
                 let found = excerpt.finish().is_ok();
                 let committed = |e: &Execution| {

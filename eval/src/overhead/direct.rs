@@ -1,12 +1,11 @@
 //! Interrupts a run exactly where a policy's own sample buffer fills.
 
-use std::collections::hash_map::{Entry, HashMap};
 use std::num::NonZeroUsize;
 
 use cyclestack_policies::{Period, Recording, Trigger};
 
 use super::interrupted::Interrupted;
-use super::{Case, Outcome};
+use super::{Case, Effects, Outcome};
 use crate::error::Result;
 use crate::experiment::{Passed, pass};
 use crate::input::Input;
@@ -31,18 +30,15 @@ pub(super) fn measure(
         cases.iter().map(recorder).collect()
     })?;
     let baseline = Interrupted::of(&stacks, 0);
-    let mut known = HashMap::from([(Vec::new(), None)]);
+    let mut known = Effects::default();
     let mut outcomes = Vec::new();
     for (case, recordings) in cases.iter().zip(results) {
         let raised = recordings.into_iter().flatten().flat_map(|one: Recording| one.interrupts);
         let interrupts: Vec<_> = raised.map(|interrupt| (interrupt.at, case.bytes)).collect();
-        let effect = match known.entry(interrupts) {
-            Entry::Occupied(entry) => *entry.get(),
-            Entry::Vacant(entry) => {
-                let run = Interrupted::run(input, entry.key())?;
-                *entry.insert(run.effect(&baseline))
-            }
-        };
+        let effect = known.of(interrupts, |interrupts| match interrupts.is_empty() {
+            true => Ok(None),
+            false => Ok(Interrupted::run(input, interrupts)?.effect(&baseline)),
+        })?;
         outcomes.push(effect.ok_or(NONE_TAKEN));
     }
     Ok(outcomes)

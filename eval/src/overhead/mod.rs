@@ -114,6 +114,28 @@ struct Case<'a> {
 /// What one seed gives for a [`Case`]: its effect, or why that cannot be measured.
 type Outcome = Result<Effect, &'static str>;
 
+/// The effects of the runs so far, so that cases with the same interrupts share one.
+struct Effects<K>(Vec<(K, Option<Effect>)>);
+
+impl<K> Default for Effects<K> {
+    fn default() -> Self {
+        Effects(Vec::new())
+    }
+}
+
+impl<K: PartialEq> Effects<K> {
+    fn of(
+        &mut self,
+        interrupts: K,
+        run: impl FnOnce(&K) -> Result<Option<Effect>>,
+    ) -> Result<Option<Effect>> {
+        if let Some(&(_, effect)) = self.0.iter().find(|(known, _)| *known == interrupts) {
+            return Ok(effect);
+        }
+        run(&interrupts).inspect(|&effect| self.0.push((interrupts, effect)))
+    }
+}
+
 impl Study {
     pub const RATE: Hertz = Hertz(4000);
     /// 150 billion cycles at 3.2 GHz, so that 4 kHz gives [`Experiment::SAMPLES`].
@@ -297,6 +319,18 @@ impl Triggers {
 }
 
 impl Cost {
+    /// The slowdown of fewer interrupts than this in a run draws a warning.
+    const FEW_INTERRUPTS: u64 = 10;
+
+    /// Why its slowdown may be far from that of a long run, though its interval is narrow.
+    pub fn caveat(&self) -> Option<String> {
+        let fewest = self.effects.as_ref().ok()?.iter().map(|effect| effect.interrupts).min()?;
+        (fewest < Cost::FEW_INTERRUPTS).then(|| {
+            let few = Cost::FEW_INTERRUPTS;
+            format!("warning: {}: a run holds fewer than {few} interrupts, too few to tell what one costs; give a longer one", self.workload)
+        })
+    }
+
     /// What is written to memory.
     pub fn bytes_per_second(&self) -> Option<f64> {
         Some(self.samples_hz? * self.storage.sample_bytes() as f64)

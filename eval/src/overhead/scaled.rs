@@ -3,14 +3,12 @@
 //! A simulated run lasts about a millisecond. At a real rate it holds too few interrupts to tell
 //! their cost from the chance changes that any disturbance makes to predictors and caches.
 
-use std::collections::hash_map::{Entry, HashMap};
-
 use cyclestack_spec::Cycle;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::interrupted::Interrupted;
-use super::{Case, Effect, Outcome};
+use super::{Case, Effect, Effects, Outcome};
 use crate::error::Result;
 use crate::input::Input;
 
@@ -56,21 +54,18 @@ pub(super) fn measure(
     let phase: f64 = random.random();
     let baseline = Interrupted::run(input, &[first])?;
 
-    let run = |Train { bytes, gap }| {
+    let run = |&Train { bytes, gap }: &Train| {
         let start = first.0 + baseline.handler_cycles + (phase * gap as f64) as u64;
         let train = (0..cycles / gap).map(|index| (start + index * gap, bytes));
         let interrupts: Vec<_> = std::iter::once(first).chain(train).collect();
         Interrupted::run(input, &interrupts).map(|run| run.effect(&baseline))
     };
-    let mut known = HashMap::new();
+    let mut known = Effects::default();
     let mut outcomes = Vec::new();
     for case in cases {
         let real_gap = case.period * f64::from(case.policy.about().buffer.max(1));
         let train = Train::new(case.bytes, real_gap, cycles);
-        let effect = match known.entry(train) {
-            Entry::Occupied(entry) => *entry.get(),
-            Entry::Vacant(entry) => *entry.insert(run(train)?),
-        };
+        let effect = known.of(train, run)?;
         let interrupts_per_cycle = case.triggers.kept / real_gap;
         outcomes.push(
             effect.map(|effect| scale(effect, cycles, interrupts_per_cycle)).ok_or(TOO_SHORT),

@@ -12,7 +12,7 @@ use serde_json::json;
 
 pub(crate) use section::{Entry, MAX_VALUES, Place, Section, Value};
 
-use crate::count::count;
+use crate::count::{count, period};
 use crate::error::{Error, Result};
 use crate::experiment::{Experiment, Rate, Score};
 use crate::input::{Input, Origin, Setup, core_named};
@@ -31,6 +31,8 @@ pub(crate) struct Plan {
     pub cores: Vec<CoreConfig>,
     /// The file that the traces' symbols came from.
     elf: Option<PathBuf>,
+    /// Where each core's file is, or for a preset would be.
+    core_files: Vec<PathBuf>,
 }
 
 impl Plan {
@@ -46,8 +48,11 @@ impl Plan {
         let experiment = experiment(&mut section, policies)?;
         let named = section.take(&["inputs", "input"])?;
         let random = section.one(&["random"], |text| count_within(text, 0, MAX_INPUTS as u64))?;
-        let mut cores =
-            section.many(&["core", "cores"], |name| core_named(&folder, Path::new(name.trim())))?;
+        let core = |name: &str| {
+            core_named(&folder, Path::new(name.trim())).map(|core| (core, folder.join(name.trim())))
+        };
+        let (mut cores, core_files): (Vec<_>, _) =
+            section.many(&["core", "cores"], core)?.into_iter().unzip();
         let (setup, elf) = setup::read(&mut section, progress)?;
         section.finish()?;
 
@@ -81,7 +86,7 @@ impl Plan {
         if cores.is_empty() {
             cores.push(setup.core);
         }
-        Ok(Plan { experiment, inputs, cores, elf })
+        Ok(Plan { experiment, inputs, cores, elf, core_files })
     }
 
     /// These scores, with the conditions under which this plan measures.
@@ -102,6 +107,12 @@ impl Plan {
             "trigger": trigger.name(),
             "collisions": collisions,
         })
+    }
+
+    /// Every file that it is known to read.
+    pub fn all_files(&self) -> impl Iterator<Item = PathBuf> {
+        let of_inputs = self.inputs.iter().flat_map(|input| self.files(input));
+        of_inputs.map(|(_, path)| path).chain(self.core_files.iter().cloned())
     }
 
     /// The files that a run of `input` is known to read, each with its part in that run.
@@ -126,7 +137,7 @@ fn experiment(section: &mut Section, policies: &Policies) -> Result<Experiment> 
     let granularities =
         section.many(&["granularity", "granularities"], |text| choices(text, "all"))?;
     let samples = section.many(&["samples"], |text| count(text).map(Rate::Samples))?;
-    let periods = section.many(&["period", "periods"], |text| number(text).map(Rate::Period))?;
+    let periods = section.many(&["period", "periods"], |text| period(text).map(Rate::Period))?;
     let seeds = section.one(&["seeds"], |text| count_within(text, 1, Experiment::MAX_DRAWS))?;
     let first =
         section.one(&["seed"], |text| count_within(text, 0, u64::MAX - Experiment::MAX_DRAWS))?;

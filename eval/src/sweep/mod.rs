@@ -36,7 +36,7 @@ const MAX_ERRORS: usize = 10_000_000;
 
 /// A sweep file, and the folder of its results.
 pub(crate) struct Sweep {
-    plan: Plan,
+    pub plan: Plan,
     grid: Grid,
     variants: Vec<Variant>,
     /// Each job's input, and for a program its variant.

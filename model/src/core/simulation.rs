@@ -16,6 +16,7 @@ use crate::program::Program;
 
 /// The part of a program that is measured, in instructions. The default is all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Span {
     /// How many the emulator runs alone at the start.
     pub skip: u64,
@@ -23,6 +24,13 @@ pub struct Span {
     pub warmup: u64,
     /// The most that are then recorded.
     pub instructions: Option<u64>,
+}
+
+impl Span {
+    /// The span with these fields.
+    pub fn new(skip: u64, warmup: u64, instructions: Option<u64>) -> Span {
+        Span { skip, warmup, instructions }
+    }
 }
 
 /// A program that runs on an out-of-order core.
@@ -34,7 +42,7 @@ pub struct Span {
 /// use cyclestack_model::{CoreConfig, Environment, Program, Simulation, Span};
 /// use cyclestack_spec::Execution;
 ///
-/// let span = Span { instructions: Some(10_000), ..Span::default() };
+/// let span = Span::new(0, 0, Some(10_000));
 /// let program = Program::load("program.elf")?;
 /// let mut simulation = Simulation::new(program, Environment::default(), CoreConfig::default(), span);
 /// let execution = Execution::record(&mut simulation)?;
@@ -69,6 +77,7 @@ enum Unrunnable {
 
 impl Simulation {
     /// The addresses of the interrupt handler's instructions. No program has code there.
+    #[doc(hidden)]
     pub const HANDLER: Range<Pc> = handler::CODE;
 
     /// Nothing runs until it is played.
@@ -79,6 +88,7 @@ impl Simulation {
 
     /// With more than one thread, the core runs on one of its own, ahead of the sink. The lifetimes
     /// are the same, and the sink is still called on the thread that plays. The default is one.
+    #[doc(hidden)]
     pub fn with_threads(self, threads: NonZeroUsize) -> Self {
         Simulation { threads, ..self }
     }
@@ -90,6 +100,7 @@ impl Simulation {
     /// that has no redirect or flush of its own and is not the last. That instruction gets an
     /// exception's flush, and the handler's instructions follow it, at addresses in
     /// [`Simulation::HANDLER`]. An interrupt raised while the handler runs waits for it.
+    #[doc(hidden)]
     pub fn with_interrupts(mut self, interrupts: impl IntoIterator<Item = (Cycle, u32)>) -> Self {
         self.interrupts = interrupts.into_iter().collect();
         self.interrupts.sort_by_key(|&(cycle, _)| cycle);

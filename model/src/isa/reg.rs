@@ -35,6 +35,11 @@ impl Reg {
         self.0.get().into()
     }
 
+    #[cfg(test)]
+    pub(crate) fn is_float(self) -> bool {
+        self.0.get() >= FIRST_FLOAT
+    }
+
     /// As [`Reg::index`], and 0 for none.
     #[inline]
     pub(crate) fn index_of(register: Option<Reg>) -> usize {

@@ -67,6 +67,7 @@ impl Program {
     pub(crate) const MAX_FILE_BYTES: u64 = 2 << 30;
 
     /// Whether a file that starts with these bytes is an ELF file, of any architecture.
+    #[doc(hidden)]
     pub fn is_elf(first_bytes: &[u8]) -> bool {
         first_bytes.starts_with(&object::elf::ELFMAG)
     }

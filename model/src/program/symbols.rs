@@ -52,6 +52,7 @@ impl Symbols {
     }
 
     /// The function that holds `pc`.
+    #[doc(hidden)]
     pub fn function_at(&self, pc: Pc) -> Option<&Function> {
         let index = self.functions.partition_point(|function| function.range.end <= pc);
         self.functions.get(index).filter(|function| function.range.contains(&pc))
@@ -96,9 +97,11 @@ fn functions(bytes: &[u8]) -> Result<Vec<Function>, Problem> {
         }
         !is_unsized || start >= sized_end
     });
-    let function = |(start, _, name, end)| Function {
-        name: addr2line::demangle_auto(Cow::Borrowed(name), None).into_owned(),
-        range: Pc(start)..Pc(end),
+    let function = |(start, _, name, end)| {
+        Function::new(
+            addr2line::demangle_auto(Cow::Borrowed(name), None).into_owned(),
+            Pc(start)..Pc(end),
+        )
     };
     Ok(found.into_iter().map(function).collect())
 }

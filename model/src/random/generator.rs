@@ -254,6 +254,6 @@ impl Generator {
 
     fn name_function(&mut self, name: String, start: u64) {
         let range = Pc(CODE + start)..Pc(CODE + self.code.offset());
-        self.functions.push(Function { name, range });
+        self.functions.push(Function::new(name, range));
     }
 }

@@ -59,6 +59,7 @@ enum Problem {
 
 impl RandomProgram {
     /// How the name of every random program starts.
+    #[doc(hidden)]
     pub const PREFIX: &str = "random:";
 
     /// The program of this seed, with no knob set.
@@ -67,12 +68,14 @@ impl RandomProgram {
     }
 
     /// Everything that can be set.
+    #[doc(hidden)]
     pub fn knobs() -> &'static [Knob] {
         &KNOBS
     }
 
     /// The same code under a name that sets every knob, which shows what the seed drew.
-    pub fn spelled_out(&self) -> Self {
+    #[cfg(test)]
+    fn spelled_out(&self) -> Self {
         Self { seed: self.seed, chosen: self.draw().0.0.map(Some) }
     }
 

@@ -105,9 +105,9 @@ impl Builder {
             FlushKind::Unknown
         };
         if replayed {
-            self.lifetimes[first].flush = Some(Flush { kind: FlushKind::Replay, at });
+            self.lifetimes[first].flush = Some(Flush::new(FlushKind::Replay, at));
         } else if last_dispatch.is_some() {
-            self.lifetimes[first - 1].flush = Some(Flush { kind, at });
+            self.lifetimes[first - 1].flush = Some(Flush::new(kind, at));
         } else {
             self.lifetimes[first - 1].redirect = Some(kind);
         }

@@ -36,7 +36,9 @@ use std::path::Path;
 use cyclestack_spec::{Pc, Sink, Source, SourceError};
 
 pub use error::TraceError;
-pub use input::{Compression, Progress};
+pub use input::Compression;
+#[doc(hidden)]
+pub use input::Progress;
 pub use kanata::KanataWriter;
 pub use options::{Format, Producer, Replays, TraceOptions};
 pub use summary::{Counts, Setting, Summary};
@@ -105,11 +107,13 @@ impl Trace {
     }
 
     /// Every address that has a [disassembly](Trace::disassembly), with it, in no special order.
+    #[doc(hidden)]
     pub fn disassemblies(&self) -> impl Iterator<Item = (Pc, &str)> {
         self.listing.texts()
     }
 
     /// A handle through which another thread can watch the reading.
+    #[doc(hidden)]
     pub fn progress(&self) -> Progress {
         self.input.progress()
     }

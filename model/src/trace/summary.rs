@@ -9,6 +9,7 @@ use super::{Compression, Format, Producer};
 /// A value that a flag can override, and where it came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Setting<T> {
     /// From the trace.
     Inferred(T),

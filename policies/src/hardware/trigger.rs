@@ -50,6 +50,7 @@ impl Trigger {
     }
 
     /// The period nearest to `wanted` that this kind can have: a real counter's is a whole number.
+    #[doc(hidden)]
     pub fn nearest(self, wanted: Period) -> Period {
         match self {
             Trigger::Independent => wanted,

@@ -42,7 +42,7 @@ fn published(execution: &Execution, last: u64, [exact, nci, lci]: [[f64; 3]; 3])
 }
 
 fn mispredicting(at: u64, mut life: Lifetime) -> Lifetime {
-    life.flush = Some(Flush { kind: FlushKind::Mispredict, at: Cycle(at) });
+    life.flush = Some(Flush::new(FlushKind::Mispredict, Cycle(at)));
     life
 }
 

@@ -34,6 +34,7 @@ pub struct Violation {
 pub type Verdict = Result<(), Violation>;
 
 /// The verdict on `law` at `stage`: it stands if `holds`, and else `detail` says what was found.
+#[doc(hidden)]
 pub fn verdict(
     law: &'static str,
     stage: Stage,

@@ -5,6 +5,7 @@ use crate::polling::cycles;
 use crate::{Component, Cycle, Execution, Pc, Profile, Stacks, Stage, State, rule};
 
 /// Every law that needs no policy.
+#[doc(hidden)]
 pub const OF_THE_RULE: &[fn(&Execution) -> Verdict] = &[
     time_is_conserved,
     every_slot_has_one_owner,

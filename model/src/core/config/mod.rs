@@ -16,6 +16,7 @@ use overrides::Override;
 use parameters::Parameters;
 
 const MAX_FILE_BYTES: u64 = 64 * 1024;
+const FORMAT_VERSION: i64 = 1;
 const ADDRESS_BITS: u32 = 48;
 
 /// Each preset's name, description and core file. The first is the base of the others.
@@ -38,8 +39,8 @@ const PRESETS: [(&str, &str, &str); 5] = [
 /// ```
 /// use cyclestack_model::CoreConfig;
 ///
-/// let core = CoreConfig::from_toml("preset = 'small'\nl1d.kib = 64")?;
-/// assert_eq!(core.with("rob", 96.into())?.machine().window, 96);
+/// let core = CoreConfig::from_toml("preset = 'small'\nrob = 96")?;
+/// assert_eq!(core.machine().window, 96);
 /// # Ok::<(), cyclestack_model::CoreConfigError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -137,6 +138,15 @@ impl CoreConfig {
         }
         let at = |line, cause| CoreConfigError(format!("line {line}: {cause}"));
         let overrides = overrides::parse(text).map_err(|(line, cause)| at(line, cause))?;
+        if let Some(Override { value, line, .. }) =
+            overrides.iter().find(|found| found.field == "format_version")
+            && value.as_integer() != Some(FORMAT_VERSION)
+        {
+            let advice = format!(
+                "this release reads version {FORMAT_VERSION}; a later one needs a later cyclestack"
+            );
+            return Err(at(*line, format!("`format_version` is {value}, and {advice}")));
+        }
         let CoreConfig(mut core) = match overrides.iter().find(|found| found.field == "preset") {
             Some(Override { value, line, .. }) => (value.as_str())
                 .ok_or_else(|| CoreConfigError("`preset` must be a name in quotes".into()))
@@ -150,7 +160,7 @@ impl CoreConfig {
                 let complaint = format!("is already set on line {}; keep one", first.line);
                 return Err(at(*line, Problem::new(field, complaint).to_string()));
             }
-            if field != "preset" {
+            if field != "preset" && field != "format_version" {
                 core = overrides::set(&core, field, value.clone())
                     .map_err(|problem| at(*line, problem.to_string()))?;
             }
@@ -160,11 +170,13 @@ impl CoreConfig {
     }
 
     /// This core with one field changed, such as `rob`, `l1d.kib` or `queues.integer.entries`.
+    #[doc(hidden)]
     pub fn with(&self, field: &str, value: toml::Value) -> Result<CoreConfig, CoreConfigError> {
         self.with_all([(field, value)])
     }
 
     /// This core with several fields changed at once: only the result has to be a possible core.
+    #[doc(hidden)]
     pub fn with_all<'a>(
         &self,
         changes: impl IntoIterator<Item = (&'a str, toml::Value)>,

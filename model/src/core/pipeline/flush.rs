@@ -22,7 +22,7 @@ impl Pipeline {
     fn take_effect(&mut self, Pending { cause, kind, at }: Pending, feed: &mut Feed) {
         let first = if kind == FlushKind::Replay { cause } else { cause + 1 };
         let (tail, culprit) = (self.window.tail, *self.window.at(cause));
-        self.log.note(culprit.record, Note::Flush(Flush { kind, at }));
+        self.log.note(culprit.record, Note::Flush(Flush::new(kind, at)));
         self.summary.replays += u64::from(kind == FlushKind::Replay);
         // Only an interrupt flushes after an instruction that was not bound to.
         if culprit.flush.is_none() {

@@ -105,3 +105,13 @@ fn one_field_can_be_changed_and_is_checked() {
     let error = core.with("width", 33.into()).unwrap_err();
     assert_eq!(error.to_string(), "`width` is 33, but must be 1 to 32");
 }
+
+#[test]
+fn a_core_file_may_state_its_format_version() {
+    assert_eq!(
+        CoreConfig::from_toml("format_version = 1\nrob = 9"),
+        CoreConfig::from_toml("rob = 9")
+    );
+    let later = CoreConfig::from_toml("new_field = 1\nformat_version = 2").unwrap_err().to_string();
+    assert!(later.starts_with("line 2: `format_version` is 2"), "{later}");
+}

@@ -40,7 +40,7 @@ fn a_misprediction_costs_the_redirect_and_the_depth_of_the_front_end() {
         let committed: Vec<_> = run.committed().collect();
         for pair in committed[100..].windows(2).filter(|pair| pair[0].flush.is_some()) {
             let at = pair[0].issued + 1;
-            assert_eq!(pair[0].flush, Some(Flush { kind: FlushKind::Mispredict, at }));
+            assert_eq!(pair[0].flush, Some(Flush::new(FlushKind::Mispredict, at)));
             assert_eq!(pair[1].dispatched, at + 1 + delay + depth);
         }
     }
@@ -170,7 +170,7 @@ fn a_csr_access_runs_alone_and_flushes() {
     let [divide, csr, next] = run.lifetimes[1..4] else { unreachable!() };
     assert_eq!((csr.dispatched, csr.holder), (divide.left + 1, Some(divide.pc)));
     assert_eq!(csr.refused_in(csr.arrived), (Cause::Serialize.into(), csr.dispatched));
-    assert_eq!(csr.flush, Some(Flush { kind: FlushKind::Serialize, at: csr.left }));
+    assert_eq!(csr.flush, Some(Flush::new(FlushKind::Serialize, csr.left)));
     assert_eq!((next.dispatched, next.left), (Cycle::NEVER, csr.left));
     assert_eq!(next.refused_in(csr.left).0, Cause::Serialize.into());
     assert_eq!(run.lifetimes.last().unwrap().flush_kind(), Some(FlushKind::Exception));

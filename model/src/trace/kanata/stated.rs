@@ -90,7 +90,7 @@ impl Display for LifetimeLabel<'_> {
         word(f, "completed", life.completed.known())?;
         word(f, "events", Some(life.events).filter(|events| !events.is_empty()))?;
         word(f, "redirect", life.redirect.map(FlushKind::cause))?;
-        if let Some(Flush { kind, at }) = life.flush {
+        if let Some(Flush { kind, at, .. }) = life.flush {
             write!(f, " flush={}@{at}", kind.cause())?;
         }
         f.write_str("\\n")
@@ -121,7 +121,7 @@ pub(super) fn lifetime(label: &[u8]) -> Result<Lifetime, String> {
             "redirect" => life.redirect = Some(flush_kind(value)?),
             "flush" => {
                 let (kind, at) = value.split_once('@')?;
-                life.flush = Some(Flush { kind: flush_kind(kind)?, at: cycle(at)? });
+                life.flush = Some(Flush::new(flush_kind(kind)?, cycle(at)?));
             }
             _ => return None,
         }

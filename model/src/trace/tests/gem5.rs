@@ -38,7 +38,7 @@ fn a_record_arrives_the_shortest_front_end_after_its_fetch() {
 #[test]
 fn a_flush_is_announced_when_the_last_squashed_record_dispatches() {
     let lifetimes = read(o3(&mispredicted())).0.lifetimes;
-    assert_eq!(lifetimes[0].flush, Some(Flush { kind: FlushKind::Unknown, at: Cycle(16) }));
+    assert_eq!(lifetimes[0].flush, Some(Flush::new(FlushKind::Unknown, Cycle(16))));
     assert_eq!((lifetimes[1].left, lifetimes[2].arrived), (Cycle(16), Cycle::NEVER));
 }
 
