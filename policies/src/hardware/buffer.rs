@@ -7,6 +7,7 @@ use cyclestack_spec::{
 use rustc_hash::FxHashMap;
 
 use super::captures::{Captures, Span};
+use super::timeline::Timeline;
 use super::trigger::Triggers;
 use super::{Machinery, Period, SamplingError, Trigger, Unit};
 
@@ -105,8 +106,9 @@ impl<P: Policy> Machinery<Vec<Recording>> for Buffered<P> {
             self.finished.push(capture.clone());
         })?;
         let (policy, machine) = (&self.captures.policy, &self.machine);
+        let timeline = Timeline::new(&self.spans);
         self.buffers.iter_mut().try_for_each(|(triggers, buffer)| {
-            triggers.fire(&self.spans, |span, _, at| {
+            triggers.fire(&timeline, |span, _, at| {
                 let mut charges = Charges::default();
                 policy.attribute(&self.finished[span], machine, &mut charges);
                 if charges.as_slice().is_empty() {

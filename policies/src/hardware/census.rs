@@ -10,7 +10,7 @@ use super::captures::Span;
 
 /// The fewest entries of [`Census::recent`], and how many it has for each kind of sample.
 const RECENT: usize = 1 << 8;
-const RECENT_PER_KIND: usize = 2;
+const RECENT_PER_KIND: usize = 4;
 
 /// The charges of one sample.
 type Sample = [(Component, u64)];
@@ -27,17 +27,25 @@ pub struct Census {
     recent: Vec<Kind>,
     /// For each kind of sample: how many triggers give it, and where its charges are.
     kinds: Vec<(u64, Range<u32>)>,
-    /// The charges of each kind in turn, as the policy made them.
-    made: Vec<(Component, u64)>,
-    /// The same, by the index of their component as the source records it.
-    charges: Vec<(u32, u64)>,
+    /// The charges of each kind in turn.
+    charges: Vec<Charge>,
     index_of: FxHashMap<Component, u32>,
     components: Vec<Component>,
 }
 
+/// A part of a sample.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Charge {
+    /// As the policy made it.
+    made: Component,
+    pub weight: u64,
+    /// The index of its component as the source records it.
+    pub index: u32,
+}
+
 /// One distinct sample.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Kind(u32);
+struct Kind(u32);
 
 /// Finished captures after their software step, which the census then counts in one go.
 #[derive(Default)]
@@ -52,7 +60,7 @@ struct Uncounted {
     /// Where its charges are in [`Gathered::charges`].
     charges: Range<u32>,
     hash: u32,
-    /// A guess until it is counted, and where that kind's charges are in [`Census::made`].
+    /// A guess until it is counted, and where that kind's charges are in [`Census::charges`].
     kind: Kind,
     known: Range<u32>,
 }
@@ -80,7 +88,11 @@ impl Gathered {
         // A hash of the two ends needs no loop, and tells nearly all samples apart.
         let ends = made.first().zip(made.last()).map(|((first, _), (last, weight))| {
             let places = first.pc.0.rotate_left(24) ^ last.pc.0 ^ (made.len() as u64) << 56;
-            (places, weight ^ (last.state as u64) << 56, last.causes | first.causes)
+            (
+                places,
+                weight ^ (last.state as u64) << 56 ^ (first.state as u64) << 48,
+                last.causes | first.causes,
+            )
         });
         let hash = ends.map_or(0, |ends| FxBuildHasher.hash_one(ends) as u32);
         let charges = start as u32..all.len() as u32;
@@ -92,12 +104,6 @@ impl Gathered {
     pub fn within(&self, stage: Stage) -> Option<Range<usize>> {
         let within = |span: &Span| span.within(stage);
         Some(self.spans.iter().position(within)?..self.spans.iter().rposition(within)? + 1)
-    }
-
-    /// The kind of the sample of this index, once it is counted.
-    #[inline]
-    pub fn kind(&self, index: usize) -> Kind {
-        self.samples[index].kind
     }
 
     pub fn clear(&mut self) {
@@ -115,7 +121,6 @@ impl Census {
             kind_of: FxHashMap::default(),
             recent: vec![Kind(0); RECENT],
             kinds: Vec::new(),
-            made: Vec::new(),
             charges: Vec::new(),
             index_of: FxHashMap::default(),
             components: Vec::new(),
@@ -138,10 +143,20 @@ impl Census {
             sample.known =
                 self.kinds.get(sample.kind.0 as usize).map_or(NOWHERE, |(_, at)| at.clone());
         }
+        for sample in samples.iter() {
+            std::hint::black_box(
+                self.charges.get(sample.known.start as usize).map(|first| first.index),
+            );
+        }
         for (sample, span) in samples.iter_mut().zip(spans) {
             let charges = &charges[indices(&sample.charges)];
-            if self.made.get(indices(&sample.known)) != Some(charges) {
+            let same = |known: &[Charge]| {
+                known.len() == charges.len()
+                    && known.iter().zip(charges).all(|(a, &b)| (a.made, a.weight) == b)
+            };
+            if !self.charges.get(indices(&sample.known)).is_some_and(same) {
                 sample.kind = self.look_up(charges);
+                sample.known = self.kinds[sample.kind.0 as usize].1.clone();
                 self.recent[sample.hash as usize & mask] = sample.kind;
             }
             self.kinds[sample.kind.0 as usize].0 += span.triggers;
@@ -156,24 +171,23 @@ impl Census {
     #[cold]
     fn learn(&mut self, charges: &Sample) -> Kind {
         let (kind, first) = (Kind(self.kinds.len() as u32), self.charges.len() as u32);
-        self.made.extend(charges);
-        for &(component, weight) in charges {
-            let component = component.as_recorded(self.stage, &self.machine);
+        for &(made, weight) in charges {
+            let component = made.as_recorded(self.stage, &self.machine);
             let index = *self.index_of.entry(component).or_insert_with(|| {
                 self.components.push(component);
                 self.components.len() as u32 - 1
             });
-            self.charges.push((index, weight));
+            self.charges.push(Charge { made, weight, index });
         }
         self.kinds.push((0, first..self.charges.len() as u32));
         self.kind_of.insert(charges.into(), kind);
         kind
     }
 
-    /// A kind's charges, by the index of their component.
+    /// The charges of the sample of this index, once it is counted.
     #[inline]
-    pub(super) fn charges(&self, kind: Kind) -> &[(u32, u64)] {
-        &self.charges[indices(&self.kinds[kind.0 as usize].1)]
+    pub(super) fn charges(&self, gathered: &Gathered, sample: usize) -> &[Charge] {
+        &self.charges[indices(&gathered.samples[sample].known)]
     }
 
     pub(super) fn components(&self) -> &[Component] {
@@ -188,9 +202,12 @@ impl Census {
     pub fn samples(
         &self,
     ) -> impl Iterator<Item = (u64, impl Iterator<Item = (Component, u64)> + Clone)> {
-        self.kinds.iter().zip(0..).map(|(&(triggers, _), kind)| {
-            let charges = self.charges(Kind(kind)).iter();
-            (triggers, charges.map(|&(index, weight)| (self.components[index as usize], weight)))
+        self.kinds.iter().map(|(triggers, at)| {
+            let charges = self.charges[indices(at)].iter();
+            (
+                *triggers,
+                charges.map(|charge| (self.components[charge.index as usize], charge.weight)),
+            )
         })
     }
 

@@ -9,6 +9,7 @@ mod census;
 mod counter;
 mod pieces;
 mod sampler;
+mod timeline;
 mod trigger;
 mod waiting;
 mod watcher;

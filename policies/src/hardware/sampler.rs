@@ -3,7 +3,8 @@
 use cyclestack_spec::{Machine, Policy, Profile, Run, Stage};
 
 use super::captures::Captures;
-use super::census::{Census, Gathered};
+use super::census::{Census, Charge, Gathered};
+use super::timeline::Timeline;
 use super::trigger::Triggers;
 use super::{Machinery, Period, SamplingError, Trigger, Unit};
 
@@ -37,6 +38,7 @@ pub struct Sampled {
     order: Vec<usize>,
     seeds: usize,
     tallies: Vec<Tally>,
+    weights: Weights,
 }
 
 /// The profile of one period and seed.
@@ -55,12 +57,14 @@ pub struct Draw {
 
 #[derive(Clone, Debug, Default)]
 struct Tally {
-    /// By the index of a component. A float cannot overflow, and is exact below 2^53.
-    weights: Vec<f64>,
     triggers: u64,
     empty: u64,
     collisions: u64,
 }
+
+/// For each component in turn, what each stream has charged it. A stretch of a run charges few
+/// components, and so touches few pages. A float cannot overflow, and is exact below 2^53.
+type Weights = Vec<f64>;
 
 impl Sampled {
     /// What every trigger would give.
@@ -70,9 +74,9 @@ impl Sampled {
 
     /// One draw for each seed, at the period of this index in [`Sampling::periods`].
     pub fn draws(&self, period: usize) -> impl Iterator<Item = Draw> {
-        self.tallies.iter().skip(period.saturating_mul(self.seeds)).take(self.seeds).map(|tally| {
-            let weight =
-                |index: usize| tally.weights.get(index).map_or(0, |&weight| weight as u128);
+        let streams = self.tallies.iter().enumerate().skip(period.saturating_mul(self.seeds));
+        streams.take(self.seeds).map(|(stream, tally)| {
+            let weight = |index: usize| self.weights[index * self.tallies.len() + stream] as u128;
             let charges =
                 self.order.iter().map(|&index| (self.census.components()[index], weight(index)));
             Draw {
@@ -148,9 +152,10 @@ struct Lane {
     begun: bool,
     census: Census,
     streams: Vec<(Triggers, Tally)>,
+    weights: Weights,
+    /// What is yet to be added to them: an index and a weight.
+    picked: Vec<(usize, f64)>,
     seeds: usize,
-    /// What the streams have picked: a stream, a component and a weight.
-    picked: Vec<(usize, u32, f64)>,
 }
 
 impl Lane {
@@ -166,8 +171,9 @@ impl Lane {
             begun: false,
             census: Census::new(machine, stage),
             streams: streams.collect(),
-            seeds: sampling.seeds.len(),
+            weights: Vec::new(),
             picked: Vec::new(),
+            seeds: sampling.seeds.len(),
         }
     }
 
@@ -175,35 +181,35 @@ impl Lane {
     fn take(&mut self, gathered: &mut Gathered) -> Result<(), SamplingError> {
         let Some(range) = gathered.within(self.stage) else { return Ok(()) };
         self.census.count(gathered, range.clone());
-        let (first, spans, streams) = (range.start, &gathered.spans[range], &mut self.streams);
-        if !std::mem::replace(&mut self.begun, true) {
-            let start = spans[0].end - spans[0].triggers;
-            streams.iter_mut().for_each(|(triggers, _)| triggers.start_at(start));
-        }
-        for stream in 0..streams.len() {
-            let (triggers, tally) = &mut streams[stream];
-            tally.weights.resize(self.census.components().len(), 0.0);
-            triggers.fire(spans, |span, samples, _| {
-                let charges = self.census.charges(gathered.kind(first + span));
-                tally.empty =
-                    tally.empty.saturating_add(if charges.is_empty() { samples } else { 0 });
-                for &(index, weight) in charges {
-                    self.picked.push((stream, index, samples as f64 * weight as f64));
+        let (first, timeline) = (range.start, Timeline::new(&gathered.spans[range]));
+        let begins = !std::mem::replace(&mut self.begun, true);
+        let streams = self.streams.len();
+        self.weights.resize(self.census.components().len() * streams, 0.0);
+        for (stream, (triggers, tally)) in self.streams.iter_mut().enumerate() {
+            if begins {
+                triggers.start_at(timeline.start);
+            }
+            triggers.fire(&timeline, |span, samples, _| {
+                let charges = self.census.charges(gathered, first + span);
+                if charges.is_empty() {
+                    tally.empty = tally.empty.saturating_add(samples);
+                }
+                for &Charge { index, weight, .. } in charges {
+                    self.picked
+                        .push((index as usize * streams + stream, samples as f64 * weight as f64));
                 }
             })?;
             // The weights of many streams outgrow the host's caches. In a loop of their own, the
             // misses overlap.
-            if self.picked.len() >= GATHERED || stream + 1 == streams.len() {
-                for (stream, index, weight) in self.picked.drain(..) {
-                    streams[stream].1.weights[index as usize] += weight;
-                }
+            if self.picked.len() >= GATHERED || stream + 1 == streams {
+                self.picked.drain(..).for_each(|(index, weight)| self.weights[index] += weight);
             }
         }
         Ok(())
     }
 
     fn finish(self) -> Sampled {
-        let Lane { census, streams, seeds, .. } = self;
+        let Lane { census, streams, weights, seeds, .. } = self;
         let mut order: Vec<usize> = (0..census.components().len()).collect();
         order.sort_by_key(|&index| census.components()[index]);
         let tallies = streams.into_iter().map(|(triggers, tally)| Tally {
@@ -211,6 +217,6 @@ impl Lane {
             collisions: triggers.dropped,
             ..tally
         });
-        Sampled { census, order, seeds, tallies: tallies.collect() }
+        Sampled { census, order, seeds, tallies: tallies.collect(), weights }
     }
 }

@@ -9,6 +9,7 @@ use rand_distr::{Distribution, Exp1, Poisson};
 
 use super::SamplingError;
 use super::captures::Span;
+use super::timeline::Timeline;
 
 /// The most triggers of one span that are followed one by one.
 pub(super) const MAX_SINGLE_STEPS: u64 = 1 << 28;
@@ -97,6 +98,8 @@ pub(super) struct Triggers {
     period: f64,
     /// The period of a real counter.
     whole: u64,
+    /// The counts of [`BULK_PERIODS`].
+    bulk: u64,
     /// How far a fixed counter's reload may lie from the period.
     dither: u64,
     random: ChaCha8Rng,
@@ -126,6 +129,7 @@ impl Triggers {
             kind,
             period,
             whole: period as u64,
+            bulk: (BULK_PERIODS * period) as u64,
             dither: ((1 << dither_bits.min(32)) / 2).min((period as u64).saturating_sub(1)),
             random: ChaCha8Rng::seed_from_u64(seed),
             next: 0,
@@ -153,22 +157,17 @@ impl Triggers {
         self.random.random_range(0..bound.max(1))
     }
 
-    /// Fires the triggers that fall in `spans`. For each span that some of them capture, `taken`
+    /// Fires the triggers that fall in a timeline. For each span that some of them capture, `taken`
     /// gets its index, their number, and the cycle in which the last of them finished.
     #[inline]
     pub fn fire(
         &mut self,
-        spans: &[Span],
+        timeline: &Timeline,
         mut taken: impl FnMut(usize, u64, Cycle),
     ) -> Result<(), SamplingError> {
-        let end = spans.last().map_or(0, |span| span.end);
-        let mut index = 0;
-        while self.next < end {
-            // Each span holds a trigger, which bounds how far ahead the next one can be.
-            let reach = (self.next + 1).saturating_sub(spans[index].end);
-            let near = &spans[index..];
-            let near = &near[..reach.min(near.len() as u64) as usize];
-            index += near.partition_point(|span| span.end <= self.next);
+        let spans = timeline.spans;
+        while self.next < timeline.end {
+            let index = timeline.find(self.next);
             match self.free_from {
                 None => taken(index, self.fire_before(spans[index].end), spans[index].finished),
                 Some(free_from) => {
@@ -207,10 +206,10 @@ impl Triggers {
     }
 
     /// Fires the triggers before the counter reaches `end`, and gives their number.
-    #[inline]
+    #[inline(always)]
     fn fire_before(&mut self, end: u64) -> u64 {
         let mut fired = 0;
-        if (end - self.next) as f64 > BULK_PERIODS * self.period {
+        if end - self.next > self.bulk {
             fired = self.leap(end);
         }
         while self.next < end {
@@ -222,6 +221,7 @@ impl Triggers {
     }
 
     /// Passes all or most of the triggers before `end` at once, and gives their number.
+    #[cold]
     fn leap(&mut self, end: u64) -> u64 {
         let periods = ((end - self.next) as f64 - self.fraction) / self.period;
         if self.kind == Trigger::Independent {
@@ -238,15 +238,16 @@ impl Triggers {
         periods
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self) {
         let whole = self.whole;
         self.next = match self.kind {
             Trigger::Independent => {
                 let gap: f64 = Exp1.sample(&mut self.random);
                 let ahead = self.fraction + gap * self.period;
-                self.fraction = ahead - (ahead as u64) as f64;
-                self.next.saturating_add(ahead as u64)
+                // Signed conversions are the quick ones, and reach past the end of every run.
+                self.fraction = ahead - (ahead as i64) as f64;
+                self.next.saturating_add(ahead as i64 as u64)
             }
             Trigger::Fixed => {
                 self.next.saturating_add(whole - self.dither + self.below(2 * self.dither + 1))

@@ -1,0 +1,71 @@
+//! Finds the span that holds a value of the counter, in a step or two.
+
+use super::captures::Span;
+
+/// The most buckets for each span. Up to that, each value of the counter has its own.
+const BUCKETS_PER_SPAN: u64 = 4;
+
+/// Consecutive spans, which any number of trigger streams may fire into.
+pub(super) struct Timeline<'a> {
+    pub spans: &'a [Span],
+    /// The counter's value at the start of the first span, and after the last.
+    pub start: u64,
+    pub end: u64,
+    /// A bucket covers 2 to the power of so many values.
+    shift: u32,
+    /// For each bucket, the spans that are over when it starts.
+    over: Vec<u32>,
+}
+
+impl Timeline<'_> {
+    pub fn new(spans: &[Span]) -> Timeline<'_> {
+        let start = spans.first().map_or(0, |span| span.end - span.triggers);
+        let end = spans.last().map_or(0, |span| span.end);
+        let per_bucket = (end - start).div_ceil(BUCKETS_PER_SPAN * spans.len().max(1) as u64);
+        let shift = per_bucket.next_power_of_two().ilog2();
+        let bucket_after = |count: u64| ((count - start + (1 << shift) - 1) >> shift) as usize;
+        let mut over = vec![0; bucket_after(end) + 1];
+        spans.iter().for_each(|span| over[bucket_after(span.end)] += 1);
+        over.iter_mut().fold(0, |before, here| {
+            *here += before;
+            *here
+        });
+        Timeline { spans, start, end, shift, over }
+    }
+
+    /// The index of the span that holds `count`, which is from `start` to before `end`.
+    #[inline(always)]
+    pub fn find(&self, count: u64) -> usize {
+        let bucket = ((count - self.start) >> self.shift) as usize;
+        let first = self.over[bucket] as usize;
+        if self.spans[first].end > count {
+            return first;
+        }
+        first
+            + self.spans[first..self.over[bucket + 1] as usize]
+                .partition_point(|span| span.end <= count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_count_is_found_in_its_span_however_uneven_the_spans() {
+        for lengths in [&[1, 1, 1][..], &[1, 5, 1, 2], &[1, 1, 1, 900, 1, 1, 7, 1, 64, 1]] {
+            let (mut spans, mut holders) = (Vec::new(), Vec::new());
+            for (index, &triggers) in lengths.iter().enumerate() {
+                holders.extend((0..triggers).map(|_| index));
+                let mut span = Span::default();
+                (span.triggers, span.end) = (triggers, 10 + holders.len() as u64);
+                spans.push(span);
+            }
+            let timeline = Timeline::new(&spans);
+            assert_eq!(
+                (10..timeline.end).map(|count| timeline.find(count)).collect::<Vec<_>>(),
+                holders
+            );
+        }
+    }
+}
