@@ -168,7 +168,11 @@ impl About {
 /// What the software step charges for one sample. Weights have no unit: only their ratios count,
 /// within a sample and between samples.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Charges(Vec<(Component, u64)>);
+pub struct Charges {
+    all: Vec<(Component, u64)>,
+    /// Those before this are of earlier samples, which the harness gathers and a policy must not see.
+    start: usize,
+}
 
 impl Charges {
     /// Charges an instruction, with no word on state or causes.
@@ -180,19 +184,34 @@ impl Charges {
     /// Charges a component.
     #[inline]
     pub fn component(&mut self, component: Component, weight: u64) {
-        self.0.push((component, weight));
+        self.all.push((component, weight));
     }
 
-    /// What was charged, in order.
+    /// What was charged for this sample, in order.
     #[inline]
     pub fn as_slice(&self) -> &[(Component, u64)] {
-        &self.0
+        &self.all[self.start..]
     }
 
-    /// Forgets what was charged.
+    /// Goes on to the next sample.
+    #[doc(hidden)]
+    #[inline]
+    pub fn next_sample(&mut self) {
+        self.start = self.all.len();
+    }
+
+    /// What was charged for every sample so far.
+    #[doc(hidden)]
+    #[inline]
+    pub fn of_all_samples(&self) -> &[(Component, u64)] {
+        &self.all
+    }
+
+    /// Forgets every sample.
     #[doc(hidden)]
     #[inline]
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.all.clear();
+        self.start = 0;
     }
 }

@@ -78,9 +78,10 @@ impl Buffer {
     fn empty<P: Policy>(&mut self, policy: &P, machine: &Machine) {
         let mut charges = Charges::default();
         for record in self.records.drain(..) {
+            charges.next_sample();
             policy.attribute(&record.decode(policy, machine), machine, &mut charges);
         }
-        for &(component, weight) in charges.as_slice() {
+        for &(component, weight) in charges.of_all_samples() {
             *self.weights.entry(component).or_default() += u128::from(weight);
         }
         self.inherited = 0;
@@ -104,6 +105,7 @@ impl<P: Policy> Machinery<Vec<Recording>> for Buffered<P> {
         self.captures.accept(runs, |_, span, capture| {
             self.spans.push(*span);
             self.finished.push(capture.clone());
+            Ok(())
         })?;
         let (policy, machine) = (&self.captures.policy, &self.machine);
         let timeline = Timeline::new(&self.spans);

@@ -129,14 +129,20 @@ impl<P: Policy> Captures<P> {
     pub fn accept(
         &mut self,
         runs: &[Run],
-        mut hand_on: impl FnMut(&P, &Span, &P::Capture),
+        mut hand_on: impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<(), SamplingError> {
         let mut woken = Vec::new();
         runs.chunks(HAND_ON).try_for_each(|runs| {
             for run in runs {
                 match run.cycles {
                     1 => self.piece(&run.signals, 1, self.within(run), &mut woken),
-                    _ => self.idle(run, &mut woken),
+                    _ => {
+                        self.idle(run, &mut woken);
+                        // A policy with a timer arms many captures in a long run.
+                        if run.cycles.min(self.timer.into()) > HAND_ON as u64 {
+                            self.hand_on_finished(&mut hand_on)?;
+                        }
+                    }
                 }
             }
             self.hand_on_finished(&mut hand_on)
@@ -159,14 +165,14 @@ impl<P: Policy> Captures<P> {
     #[inline(never)]
     fn hand_on_finished(
         &mut self,
-        hand_on: &mut impl FnMut(&P, &Span, &P::Capture),
+        hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<(), SamplingError> {
         for id in self.armed.ids.clone() {
             let Armed { span, capture, .. } = self.armed.at(id);
             if span.finished == Cycle::NEVER {
                 break;
             }
-            hand_on(&self.policy, span, capture);
+            hand_on(&self.policy, span, capture)?;
             self.armed.ids.start += 1;
         }
         if self.armed.len() > MAX_WAITING { Err(SamplingError::Stuck) } else { Ok(()) }

@@ -73,6 +73,15 @@ fn indices(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
 }
 
+/// It looks at the two ends alone, which needs no loop and tells nearly all samples apart.
+#[inline(always)]
+fn hash(sample: &Sample) -> u32 {
+    let Some(((first, _), (last, weight))) = sample.first().zip(sample.last()) else { return 0 };
+    let places = first.pc.0.rotate_left(24) ^ last.pc.0 ^ (sample.len() as u64) << 56;
+    let states = (last.state as u64) << 56 | (first.state as u64) << 48;
+    FxBuildHasher.hash_one((places, weight ^ states, last.causes | first.causes)) as u32
+}
+
 impl Gathered {
     #[inline(always)]
     pub fn add<P: Policy>(
@@ -82,19 +91,10 @@ impl Gathered {
         span: &Span,
         capture: &P::Capture,
     ) {
-        let start = self.charges.as_slice().len();
+        let start = self.charges.of_all_samples().len();
+        self.charges.next_sample();
         policy.attribute(capture, machine, &mut self.charges);
-        let (all, made) = (self.charges.as_slice(), &self.charges.as_slice()[start..]);
-        // A hash of the two ends needs no loop, and tells nearly all samples apart.
-        let ends = made.first().zip(made.last()).map(|((first, _), (last, weight))| {
-            let places = first.pc.0.rotate_left(24) ^ last.pc.0 ^ (made.len() as u64) << 56;
-            (
-                places,
-                weight ^ (last.state as u64) << 56 ^ (first.state as u64) << 48,
-                last.causes | first.causes,
-            )
-        });
-        let hash = ends.map_or(0, |ends| FxBuildHasher.hash_one(ends) as u32);
+        let (all, hash) = (self.charges.of_all_samples(), hash(self.charges.as_slice()));
         let charges = start as u32..all.len() as u32;
         self.samples.push(Uncounted { charges, hash, kind: Kind(0), known: NOWHERE });
         self.spans.push(*span);
@@ -134,7 +134,7 @@ impl Census {
         if entries > self.recent.len() {
             self.recent.resize(entries, Kind(0));
         }
-        let (charges, mask) = (gathered.charges.as_slice(), self.recent.len() - 1);
+        let (charges, mask) = (gathered.charges.of_all_samples(), self.recent.len() - 1);
         // The tables outgrow the host's caches. In loops without a branch, the misses overlap.
         for sample in samples.iter_mut() {
             sample.kind = self.recent[sample.hash as usize & mask];
@@ -144,9 +144,9 @@ impl Census {
                 self.kinds.get(sample.kind.0 as usize).map_or(NOWHERE, |(_, at)| at.clone());
         }
         for sample in samples.iter() {
-            std::hint::black_box(
-                self.charges.get(sample.known.start as usize).map(|first| first.index),
-            );
+            // This load only brings the charges into the cache.
+            let first = self.charges.get(sample.known.start as usize);
+            std::hint::black_box(first.map(|first| first.index));
         }
         for (sample, span) in samples.iter_mut().zip(spans) {
             let charges = &charges[indices(&sample.charges)];

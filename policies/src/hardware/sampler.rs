@@ -116,32 +116,27 @@ struct Hardware<P: Policy> {
     lanes: Vec<Lane>,
 }
 
-impl<P: Policy> Hardware<P> {
-    fn hand_out(&mut self) -> Result<(), SamplingError> {
-        self.lanes.iter_mut().try_for_each(|lane| lane.take(&mut self.gathered))?;
-        self.gathered.clear();
-        Ok(())
-    }
+#[inline(never)]
+fn hand_out(gathered: &mut Gathered, lanes: &mut [Lane]) -> Result<(), SamplingError> {
+    lanes.iter_mut().try_for_each(|lane| lane.take(gathered))?;
+    gathered.clear();
+    Ok(())
 }
 
 impl<P: Policy> Machinery<Vec<Sampled>> for Hardware<P> {
     fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
-        for runs in runs.chunks(GATHERED / 4) {
-            self.captures.accept(runs, |policy, span, capture| {
-                self.gathered.add(policy, &self.machine, span, capture)
-            })?;
-            if self.gathered.spans.len() >= GATHERED {
-                self.hand_out()?;
-            }
-        }
-        Ok(())
+        let Hardware { captures, machine, gathered, lanes } = self;
+        captures.accept(runs, |policy, span, capture| {
+            gathered.add(policy, machine, span, capture);
+            if gathered.spans.len() < GATHERED { Ok(()) } else { hand_out(gathered, lanes) }
+        })
     }
 
-    fn finish(mut self: Box<Self>) -> Result<Vec<Sampled>, SamplingError> {
-        self.captures
-            .drain(|policy, span, capture| self.gathered.add(policy, &self.machine, span, capture));
-        self.hand_out()?;
-        Ok(self.lanes.into_iter().map(Lane::finish).collect())
+    fn finish(self: Box<Self>) -> Result<Vec<Sampled>, SamplingError> {
+        let Hardware { mut captures, machine, mut gathered, mut lanes } = *self;
+        captures.drain(|policy, span, capture| gathered.add(policy, &machine, span, capture));
+        hand_out(&mut gathered, &mut lanes)?;
+        Ok(lanes.into_iter().map(Lane::finish).collect())
     }
 }
 

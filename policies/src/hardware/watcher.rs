@@ -53,7 +53,10 @@ impl Kept {
 
 impl<P: Policy> Machinery<Vec<Sample>> for Watching<P> {
     fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
-        self.captures.accept(runs, |policy, span, capture| self.kept.keep(policy, span, capture))
+        self.captures.accept(runs, |policy, span, capture| {
+            self.kept.keep(policy, span, capture);
+            Ok(())
+        })
     }
 
     fn finish(mut self: Box<Self>) -> Result<Vec<Sample>, SamplingError> {

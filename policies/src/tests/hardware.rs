@@ -1,12 +1,14 @@
 //! Triggers, collisions, the sample buffer and storage.
 
 use cyclestack_spec::generators::{executions, runner};
-use cyclestack_spec::{Cycle, Execution, Machine, Pc, Stage};
+use cyclestack_spec::{
+    About, Bits, Charges, Cycle, Execution, Machine, Pc, Policy, Signals, Stage, Wait,
+};
 use proptest::prelude::any;
 use proptest::sample::select;
 
 use super::{life, policy, run};
-use crate::{Draw, Period, Sampled, Sampling, SamplingError, Trigger};
+use crate::{AnyPolicy, Draw, Period, Sampled, Sampling, SamplingError, Trigger};
 
 fn draws(
     name: &str,
@@ -157,6 +159,37 @@ fn the_buffer_interrupts_when_it_fills_and_software_decodes_every_record() {
         assert_eq!(recording.profile, cyclestack_spec::rule::stacks(&execution, Stage::Commit));
     }
     assert_ne!(recordings[0].interrupts, recordings[1].interrupts);
+}
+
+#[test]
+fn the_software_step_sees_no_earlier_sample() {
+    /// Charges the address that is the number of charges which it finds.
+    #[derive(Clone)]
+    struct Peeks;
+    impl Policy for Peeks {
+        type AlwaysOn = ();
+        type Capture = ();
+        fn about(&self) -> About {
+            About::new("peeks", "", &[Stage::Commit]).buffer(10)
+        }
+        fn declare(&self, (): &mut (), (): &mut (), _: &mut Bits) {}
+        fn arm(&self, (): &(), _: &Signals, _: usize) {}
+        fn advance(&self, (): &(), (): &mut (), _: &Signals) -> Wait {
+            Wait::Done
+        }
+        fn attribute(&self, (): &(), _: &Machine, charges: &mut Charges) {
+            charges.instruction(Pc(charges.as_slice().len() as u64), 1);
+        }
+    }
+    let (execution, peeks) = (steady(1), AnyPolicy::from(Peeks));
+    let (machine, period) = (&execution.machine, Period::new(1.0).unwrap());
+    let sampled = peeks.sampler(machine, &[(Stage::Commit, Sampling::default())]).run(&execution);
+    let recorded =
+        peeks.recorder(machine, Stage::Commit, Trigger::Fixed, period, &[1]).run(&execution);
+    for profile in [sampled.unwrap()[0].census().profile(), recorded.unwrap().remove(0).profile] {
+        let charged: Vec<_> = profile.ticks().map(|(key, weight)| (key.pc, weight)).collect();
+        assert_eq!(charged, [(Pc(0), 1001)]);
+    }
 }
 
 #[test]
