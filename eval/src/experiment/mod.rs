@@ -314,8 +314,8 @@ pub(crate) fn threads_each(jobs: NonZeroUsize, inputs: usize) -> NonZeroUsize {
     NonZeroUsize::new(jobs.get() / inputs.max(1)).unwrap_or(NonZeroUsize::MIN)
 }
 
-/// Works on up to `jobs` inputs at a time. The results, and which error is reported, follow the
-/// order of the inputs.
+/// Works on up to `jobs` inputs at a time. They start in their order, which the results, and
+/// which error is reported, follow too.
 pub(crate) fn in_parallel<I: Borrow<Input> + Sync, T: Send>(
     inputs: &[I],
     jobs: NonZeroUsize,
@@ -328,12 +328,14 @@ pub(crate) fn in_parallel<I: Borrow<Input> + Sync, T: Send>(
         .num_threads(jobs.get().min(inputs.len()))
         .build()
         .map_err(Error::new)?;
-    let counted = |input| {
+    let counted = |(index, input)| {
         let result = work(input);
         bar.inc(1);
-        result
+        (index, result)
     };
-    pool.install(|| inputs.par_iter().with_max_len(1).map(counted).collect::<Vec<_>>())
-        .into_iter()
-        .collect()
+    // One queue for all threads: with halves to steal from, any input may be the last to start.
+    let mut results: Vec<_> =
+        pool.install(|| inputs.iter().enumerate().par_bridge().map(counted).collect());
+    results.sort_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
 }
