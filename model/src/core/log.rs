@@ -1,5 +1,5 @@
 //! What the stages note of each instruction, in fetch order. It is kept small, since the core sets the
-//! pace of a run; a [`Scribe`](super::scribe::Scribe) makes lifetimes of it.
+//! pace of a run; a [`LogReader`](super::log_reader::LogReader) makes lifetimes of it.
 
 use cyclestack_spec::{Causes, Cycle, Flush, Kind, Pc};
 
@@ -16,7 +16,7 @@ impl RecordId {
 /// What every instruction has. It fills one line of the host's cache.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(super) struct Record {
+pub(super) struct LogEntry {
     pub pc: Pc,
     pub fetched: Cycle,
     pub dispatched: Cycle,
@@ -35,7 +35,7 @@ pub(super) struct Record {
     pub redirected: bool,
 }
 
-impl Record {
+impl LogEntry {
     /// An instruction that decode drops at the end of cycle `left`.
     pub const fn dropped(
         pc: u64,
@@ -43,8 +43,8 @@ impl Record {
         fetched: Cycle,
         left: Cycle,
         events: Causes,
-    ) -> Record {
-        Record {
+    ) -> LogEntry {
+        LogEntry {
             pc: Pc(pc),
             fetched,
             dispatched: Cycle::NEVER,
@@ -76,21 +76,22 @@ pub(super) struct Page {
     /// The number of the first record.
     pub first: u64,
     /// It is never cleared: a record is written over whatever stands in its place.
-    storage: Vec<Record>,
+    storage: Vec<LogEntry>,
     /// How many records are final: those up to the last that committed.
     settled: usize,
     pub notes: Vec<(RecordId, Note)>,
 }
 
 impl Page {
-    pub fn records(&self) -> &[Record] {
+    pub fn records(&self) -> &[LogEntry] {
         &self.storage[..self.settled]
     }
 
     /// Makes room for the records before `end`.
     #[cold]
     fn grow(&mut self, end: usize) {
-        const BLANK: Record = Record::dropped(0, Kind::Unknown, Cycle(0), Cycle(0), Causes::NONE);
+        const BLANK: LogEntry =
+            LogEntry::dropped(0, Kind::Unknown, Cycle(0), Cycle(0), Causes::NONE);
         self.storage.resize(self.storage.len().max(end), BLANK);
     }
 }
@@ -131,7 +132,7 @@ impl Log {
 
     /// If the record commits, it is final, as are all before it.
     #[inline(always)]
-    pub fn write(&mut self, id: RecordId, record: Record) {
+    pub fn write(&mut self, id: RecordId, record: LogEntry) {
         let offset = self.offset(id);
         self.page.storage[offset] = record;
         if record.committed {

@@ -7,6 +7,7 @@ mod config;
 mod feed;
 mod handler;
 mod log;
+mod log_reader;
 mod memory;
 mod pipeline;
 mod pools;
@@ -14,14 +15,13 @@ mod predictor;
 mod ring;
 mod routes;
 mod scheduler;
-mod scout;
-mod scribe;
 mod sets;
 mod simulation;
 mod stores;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod watchdog;
 mod window;
 
 pub use config::{CoreConfig, CoreConfigError};

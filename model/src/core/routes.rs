@@ -2,7 +2,7 @@
 
 use cyclestack_spec::{FlushKind, Kind};
 
-use super::config::parameters::{Parameters, Unit};
+use super::config::parameters::{FunctionalUnit, Parameters};
 use super::pools::Entries;
 use super::scheduler::Way;
 use crate::isa::{Class, Inst};
@@ -22,7 +22,7 @@ pub(super) enum Barrier {
 #[repr(align(32))]
 pub(super) struct Route {
     pub kind: Kind,
-    pub unit: Unit,
+    pub unit: FunctionalUnit,
     pub barrier: Barrier,
     /// The flush that it makes when it commits.
     pub flush: Option<FlushKind>,
@@ -81,23 +81,23 @@ fn route(class: Class, core: &Parameters) -> Route {
     // One cycle goes to computing the address.
     let load = 1 + core.l1d.latency;
     let (kind, unit, latency) = match class {
-        Alu => (Kind::Integer, Unit::Alu, cycles.alu),
-        BitCount => (Kind::Integer, Unit::BitCount, cycles.bit_count),
-        Mul => (Kind::Multiply, Unit::Multiply, cycles.multiply),
-        Div => (Kind::Divide, Unit::Divide, cycles.divide),
-        FpAdd => (Kind::Float, Unit::FloatAdd, cycles.float_add),
-        FpMisc => (Kind::Float, Unit::FloatAdd, cycles.float_misc),
-        FpMul => (Kind::Float, Unit::FloatMultiply, cycles.float_multiply),
-        FpFma => (Kind::Float, Unit::FloatMultiply, cycles.float_fma),
-        FpDiv => (Kind::Float, Unit::FloatDivide, cycles.float_divide),
-        FpSqrt => (Kind::Float, Unit::FloatDivide, cycles.float_sqrt),
-        Load | Atomic => (Kind::Load, Unit::Load, load),
-        Store => (Kind::Store, Unit::Store, 1),
-        Branch => (Kind::Branch, Unit::Branch, cycles.alu),
-        Jump | Call => (Kind::Jump, Unit::Branch, cycles.alu),
-        IndirectJump | IndirectCall => (Kind::Indirect, Unit::Branch, cycles.alu),
-        Return => (Kind::Return, Unit::Branch, cycles.alu),
-        Csr | Fence | FenceI | Ecall | Illegal => (Kind::System, Unit::Alu, cycles.alu),
+        Alu => (Kind::Integer, FunctionalUnit::Alu, cycles.alu),
+        BitCount => (Kind::Integer, FunctionalUnit::BitCount, cycles.bit_count),
+        Mul => (Kind::Multiply, FunctionalUnit::Multiply, cycles.multiply),
+        Div => (Kind::Divide, FunctionalUnit::Divide, cycles.divide),
+        FpAdd => (Kind::Float, FunctionalUnit::FloatAdd, cycles.float_add),
+        FpMisc => (Kind::Float, FunctionalUnit::FloatAdd, cycles.float_misc),
+        FpMul => (Kind::Float, FunctionalUnit::FloatMultiply, cycles.float_multiply),
+        FpFma => (Kind::Float, FunctionalUnit::FloatMultiply, cycles.float_fma),
+        FpDiv => (Kind::Float, FunctionalUnit::FloatDivide, cycles.float_divide),
+        FpSqrt => (Kind::Float, FunctionalUnit::FloatDivide, cycles.float_sqrt),
+        Load | Atomic => (Kind::Load, FunctionalUnit::Load, load),
+        Store => (Kind::Store, FunctionalUnit::Store, 1),
+        Branch => (Kind::Branch, FunctionalUnit::Branch, cycles.alu),
+        Jump | Call => (Kind::Jump, FunctionalUnit::Branch, cycles.alu),
+        IndirectJump | IndirectCall => (Kind::Indirect, FunctionalUnit::Branch, cycles.alu),
+        Return => (Kind::Return, FunctionalUnit::Branch, cycles.alu),
+        Csr | Fence | FenceI | Ecall | Illegal => (Kind::System, FunctionalUnit::Alu, cycles.alu),
     };
     let (barrier, flush) = match class {
         Csr => (Barrier::Window, Some(FlushKind::Serialize)),

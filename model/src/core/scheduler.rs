@@ -7,7 +7,7 @@
 use cyclestack_spec::Cycle;
 
 use super::config::MAX_QUEUES;
-use super::config::parameters::{Parameters, Unit};
+use super::config::parameters::{FunctionalUnit, Parameters};
 use super::routes::Route;
 use super::window::{Slot, Uop};
 
@@ -29,8 +29,8 @@ impl Way {
     const COUNT: usize = 1 << u8::BITS;
 
     #[inline]
-    pub fn new(queue: u32, unit: Unit) -> Way {
-        const { assert!(MAX_QUEUES * Unit::ALL.len() <= Way::COUNT) };
+    pub fn new(queue: u32, unit: FunctionalUnit) -> Way {
+        const { assert!(MAX_QUEUES * FunctionalUnit::ALL.len() <= Way::COUNT) };
         Way(unit as u8 * MAX_QUEUES as u8 + queue as u8)
     }
 
@@ -108,8 +108,13 @@ impl Scheduler {
     }
 
     /// Those of `ports` whose divider is free; or else, when the first of them is.
-    pub fn idle_dividers(&self, unit: Unit, ports: PortSet, now: Cycle) -> Result<PortSet, Cycle> {
-        let dividers = &self.dividers[usize::from(unit == Unit::FloatDivide)];
+    pub fn idle_dividers(
+        &self,
+        unit: FunctionalUnit,
+        ports: PortSet,
+        now: Cycle,
+    ) -> Result<PortSet, Cycle> {
+        let dividers = &self.dividers[usize::from(unit == FunctionalUnit::FloatDivide)];
         let (mut rest, mut idle, mut first) = (ports, 0, Cycle::NEVER);
         while rest != 0 {
             let port = rest.trailing_zeros() as usize;
@@ -120,8 +125,8 @@ impl Scheduler {
         if idle == 0 { Err(first) } else { Ok(idle) }
     }
 
-    pub fn occupy_divider(&mut self, unit: Unit, port: u32, until: Cycle) {
-        self.dividers[usize::from(unit == Unit::FloatDivide)][port as usize] = until;
+    pub fn occupy_divider(&mut self, unit: FunctionalUnit, port: u32, until: Cycle) {
+        self.dividers[usize::from(unit == FunctionalUnit::FloatDivide)][port as usize] = until;
     }
 
     /// The word of the spoke for `cycle` that `slot` is in.

@@ -7,9 +7,9 @@ use cyclestack_spec::{Cycle, Pc, Sink, Source, SourceError};
 
 use super::feed::Feed;
 use super::handler::{self, Handler};
+use super::log_reader::LogReader;
 use super::pipeline::Pipeline;
-use super::scout::Scout;
-use super::scribe::Scribe;
+use super::watchdog::Watchdog;
 use super::{CoreConfig, Summary};
 use crate::emulator::{Emulator, Environment, Fault, Output};
 use crate::program::Program;
@@ -153,11 +153,11 @@ impl Simulation {
         sink.start(&self.core.machine())?;
         let (threaded, unknown) = (self.threads.get() > 1, (!ends).then(|| self.clone()));
         let check = unknown.map(|simulation| move || simulation.skip()?.check_that_it_ends());
-        let mut sink = Scout::new(sink, check, threaded);
-        let scribe = Scribe::new(&pipeline, &mut sink);
+        let mut sink = Watchdog::new(sink, check, threaded);
+        let reader = LogReader::new(&pipeline, &mut sink);
         let summary = match threaded {
-            true => scribe.trail(&mut pipeline, &mut feed)?,
-            false => scribe.follow(&mut pipeline, &mut feed)?,
+            true => reader.read_on_thread(&mut pipeline, &mut feed)?,
+            false => reader.read_in_step(&mut pipeline, &mut feed)?,
         };
         self.summary = Some(Summary {
             exit_status: feed.emulator.exit_status(),

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use cyclestack_spec::{Causes, Cycle, FlushKind, Kind};
 
-use super::log::{Record, RecordId};
+use super::log::{LogEntry, RecordId};
 use super::scheduler::Way;
 use super::stores::StoreId;
 use crate::emulator::Executed;
@@ -152,15 +152,15 @@ impl Uop {
 
     /// Its record, were it squashed in cycle `left` before it dispatched.
     #[inline(always)]
-    pub fn fetch_record(&self, slot: Slot, kind: Kind, left: Cycle) -> Record {
-        let dropped = Record::dropped(self.step.pc, kind, self.fetched, left, self.events);
-        Record { slot, redirected: self.redirected, ..dropped }
+    pub fn fetch_record(&self, slot: Slot, kind: Kind, left: Cycle) -> LogEntry {
+        let dropped = LogEntry::dropped(self.step.pc, kind, self.fetched, left, self.events);
+        LogEntry { slot, redirected: self.redirected, ..dropped }
     }
 
     /// Its record, were it squashed in cycle `left` after it issued.
     #[inline(always)]
-    pub fn issue_record(&self, slot: Slot, kind: Kind, left: Cycle) -> Record {
-        Record {
+    pub fn issue_record(&self, slot: Slot, kind: Kind, left: Cycle) -> LogEntry {
+        LogEntry {
             dispatched: self.dispatched,
             issued: self.issued,
             completed: self.done.cycle(),

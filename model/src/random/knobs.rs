@@ -9,7 +9,7 @@ const MIB: u64 = 1 << 20;
 
 /// How a knob's value is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Unit {
+enum Quantity {
     /// A number, where K, M and G are powers of 1000.
     Count,
     /// A size, where K, M and G are powers of 1024.
@@ -35,7 +35,7 @@ enum Draw {
 #[derive(Debug)]
 pub struct Knob {
     name: &'static str,
-    unit: Unit,
+    unit: Quantity,
     limits: RangeInclusive<u64>,
     draw: Draw,
     help: &'static str,
@@ -51,7 +51,7 @@ macro_rules! knobs {
 
         pub(super) static KNOBS: [Knob; COUNT] = {
             use Draw::*;
-            [$(Knob { name: $name, unit: Unit::$unit, limits: $limits, draw: $draw, help: $help }),*]
+            [$(Knob { name: $name, unit: Quantity::$unit, limits: $limits, draw: $draw, help: $help }),*]
         };
     };
 }
@@ -121,7 +121,7 @@ impl Knob {
     }
 
     fn suffixes(&self) -> impl Iterator<Item = (char, u64)> {
-        let k = if self.unit == Unit::Bytes { KIB } else { 1000 };
+        let k = if self.unit == Quantity::Bytes { KIB } else { 1000 };
         [('G', k * k * k), ('M', k * k), ('K', k)].into_iter()
     }
 
@@ -143,7 +143,7 @@ pub(super) type Chosen = [Option<u64>; COUNT];
 
 /// The places of the knobs that are shares of all operations.
 pub(super) fn shares() -> impl Iterator<Item = usize> {
-    (0..COUNT).filter(|&place| KNOBS[place].unit == Unit::Share)
+    (0..COUNT).filter(|&place| KNOBS[place].unit == Quantity::Share)
 }
 
 /// A value for every knob.

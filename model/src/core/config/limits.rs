@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::Problem;
 use super::parameters::{
-    ARCHITECTURAL_REGISTERS, Cache, L2_TLB_WAYS, Parameters, Ports, Queue, Unit,
+    ARCHITECTURAL_REGISTERS, Cache, FunctionalUnit, L2_TLB_WAYS, Parameters, Ports, Queue,
 };
 
 pub(crate) const MAX_QUEUES: usize = 16;
@@ -123,7 +123,7 @@ fn queues(queues: &[Queue]) -> Checked {
     let ports = || queues.iter().flat_map(|queue| &queue.ports);
     let total: u32 = ports().map(|ports| ports.count).sum();
     require(total <= MAX_PORTS, "queues", format!("has {total} ports; the most is {MAX_PORTS}"))?;
-    Unit::ALL.iter().try_for_each(|unit| {
+    FunctionalUnit::ALL.iter().try_for_each(|unit| {
         let name = toml::Value::try_from(unit).map(|name| name.to_string()).unwrap_or_default();
         let served = ports().any(|ports| ports.units.contains(unit));
         require(served, "queues", format!("has no port with the unit {name}; add it to one"))

@@ -93,13 +93,13 @@ pub(crate) struct Queue {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Ports {
     pub count: u32,
-    pub units: Vec<Unit>,
+    pub units: Vec<FunctionalUnit>,
 }
 
 /// A functional unit. All but the two dividers are pipelined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Unit {
+pub(crate) enum FunctionalUnit {
     Alu,
     Branch,
     BitCount,
@@ -112,18 +112,18 @@ pub(crate) enum Unit {
     Store,
 }
 
-impl Unit {
-    pub const ALL: [Unit; 10] = [
-        Unit::Alu,
-        Unit::Branch,
-        Unit::BitCount,
-        Unit::Multiply,
-        Unit::Divide,
-        Unit::FloatAdd,
-        Unit::FloatMultiply,
-        Unit::FloatDivide,
-        Unit::Load,
-        Unit::Store,
+impl FunctionalUnit {
+    pub const ALL: [FunctionalUnit; 10] = [
+        FunctionalUnit::Alu,
+        FunctionalUnit::Branch,
+        FunctionalUnit::BitCount,
+        FunctionalUnit::Multiply,
+        FunctionalUnit::Divide,
+        FunctionalUnit::FloatAdd,
+        FunctionalUnit::FloatMultiply,
+        FunctionalUnit::FloatDivide,
+        FunctionalUnit::Load,
+        FunctionalUnit::Store,
     ];
 }
 

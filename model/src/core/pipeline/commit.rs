@@ -4,7 +4,7 @@ use cyclestack_spec::{Cause, Cycle, FlushKind};
 
 use super::{Pending, Pipeline};
 use crate::core::feed::Feed;
-use crate::core::log::Record;
+use crate::core::log::LogEntry;
 use crate::core::window::{Slot, Stamp};
 use crate::isa::Class;
 
@@ -58,7 +58,7 @@ impl Pipeline {
         let (pc, class) = (uop.step.pc, uop.step.inst.class());
         let route = self.routes.of(class);
         let entries = route.until_commit(&uop.step.inst);
-        let record = Record { committed: true, ..uop.issue_record(slot, route.kind, now) };
+        let record = LogEntry { committed: true, ..uop.issue_record(slot, route.kind, now) };
         self.log.write(uop.record, record);
         if class.transfers_control() {
             self.predictor.train(uop);

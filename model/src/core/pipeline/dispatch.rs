@@ -3,7 +3,7 @@
 use cyclestack_spec::{Cause, Causes, Cycle, Pc};
 
 use super::Pipeline;
-use crate::core::config::parameters::Unit;
+use crate::core::config::parameters::FunctionalUnit;
 use crate::core::log::{Log, Note, RecordId};
 use crate::core::pools::Entries;
 use crate::core::routes::{Barrier, Route};
@@ -149,7 +149,7 @@ impl Pipeline {
         self.pools.short_of(entries)
             | when(in_window == u64::from(self.core.rob), Cause::Rob)
             | when(self.scheduler.room(way) == 0, Cause::IssueQueue)
-            | when(stores_full & (route.unit == Unit::Store), Cause::StoreQueue)
+            | when(stores_full & (route.unit == FunctionalUnit::Store), Cause::StoreQueue)
             | when(barred, Cause::Serialize)
             | when(self.recovery.0 > self.now, Cause::Recovery)
     }

@@ -5,7 +5,7 @@ use cyclestack_spec::{Causes, Cycle, FlushKind, SourceError};
 use super::Pipeline;
 use crate::core::config::parameters::{Fetch, LINE_BYTES, Parameters};
 use crate::core::feed::Feed;
-use crate::core::log::Record;
+use crate::core::log::LogEntry;
 use crate::core::memory::Memory;
 use crate::core::predictor::Prediction;
 use crate::core::window::{Position, Uop};
@@ -233,7 +233,8 @@ impl Pipeline {
                 (self.routes.of(inst.class()).kind, std::mem::take(&mut self.front.misses));
             let id = self.log.number();
             self.log.reserve();
-            self.log.write(id, Record::dropped(overrun.pc, kind, self.now, overrun.until, misses));
+            self.log
+                .write(id, LogEntry::dropped(overrun.pc, kind, self.now, overrun.until, misses));
             overrun.pc = overrun.pc.wrapping_add(inst.len());
             fetched += 1;
         }

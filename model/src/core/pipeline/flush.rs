@@ -5,7 +5,7 @@ use cyclestack_spec::{Causes, Flush, FlushKind};
 use super::fetch::FrontEnd;
 use super::{Pending, Pipeline};
 use crate::core::feed::Feed;
-use crate::core::log::{Note, Record};
+use crate::core::log::{LogEntry, Note};
 use crate::core::scheduler::WORD;
 use crate::core::window::Position;
 use crate::isa::Class;
@@ -77,7 +77,7 @@ impl Pipeline {
             self.pools.free(route.until_issue);
             self.scheduler.free_entry(uop.way);
             let fetched = uop.fetch_record(slot, route.kind, self.now);
-            self.log.write(uop.record, Record { dispatched: uop.dispatched, ..fetched });
+            self.log.write(uop.record, LogEntry { dispatched: uop.dispatched, ..fetched });
         }
         if uop.step.inst.class() == Class::Store {
             self.stores.pop();

@@ -3,7 +3,7 @@
 use cyclestack_spec::{Cause, Causes, Cycle, FlushKind};
 
 use super::{Pending, Pipeline};
-use crate::core::config::parameters::Unit;
+use crate::core::config::parameters::FunctionalUnit;
 use crate::core::memory::Access;
 use crate::core::scheduler::{PortSet, WORD};
 use crate::core::stores::{Extent, StoreId};
@@ -107,7 +107,13 @@ impl Pipeline {
 
     /// Gives a division the first idle divider behind one of the `free` ports, until `done`.
     #[cold]
-    fn take_divider(&mut self, slot: Slot, unit: Unit, free: PortSet, done: Cycle) -> Divider {
+    fn take_divider(
+        &mut self,
+        slot: Slot,
+        unit: FunctionalUnit,
+        free: PortSet,
+        done: Cycle,
+    ) -> Divider {
         let uop = &mut self.window[slot];
         match self.scheduler.idle_dividers(unit, self.scheduler.ports(uop.way), self.now) {
             Ok(idle) if idle & free == 0 => Divider::Portless,

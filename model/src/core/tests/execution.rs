@@ -54,7 +54,7 @@ fn k10_has_three_integer_pipes_but_counts_bits_on_one() {
     assert_eq!(loop_cycles(&k10, 22, |asm| asm.count(Count::LeadingZeros, A, A)), 22.0 * 4.0);
     let counts =
         program(|asm| repeat(asm, 400, |asm| (0..22).for_each(|_| asm.count(Count::Ones, A, B))));
-    let run = Run::of(&k10, &counts);
+    let run = Simulated::of(&k10, &counts);
     assert_eq!(run.steady_cycles(), 22.0);
     assert!(run.summary.scheduler_full_cycles > run.summary.cycles * 3 / 4);
 }
@@ -66,7 +66,7 @@ fn the_feeder_is_the_producer_of_the_last_operand() {
         asm.op(Op::Mul, B, C, C);
         asm.op(Op::Add, C, B, A);
     });
-    let run = Run::of(&boom(""), &code);
+    let run = Simulated::of(&boom(""), &code);
     let [divide, multiply, add] = run.lifetimes[1..4] else { unreachable!() };
     assert_eq!((divide.kind, divide.feeder, multiply.feeder), (Kind::Divide, None, None));
     assert_eq!((add.feeder, add.issued), (Some(divide.pc), divide.completed));

@@ -35,7 +35,7 @@ fn coin_tosses(heads: impl FnOnce(&mut Assembler)) -> Program {
 fn a_misprediction_costs_the_redirect_and_the_depth_of_the_front_end() {
     for (delay, depth) in [(0, 3), (2, 6), (5, 20)] {
         let core = boom(&format!("fetch = {{ redirect_delay = {delay}, depth = {depth} }}"));
-        let run = Run::of(&core, &coin_tosses(|asm| asm.op(Op::Add, C, C, C)));
+        let run = Simulated::of(&core, &coin_tosses(|asm| asm.op(Op::Add, C, C, C)));
         assert!((420..580).contains(&run.summary.mispredictions));
         let committed: Vec<_> = run.committed().collect();
         for pair in committed[100..].windows(2).filter(|pair| pair[0].flush.is_some()) {
@@ -53,7 +53,7 @@ fn the_wrong_path_is_the_real_code_and_its_loads_touch_no_cache() {
         skip_if(asm, If::Ne, |asm| asm.load(Size::Double, C, BASE, 0));
         asm.load(Size::Double, C, BASE, 0);
     });
-    let run = Run::of(&boom(""), &code);
+    let run = Simulated::of(&boom(""), &code);
     let [branch, skipped] = run.lifetimes[2..4] else { unreachable!() };
     assert_eq!((skipped.pc, skipped.kind), (Pc(branch.pc.0 + 4), Kind::Load));
     assert!(!skipped.committed() && skipped.completed < branch.issued);
@@ -70,7 +70,7 @@ fn a_pattern_is_learnt_if_the_history_is_long_enough() {
             skip_if(asm, If::Ne, |asm| asm.op(Op::Add, C, C, C));
         });
     });
-    let wrong = |overrides| Run::of(&boom(overrides), &every_32nd).summary.mispredictions;
+    let wrong = |overrides| Simulated::of(&boom(overrides), &every_32nd).summary.mispredictions;
     assert!(wrong("") < 20);
     assert!(wrong("predictor.max_history = 16") >= 200);
 }
@@ -99,7 +99,7 @@ fn returns_are_predicted_to_the_depth_of_the_stack_whatever_the_wrong_path_did()
         repeat(asm, 100, |asm| asm.jal(X::RA, functions[0]));
     });
     let wrong = |entries: u32| {
-        let run = Run::of(&boom(&format!("predictor.return_stack = {entries}")), &nested);
+        let run = Simulated::of(&boom(&format!("predictor.return_stack = {entries}")), &nested);
         run.all(Kind::Return).iter().filter(|life| life.flush.is_some()).count()
     };
     assert_eq!([wrong(6), wrong(5), wrong(4)], [0, 100, 200]);
@@ -119,7 +119,7 @@ fn an_indirect_jump_that_cycles_through_its_targets_is_learnt() {
             (0..4).for_each(|_| asm.op(Op::Add, C, C, C));
         });
     });
-    assert!(Run::of(&boom(""), &code).summary.mispredictions < 50);
+    assert!(Simulated::of(&boom(""), &code).summary.mispredictions < 50);
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn a_jump_that_the_btb_lacks_is_redirected_by_decode_once() {
             asm.bind(after);
         });
     });
-    let run = Run::of(&boom("fetch.decode_depth = 4"), &code);
+    let run = Simulated::of(&boom("fetch.decode_depth = 4"), &code);
     let [jump, dropped] = run.lifetimes[2..4] else { unreachable!() };
     assert_eq!((jump.redirect, jump.flush), (Some(FlushKind::Mispredict), None));
     assert_eq!((dropped.pc, dropped.arrived), (Pc(jump.pc.0 + 4), Cycle::NEVER));
@@ -150,7 +150,7 @@ fn a_taken_branch_ends_the_fetch_group_and_pays_its_penalty() {
 fn code_that_overflows_the_l1i_misses_on_the_first_instruction_of_each_line() {
     let core = boom("l1i = { kib = 1, prefetch_lines = 0 }\nllc.latency = 20");
     let code = program(|asm| repeat(asm, 8, |asm| (0..508).for_each(|_| asm.op(Op::Add, A, B, B))));
-    let run = Run::of(&core, &code);
+    let run = Simulated::of(&core, &code);
     // Each of 32 lines takes a lookup, the outer cache, and two cycles of fetch.
     assert_eq!(run.steady_cycles(), 32.0 * (1.0 + 20.0 + 2.0));
     let missed = |life: &&Lifetime| life.events.contains(Cause::IcacheMiss);
@@ -166,7 +166,7 @@ fn a_csr_access_runs_alone_and_flushes() {
         asm.op(Op::Divu, A, B, B);
         asm.read_csr(B, Csr::FloatFlags);
     });
-    let run = Run::of(&boom(""), &code);
+    let run = Simulated::of(&boom(""), &code);
     let [divide, csr, next] = run.lifetimes[1..4] else { unreachable!() };
     assert_eq!((csr.dispatched, csr.holder), (divide.left + 1, Some(divide.pc)));
     assert_eq!(csr.refused_in(csr.arrived), (Cause::Serialize.into(), csr.dispatched));

@@ -17,7 +17,7 @@ fn in_handler(life: &Lifetime) -> bool {
 
 #[test]
 fn an_interrupt_traps_to_the_handler_which_returns_with_a_flush() {
-    let run = Run::play(&mut multiplying(&[(2000, 64)]));
+    let run = Simulated::play(&mut multiplying(&[(2000, 64)]));
     let committed: Vec<_> = run.committed().copied().collect();
     let first = committed.iter().position(in_handler).unwrap();
     let last = committed.iter().rposition(in_handler).unwrap();
@@ -27,7 +27,7 @@ fn an_interrupt_traps_to_the_handler_which_returns_with_a_flush() {
     assert_eq!(committed[last].flush_kind(), Some(FlushKind::Serialize));
     assert!(handler.iter().all(in_handler) && handler[0].events.contains(Cause::IcacheMiss));
 
-    let quiet = Run::play(&mut multiplying(&[]));
+    let quiet = Simulated::play(&mut multiplying(&[]));
     assert_eq!((run.summary.interrupts, run.summary.instructions), (1, quiet.summary.instructions));
     let away = committed[last + 1].left - before.left;
     assert!((run.summary.cycles - quiet.summary.cycles).abs_diff(away) < 5);
@@ -36,7 +36,7 @@ fn an_interrupt_traps_to_the_handler_which_returns_with_a_flush() {
 #[test]
 fn the_handler_stores_thirty_registers_each_word_of_the_records_and_its_place() {
     for (bytes, words) in [(0, 0), (1, 1), (88, 11), (4096, 512)] {
-        let run = Run::play(&mut multiplying(&[(1000, bytes), (5000, 16)]));
+        let run = Simulated::play(&mut multiplying(&[(1000, bytes), (5000, 16)]));
         assert_eq!(run.all(Kind::Store).len(), 2 * (30 + 1) + words + 2);
     }
 }
@@ -44,7 +44,7 @@ fn the_handler_stores_thirty_registers_each_word_of_the_records_and_its_place() 
 #[test]
 fn the_ring_advances_so_that_each_interrupt_writes_cold_lines() {
     let interrupts: Vec<_> = (1..=6).map(|n| (n * 2000, 1024)).collect();
-    let run = Run::play(&mut multiplying(&interrupts));
+    let run = Simulated::play(&mut multiplying(&interrupts));
     let stores = run.all(Kind::Store);
     let (saves, copies) = stores[stores.len() - 159..].split_at(30);
     let missed = |life: &Lifetime| life.events.contains(Cause::LlcMiss);
@@ -53,7 +53,7 @@ fn the_ring_advances_so_that_each_interrupt_writes_cold_lines() {
 
 #[test]
 fn interrupts_wait_for_the_handler_and_are_not_taken_after_the_end() {
-    let run = Run::play(&mut multiplying(&[(500, 8), (500, 8), (501, 8), (1 << 40, 8)]));
+    let run = Simulated::play(&mut multiplying(&[(500, 8), (500, 8), (501, 8), (1 << 40, 8)]));
     assert_eq!(run.summary.interrupts, 3);
     let traps = run.committed().filter(|life| life.flush_kind() == Some(FlushKind::Exception));
     assert_eq!(traps.filter(|life| !in_handler(life)).count(), 3 + 1);

@@ -71,7 +71,7 @@ fn cases() -> impl Iterator<Item = (CoreConfig, Program, Simulation)> {
 fn every_execution_is_well_formed_and_commits_what_the_emulator_runs() {
     let mut seen = Causes::NONE;
     for (seed, (_, program, mut simulation)) in cases().enumerate() {
-        let run = Run::play(&mut simulation);
+        let run = Simulated::play(&mut simulation);
         let mut emulator = Emulator::new(&program, &Environment::default()).unwrap();
         emulator.run(seed as u64 % 2 * 20_000).unwrap();
         let expected = (0..INSTRUCTIONS).map(|_| Pc(emulator.step().unwrap().unwrap().pc));
@@ -97,7 +97,7 @@ fn the_streaming_reference_equals_the_rule_on_what_the_core_emits() {
 #[test]
 fn skipping_idle_cycles_changes_nothing() {
     for (seed, (core, _, mut simulation)) in cases().enumerate().step_by(3) {
-        let run = Run::play(&mut simulation);
+        let run = Simulated::play(&mut simulation);
         let mut pipeline = Pipeline::new(&core.0);
         pipeline.skips_idle_cycles = false;
         let mut slow = Execution { machine: core.machine(), lifetimes: Vec::new() };
@@ -114,7 +114,7 @@ fn a_second_thread_changes_nothing() {
     for core in presets() {
         let mut alone = simulation(&core, &program, span).with_interrupts([(Cycle(9000), 40)]);
         let mut threaded = alone.clone().with_threads(2.try_into().unwrap());
-        let (alone, threaded) = (Run::play(&mut alone), Run::play(&mut threaded));
+        let (alone, threaded) = (Simulated::play(&mut alone), Simulated::play(&mut threaded));
         assert!(alone.lifetimes == threaded.lifetimes, "{}", core.name());
         assert_eq!(alone.summary, threaded.summary);
     }
@@ -141,7 +141,7 @@ fn an_error_of_the_sink_stops_a_core_on_another_thread() {
 #[test]
 fn a_held_instruction_names_exactly_the_resources_that_are_full() {
     for (seed, (core, _, mut simulation)) in cases().enumerate() {
-        let (run, core) = (Run::play(&mut simulation), core.0);
+        let (run, core) = (Simulated::play(&mut simulation), core.0);
         let (mut older, mut stalled): (Vec<&Lifetime>, u64) = (Vec::new(), 0);
         // The first cycle with a slot for the next instruction, and the slots that are used in it.
         let (mut turn, mut used) = (Cycle(0), 0);

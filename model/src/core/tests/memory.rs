@@ -28,7 +28,7 @@ fn chase(core: &CoreConfig, nodes: u64, stride: u64) -> (f64, Causes) {
         ring.resize((node * stride) as usize, 0);
     }
     let hop = |asm: &mut Assembler| asm.load(Size::Double, BASE, BASE, 0);
-    let run = Run::of(core, &program_with(ring, |asm| repeat(asm, 4 * nodes.max(100), hop)));
+    let run = Simulated::of(core, &program_with(ring, |asm| repeat(asm, 4 * nodes.max(100), hop)));
     (run.steady_cycles(), run.all(Kind::Load).last().unwrap().events)
 }
 
@@ -38,7 +38,7 @@ fn stream(core: &CoreConfig, access: fn(&mut Assembler)) -> f64 {
         access(asm);
         asm.imm(Imm::Add, BASE, BASE, 64);
     };
-    Run::of(core, &program(|asm| repeat(asm, 8000, step))).steady_cycles()
+    Simulated::of(core, &program(|asm| repeat(asm, 8000, step))).steady_cycles()
 }
 
 fn load(asm: &mut Assembler) {
@@ -97,7 +97,7 @@ fn a_load_takes_its_data_from_a_store_that_covers_it_and_waits_for_one_that_does
             asm.store(size, BASE, BASE, 0);
             asm.load(Size::Word, A, BASE, 0);
         });
-        let load = Run::of(&hierarchy(&[]), &code).all(Kind::Load)[0];
+        let load = Simulated::of(&hierarchy(&[]), &code).all(Kind::Load)[0];
         load.completed - load.dispatched
     };
     assert!(after_store_of(Size::Double) < 8);
@@ -129,14 +129,14 @@ fn late_store(offset: i32) -> Program {
 #[test]
 fn a_load_that_passes_its_store_is_replayed_every_time_without_store_sets() {
     let replays =
-        |overrides, offset| Run::of(&boom(overrides), &late_store(offset)).summary.replays;
+        |overrides, offset| Simulated::of(&boom(overrides), &late_store(offset)).summary.replays;
     assert_eq!([replays("", 0), replays("", 7), replays("", 8)], [100, 100, 0]);
     assert_eq!(replays("store_sets = 1024", 0), 1);
 }
 
 #[test]
 fn a_replay_is_followed_by_a_walk_of_the_window() {
-    let run = Run::of(&boom("recovery_width = 1"), &late_store(0));
+    let run = Simulated::of(&boom("recovery_width = 1"), &late_store(0));
     let replayed = |life: &Lifetime| life.flush_kind() == Some(FlushKind::Replay);
     let at = run.lifetimes.iter().rposition(replayed).unwrap();
     let at = run.lifetimes[..at - 2000].iter().rposition(replayed).unwrap();

@@ -65,20 +65,20 @@ fn simulation(core: &CoreConfig, program: &Program, span: Span) -> Simulation {
 }
 
 /// An execution that has been found well formed.
-struct Run {
+struct Simulated {
     lifetimes: Vec<Lifetime>,
     summary: Summary,
 }
 
-impl Run {
-    fn of(core: &CoreConfig, program: &Program) -> Run {
-        Run::play(&mut simulation(core, program, Span::default()))
+impl Simulated {
+    fn of(core: &CoreConfig, program: &Program) -> Simulated {
+        Simulated::play(&mut simulation(core, program, Span::default()))
     }
 
-    fn play(simulation: &mut Simulation) -> Run {
+    fn play(simulation: &mut Simulation) -> Simulated {
         let execution = Execution::record(simulation).unwrap();
         execution.check().unwrap();
-        Run { lifetimes: execution.lifetimes, summary: simulation.summary().unwrap() }
+        Simulated { lifetimes: execution.lifetimes, summary: simulation.summary().unwrap() }
     }
 
     fn committed(&self) -> impl DoubleEndedIterator<Item = &Lifetime> {
@@ -103,5 +103,5 @@ impl Run {
 /// The cycles an iteration of a loop around `copies` of `body`, once it has settled.
 fn loop_cycles(core: &CoreConfig, copies: u32, body: impl Fn(&mut Assembler)) -> f64 {
     let code = |asm: &mut _| repeat(asm, 480, |asm| (0..copies).for_each(|_| body(asm)));
-    Run::of(core, &program(code)).steady_cycles()
+    Simulated::of(core, &program(code)).steady_cycles()
 }

@@ -30,7 +30,10 @@ fn a_stretch_of_every_benchmark_is_well_formed_on_every_preset() {
         let length = emulate(&program, &environment).unwrap().instructions;
         let span = Span { skip: (length - 4000) / 2, warmup: 0, instructions: Some(4000) };
         for core in &cores {
-            assert_eq!(Run::play(&mut simulation(core, &program, span)).committed().count(), 4000);
+            assert_eq!(
+                Simulated::play(&mut simulation(core, &program, span)).committed().count(),
+                4000
+            );
         }
     }
 }

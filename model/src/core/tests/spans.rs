@@ -19,16 +19,16 @@ fn span(skip: u64, warmup: u64, instructions: Option<u64>) -> Simulation {
 fn a_whole_run_reports_its_exit_and_plays_the_same_each_time() {
     let mut simulation = span(0, 0, Some(1000));
     assert_eq!(simulation.summary(), None);
-    let Run { lifetimes, summary } = Run::play(&mut simulation);
+    let Simulated { lifetimes, summary } = Simulated::play(&mut simulation);
     assert_eq!((summary.exit_status, summary.instructions), (Some(0), 305));
     assert_eq!(summary.cycles, lifetimes.last().unwrap().left.0 + 1);
-    assert_eq!(Run::play(&mut simulation).lifetimes, lifetimes);
+    assert_eq!(Simulated::play(&mut simulation).lifetimes, lifetimes);
 }
 
 #[test]
 fn a_warm_up_fills_the_caches_and_a_skip_does_not() {
     let [cold, warm] =
-        [span(150, 0, Some(30)), span(50, 100, Some(30))].map(|mut s| Run::play(&mut s));
+        [span(150, 0, Some(30)), span(50, 100, Some(30))].map(|mut s| Simulated::play(&mut s));
     for run in [&cold, &warm] {
         assert_eq!((run.lifetimes[0].pc, run.committed().count()), (Pc(TEXT + 12), 30));
         assert_eq!((run.summary.exit_status, run.summary.instructions), (None, 30));
@@ -41,8 +41,11 @@ fn a_warm_up_fills_the_caches_and_a_skip_does_not() {
 #[test]
 fn a_run_may_start_and_end_at_any_instruction() {
     for count in (1..12).chain(295..305) {
-        assert_eq!(Run::play(&mut span(0, 0, Some(count))).committed().count() as u64, count);
-        assert_eq!(Run::play(&mut span(0, count, None)).committed().count() as u64, 305 - count);
+        assert_eq!(Simulated::play(&mut span(0, 0, Some(count))).committed().count() as u64, count);
+        assert_eq!(
+            Simulated::play(&mut span(0, count, None)).committed().count() as u64,
+            305 - count
+        );
     }
 }
 

@@ -7,11 +7,11 @@ use cyclestack_spec::{Lifetime, Machine, Sink, SourceError};
 
 use crate::emulator::Fault;
 
-/// The records after which a run of unknown length is scouted.
+/// The records after which a run of unknown length is checked.
 const LONG_RUN: usize = 1 << 24;
 
 /// A sink that makes a `check` once the run has turned out long, and fails if that does.
-pub(super) struct Scout<'a, F> {
+pub(super) struct Watchdog<'a, F> {
     sink: &'a mut dyn Sink,
     records: usize,
     check: Option<F>,
@@ -20,13 +20,13 @@ pub(super) struct Scout<'a, F> {
     checking: Option<JoinHandle<Result<(), Fault>>>,
 }
 
-impl<'a, F> Scout<'a, F> {
+impl<'a, F> Watchdog<'a, F> {
     pub fn new(sink: &'a mut dyn Sink, check: Option<F>, threaded: bool) -> Self {
-        Scout { sink, records: 0, check, threaded, checking: None }
+        Watchdog { sink, records: 0, check, threaded, checking: None }
     }
 }
 
-impl<F: FnOnce() -> Result<(), Fault> + Send + 'static> Sink for Scout<'_, F> {
+impl<F: FnOnce() -> Result<(), Fault> + Send + 'static> Sink for Watchdog<'_, F> {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
         self.sink.start(machine)
     }

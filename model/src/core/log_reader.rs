@@ -6,7 +6,7 @@ use cyclestack_spec::{Cause, Cycle, Fate, FlushKind, Lifetime, Pc, Sink, SourceE
 
 use super::Summary;
 use super::feed::Feed;
-use super::log::{Note, Page, Record};
+use super::log::{LogEntry, Note, Page};
 use super::pipeline::Pipeline;
 
 /// The lifetimes that a sink is given at a time.
@@ -16,7 +16,7 @@ const SHARED_PAGE: usize = 8 * BATCH;
 /// The pages that the core may be ahead.
 const LEAD: usize = 4;
 
-pub(super) struct Scribe<'a> {
+pub(super) struct LogReader<'a> {
     sink: &'a mut dyn Sink,
     /// The cycle that the lifetimes call 0.
     origin: Cycle,
@@ -29,10 +29,10 @@ pub(super) struct Scribe<'a> {
     counted: Summary,
 }
 
-impl<'a> Scribe<'a> {
+impl<'a> LogReader<'a> {
     /// For the next run of `pipeline`.
-    pub fn new(pipeline: &Pipeline, sink: &'a mut dyn Sink) -> Scribe<'a> {
-        Scribe {
+    pub fn new(pipeline: &Pipeline, sink: &'a mut dyn Sink) -> LogReader<'a> {
+        LogReader {
             sink,
             origin: pipeline.now(),
             depth: pipeline.core().fetch.depth.into(),
@@ -43,14 +43,22 @@ impl<'a> Scribe<'a> {
     }
 
     /// Runs the core on this thread.
-    pub fn follow(mut self, core: &mut Pipeline, feed: &mut Feed) -> Result<Summary, SourceError> {
+    pub fn read_in_step(
+        mut self,
+        core: &mut Pipeline,
+        feed: &mut Feed,
+    ) -> Result<Summary, SourceError> {
         let summary =
             core.run(feed, BATCH, &mut |mut page| self.write(&mut page).map(|()| page))?;
         Ok(summary.with_events_of(&self.counted))
     }
 
     /// Runs the core on a thread of its own, while this one serves the sink.
-    pub fn trail(mut self, core: &mut Pipeline, feed: &mut Feed) -> Result<Summary, SourceError> {
+    pub fn read_on_thread(
+        mut self,
+        core: &mut Pipeline,
+        feed: &mut Feed,
+    ) -> Result<Summary, SourceError> {
         let (to_scribe, full) = mpsc::channel();
         let (to_core, blank) = mpsc::channel();
         (0..LEAD).try_for_each(|_| to_core.send(Page::default()))?;
@@ -98,7 +106,7 @@ impl<'a> Scribe<'a> {
     }
 
     #[inline(always)]
-    fn lifetime(&mut self, record: &Record) -> Lifetime {
+    fn lifetime(&mut self, record: &LogEntry) -> Lifetime {
         // A step that was planned for after the record left never came about.
         let if_reached = |cycle: Cycle| if cycle <= record.left { cycle } else { Cycle::NEVER };
         let mut life = Lifetime::new(record.pc, record.fetched);
