@@ -40,6 +40,7 @@ from!(
     cyclestack_model::CoreConfigError,
     cyclestack_model::ProgramError,
     cyclestack_model::RandomProgramError,
+    cyclestack_model::toml_file::Error,
     cyclestack_model::trace::TraceError,
     cyclestack_policies::SamplingError,
     cyclestack_policies::SelectionError,

@@ -14,36 +14,19 @@
 //! # Ok::<(), cyclestack::Error>(())
 //! ```
 
-mod check;
-mod cli;
-mod count;
-mod diagram;
+mod commands;
 mod error;
-mod experiment;
-mod input;
-mod names;
-mod output;
-mod overhead;
-mod paper;
-mod plan;
-mod profile;
-mod progress;
+mod measure;
 mod report;
-mod results;
-mod samples;
-mod statistics;
-mod stored;
-mod sweep;
-mod table;
-mod verify;
-mod workloads;
+mod run;
 
-pub use cli::{run, run_with};
+pub use commands::{run, run_with};
 pub use cyclestack_model as model;
 pub use cyclestack_policies::{AnyPolicy, Policies, SelectionError, Trigger};
 pub use cyclestack_spec as spec;
 pub use cyclestack_spec::Policy;
 pub use error::Error;
-pub use experiment::{Experiment, Rate, Score};
-pub use input::{Input, Setup};
-pub use verify::{Counterexample, verify};
+pub use measure::experiment::{Experiment, Rate, Score};
+pub use report::counterexample::{Counterexample, verify};
+pub use run::input::Input;
+pub use run::setup::Setup;

@@ -10,6 +10,9 @@ mod program;
 pub use emulator::{Environment, Fault, Outcome, Output, emulate};
 pub use program::{Frame, Program, ProgramError, Symbols};
 
+#[doc(hidden)]
+#[allow(missing_docs, reason = "it only joins the crates")]
+pub mod toml_file;
 pub mod trace;
 
 mod random;

@@ -1,19 +1,19 @@
 //! The accuracy table: every score for scripts, and for people a summary by policy.
 
-use crate::experiment::{Rate, Score};
-use crate::results::Results;
-use crate::statistics::{Comparison, Summary, compare, summarise};
-use crate::table::{Cell, Format, Table, render_all};
+use crate::measure::experiment::{Experiment, Rate, Score};
+use crate::measure::results::Results;
+use crate::measure::statistics::{Comparison, SuiteScore, compare, summarise};
+use crate::report::table::{Cell, Format, Table, render_all};
 
 /// The decimals of a percentage in CSV.
 const DECIMALS: usize = 6;
 
 /// The results in any format.
-pub(crate) fn render(results: &Results, format: Format) -> String {
+pub(crate) fn render(results: &Results, experiment: &Experiment, format: Format) -> String {
     match format {
         Format::Json => results.to_json(),
         Format::Csv => every_score(&results.scores).render(format),
-        _ => render_all(&for_people(results), format),
+        _ => render_all(&for_people(results, experiment), format),
     }
 }
 
@@ -50,7 +50,7 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
 
 /// With several workloads, a table of them for each setting; then for each granularity and rate,
 /// the summary.
-fn for_people(results: &Results) -> Vec<Table> {
+fn for_people(results: &Results, experiment: &Experiment) -> Vec<Table> {
     let summaries = summarise(&results.scores);
     let mut tables = Vec::new();
     for summaries in grouped(summaries.iter(), |summary| (summary.granularity, summary.rate)) {
@@ -59,7 +59,7 @@ fn for_people(results: &Results) -> Vec<Table> {
         tables.extend(
             stages.iter().filter(|peers| peers[0].scores.len() > 1).map(|peers| by_workload(peers)),
         );
-        tables.push(by_policy(&stages.concat(), results));
+        tables.push(by_policy(&stages.concat(), experiment));
     }
     tables
 }
@@ -80,11 +80,11 @@ pub(crate) fn grouped<T, K: PartialEq>(
 }
 
 /// Workloads down and policies across, for summaries of one setting on the same workloads.
-pub(crate) fn by_workload(peers: &[&Summary]) -> Table {
+pub(crate) fn by_workload(peers: &[&SuiteScore]) -> Table {
     let mut table =
         Table::new(std::iter::once("workload").chain(peers.iter().map(|summary| summary.policy)));
     let Some(first) = peers.first() else { return table };
-    let row = |name: &str, figure: &dyn Fn(&Summary) -> Option<f64>| {
+    let row = |name: &str, figure: &dyn Fn(&SuiteScore) -> Option<f64>| {
         std::iter::once(Cell::text(name))
             .chain(peers.iter().map(|summary| Cell::number(figure(summary), 2)))
             .collect::<Vec<_>>()
@@ -103,11 +103,11 @@ pub(crate) fn by_workload(peers: &[&Summary]) -> Table {
 }
 
 /// One row for each of these summaries, which share granularity, rate and workloads.
-pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
+fn by_policy(summaries: &[&SuiteScore], experiment: &Experiment) -> Table {
     let Some(first) = summaries.first() else { return Table::default() };
-    let needed = format!("samples for {}%", results.target_pct);
+    let needed = format!("samples for {}%", experiment.target_pct);
     let mut header = vec!["stage", "policy", "error %", "bias %", "noise %", "lost %"];
-    header.extend(results.collisions.then_some("collided %"));
+    header.extend(experiment.collisions.then_some("collided %"));
     let subject = match &first.scores[..] {
         [only] => {
             header.push(&needed);
@@ -121,10 +121,10 @@ pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
     let mut table = Table::new(header);
     for summary in summaries {
         let figure = |figure: fn(&Score) -> Option<f64>| Cell::number(summary.mean(figure), 2);
-        let error = summary.error().map_or(Cell::Blank, |error| Cell::Figure(error.to_string()));
+        let error = Cell::figure(summary.error());
         let mut row = vec![Cell::text(summary.stage), Cell::text(summary.policy), error];
         row.extend([figure(|s| s.bias_pct), figure(|s| s.noise_pct), figure(|s| s.lost_pct)]);
-        row.extend(results.collisions.then(|| figure(|s| s.collisions_pct)));
+        row.extend(experiment.collisions.then(|| figure(|s| s.collisions_pct)));
         match (&summary.scores[..], summary.worst()) {
             ([only], _) => row.push(samples_needed(only)),
             (_, worst) => row.extend([
@@ -158,7 +158,7 @@ pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
 }
 
 /// The rate, with the samples that were really taken where a whole period could not give it.
-fn sampling(summaries: &[&Summary]) -> String {
+fn sampling(summaries: &[&SuiteScore]) -> String {
     let scores = summaries.iter().flat_map(|summary| &summary.scores);
     let taken = scores.filter_map(|score| score.samples);
     match (summaries.first().map(|first| first.rate), taken.clone().min(), taken.max()) {

@@ -4,7 +4,6 @@
 use std::fmt;
 
 use cyclestack_spec::State;
-use plotters::style::RGBColor;
 
 /// A colour in sRGB. It displays as `#rrggbb`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,12 +51,6 @@ impl Colour {
 impl fmt::Display for Colour {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "#{:02x}{:02x}{:02x}", self.0, self.1, self.2)
-    }
-}
-
-impl From<Colour> for RGBColor {
-    fn from(Colour(red, green, blue): Colour) -> Self {
-        Self(red, green, blue)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The description of a core: presets, core files and single overrides.
 
+mod fields;
 mod limits;
-mod overrides;
 pub(super) mod parameters;
 
 use std::fs::File;
@@ -12,11 +12,12 @@ use cyclestack_spec::{Causes, Machine};
 use serde::Serialize;
 
 pub(super) use limits::{MAX_HISTORY, MAX_QUEUES};
-use overrides::Override;
 use parameters::Parameters;
 
+use crate::toml_file::{self, Entry};
+
 const MAX_FILE_BYTES: u64 = 64 * 1024;
-const FORMAT_VERSION: i64 = 1;
+const FORMAT_VERSION: u64 = 1;
 const ADDRESS_BITS: u32 = 48;
 
 /// Each preset's name, description and core file. The first is the base of the others.
@@ -64,17 +65,11 @@ impl Problem {
     fn new(field: &str, complaint: impl Into<String>) -> Problem {
         Problem { field: field.to_owned(), complaint: complaint.into() }
     }
+}
 
-    /// The problem, on the line that sets its field or the list around it, if one does.
-    fn located(self, overrides: &[Override]) -> CoreConfigError {
-        let sets = |found: &&Override| {
-            let rest = self.field.strip_prefix(&found.field);
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        match overrides.iter().rfind(sets) {
-            Some(found) => CoreConfigError(format!("line {}: {self}", found.line)),
-            None => CoreConfigError(self.to_string()),
-        }
+impl From<toml_file::Error> for CoreConfigError {
+    fn from(error: toml_file::Error) -> CoreConfigError {
+        CoreConfigError(error.to_string())
     }
 }
 
@@ -136,37 +131,26 @@ impl CoreConfig {
             let kib = MAX_FILE_BYTES / 1024;
             return Err(CoreConfigError(format!("a core file holds at most {kib} KiB")));
         }
-        let at = |line, cause| CoreConfigError(format!("line {line}: {cause}"));
-        let overrides = overrides::parse(text).map_err(|(line, cause)| at(line, cause))?;
-        if let Some(Override { value, line, .. }) =
-            overrides.iter().find(|found| found.field == "format_version")
-            && value.as_integer() != Some(FORMAT_VERSION)
+        let mut changes = fields::dotted("", &Entry::parse(text, None)?);
+        changes.sort_by_key(|change| change.place.line);
+        let mut take = |key| changes.extract_if(.., |change| change.key == key).next();
+        if let Some(version) = take("format_version")
+            && let stated = version.read::<String>()?
+            && version.read::<u64>().ok() != Some(FORMAT_VERSION)
         {
-            let advice = format!(
-                "this release reads version {FORMAT_VERSION}; a later one needs a later cyclestack"
-            );
-            return Err(at(*line, format!("`format_version` is {value}, and {advice}")));
+            let advice =
+                format!("reads version {FORMAT_VERSION}; a later one needs a later cyclestack");
+            let cause =
+                format!("`format_version` is {}, and this release {advice}", stated.escape_debug());
+            return Err(version.place.error(cause).into());
         }
-        let CoreConfig(mut core) = match overrides.iter().find(|found| found.field == "preset") {
-            Some(Override { value, line, .. }) => (value.as_str())
-                .ok_or_else(|| CoreConfigError("`preset` must be a name in quotes".into()))
-                .and_then(CoreConfig::preset)
-                .map_err(|error| at(*line, error.0))?,
-            None => CoreConfig::default(),
-        };
+        let preset = take("preset").map(|preset| {
+            let core = CoreConfig::preset(&preset.read::<String>()?);
+            core.map_err(|error| preset.place.error(error))
+        });
+        let CoreConfig(mut core) = preset.transpose()?.unwrap_or_default();
         core.name = name.to_owned();
-        for (index, Override { field, value, line }) in overrides.iter().enumerate() {
-            if let Some(first) = overrides[..index].iter().find(|first| first.field == *field) {
-                let complaint = format!("is already set on line {}; keep one", first.line);
-                return Err(at(*line, Problem::new(field, complaint).to_string()));
-            }
-            if field != "preset" && field != "format_version" {
-                core = overrides::set(&core, field, value.clone())
-                    .map_err(|problem| at(*line, problem.to_string()))?;
-            }
-        }
-        limits::check(&core).map_err(|problem| problem.located(&overrides))?;
-        Ok(CoreConfig(core))
+        Ok(CoreConfig(fields::set(&core, &changes)?))
     }
 
     /// This core with one field changed, such as `rob`, `l1d.kib` or `queues.integer.entries`.
@@ -181,10 +165,8 @@ impl CoreConfig {
         &self,
         changes: impl IntoIterator<Item = (&'a str, toml::Value)>,
     ) -> Result<CoreConfig, CoreConfigError> {
-        let set = |core, (field, value)| overrides::set(&core, &overrides::canonical(field), value);
-        (changes.into_iter().try_fold(self.0.clone(), set))
-            .and_then(|core| limits::check(&core).map(|()| CoreConfig(core)))
-            .map_err(|problem| problem.located(&[]))
+        let changes = changes.into_iter().map(|(field, value)| fields::entry(field, value));
+        Ok(CoreConfig(fields::set(&self.0, &changes.collect::<Vec<_>>())?))
     }
 
     /// The name that reports show.

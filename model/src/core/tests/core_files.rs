@@ -88,7 +88,7 @@ fn a_bad_field_is_refused_by_name_and_line() {
         ("queues.memory.ports = [{ count = 1, units = ['lsu'] }]", "unknown variant `lsu`"),
         ("queues = []", "line 1: `queues` must list 1 to 16"),
         ("preset = 'zen'", "line 1: no core preset is named \"zen\"; use one of boom, small"),
-        ("preset = 3", "line 1: `preset` must be a name in quotes"),
+        ("preset = 3", "line 1: no core preset is named \"3\""),
         ("\nrob 64", "line 2: this is not valid TOML"),
         (&"#".repeat(70_000), "at most 64 KiB"),
     ] {

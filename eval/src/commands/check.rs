@@ -1,0 +1,97 @@
+//! `check`: the gate for CI.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::flags::{JobsFlag, TableFlags};
+use super::{Context, Status};
+use crate::error::Result;
+use crate::measure::check::{self, Baseline, SharedRuns};
+use crate::report;
+use crate::run::output;
+use crate::run::values::Percent;
+
+#[derive(clap::Args)]
+#[command(after_help = r#"Examples:
+  cyclestack check bounds.toml --junit report.xml
+  cyclestack check --baseline main.json --format markdown
+
+A bounds file is a list of these:
+  [[bound]]
+  policy = "dip"
+  inputs = ["random:1", "traces/run.o3.zst"]   # default: the built-in suite
+  max_mean_error_pct = 5.2
+
+The other limits are max_error_pct, max_bias_pct, max_storage_bytes and better_than. Other keys are
+named as eval's flags are. Exit status: 0 every bound holds, 1 one fails, 2 one cannot be judged."#)]
+pub(super) struct Args {
+    /// The bounds file
+    #[arg(value_name = "BOUNDS.toml", default_value = "bounds.toml")]
+    bounds: PathBuf,
+    /// Also write a JUnit report to this file
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Also fail on a significant regression from these results of --save, eval or sweep
+    #[arg(long, value_name = "RESULTS.json")]
+    baseline: Option<PathBuf>,
+    /// The growth over the baseline that is no regression, in percentage points
+    #[arg(long, value_name = "POINTS", default_value_t = 0.0, requires = "baseline", value_parser = points)]
+    tolerance: f64,
+    /// Store the results in this file, as a later baseline
+    #[arg(long, value_name = "RESULTS.json")]
+    save: Option<PathBuf>,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    jobs: JobsFlag,
+}
+
+fn points(text: &str) -> Result<f64, String> {
+    Percent::try_from(text.to_owned()).map(|percent| percent.0)
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Status> {
+        let bounds = check::read(&self.bounds, context.policies, &context.progress)?;
+        let plans = bounds.chunk_by(|a, b| Arc::ptr_eq(&a.plan, &b.plan)).map(|same| &same[0].plan);
+        context.outputs.spare(plans.flat_map(|plan| plan.all_files()))?;
+        if self.baseline.is_some() || self.save.is_some() {
+            check::refuse_ambiguous_names(&bounds)?;
+        }
+        let baseline =
+            self.baseline.as_deref().map(|path| Baseline::read(path, &bounds)).transpose()?;
+        if let Some(missing @ [first, ..]) = baseline.as_ref().map(|baseline| &baseline.missing[..])
+        {
+            context.progress.note(format!(
+                "warning: the baseline lacks {} of the results, such as {first}; those are held to their bounds alone",
+                missing.len()
+            ));
+        }
+
+        let measurements = SharedRuns::new(&bounds).measure(self.jobs.get(), &context.progress)?;
+        let measured = measurements.by_bound();
+        let mut verdicts: Vec<_> = measured.iter().flat_map(check::judge).collect();
+        verdicts
+            .extend(baseline.iter().flat_map(|baseline| baseline.judge(&measured, self.tolerance)));
+        let holds = verdicts.iter().all(|verdict| verdict.holds);
+
+        self.table.output.write(report::check::render(&verdicts, self.table.format))?;
+        if let Some(path) = &self.junit {
+            output::write(Some(path), |out| report::junit::junit(&verdicts, out))?;
+        }
+        match &self.save {
+            // A second run would otherwise pass, against the regression itself.
+            Some(path) if !holds && self.is_baseline(path) => {
+                context.progress.note("the check failed, so the baseline is left as it was");
+            }
+            Some(path) => output::write_bytes(Some(path), check::to_json(&measured))?,
+            None => {}
+        }
+        Ok(if holds { Status::Fine } else { Status::Failed })
+    }
+
+    fn is_baseline(&self, path: &std::path::Path) -> bool {
+        let baseline = self.baseline.as_ref().and_then(|path| path.canonicalize().ok());
+        baseline.is_some() && baseline == path.canonicalize().ok()
+    }
+}

@@ -1,0 +1,96 @@
+//! `diff`: what changed between two programs or two cores.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgAction};
+use cyclestack_model::Span;
+
+use super::flags::{JobsFlag, TableFlags};
+use super::profile::LayoutFlags;
+use super::{Context, Status};
+use crate::error::{Error, Result};
+use crate::measure::profile::{Profiled, Request};
+use crate::report::profile::Diff;
+use crate::run::description::{RunOptions, StageOption};
+use crate::run::input::{Input, Origin, Spelling};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  cyclestack diff ./before ./after
+  cyclestack diff four_phases --core boom,wide
+  cyclestack diff before.o3.zst after.o3.zst --elf before,after")]
+#[command(mut_arg("core", |core| for_each_side(core, "The core of both runs, or of each [default: boom]")))]
+#[command(mut_arg("elf", |elf| for_each_side(elf, "The executable of both traces, or of each")))]
+pub(super) struct Args {
+    /// A built-in workload, random:SEED, a static RISC-V executable, a trace, or -
+    before: PathBuf,
+    /// Another one [default: the same, on the second --core]
+    after: Option<PathBuf>,
+    #[command(flatten)]
+    layout: LayoutFlags,
+    #[command(flatten)]
+    stage: StageOption,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    jobs: JobsFlag,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+fn for_each_side(flag: Arg, help: &'static str) -> Arg {
+    flag.action(ArgAction::Append).value_delimiter(',').value_name("A[,B]").help(help)
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Status> {
+        let layout = self.layout.layout(&self.table.output);
+        let request = Request {
+            by: layout.by,
+            stages: self.stage.stages(),
+            sampling: None,
+            activity: false,
+            threads: self.jobs.get(),
+        };
+        let [before, after] = self.inputs(context)?;
+        let cut = before.setup.span != Span::default();
+        if cut && self.after.as_ref().is_some_and(|after| *after != self.before) {
+            context.progress.note("warning: the same range of instructions is other work in another program, so the speed-up may mislead");
+        }
+        let sides = [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?];
+        self.table.output.write(Diff::new(sides, layout.by)?.render(self.table.format, &layout))?;
+        Ok(Status::Fine)
+    }
+
+    fn inputs(&self, context: &Context) -> Result<[Input; 2]> {
+        let (cores, elfs) = (&self.run.core, &self.run.trace.elf);
+        if cores.len() > 2 || elfs.len() > 2 {
+            return Err(Error::new("there are two sides; give --core and --elf one value or two"));
+        }
+        if self.after.is_none() && cores.len() < 2 {
+            return Err(Error::new("give a second input, or two cores, as in --core boom,wide"));
+        }
+        let input = |text: &PathBuf, side: usize| {
+            let mut options = self.run.clone();
+            options.core = cores.get(side).or(cores.first()).cloned().into_iter().collect();
+            options.trace.elf = elfs.get(side).or(elfs.first()).cloned().into_iter().collect();
+            Input::named(text, &options.setup(Path::new(""), &context.progress)?)
+        };
+        let inputs =
+            [input(&self.before, 0)?, input(self.after.as_ref().unwrap_or(&self.before), 1)?];
+        self.run.refuse_idle(&inputs, Spelling::Flag)?;
+        let traces = inputs.iter().filter(|input| input.program().is_none()).count();
+        if cores.len() == 2 && traces > 0 || elfs.len() == 2 && traces < 2 {
+            return Err(Error::new(
+                "two cores need two programs, and two --elf files two traces; give one",
+            ));
+        }
+        if inputs.iter().all(|input| matches!(input.origin(), Origin::Stdin)) {
+            return Err(Error::new(
+                "standard input can be read only once; give one side as a file",
+            ));
+        }
+        Ok(inputs)
+    }
+}

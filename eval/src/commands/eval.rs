@@ -1,0 +1,66 @@
+//! `eval`: the accuracy table.
+
+use super::flags::{JobsFlag, TableFlags};
+use super::{Context, Status};
+use crate::error::{Error, Result};
+use crate::measure::experiment::Experiment;
+use crate::measure::results::Results;
+use crate::report::accuracy;
+use crate::run::description::Description;
+
+/// The policies of the main comparison.
+pub(super) const DEFAULT_POLICIES: &[&str] = &["dip", "dt", "dt-m", "tip", "nci"];
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  cyclestack eval four_phases --policy all
+  cyclestack eval trace.o3.zst --format csv
+  cyclestack eval ./program --core wide -- its arguments
+
+With no --policy, it runs dip, dt, dt-m, tip and nci.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    description: Description,
+    /// Print the paired difference of every two policies, in place of the accuracy table
+    #[arg(long)]
+    compare: bool,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    jobs: JobsFlag,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Status> {
+        let description = &self.description;
+        let policies = context.policies(&description.policy, DEFAULT_POLICIES)?;
+        let experiment =
+            Experiment { jobs: self.jobs.get(), ..Experiment::described(description, policies) };
+        let scores = experiment.run(&context.inputs(&description.inputs)?)?;
+        let results = Results::new(description, scores);
+        let format = self.table.format;
+        if self.compare || !format.for_people() {
+            let notes = results
+                .scores
+                .iter()
+                .filter_map(|score| Some(format!("{}: {}", score.policy, score.note.as_ref()?)));
+            accuracy::grouped(notes, String::clone)
+                .iter()
+                .for_each(|same| context.progress.note(&same[0]));
+        }
+        let text = if self.compare {
+            let table = accuracy::comparisons(&results.scores, format);
+            if table.rows.is_empty() {
+                return Err(Error::new(
+                    "--compare needs two policies at one stage, and two seeds or two inputs",
+                ));
+            }
+            table.render(format)
+        } else {
+            accuracy::render(&results, &experiment, format)
+        };
+        self.table.output.write(text)?;
+        Ok(Status::Fine)
+    }
+}

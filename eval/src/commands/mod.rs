@@ -1,0 +1,197 @@
+//! The command line. Each command has a file of its own, with its flags.
+
+mod check;
+mod diff;
+mod eval;
+mod explain;
+mod export;
+mod flags;
+mod list;
+mod outputs;
+mod overhead;
+mod paper;
+mod profile;
+mod score;
+mod sweep;
+mod verify;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use cyclestack_policies::{AnyPolicy, Policies};
+use cyclestack_spec::Policy;
+
+use crate::error::Result;
+use crate::run::description::{InputOptions, PolicyOption, RunOptions};
+use crate::run::input::{Input, Spelling};
+use crate::run::output;
+use crate::run::progress::Progress;
+use outputs::Outputs;
+
+/// Tells how wrong a hardware profiler is, and why
+#[derive(Parser)]
+#[command(name = "cyclestack", version, max_term_width = 100)]
+#[command(
+    after_help = "Example:\n  cyclestack eval four_phases\n\nExit status: 0 fine, 1 a bound or law failed, 2 bad usage or input."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// How far each policy is from the exact cycle stacks
+    Eval(eval::Args),
+
+    /// What each policy costs: storage, data rate and slowdown
+    Overhead(overhead::Args),
+
+    /// Every table and figure for a paper, and one page that holds them all
+    Paper(paper::Args),
+    /// The cycle stacks at dispatch and commit, exact or as a policy sees them
+    Profile(profile::Args),
+
+    /// A pipeline diagram of some cycles, with the owner of every slot
+    Explain(explain::Args),
+    /// Check the laws, on random executions and on all small ones
+    Verify(verify::Args),
+    /// The error of samples that something else took
+    Score(score::Args),
+    /// The execution as a Kanata log
+    Export(export::Args),
+    /// Holds policies to the bounds in a file: the gate for CI
+    Check(check::Args),
+
+    /// A large experiment that can be resumed, on threads, in shards or on Slurm
+    Sweep(sweep::Args),
+    /// What changed between two programs or two cores
+    Diff(diff::Args),
+
+    /// The policies, workloads, cores and knobs that can be named
+    List(list::Args),
+
+    /// A script that completes commands and flags in a shell
+    #[command(
+        after_help = "Example:\n  cyclestack completions bash > ~/.local/share/bash-completion/completions/cyclestack"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command that could run has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Fine,
+    /// A bound or a law does not hold.
+    Failed,
+}
+
+/// What every command is given.
+struct Context<'a> {
+    policies: &'a Policies,
+    progress: Progress,
+    outputs: Outputs,
+}
+
+impl Context<'_> {
+    /// The policies named; with none, the built-in ones in `default` and all of the user's own.
+    fn policies(&self, named: &PolicyOption, default: &[&str]) -> Result<Vec<AnyPolicy>> {
+        if !named.policy.is_empty() {
+            return Ok(self.policies.select(&named.policy)?);
+        }
+        let own = self.own_policies().map(AnyPolicy::label);
+        Ok(self.policies.select(&default.iter().copied().chain(own).collect::<Vec<_>>())?)
+    }
+
+    fn inputs(&self, options: &InputOptions) -> Result<Vec<Input>> {
+        let here = Path::new("");
+        let inputs = options.inputs(here, &options.run.setup(here, &self.progress)?)?;
+        options.run.refuse_idle(&inputs, Spelling::Flag).map(|()| inputs)
+    }
+
+    fn input(&self, text: &Path, options: &RunOptions) -> Result<Input> {
+        let input = Input::named(text, &options.setup(Path::new(""), &self.progress)?)?;
+        options.refuse_idle(std::slice::from_ref(&input), Spelling::Flag).map(|()| input)
+    }
+
+    /// The policies that the user has registered.
+    fn own_policies(&self) -> impl Iterator<Item = &AnyPolicy> {
+        let builtin = Policies::builtin();
+        self.policies.all().iter().filter(move |policy| builtin.named(policy.label()).is_err())
+    }
+
+    /// The figures of a policy that breaks a law look as plausible as any.
+    fn warn_of_unsound_policies(&self) {
+        for policy in self.own_policies() {
+            if let Some(law) = crate::measure::verify::quickly_broken_law(policy) {
+                self.progress.note(format!("warning: {policy} breaks the law {law}, so its figures may be wrong; `verify --policy {policy}` shows how"));
+            }
+        }
+    }
+}
+
+/// Runs the `cyclestack` command line on this process's arguments, with these policies to choose from.
+pub fn run(policies: &Policies) -> ExitCode {
+    let matches = Cli::command().get_matches();
+    let arguments = matches.subcommand().map_or(&matches, |(_, arguments)| arguments);
+    let outputs = match Outputs::of(arguments) {
+        Ok(outputs) => outputs,
+        Err(error) => return refuse(error),
+    };
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+    let context = Context { policies, progress: Progress::to_stderr(), outputs };
+    flags::doubtful_lists(arguments).for_each(|warning| context.progress.note(warning));
+    if !matches!(command, Command::Verify(_)) {
+        context.warn_of_unsound_policies();
+    }
+    match command.run(&context) {
+        Ok(Status::Fine) => ExitCode::SUCCESS,
+        Ok(Status::Failed) => ExitCode::from(1),
+        Err(error) => refuse(error),
+    }
+}
+
+/// Runs the `cyclestack` command line with `policy` beside the built-in ones.
+pub fn run_with(policy: impl Policy) -> ExitCode {
+    let mut policies = Policies::builtin();
+    policies.register(policy).map_or_else(refuse, |()| run(&policies))
+}
+
+fn refuse(error: impl std::fmt::Display) -> ExitCode {
+    Progress::to_stderr().note(format!("error: {error}"));
+    ExitCode::from(2)
+}
+
+impl Command {
+    fn run(self, context: &Context) -> Result<Status> {
+        match self {
+            Command::Eval(args) => args.run(context),
+
+            Command::Overhead(args) => args.run(context),
+
+            Command::Paper(args) => args.run(context),
+            Command::Profile(args) => args.run(context),
+
+            Command::Explain(args) => args.run(context),
+            Command::Verify(args) => args.run(context),
+            Command::Score(args) => args.run(context),
+            Command::Export(args) => args.run(context),
+            Command::Check(args) => args.run(context),
+
+            Command::Sweep(args) => args.run(context),
+            Command::Diff(args) => args.run(context),
+
+            Command::List(args) => args.run(context),
+
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "cyclestack", &mut script);
+                output::write_bytes(None, script).map(|()| Status::Fine)
+            }
+        }
+    }
+}

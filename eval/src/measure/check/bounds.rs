@@ -1,0 +1,169 @@
+//! A bounds file. Whatever could not be judged is refused here, before anything runs.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cyclestack_model::toml_file::{Entry, Place};
+use cyclestack_policies::{AnyPolicy, Policies};
+use cyclestack_spec::{Granularity, Stage};
+use serde::Deserialize;
+
+use crate::error::Result;
+use crate::measure::experiment::Rate;
+use crate::measure::plan::Plan;
+use crate::run::description::Description;
+use crate::run::input::Input;
+use crate::run::progress::Progress;
+use crate::run::stored;
+use crate::run::values::Percent;
+
+const MAX_TABLES: usize = 1000;
+/// The most policies times stages, granularities, rates, cores and inputs, over the whole file.
+const MAX_FIGURES: usize = 100_000;
+
+/// The limits on one policy in one setting. A `[[bound]]` with lists gives one for each combination.
+pub(crate) struct Bound {
+    pub place: Place,
+    pub plan: Arc<Plan>,
+    pub question: Question,
+    /// All on one core.
+    pub inputs: Arc<[Input]>,
+    pub limits: Arc<Limits>,
+}
+
+/// What is asked of a run.
+#[derive(Clone)]
+pub(crate) struct Question {
+    pub policy: AnyPolicy,
+    pub stage: Stage,
+    pub granularity: Granularity,
+    pub rate: Rate,
+}
+
+impl PartialEq for Question {
+    fn eq(&self, other: &Question) -> bool {
+        (self.policy.label(), self.stage, self.granularity, self.rate)
+            == (other.policy.label(), other.stage, other.granularity, other.rate)
+    }
+}
+
+#[derive(Deserialize)]
+struct BoundsFile {
+    #[serde(default, rename = "bound|bounds")]
+    bound: Vec<BoundTable>,
+}
+
+#[derive(Deserialize)]
+struct BoundTable {
+    #[serde(rename = "..limits")]
+    limits: Limits,
+    #[serde(default)]
+    better_than: Vec<String>,
+    #[serde(rename = "..description")]
+    description: Description,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Limits {
+    pub max_mean_error_pct: Option<Percent>,
+    pub max_error_pct: Option<Percent>,
+    pub max_bias_pct: Option<Percent>,
+    pub max_storage_bytes: Option<u64>,
+    /// The policies that it must beat.
+    #[serde(skip)]
+    pub rivals: Vec<AnyPolicy>,
+}
+
+impl Limits {
+    fn need_intervals(&self) -> bool {
+        self.max_mean_error_pct.is_some() || self.max_error_pct.is_some() || !self.rivals.is_empty()
+    }
+
+    /// Why these limits cannot be judged under `plan`, if they cannot.
+    fn fault(&self, plan: &Plan) -> Option<String> {
+        let experiment = &plan.experiment;
+        if !self.need_intervals() && self.max_bias_pct.is_none() && self.max_storage_bytes.is_none()
+        {
+            let keys = "max_mean_error_pct, max_error_pct, max_bias_pct, max_storage_bytes";
+            return Some(format!("this bound has no limit; add {keys} or better_than"));
+        }
+        if self.need_intervals() && experiment.seeds.clone().count() < 2 {
+            return Some("one seed gives no confidence interval; set `seeds` to 2 or more".into());
+        }
+        let sampled =
+            |policy: &AnyPolicy| experiment.lanes().any(|(p, _)| p.label() == policy.label());
+        if let Some(policy) = experiment.policies.iter().find(|policy| !sampled(policy)) {
+            return Some(format!("{policy} does not sample at that stage; bound it apart"));
+        }
+        experiment.lanes().find_map(|(policy, stage)| {
+            if self.rivals.iter().any(|rival| rival.label() == policy.label()) {
+                return Some(format!("{policy} cannot be better than itself"));
+            }
+            if let Some(rival) = self.rivals.iter().find(|r| !r.about().stages.contains(&stage)) {
+                return Some(format!(
+                    "{rival} does not sample at {stage}; set `stage` to one that it shares with {policy}"
+                ));
+            }
+            let mut involved = std::iter::once(policy).chain(&self.rivals);
+            let blind = involved.find(|policy| !policy.about().causes_at.contains(&stage))?;
+            experiment.granularities.contains(&Granularity::Component).then(|| {
+                format!("{blind} records no causes at {stage}, so it has no error by component")
+            })
+        })
+    }
+}
+
+impl Bound {
+    /// Its own question, then the same one of each rival.
+    pub fn questions(&self) -> impl Iterator<Item = Question> {
+        let policies = std::iter::once(&self.question.policy).chain(&self.limits.rivals);
+        policies.map(|policy| Question { policy: policy.clone(), ..self.question })
+    }
+}
+
+/// The bounds in a file, of which there is at least one.
+pub(crate) fn read(path: &Path, policies: &Policies, progress: &Progress) -> Result<Vec<Bound>> {
+    let top = stored::toml(path)?;
+    let BoundsFile { bound } = top.read()?;
+    let tables = top.get("bound|bounds").map_or(&[][..], Entry::items);
+    if !(1..=MAX_TABLES).contains(&tables.len()) {
+        let cause = format!("it has {} [[bound]] tables; write 1 to {MAX_TABLES}", tables.len());
+        return Err(top.place.error(cause).into());
+    }
+    let (mut bounds, mut figures, mut earlier_inputs) = (Vec::new(), 0usize, 0);
+    for (table, BoundTable { limits, better_than, description }) in tables.iter().zip(bound) {
+        let place = &table.place;
+        let rivals = policies.select(&better_than);
+        let rivals =
+            rivals.map_err(|error| table.get("better_than").unwrap_or(table).error(error))?;
+        let limits = Arc::new(Limits { rivals, ..limits });
+        let plan = Arc::new(Plan::new(description, table, earlier_inputs, policies, progress)?);
+        let Plan { experiment, inputs, cores, .. } = &*plan;
+        earlier_inputs += inputs.len();
+        let factors = [experiment.scores_per_input(), 1 + limits.rivals.len(), cores.len()];
+        figures =
+            figures.saturating_add(factors.into_iter().fold(inputs.len(), usize::saturating_mul));
+        if figures > MAX_FIGURES {
+            let cause = format!("the bounds so far need over {MAX_FIGURES} figures; use `sweep`");
+            return Err(place.error(cause).into());
+        }
+        if let Some(fault) = limits.fault(&plan) {
+            return Err(place.error(fault).into());
+        }
+        for core in cores {
+            let inputs: Arc<[Input]> = inputs.iter().map(|input| input.on(core)).collect();
+            for (policy, stage) in experiment.lanes() {
+                for &rate in &experiment.rates {
+                    bounds.extend(experiment.granularities.iter().map(|&granularity| Bound {
+                        place: place.clone(),
+                        plan: Arc::clone(&plan),
+                        question: Question { policy: policy.clone(), stage, granularity, rate },
+                        inputs: Arc::clone(&inputs),
+                        limits: Arc::clone(&limits),
+                    }));
+                }
+            }
+        }
+    }
+    Ok(bounds)
+}

@@ -1,0 +1,317 @@
+//! The main job: runs policies over executions, and rates them against the exact stacks.
+
+mod fan_out;
+mod pass;
+mod score;
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+
+use cyclestack_policies::{AnyPolicy, Period, Sampled, Sampling, Trigger};
+use cyclestack_spec::{CodeMap, Counter, Granularity, Machine, Source, Stacks, Stage};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use pass::{Passed, pass, pass_beside};
+pub(crate) use score::NO_SYMBOLS;
+pub use score::Score;
+
+use crate::error::{Error, Result};
+use crate::run::description::{Description, MAX_DRAWS};
+use crate::run::input::Input;
+use crate::run::threads::{in_parallel, threads_each};
+
+/// Evenly spread triggers at a period under this draw a warning.
+const CENSUS_PERIOD: f64 = 16.0;
+/// So do more collisions than this.
+const CROWDED_PCT: f64 = 10.0;
+
+/// How often triggers fire.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Rate {
+    /// So many are expected in each run, whatever its length and whatever the policy counts.
+    Samples(u64),
+    /// One is expected in so many cycles or ops.
+    Period(f64),
+}
+
+impl std::fmt::Display for Rate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Rate::Samples(samples) => write!(f, "{samples} samples"),
+            Rate::Period(period) => write!(f, "period {period}"),
+        }
+    }
+}
+
+/// What to evaluate, and how. The results depend on nothing else, and not on `jobs`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Experiment {
+    /// The policies. Each is rated at those of `stages` that it samples.
+    pub policies: Vec<AnyPolicy>,
+    /// By default both.
+    pub stages: Vec<Stage>,
+    /// By default instruction.
+    pub granularities: Vec<Granularity>,
+    /// By default [`Experiment::SAMPLES`] samples.
+    pub rates: Vec<Rate>,
+    /// The seeds of the triggers; by default ten, from 1.
+    pub seeds: Range<u64>,
+    /// By default independent.
+    pub trigger: Trigger,
+    /// Whether a trigger is dropped while the one set of capture registers is busy.
+    pub collisions: bool,
+    /// The error for which [`Score::samples_needed`] is worked out; by default 5.
+    pub target_pct: f64,
+    /// The threads to use; by default one for each core.
+    pub jobs: NonZeroUsize,
+    /// If given, a policy is rated at a stage only if its label is listed with that stage.
+    pub(crate) only: Option<Vec<(String, Stage)>>,
+}
+
+/// What the policies of an experiment saw of one execution, and the truth.
+pub(crate) struct Observation {
+    pub stacks: Stacks,
+    /// For each of [`Experiment::lanes`], its samples, unless the source lacks what it needs.
+    pub sampled: Vec<Option<Sampled>>,
+}
+
+impl Experiment {
+    /// The samples of a 150-billion-cycle run at 3.2 GHz and 4 kHz, as in the DIP paper.
+    pub const SAMPLES: u64 = 187_500;
+    pub(crate) const MAX_SAMPLES: u64 = 1_000_000_000;
+
+    /// An experiment on these policies, with every default.
+    pub fn new(policies: Vec<AnyPolicy>) -> Experiment {
+        Experiment::described(&Description::default(), policies)
+    }
+
+    /// The experiment that `description` asks for, on the policies that it names.
+    pub(crate) fn described(description: &Description, policies: Vec<AnyPolicy>) -> Experiment {
+        let sampling = &description.sampling;
+        let samples = sampling.samples.iter().copied().map(Rate::Samples);
+        let rates: Vec<_> =
+            samples.chain(sampling.period.iter().copied().map(Rate::Period)).collect();
+        Experiment {
+            policies,
+            stages: description.stage.stages(),
+            granularities: description.granularity.granularities(),
+            rates: if rates.is_empty() { vec![Rate::Samples(Experiment::SAMPLES)] } else { rates },
+            seeds: sampling.seeds.into(),
+            trigger: sampling.trigger,
+            collisions: sampling.collisions,
+            target_pct: description.target_pct(),
+            jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            only: None,
+        }
+    }
+
+    /// One score for each input, policy, stage, rate and granularity, in that order.
+    pub fn run(&self, inputs: &[Input]) -> Result<Vec<Score>> {
+        Ok(self
+            .for_each(inputs, |input, observation| self.scores_of(input, &observation))?
+            .concat())
+    }
+
+    /// The scores on an execution from a source of your own, under the workload name `name`.
+    pub fn run_source(&self, name: &str, source: &mut dyn Source) -> Result<Vec<Score>> {
+        self.validate()?;
+        let observation = self.observe(source, self.jobs)?;
+        Ok(self.scores(name, None, &observation, observation.stacks.code()))
+    }
+
+    /// Observes the inputs, several at a time, and gives what `digest` makes of each, in order.
+    pub(crate) fn for_each<T: Send>(
+        &self,
+        inputs: &[Input],
+        digest: impl Fn(&Input, Observation) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        self.validate()?;
+        let threads = threads_each(self.jobs, inputs.len());
+        let progress = inputs.first().map(|input| input.setup.progress.clone());
+        in_parallel((inputs, "inputs"), self.jobs, &progress.unwrap_or_default(), |input| {
+            let mut run = input.open(threads)?;
+            let observation = self.observe(&mut run, threads)?;
+            digest(input, observation).inspect(|_| run.tell())
+        })
+    }
+
+    /// The scores on one input.
+    pub(crate) fn scores_of(&self, input: &Input, observation: &Observation) -> Result<Vec<Score>> {
+        let code = input.code_map(&observation.stacks)?;
+        if self.granularities == [Granularity::Function] && !code.has_functions() {
+            return Err(Error::new(NO_SYMBOLS).about(input.name()));
+        }
+        let scores =
+            self.scores(input.name(), input.core().map(|core| core.name()), observation, &code);
+        self.caveats(&scores).for_each(|caveat| {
+            input.setup.progress.note(format!("warning: {}: {caveat}", input.name()))
+        });
+        Ok(scores)
+    }
+
+    /// Where real hardware at a period this short gives figures that it would not at a real one.
+    fn caveats(&self, scores: &[Score]) -> impl Iterator<Item = String> {
+        let shortest = scores.iter().filter_map(|score| score.period).fold(f64::INFINITY, f64::min);
+        let collided = scores.iter().filter_map(|score| score.collisions_pct).fold(0.0, f64::max);
+        let census = (self.trigger != Trigger::Independent && shortest < CENSUS_PERIOD).then(|| {
+            format!("at a period of {shortest}, {} triggers come close to a census and flatter every policy; raise --period", self.trigger.name())
+        });
+        let crowded = (collided > CROWDED_PCT).then(|| {
+            format!("{collided:.0}% of a policy's triggers collided, which a real period would spare it; raise --period")
+        });
+        census.into_iter().chain(crowded)
+    }
+
+    fn scores(
+        &self,
+        workload: &str,
+        core: Option<&str>,
+        observation: &Observation,
+        code: &CodeMap,
+    ) -> Vec<Score> {
+        let lanes = self.lanes().zip(&observation.sampled);
+        let judge =
+            score::Judge { experiment: self, workload, core, stacks: &observation.stacks, code };
+        lanes
+            .flat_map(|((policy, stage), sampled)| judge.scores(policy, stage, sampled.as_ref()))
+            .collect()
+    }
+
+    /// Each policy with each stage at which it is rated.
+    pub(crate) fn lanes(&self) -> impl Iterator<Item = (&AnyPolicy, Stage)> {
+        let lanes = |policy| self.stages_of(policy).map(move |stage| (policy, stage));
+        self.policies.iter().flat_map(lanes)
+    }
+
+    /// The stages at which a policy is rated.
+    pub(crate) fn stages_of(&self, policy: &AnyPolicy) -> impl Iterator<Item = Stage> {
+        policy.about().stages.iter().copied().filter(|stage| {
+            let listed = |(label, at): &(String, Stage)| label == policy.label() && at == stage;
+            self.stages.contains(stage)
+                && self.only.as_ref().is_none_or(|only| only.iter().any(listed))
+        })
+    }
+
+    /// How many scores an input gives.
+    pub(crate) fn scores_per_input(&self) -> usize {
+        self.lanes().count() * self.rates.len() * self.granularities.len()
+    }
+
+    /// Refuses what is empty or past a limit.
+    pub(crate) fn validate(&self) -> Result<()> {
+        let refuse = |message: String| Err(Error::new(message));
+        let seeds = self.seeds.end.saturating_sub(self.seeds.start);
+        if self.lanes().next().is_none() {
+            return refuse("none of these policies samples at that stage; `cyclestack list policies` shows their stages".into());
+        }
+        if seeds == 0 || seeds.saturating_mul(self.rates.len() as u64) > MAX_DRAWS {
+            return refuse(format!("seeds times periods must be 1 to {MAX_DRAWS}"));
+        }
+        if !(self.target_pct > 0.0 && self.target_pct < 100.0) {
+            return refuse(format!(
+                "the target must be a percentage between 0 and 100, not {}",
+                self.target_pct
+            ));
+        }
+        self.rates.iter().enumerate().try_for_each(|(index, rate)| match *rate {
+            _ if self.rates[..index].contains(rate) => {
+                refuse(format!("{rate} is given twice; give it once"))
+            }
+            Rate::Samples(samples) if !(1..=Experiment::MAX_SAMPLES).contains(&samples) => refuse(
+                format!("the samples must be 1 to {}, not {samples}", Experiment::MAX_SAMPLES),
+            ),
+            Rate::Period(period) if !(1e-3..=1e18).contains(&period) => {
+                refuse(format!("a period must be from 0.001 to 10^18, not {period}"))
+            }
+            Rate::Period(period)
+                if self.trigger != Trigger::Independent && period.fract() != 0.0 =>
+            {
+                refuse(format!(
+                    "a {} trigger's period is a whole number, not {period}",
+                    self.trigger.name()
+                ))
+            }
+            _ => Ok(()),
+        })
+    }
+
+    /// The period of a rate, for a trigger that has `counts` cycles or ops to fire in.
+    pub(crate) fn period(&self, rate: Rate, counts: u64) -> Period {
+        self.trigger.nearest(match rate {
+            Rate::Samples(samples) => Period::giving(samples, counts),
+            Rate::Period(period) => Period::new(period).unwrap_or(Period::giving(1, counts)),
+        })
+    }
+
+    /// How to sample a stage in which a policy has `counts` cycles or ops.
+    fn sampling(&self, counts: u64) -> Sampling {
+        let mut sampling = Sampling::default();
+        sampling.periods = self.rates.iter().map(|&rate| self.period(rate, counts)).collect();
+        sampling.seeds = self.seeds.clone().collect();
+        (sampling.trigger, sampling.collisions) = (self.trigger, self.collisions);
+        sampling
+    }
+
+    /// What each policy sampled, as one entry for each of [`Experiment::lanes`].
+    fn by_lane(&self, by_policy: Vec<Option<Vec<Sampled>>>) -> Vec<Option<Sampled>> {
+        let lanes = self.policies.iter().zip(by_policy).flat_map(|(policy, sampled)| {
+            let mut sampled = sampled.into_iter().flatten();
+            self.stages_of(policy).map(move |_| sampled.next())
+        });
+        lanes.collect()
+    }
+
+    /// Plays `source`: once, or if a period follows from a number of samples, first to count.
+    pub(crate) fn observe(
+        &self,
+        source: &mut dyn Source,
+        threads: NonZeroUsize,
+    ) -> Result<Observation> {
+        let samplers = |machine: &Machine, counts: &[u64]| {
+            let mut counts = counts.iter();
+            let sampler = |policy: &AnyPolicy| {
+                let lanes = self.stages_of(policy).zip(counts.by_ref());
+                let samplings: Vec<_> =
+                    lanes.map(|(stage, &counts)| (stage, self.sampling(counts))).collect();
+                let runs = !samplings.is_empty() && policy.lacks(machine).is_none();
+                runs.then(|| policy.sampler(machine, &samplings))
+            };
+            self.policies.iter().map(sampler).collect()
+        };
+        if self.rates.iter().all(|rate| matches!(rate, Rate::Period(_))) {
+            let uncounted = vec![0; self.lanes().count()];
+            let Passed { stacks, results } =
+                pass(source, threads, |machine| samplers(machine, &uncounted))?;
+            return Ok(Observation { stacks, sampled: self.by_lane(results) });
+        }
+        if !source.restartable() {
+            return Err(Error::new(
+                "a pipe can be read only once, and a number of samples needs a counting pass; give --period",
+            ));
+        }
+        let Passed { stacks, results: ops } = pass(source, threads, |machine| {
+            let counts_ops = |policy: &AnyPolicy| {
+                policy.about().counter != Counter::Cycles && policy.lacks(machine).is_none()
+            };
+            self.lanes()
+                .map(|(policy, stage)| counts_ops(policy).then(|| policy.op_counter(stage)))
+                .collect()
+        })?;
+        let cycles = |stage| *stacks.time(stage).end() - *stacks.time(stage).start() + 1;
+        let counts: Vec<u64> =
+            self.lanes().zip(ops).map(|((_, stage), ops)| ops.unwrap_or(cycles(stage))).collect();
+        let sampled =
+            self.by_lane(pass::again(source, threads, |machine| samplers(machine, &counts))?);
+        if sampled.iter().zip(counts).any(|(sampled, counts)| {
+            sampled.as_ref().is_some_and(|s| s.census().triggers() != counts)
+        }) {
+            return Err(Error::new(
+                "the input changed between the counting pass and the sampling pass; run again when it is complete",
+            ));
+        }
+        Ok(Observation { stacks, sampled })
+    }
+}

@@ -1,0 +1,218 @@
+//! One row of the accuracy table, and how it is worked out from samples.
+
+use cyclestack_policies::{AnyPolicy, Sampled, Trigger};
+use cyclestack_spec::{Causes, CodeMap, Granularity, Shares, Stacks, Stage};
+use serde::{Deserialize, Serialize};
+
+use super::{Experiment, Rate};
+use crate::measure::statistics::{Estimate, NoiseModel, mean};
+
+pub(crate) const NO_SYMBOLS: &str =
+    "no functions are known; give a trace its executable with --elf, and do not strip that";
+
+/// How far one policy is from the truth on one execution. The fields are `eval`'s columns.
+///
+/// Percentages are of all time. The figures are missing where `note` says why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Score {
+    /// The input's name.
+    pub workload: String,
+    /// The policy, with its settings.
+    pub policy: String,
+    /// The stage whose exact stacks it is held against.
+    #[serde(with = "crate::run::names")]
+    pub stage: Stage,
+    /// What counts as the same place.
+    #[serde(with = "crate::run::names")]
+    pub granularity: Granularity,
+    /// The mean cycles or ops between triggers.
+    pub period: Option<f64>,
+    /// The expected number of triggers.
+    pub samples: Option<u64>,
+    /// The mean error over seeds.
+    pub error_pct: Option<f64>,
+    /// The lower end of that mean's 95% t interval; missing with one seed.
+    pub ci_low_pct: Option<f64>,
+    /// Its upper end.
+    pub ci_high_pct: Option<f64>,
+    /// The error when every possible trigger fires once. It is exact.
+    pub bias_pct: Option<f64>,
+    /// The mean distance from a sampled profile to that every-trigger profile.
+    pub noise_pct: Option<f64>,
+    /// The share of triggers that gave no sample.
+    pub lost_pct: Option<f64>,
+    /// The share of triggers that found the capture registers busy. They count as lost too.
+    pub collisions_pct: Option<f64>,
+    /// The noise that independent triggers are expected to give.
+    pub predicted_noise_pct: Option<f64>,
+    /// The independent triggers that bring the expected error down to the experiment's target;
+    /// missing if no number does.
+    pub samples_needed: Option<u64>,
+    /// The core that ran the workload; none for a trace.
+    pub core: Option<String>,
+    /// Why the figures are missing, if they are.
+    pub note: Option<String>,
+    /// The rate that was asked for.
+    pub rate: Rate,
+    /// The error under each seed.
+    pub errors_pct: Vec<f64>,
+}
+
+impl Score {
+    /// A row without figures.
+    pub(crate) fn blank(
+        workload: &str,
+        policy: &str,
+        stage: Stage,
+        granularity: Granularity,
+        rate: Rate,
+    ) -> Score {
+        Score {
+            workload: workload.into(),
+            policy: policy.into(),
+            stage,
+            granularity,
+            period: None,
+            samples: None,
+            error_pct: None,
+            ci_low_pct: None,
+            ci_high_pct: None,
+            bias_pct: None,
+            noise_pct: None,
+            lost_pct: None,
+            collisions_pct: None,
+            predicted_noise_pct: None,
+            samples_needed: None,
+            core: None,
+            note: None,
+            rate,
+            errors_pct: Vec::new(),
+        }
+    }
+
+    /// This row with the errors of its seeds, their mean, and its interval.
+    pub(crate) fn with_errors(self, errors_pct: Vec<f64>) -> Score {
+        let estimate = Estimate::of(&errors_pct);
+        let (ci_low_pct, ci_high_pct) = estimate.and_then(Estimate::percent_limits).unzip();
+        Score {
+            error_pct: estimate.map(|estimate| estimate.mean),
+            ci_low_pct,
+            ci_high_pct,
+            errors_pct,
+            ..self
+        }
+    }
+}
+
+/// Holds samples against the exact stacks of one execution.
+pub(super) struct Judge<'a> {
+    pub experiment: &'a Experiment,
+    pub workload: &'a str,
+    pub core: Option<&'a str>,
+    pub stacks: &'a Stacks,
+    pub code: &'a CodeMap,
+}
+
+/// What does not depend on rate or seed, at one granularity.
+struct Yardstick {
+    exact: Shares,
+    every_trigger: Shares,
+    model: NoiseModel,
+    samples_needed: Option<u64>,
+}
+
+impl Judge<'_> {
+    /// One score for each rate and granularity.
+    pub fn scores(
+        &self,
+        policy: &AnyPolicy,
+        stage: Stage,
+        sampled: Option<&Sampled>,
+    ) -> Vec<Score> {
+        let Experiment { rates, granularities, .. } = self.experiment;
+        let yardsticks: Vec<_> =
+            granularities.iter().map(|&g| self.yardstick(policy, stage, g, sampled)).collect();
+        let mut scores = Vec::new();
+        for (index, &rate) in rates.iter().enumerate() {
+            let (mut errors, mut noises) =
+                (vec![Vec::new(); yardsticks.len()], vec![Vec::new(); yardsticks.len()]);
+            let (mut triggers, mut lost, mut collisions) = (0.0, 0.0, 0.0);
+            for draw in sampled.iter().flat_map(|sampled| sampled.draws(index)) {
+                for (at, yardstick) in yardsticks.iter().enumerate() {
+                    let Ok(yardstick) = yardstick else { continue };
+                    let seen = Shares::new(&draw.profile, granularities[at], self.code);
+                    errors[at].push(100.0 * seen.error(&yardstick.exact));
+                    noises[at].push(100.0 * seen.error(&yardstick.every_trigger));
+                }
+                triggers += draw.triggers as f64;
+                lost += draw.lost as f64;
+                collisions += draw.collisions as f64;
+            }
+            let counts = sampled.map_or(0, |sampled| sampled.census().triggers());
+            let period = self.experiment.period(rate, counts).get();
+            let as_predicted =
+                self.experiment.trigger == Trigger::Independent && !self.experiment.collisions;
+            for (at, errors) in errors.into_iter().enumerate() {
+                let blank =
+                    Score::blank(self.workload, policy.label(), stage, granularities[at], rate);
+                let blank = Score { core: self.core.map(str::to_owned), ..blank };
+                scores.push(match &yardsticks[at] {
+                    Err(why) => Score { note: Some(why.clone()), ..blank },
+                    Ok(yardstick) => Score {
+                        period: Some(period),
+                        samples: Some((counts as f64 / period).round() as u64),
+                        bias_pct: Some(100.0 * yardstick.every_trigger.error(&yardstick.exact)),
+                        noise_pct: mean(&noises[at]),
+                        lost_pct: Some(100.0 * lost / f64::max(triggers, 1.0)),
+                        collisions_pct: Some(100.0 * collisions / f64::max(triggers, 1.0)),
+                        predicted_noise_pct: as_predicted
+                            .then(|| 100.0 * yardstick.model.noise(counts as f64 / period)),
+                        samples_needed: yardstick.samples_needed,
+                        ..blank.with_errors(errors)
+                    },
+                });
+            }
+        }
+        scores
+    }
+
+    /// The yardstick, or why there can be no figures.
+    fn yardstick(
+        &self,
+        policy: &AnyPolicy,
+        stage: Stage,
+        granularity: Granularity,
+        sampled: Option<&Sampled>,
+    ) -> Result<Yardstick, String> {
+        let Some(sampled) = sampled else {
+            return Err(format!(
+                "unavailable: {}",
+                policy.lacks(self.stacks.machine()).unwrap_or_default()
+            ));
+        };
+        if granularity == Granularity::Component && !policy.about().causes_at.contains(&stage) {
+            return Err(format!("it records no causes at {stage}"));
+        }
+        // Short of the rule itself, a policy at commit infers its states from events.
+        let eventless = (self.stacks.machine().records & Causes::EVENTS).is_empty();
+        if granularity == Granularity::Component
+            && stage == Stage::Commit
+            && eventless
+            && policy.about().exact != Some(granularity)
+        {
+            return Err("its components come from events, which the source does not record".into());
+        }
+        if granularity == Granularity::Function && !self.code.has_functions() {
+            return Err(NO_SYMBOLS.into());
+        }
+        let exact = Shares::new(self.stacks.at(stage), granularity, self.code);
+        let model = NoiseModel::new(sampled.census(), granularity, self.code, &exact);
+        Ok(Yardstick {
+            every_trigger: Shares::new(&sampled.census().profile(), granularity, self.code),
+            samples_needed: model.samples_for(self.experiment.target_pct / 100.0),
+            exact,
+            model,
+        })
+    }
+}

@@ -1,0 +1,345 @@
+//! What a policy costs: its storage, its data rate, and how much its interrupts slow and disturb a
+//! program. `docs/overhead.md` gives the method.
+
+mod direct;
+mod interrupted;
+mod scaled;
+
+use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
+
+use cyclestack_policies::{AnyPolicy, Census};
+use cyclestack_spec::{Machine, Source, Storage};
+
+use crate::error::{Error, Result};
+use crate::measure::experiment::{Experiment, Observation, Rate, Score};
+use crate::measure::statistics::{Estimate, mean};
+use crate::run::input::Input;
+use crate::run::threads::in_parallel;
+
+/// Triggers in a second of the program's own time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Hertz(pub u64);
+
+impl std::fmt::Display for Hertz {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.0 {
+            hertz if hertz.is_multiple_of(1000) => write!(f, "{} kHz", hertz / 1000),
+            hertz => write!(f, "{hertz} Hz"),
+        }
+    }
+}
+
+/// How the slowdown is measured.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Method {
+    /// The cycles of one interrupt, from runs that hold many, times the policy's interrupt rate.
+    Scaled,
+    /// Runs with the very interrupts that the policy raises, against the undisturbed run.
+    Direct,
+}
+
+/// Which costs to measure, and how.
+#[derive(Clone, Debug)]
+pub(crate) struct Study {
+    /// Its policies, seeds and threads.
+    pub experiment: Experiment,
+    pub rates: Vec<Hertz>,
+    /// The length of the real run whose samples a rate stands for.
+    pub seconds: f64,
+    /// What the operating system is assumed to add to each interrupt.
+    pub os_cycles: u64,
+    pub method: Method,
+}
+
+/// What is known of an input from its run without interrupts.
+#[derive(Clone, Debug)]
+pub(crate) struct Undisturbed {
+    machine: Machine,
+    /// From the first commit to the last.
+    cycles: u64,
+    /// For each policy; none where the source lacks what it needs.
+    triggers: Vec<Option<Triggers>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Triggers {
+    /// The cycles or ops in which one could fire.
+    counts: u64,
+    /// The share of those that give a sample.
+    kept: f64,
+}
+
+/// What one policy costs on one input at one rate.
+#[derive(Clone, Debug)]
+pub(crate) struct Cost {
+    pub workload: String,
+    pub core: Option<String>,
+    pub policy: String,
+    pub rate: Hertz,
+    pub storage: Storage,
+    /// The samples in one interrupt.
+    pub buffer: u32,
+    /// The samples written in a second. A lost one is not.
+    pub samples_hz: Option<f64>,
+    /// The slowdown that the operating system's cycles would add.
+    pub assumed_os_pct: Option<f64>,
+    /// One effect for each seed, or why there is none.
+    pub effects: Result<Vec<Effect>, String>,
+}
+
+/// What the interrupts did under one seed, at the policy's own rate.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Effect {
+    pub slowdown_pct: f64,
+    pub cycles_per_interrupt: f64,
+    /// How many interrupts that was measured on.
+    pub interrupts: u64,
+    /// The error between the program's exact stacks with and without them, at dispatch and at commit.
+    pub disturbance_pct: [f64; 2],
+}
+
+/// A policy at a rate, on an input that can be interrupted.
+struct Case<'a> {
+    policy: &'a AnyPolicy,
+    triggers: Triggers,
+    /// The cycles from one trigger to the next.
+    period: f64,
+    /// What one interrupt copies.
+    bytes: u32,
+}
+
+/// What one seed gives for a [`Case`]: its effect, or why that cannot be measured.
+type Outcome = Result<Effect, &'static str>;
+
+/// The effects of the runs so far, so that cases with the same interrupts share one.
+struct Effects<K>(Vec<(K, Option<Effect>)>);
+
+impl<K> Default for Effects<K> {
+    fn default() -> Self {
+        Effects(Vec::new())
+    }
+}
+
+impl<K: PartialEq> Effects<K> {
+    fn of(
+        &mut self,
+        interrupts: K,
+        run: impl FnOnce(&K) -> Result<Option<Effect>>,
+    ) -> Result<Option<Effect>> {
+        if let Some(&(_, effect)) = self.0.iter().find(|(known, _)| *known == interrupts) {
+            return Ok(effect);
+        }
+        run(&interrupts).inspect(|&effect| self.0.push((interrupts, effect)))
+    }
+}
+
+impl Study {
+    pub const RATE: Hertz = Hertz(4000);
+    /// 150 billion cycles at 3.2 GHz, so that 4 kHz gives [`Experiment::SAMPLES`].
+    pub const SECONDS: f64 = 46.875;
+    /// Most of the 8,600 cycles that a sample costs in all in the DIP paper.
+    pub const OS_CYCLES: u64 = 8000;
+    /// Past this, triggers would often find the capture registers busy.
+    const RATES: RangeInclusive<u64> = 1..=1_000_000;
+
+    /// The number of samples that `rate` stands for.
+    pub fn sample_count(&self, rate: Hertz) -> u64 {
+        (rate.0 as f64 * self.seconds).round() as u64
+    }
+
+    /// The same, as an experiment's rate.
+    pub fn samples(&self, rate: Hertz) -> Rate {
+        Rate::Samples(self.sample_count(rate))
+    }
+
+    /// The cost of each input, policy and rate, in that order, and the scores at those rates.
+    pub fn run(&self, inputs: &[Input]) -> Result<(Vec<Cost>, Vec<Score>)> {
+        self.validate()?;
+        refuse_pipes(inputs)?;
+        let experiment = Experiment {
+            rates: self.rates.iter().map(|&rate| self.samples(rate)).collect(),
+            ..self.experiment.clone()
+        };
+        let observed = experiment.for_each(inputs, |input, observation| {
+            let scores = experiment.scores_of(input, &observation)?;
+            Ok((Undisturbed::of(&experiment, &observation), scores))
+        })?;
+        let (undisturbed, scores): (Vec<_>, Vec<_>) = observed.into_iter().unzip();
+        Ok((self.costs(inputs, &undisturbed)?, scores.concat()))
+    }
+
+    fn validate(&self) -> Result<()> {
+        self.rates.iter().try_for_each(|rate| {
+            let samples = rate.0 as f64 * self.seconds;
+            if !Study::RATES.contains(&rate.0) {
+                Err(Error::new(format!("a rate must be from 1 Hz to 1 MHz, not {} Hz", rate.0)))
+            } else if !(1.0..=Experiment::MAX_SAMPLES as f64).contains(&samples) {
+                Err(Error::new(format!(
+                    "{rate} for {} seconds is {samples} samples, and that must be 1 to {}; change --rate or --seconds",
+                    self.seconds,
+                    Experiment::MAX_SAMPLES
+                )))
+            } else {
+                Ok(())
+            }
+        })
+    }
+
+    /// The costs, where an experiment on the same policies has observed these inputs already.
+    pub fn costs(&self, inputs: &[Input], undisturbed: &[Undisturbed]) -> Result<Vec<Cost>> {
+        let Some(first) = inputs.first() else { return Ok(Vec::new()) };
+        let runs: Vec<_> = (inputs.iter().zip(undisturbed))
+            .flat_map(|input| self.experiment.seeds.clone().map(move |seed| (input, seed)))
+            .collect();
+        let measure = |&((input, undisturbed), seed): &((&Input, &Undisturbed), u64)| {
+            let cases = self.cases(input, undisturbed);
+            match self.method {
+                _ if cases.is_empty() => Ok(Vec::new()),
+                Method::Scaled => scaled::measure(input, undisturbed.cycles, &cases, seed),
+                Method::Direct => direct::measure(input, undisturbed.cycles, &cases, seed),
+            }
+        };
+        // Two runs of a program that writes files would write the same ones.
+        let writes = first.setup.environment.writable.is_some();
+        let jobs = if writes { NonZeroUsize::MIN } else { self.experiment.jobs };
+        let outcomes =
+            in_parallel((&runs, "interrupted runs"), jobs, &first.setup.progress, measure)?;
+        let by_input = outcomes.chunks(self.experiment.seeds.clone().count().max(1));
+        Ok((inputs.iter().zip(undisturbed).zip(by_input))
+            .flat_map(|((input, undisturbed), seeds)| self.costs_of(input, undisturbed, seeds))
+            .collect())
+    }
+
+    /// Each policy at each rate.
+    fn settings(
+        &self,
+        undisturbed: &Undisturbed,
+    ) -> impl Iterator<Item = (&AnyPolicy, Option<Triggers>, Hertz)> {
+        self.experiment.policies.iter().zip(undisturbed.triggers.clone()).flat_map(
+            |(policy, triggers)| self.rates.iter().map(move |&rate| (policy, triggers, rate)),
+        )
+    }
+
+    /// One for each of [`Study::settings`] that is available; none for a trace.
+    fn cases(&self, input: &Input, undisturbed: &Undisturbed) -> Vec<Case<'_>> {
+        let case = |(policy, triggers, rate): (_, Option<Triggers>, Hertz)| {
+            let record = AnyPolicy::storage(policy, &undisturbed.machine).sample_bytes();
+            let bytes = record.saturating_mul(policy.about().buffer.max(1).into());
+            Some(Case {
+                policy,
+                triggers: triggers?,
+                period: clock_hz(input)? / rate.0 as f64,
+                bytes: bytes.try_into().unwrap_or(u32::MAX),
+            })
+        };
+        self.settings(undisturbed).filter_map(case).collect()
+    }
+
+    fn costs_of(
+        &self,
+        input: &Input,
+        undisturbed: &Undisturbed,
+        seeds: &[Vec<Outcome>],
+    ) -> Vec<Cost> {
+        let mut seeds: Vec<_> = seeds.iter().map(|outcomes| outcomes.iter().copied()).collect();
+        let cost = |(policy, triggers, rate): (&AnyPolicy, Option<Triggers>, Hertz)| {
+            let buffer = policy.about().buffer.max(1);
+            let samples_hz = triggers.map(|triggers| triggers.kept * rate.0 as f64);
+            let os_cycles_hz = samples_hz.map(|hz| hz / f64::from(buffer) * self.os_cycles as f64);
+            let effects = match (policy.lacks(&undisturbed.machine), input.core()) {
+                (Some(why), _) => Err(format!("unavailable: {why}")),
+                (None, None) => Err("a trace cannot be interrupted; give the program".into()),
+                (None, Some(_)) => {
+                    let outcomes: Vec<_> = seeds.iter_mut().filter_map(Iterator::next).collect();
+                    outcomes.into_iter().collect::<Result<_, _>>().map_err(str::to_owned)
+                }
+            };
+            Cost {
+                workload: input.name().into(),
+                core: input.core().map(|core| core.name().into()),
+                policy: policy.label().into(),
+                rate,
+                storage: policy.storage(&undisturbed.machine),
+                buffer,
+                samples_hz,
+                assumed_os_pct: os_cycles_hz.zip(clock_hz(input)).map(|(os, all)| 100.0 * os / all),
+                effects,
+            }
+        };
+        self.settings(undisturbed).map(cost).collect()
+    }
+}
+
+fn clock_hz(input: &Input) -> Option<f64> {
+    Some(input.core()?.clock_ghz() * 1e9)
+}
+
+/// For the commands that play each input many times.
+pub(crate) fn refuse_pipes(inputs: &[Input]) -> Result<()> {
+    for input in inputs {
+        if !input.open(NonZeroUsize::MIN)?.restartable() {
+            let cause = "a pipe can be read only once; save the trace to a file, and name that";
+            return Err(Error::new(cause).about(input.name()));
+        }
+    }
+    Ok(())
+}
+
+impl Undisturbed {
+    pub fn of(experiment: &Experiment, observation: &Observation) -> Undisturbed {
+        let triggers = |policy: &AnyPolicy| {
+            let mut lanes = experiment.lanes().zip(&observation.sampled);
+            let (_, sampled) = lanes.find(|((lane, _), _)| lane.label() == policy.label())?;
+            Some(Triggers::of(sampled.as_ref()?.census()))
+        };
+        Undisturbed {
+            machine: *observation.stacks.machine(),
+            cycles: interrupted::cycles(&observation.stacks),
+            triggers: experiment.policies.iter().map(triggers).collect(),
+        }
+    }
+}
+
+impl Triggers {
+    fn of(census: &Census) -> Triggers {
+        let kept =
+            census.samples().filter_map(|(triggers, mut charges)| charges.next().map(|_| triggers));
+        let counts = census.triggers();
+        Triggers { counts, kept: kept.sum::<u64>() as f64 / counts.max(1) as f64 }
+    }
+}
+
+impl Cost {
+    /// The slowdown of fewer interrupts than this in a run draws a warning.
+    const FEW_INTERRUPTS: u64 = 10;
+
+    /// Why its slowdown may be far from that of a long run, though its interval is narrow.
+    pub fn caveat(&self) -> Option<String> {
+        let fewest = self.effects.as_ref().ok()?.iter().map(|effect| effect.interrupts).min()?;
+        (fewest < Cost::FEW_INTERRUPTS).then(|| {
+            let few = Cost::FEW_INTERRUPTS;
+            format!("warning: {}: a run holds fewer than {few} interrupts, too few to tell what one costs; give a longer one", self.workload)
+        })
+    }
+
+    /// What is written to memory.
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        Some(self.samples_hz? * self.storage.sample_bytes() as f64)
+    }
+
+    pub fn interrupts_hz(&self) -> Option<f64> {
+        Some(self.samples_hz? / f64::from(self.buffer))
+    }
+}
+
+/// The mean of a figure over these costs, which weigh the same; none if one of them lacks it.
+pub(crate) fn mean_of(costs: &[&Cost], figure: impl Fn(&Cost) -> Option<f64>) -> Option<f64> {
+    mean(&costs.iter().map(|cost| figure(cost)).collect::<Option<Vec<_>>>()?)
+}
+
+/// The same for a measured figure, with its interval over seeds.
+pub(crate) fn measured(costs: &[&Cost], figure: impl Fn(&Effect) -> f64) -> Option<Estimate> {
+    let under = |seed| mean_of(costs, |cost| cost.effects.as_ref().ok()?.get(seed).map(&figure));
+    Estimate::of(&(0..).map_while(under).collect::<Vec<_>>())
+}

@@ -1,0 +1,117 @@
+//! A description from a bounds or sweep file, with its policies, inputs and cores looked up.
+
+use std::path::PathBuf;
+
+use cyclestack_model::CoreConfig;
+use cyclestack_model::toml_file::Entry;
+use cyclestack_policies::Policies;
+use serde_json::{Value, json};
+
+use super::experiment::{Experiment, Score};
+use super::results::Results;
+use crate::error::{Error, Result};
+use crate::run::description::{Description, MAX_INPUTS};
+use crate::run::input::{Input, Origin, Spelling};
+use crate::run::progress::Progress;
+use crate::run::setup::core_named;
+use crate::run::values::repeated;
+use crate::run::workloads;
+
+/// What to evaluate, on which inputs and cores.
+pub(crate) struct Plan {
+    pub description: Description,
+    pub experiment: Experiment,
+    /// On the first core: see [`Input::on`].
+    pub inputs: Vec<Input>,
+    pub cores: Vec<CoreConfig>,
+    /// Where each core's file is, or for a preset would be.
+    core_files: Vec<PathBuf>,
+}
+
+impl Plan {
+    /// `description` was read from `table`. `earlier_inputs` are those of the file's other plans.
+    pub fn new(
+        mut description: Description,
+        table: &Entry,
+        earlier_inputs: usize,
+        policies: &Policies,
+        progress: &Progress,
+    ) -> Result<Plan> {
+        let here = |error: Error| Error::from(table.place.error(error));
+        let at = |key| {
+            move |error: Error| {
+                table.get(key).map_or(here(error.clone()), |e| e.error(error).into())
+            }
+        };
+        let (folder, options) = (table.place.folder(), &mut description.inputs);
+        for name in options.inputs.iter_mut().chain(&mut options.run.core) {
+            *name = name.to_string_lossy().trim().into();
+        }
+        let (options, named) = (&description.inputs, &description.policy.policy);
+        let policies =
+            policies.select(named).map_err(Error::from).map_err(at("policy|policies"))?;
+        if policies.is_empty() {
+            return Err(here(Error::new("no policy is named; add one, as in policy = \"dip\"")));
+        }
+        let experiment = Experiment::described(&description, policies);
+        experiment.validate().map_err(here)?;
+
+        let cores = options.run.core.iter().map(|name| core_named(folder, name));
+        let mut cores: Vec<_> = cores.collect::<Result<_>>().map_err(at("core|cores"))?;
+        if let Some(name) = repeated(cores.iter().map(CoreConfig::name)) {
+            let cause = format!("two cores are named `{name}`; set `name` in a core file");
+            return Err(here(Error::new(cause)));
+        }
+        let listed = Some(options.inputs.len()).filter(|&listed| listed > 0);
+        let count = earlier_inputs + listed.unwrap_or(workloads::suite().count());
+        if count as u64 + options.random.0 > MAX_INPUTS {
+            let cause = format!("a file has at most {MAX_INPUTS} inputs in all; split this one");
+            return Err(here(Error::new(cause)));
+        }
+        let setup = options.run.setup(folder, progress).map_err(at("elf"))?;
+        let inputs = options.inputs(folder, &setup).and_then(refuse_pipes);
+        let inputs = inputs.map_err(at("inputs|input"))?;
+        options.run.refuse_idle(&inputs, Spelling::Key).map_err(here)?;
+        if cores.is_empty() {
+            cores.push(setup.core);
+        }
+        let core_files = options.run.core.iter().map(|name| folder.join(name)).collect();
+        Ok(Plan { description, experiment, inputs, cores, core_files })
+    }
+
+    /// These scores, with the conditions under which this plan measures.
+    pub fn results(&self, scores: Vec<Score>) -> Results {
+        Results::new(&self.description, scores)
+    }
+
+    /// All that decides which execution `input` gives and when triggers fire in it, but for the
+    /// rates and for the content of [`Input::files`].
+    pub fn conditions(&self, input: &Input) -> Value {
+        json!({
+            "input": input.name(),
+            "core": input.core(),
+            "run": input.options().portable(),
+            "sampling": self.description.sampling,
+        })
+    }
+
+    /// Every file that it is known to read.
+    pub fn all_files(&self) -> impl Iterator<Item = PathBuf> {
+        let of_inputs = self.inputs.iter().flat_map(Input::files);
+        of_inputs.map(|(_, path)| path).chain(self.core_files.iter().cloned())
+    }
+}
+
+/// A file's runs may be repeated, so none may be a pipe.
+fn refuse_pipes(inputs: Vec<Input>) -> Result<Vec<Input>> {
+    let once_only = |input: &&Input| match input.origin() {
+        Origin::Stdin => true,
+        _ => input.path().is_some_and(|path| !path.is_file()),
+    };
+    match inputs.iter().find(once_only).map(Input::name) {
+        Some(name) => Err(Error::new(format!(
+            "{name} is not a regular file; save the trace to one, and name that"
+        ))),
+        None => Ok(inputs),
+    }
+}

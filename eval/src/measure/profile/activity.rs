@@ -1,0 +1,330 @@
+//! What the stacks leave out, counted for each static instruction: how often it ran and flushed,
+//! how late it retired, who fed it, and who held it at dispatch.
+
+use std::cmp::Reverse;
+
+use cyclestack_spec::{
+    Cause, Causes, Cycle, FlushKind, Kind, Lifetime, Machine, Pc, Sink, Source, SourceError,
+};
+use rustc_hash::FxHashMap;
+
+/// Totals over the committed executions of one static instruction.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Activity {
+    pub kind: Kind,
+    pub executions: u64,
+    /// Its commit cycle minus its predecessor's.
+    pub retire_delay: u64,
+    /// Cycles from dispatch to issue, and from issue to result, where the source gives them.
+    pub queued: u64,
+    pub latency: u64,
+    /// Flushes of the window after it: mispredictions, or of a kind that the source does not give.
+    pub mispredictions: u64,
+    /// Redirects in the front end that no such flush followed.
+    pub redirects: u64,
+    /// Exceptions and serialising flushes.
+    pub traps: u64,
+    pub replays: u64,
+    pub dcache_misses: u64,
+    pub llc_misses: u64,
+    pub dtlb_misses: u64,
+    /// The producer of its last operand, if one accounts for half of its time in the issue queue.
+    pub feeder: Option<Pc>,
+}
+
+impl Activity {
+    /// One of its totals, for each execution.
+    pub fn mean(&self, total: u64) -> f64 {
+        total as f64 / self.executions.max(1) as f64
+    }
+}
+
+/// The dispatch time that one instruction lost waiting for another.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hold {
+    pub waiter: Pc,
+    pub holder: Pc,
+    /// Those that refused the waiter longest, and that the holder freed.
+    pub resources: Causes,
+    pub cycles: f64,
+}
+
+/// All that was counted; nothing if counting was not asked for.
+#[derive(Default)]
+pub(crate) struct Activities {
+    by_pc: FxHashMap<Pc, Activity>,
+    idle: Activity,
+    /// In order of waiter, then longest first.
+    pub holds: Vec<Hold>,
+}
+
+impl Activities {
+    pub fn at(&self, pc: Pc) -> &Activity {
+        self.by_pc.get(&pc).unwrap_or(&self.idle)
+    }
+
+    pub fn holds_of(&self, waiter: Pc) -> &[Hold] {
+        let start = self.holds.partition_point(|hold| hold.waiter < waiter);
+        &self.holds[start..self.holds.partition_point(|hold| hold.waiter <= waiter)]
+    }
+
+    /// The feeder of `pc`, that one's feeder, and so on, each once. It ends with `pc` itself if
+    /// the chain is carried round a loop.
+    pub fn feeders(&self, pc: Pc) -> Vec<Pc> {
+        const LONGEST: usize = 256;
+        let mut chain = Vec::new();
+        let mut at = pc;
+        while let Some(feeder) = self.at(at).feeder
+            && !chain.contains(&feeder)
+            && chain.len() < LONGEST
+        {
+            chain.push(feeder);
+            at = feeder;
+        }
+        chain
+    }
+}
+
+/// A source whose first play is also counted, if that is wanted.
+pub(crate) struct Tapped<'a> {
+    source: &'a mut dyn Source,
+    wanted: bool,
+    counted: Option<Counter>,
+}
+
+impl<'a> Tapped<'a> {
+    pub fn new(source: &'a mut dyn Source, wanted: bool) -> Tapped<'a> {
+        Tapped { source, wanted, counted: None }
+    }
+
+    pub fn finish(self) -> Activities {
+        self.counted.map(Counter::finish).unwrap_or_default()
+    }
+}
+
+impl Source for Tapped<'_> {
+    fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
+        if std::mem::take(&mut self.wanted) {
+            self.source.play(&mut Tee(sink, self.counted.insert(Counter::new(1))))
+        } else {
+            self.source.play(sink)
+        }
+    }
+
+    fn restartable(&self) -> bool {
+        self.source.restartable()
+    }
+}
+
+/// The sink goes first, so the counter sees only records that were found well formed.
+struct Tee<'a>(&'a mut dyn Sink, &'a mut Counter);
+
+impl Sink for Tee<'_> {
+    fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
+        *self.1 = Counter::new(machine.width);
+        self.0.start(machine)
+    }
+
+    fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
+        self.0.accept(lifetimes)?;
+        lifetimes.iter().for_each(|life| self.1.push(life));
+        Ok(())
+    }
+}
+
+/// The entries of [`Counter::recent`].
+const RECENT: usize = 1 << 14;
+
+struct Counter {
+    width: u32,
+    entries: Vec<Entry>,
+    entry_at: FxHashMap<Pc, u32>,
+    /// A direct-mapped cache of `entry_at`.
+    recent: Box<[u32; RECENT]>,
+    /// Dispatch slots, by waiter, holder and resources.
+    holds: FxHashMap<(Pc, Pc, Causes), u128>,
+    /// When the last instruction dispatched, the slots then taken, and when it committed.
+    dispatched: Cycle,
+    slots: u32,
+    committed: Cycle,
+    /// The latest flush on the right path. A replay up to then is on a wrong one.
+    horizon: Option<Cycle>,
+    /// The replays of the next instruction to commit.
+    replays: u64,
+}
+
+struct Entry {
+    pc: Pc,
+    vote: Vote,
+    activity: Activity,
+}
+
+/// Boyer and Moore's majority vote among an instruction's feeders, weighted by the cycles waited.
+#[derive(Default)]
+struct Vote {
+    leader: Pc,
+    lead: u64,
+    /// The cycles waited for the leader since it took the lead: never more than its true total.
+    cycles: u64,
+}
+
+impl Vote {
+    #[inline]
+    fn cast(&mut self, feeder: Pc, cycles: u64) {
+        if feeder == self.leader {
+            self.lead = self.lead.saturating_add(cycles);
+            self.cycles = self.cycles.saturating_add(cycles);
+        } else if cycles <= self.lead {
+            self.lead -= cycles;
+        } else {
+            *self = Vote { leader: feeder, lead: cycles - self.lead, cycles };
+        }
+    }
+}
+
+impl Counter {
+    fn new(width: u32) -> Counter {
+        Counter {
+            width,
+            entries: Vec::new(),
+            entry_at: FxHashMap::default(),
+            recent: Box::new([0; RECENT]),
+            holds: FxHashMap::default(),
+            dispatched: Cycle::NEVER,
+            slots: 0,
+            committed: Cycle::NEVER,
+            horizon: None,
+            replays: 0,
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, life: &Lifetime) {
+        if life.committed() {
+            self.commit(life);
+        } else if let Some(flush) = life.flush
+            && flush.kind == FlushKind::Replay
+            && self.horizon < Some(flush.at)
+        {
+            self.horizon = Some(flush.at);
+            self.replays += 1;
+        }
+    }
+
+    #[inline]
+    fn commit(&mut self, life: &Lifetime) {
+        if let Some(holder) = life.holder {
+            self.hold(life, holder);
+        }
+        let index = self.index(life.pc);
+        let Entry { vote, activity, .. } = &mut self.entries[index];
+        let queued = life.issued.known().map_or(0, |issued| issued - life.dispatched);
+        let latency = life.completed.known().map_or(0, |completed| completed - life.issued);
+        activity.executions += u64::from(!life.continues);
+        activity.retire_delay += life.left - self.committed;
+        activity.queued = activity.queued.saturating_add(queued);
+        activity.latency = activity.latency.saturating_add(latency);
+        activity.replays += std::mem::take(&mut self.replays);
+        if !life.continues || life.kind.transfers_control() {
+            activity.kind = life.kind;
+        }
+        if life.flush_kind().is_some() || !life.events.is_empty() {
+            count_mishaps(activity, life);
+        }
+        if let Some(feeder) = life.feeder {
+            vote.cast(feeder, queued);
+        }
+
+        self.slots = if life.dispatched == self.dispatched { self.slots + 1 } else { 1 };
+        (self.dispatched, self.committed) = (life.dispatched, life.left);
+        self.horizon = life.flush.map(|flush| flush.at);
+    }
+
+    /// Gives `holder` the slots that the rule charges to `life` as a stall.
+    #[inline]
+    fn hold(&mut self, life: &Lifetime, holder: Pc) {
+        let from = life.arrived.max(self.dispatched);
+        let taken = if from == self.dispatched { self.slots } else { 0 };
+        let slots = u128::from(life.dispatched - from) * u128::from(self.width);
+        if slots > taken.into() {
+            let (resources, _) = life.refused_in(Cycle(life.dispatched.0 - 1));
+            *self.holds.entry((life.pc, holder, resources)).or_default() +=
+                slots - u128::from(taken);
+        }
+    }
+
+    #[inline]
+    fn index(&mut self, pc: Pc) -> usize {
+        let recent = &mut self.recent[(pc.0 >> 1) as usize % RECENT];
+        if self.entries.get(*recent as usize).is_none_or(|entry| entry.pc != pc) {
+            *recent = *self.entry_at.entry(pc).or_insert_with(|| {
+                self.entries.push(Entry {
+                    pc,
+                    vote: Vote::default(),
+                    activity: Activity::default(),
+                });
+                self.entries.len() as u32 - 1
+            });
+        }
+        *recent as usize
+    }
+
+    fn finish(self) -> Activities {
+        let by_pc = self.entries.into_iter().map(|Entry { pc, vote, activity }| {
+            let feeder = (vote.cycles > activity.queued / 2).then_some(vote.leader);
+            (pc, Activity { feeder, ..activity })
+        });
+        let mut holds: Vec<_> = self.holds.into_iter().collect();
+        holds.sort_by_key(|&(key, slots)| (key.0, Reverse(slots), key));
+        let holds = holds.into_iter().map(|((waiter, holder, resources), slots)| Hold {
+            waiter,
+            holder,
+            resources: resources.or(Cause::Unknown),
+            cycles: slots as f64 / f64::from(self.width),
+        });
+        Activities { by_pc: by_pc.collect(), holds: holds.collect(), idle: Activity::default() }
+    }
+}
+
+fn count_mishaps(activity: &mut Activity, life: &Lifetime) {
+    match (life.flush_kind(), life.flush) {
+        (None, _) => {}
+        (Some(FlushKind::Exception | FlushKind::Serialize), _) => activity.traps += 1,
+        (Some(_), Some(_)) => activity.mispredictions += 1,
+        (Some(_), None) => activity.redirects += 1,
+    }
+    activity.dcache_misses += u64::from(life.events.contains(Cause::DcacheMiss));
+    activity.llc_misses += u64::from(life.events.contains(Cause::LlcMiss));
+    activity.dtlb_misses += u64::from(life.events.contains(Cause::DtlbMiss));
+}
+
+#[cfg(test)]
+mod tests {
+    use cyclestack_spec::generators::{executions, runner};
+    use cyclestack_spec::{Stacks, Stage, State};
+
+    use super::*;
+
+    #[test]
+    fn holds_add_up_to_the_dispatch_stalls_and_retire_delays_to_the_run() {
+        let outcome = runner(1, 500).run(&executions(), |mut execution| {
+            execution.lifetimes.iter_mut().for_each(|life| life.holder = Some(Pc(2)));
+            let mut source = Tapped::new(&mut execution, true);
+            let stacks = Stacks::of(&mut source).unwrap();
+            let counted = source.finish();
+            for &pc in counted.by_pc.keys() {
+                let stalls = stacks.at(Stage::Dispatch).cycles();
+                let stalls = stalls.filter(|(key, _)| key.pc == pc && key.state == State::Stall);
+                let held: f64 = counted.holds_of(pc).iter().map(|hold| hold.cycles).sum();
+                assert!((stalls.map(|(_, cycles)| cycles).sum::<f64>() - held).abs() < 1e-6);
+            }
+            let total =
+                |field: fn(&Activity) -> u64| counted.by_pc.values().map(field).sum::<u64>();
+            let (first, last) = stacks.time(Stage::Commit).into_inner();
+            assert_eq!(last - first, total(|activity| activity.retire_delay));
+            assert_eq!(stacks.instructions(), total(|activity| activity.executions));
+            Ok(())
+        });
+        outcome.unwrap();
+    }
+}

@@ -1,0 +1,114 @@
+//! The stacks that stand side by side: exact at each stage, and as each policy sees them.
+
+use cyclestack_policies::{AnyPolicy, Sampled};
+use cyclestack_spec::{Pc, Profile, Stacks, Stage};
+
+use super::stack::{Part, Stack};
+use crate::error::{Error, Result};
+use crate::measure::experiment::{Experiment, Observation};
+
+/// All the time of one stage.
+pub(crate) struct Column {
+    /// Its place among the columns.
+    pub index: usize,
+    pub stage: Stage,
+    /// Whose view it is; none if it is exact.
+    pub view: Option<View>,
+    pub charges: Vec<Charge>,
+    pub total: Stack,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Charge {
+    pub pc: Pc,
+    pub part: Part,
+    pub ticks: u128,
+}
+
+/// How a policy came by its column.
+pub(crate) struct View {
+    pub policy: String,
+    pub records_causes: bool,
+    /// The triggers that gave a sample, and those that gave none.
+    pub samples: u64,
+    pub lost: u64,
+}
+
+impl Column {
+    /// So many cycles, in percent of the stage's time.
+    pub fn percent(&self, cycles: f64) -> f64 {
+        100.0 * cycles / self.total.cycles()
+    }
+
+    /// As in `commit`, or `tip at commit`.
+    pub fn name(&self) -> String {
+        match &self.view {
+            Some(view) => format!("{} at {}", view.policy, self.stage),
+            None => self.stage.to_string(),
+        }
+    }
+}
+
+/// The exact columns, then one for each policy at each of its stages.
+pub(crate) fn of(observation: &Observation, sampling: Option<&Experiment>) -> Result<Vec<Column>> {
+    let stacks = &observation.stacks;
+    let exact = |stage: Stage| {
+        let ticks_per_cycle = stage.ticks_per_cycle(stacks.machine()) as f64;
+        column(stage as usize, stage, None, stacks.at(stage), ticks_per_cycle)
+    };
+    let mut columns = Vec::from(Stage::BOTH.map(exact));
+    let lanes = sampling.into_iter().flat_map(Experiment::lanes);
+    for ((policy, stage), sampled) in lanes.zip(&observation.sampled) {
+        let (view, profile) = pooled(policy, stage, sampled.as_ref(), stacks)?;
+        let ticks_per_cycle = profile.total_ticks() as f64 / stacks.at(stage).total_cycles();
+        columns.push(column(columns.len(), stage, Some(view), &profile, ticks_per_cycle));
+    }
+    Ok(columns)
+}
+
+/// The samples of all seeds together.
+fn pooled(
+    policy: &AnyPolicy,
+    stage: Stage,
+    sampled: Option<&Sampled>,
+    stacks: &Stacks,
+) -> Result<(View, Profile)> {
+    let name = policy.label();
+    let sampled = sampled.ok_or_else(|| {
+        let why = policy.lacks(stacks.machine()).unwrap_or_default();
+        Error::new(format!("{name} is unavailable: {why}; choose another policy"))
+    })?;
+    let records_causes = policy.about().causes_at.contains(&stage);
+    let mut view = View { policy: name.into(), records_causes, samples: 0, lost: 0 };
+    let mut profile = Profile::new(stage, stacks.machine(), []);
+    for draw in sampled.draws(0) {
+        view.samples = view.samples.saturating_add(draw.triggers.saturating_sub(draw.lost));
+        view.lost = view.lost.saturating_add(draw.lost);
+        let both = profile.ticks().chain(draw.profile.ticks());
+        profile = Profile::new(stage, stacks.machine(), both);
+    }
+    if profile.total_ticks() == 0 {
+        let advice = "give more --samples or a shorter --period";
+        return Err(Error::new(format!("{name} took no sample at {stage}; {advice}")));
+    }
+    Ok((view, profile))
+}
+
+fn column(
+    index: usize,
+    stage: Stage,
+    view: Option<View>,
+    profile: &Profile,
+    ticks_per_cycle: f64,
+) -> Column {
+    let told = view.as_ref().is_none_or(|view| view.records_causes);
+    let charges: Vec<_> = (profile.ticks())
+        .map(|(key, ticks)| {
+            let part = Part { state: Some(key.state), causes: key.causes };
+            Charge { pc: key.pc, part: if told { part } else { Part::default() }, ticks }
+        })
+        .collect();
+    let mut total = Stack::new(ticks_per_cycle);
+    charges.iter().for_each(|charge| total.add(charge.part, charge.ticks));
+    Column { index, stage, view, charges, total }
+}

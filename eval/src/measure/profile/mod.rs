@@ -1,0 +1,153 @@
+//! Profiles for people: the stacks of one execution, with names, holders and findings.
+
+pub(crate) mod activity;
+pub(crate) mod columns;
+pub(crate) mod findings;
+pub(crate) mod locations;
+pub(crate) mod places;
+pub(crate) mod stack;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroUsize;
+
+use cyclestack_model::Summary;
+use cyclestack_spec::{Causes, CodeMap, Pc, Stacks, Stage, State};
+
+pub(crate) use places::By;
+
+use crate::error::Result;
+use crate::measure::experiment::{Experiment, Observation};
+use crate::run::input::Input;
+use crate::run::player::Player;
+use activity::{Activities, Activity, Tapped};
+use columns::Column;
+use locations::Location;
+
+/// What to find out about an execution.
+pub(crate) struct Request {
+    /// The stages that are shown.
+    pub stages: Vec<Stage>,
+    /// The places that were asked for, which the input must be able to tell apart.
+    pub by: Option<By>,
+    /// The policies whose views stand beside the exact stacks, at one rate.
+    pub sampling: Option<Experiment>,
+    /// Whether to count what findings and holders need.
+    pub activity: bool,
+    pub threads: NonZeroUsize,
+}
+
+/// One execution's stacks, and all that is known of its instructions.
+pub(crate) struct Profiled {
+    pub name: String,
+    /// The core's name and its counters; none for a trace.
+    pub core: Option<(String, Summary)>,
+    pub stacks: Stacks,
+    pub code: CodeMap,
+    pub stages: Vec<Stage>,
+    /// The exact stacks in the order of [`Stage::BOTH`], then the policies' views.
+    pub columns: Vec<Column>,
+    /// Every address that a column or a hold names.
+    pub locations: BTreeMap<Pc, Location>,
+    pub activities: Activities,
+}
+
+/// The top-down method's four shares of the dispatch slots, with the state that each one is.
+const TOP_DOWN: [(&str, State); 4] = [
+    ("retiring", State::Base),
+    ("bad speculation", State::Flush),
+    ("front end", State::Starved),
+    ("back end", State::Stall),
+];
+
+impl Profiled {
+    /// Runs `input`.
+    pub fn of(input: &Input, request: &Request) -> Result<Profiled> {
+        request.sampling.iter().try_for_each(Experiment::validate)?;
+        let mut run = input.open(request.threads)?;
+        let mut source = Tapped::new(&mut run, request.activity);
+        let observation = match &request.sampling {
+            Some(experiment) => experiment.observe(&mut source, experiment.jobs)?,
+            None => Observation { stacks: Stacks::of(&mut source)?, sampled: Vec::new() },
+        };
+        let activities = source.finish();
+        let columns = columns::of(&observation, request.sampling.as_ref())
+            .map_err(|error| error.about(input.name()))?;
+        let code = input.code_map(&observation.stacks)?;
+
+        let charged = columns.iter().flat_map(|column| column.charges.iter().map(|c| c.pc));
+        let pcs: BTreeSet<Pc> =
+            charged.chain(activities.holds.iter().map(|hold| hold.holder)).collect();
+        let counters = match &run.player {
+            Player::Simulation(simulation) => simulation.summary(),
+            Player::Trace(_) => None,
+        };
+        let profiled = Profiled {
+            name: input.name().into(),
+            core: input.core().map(|core| core.name().to_owned()).zip(counters),
+            locations: locations::describe(&run, &code, pcs),
+            stacks: observation.stacks,
+            stages: request.stages.clone(),
+            code,
+            columns,
+            activities,
+        };
+        request.by.map_or(Ok(()), |by| profiled.require(by))?;
+        run.tell();
+        Ok(profiled)
+    }
+
+    /// The input and its core.
+    pub fn title(&self) -> String {
+        match &self.core {
+            Some((core, _)) => format!("{} on {core}", self.name),
+            None => self.name.clone(),
+        }
+    }
+
+    /// The length of the run: the time of the commit stage.
+    pub fn cycles(&self) -> f64 {
+        self.exact(Stage::Commit).total.cycles()
+    }
+
+    pub fn ipc(&self) -> f64 {
+        self.stacks.instructions() as f64 / self.cycles()
+    }
+
+    pub fn exact(&self, stage: Stage) -> &Column {
+        &self.columns[stage as usize]
+    }
+
+    /// The columns of the stages that are shown.
+    pub fn shown(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.iter().filter(|column| self.stages.contains(&column.stage))
+    }
+
+    /// The policies' columns.
+    pub fn views(&self) -> &[Column] {
+        &self.columns[Stage::BOTH.len()..]
+    }
+
+    /// The policies' columns, or with none the exact ones: what a format with one value holds.
+    pub fn subjects(&self) -> impl Iterator<Item = &Column> {
+        self.shown().filter(|column| column.view.is_some() || self.views().is_empty())
+    }
+
+    /// Each top-down share's name, state and percentage.
+    pub fn top_down(&self) -> [(&'static str, State, f64); 4] {
+        let dispatch = self.exact(Stage::Dispatch);
+        TOP_DOWN.map(|(name, state)| (name, state, dispatch.percent(dispatch.total.within(state))))
+    }
+
+    /// Whether flushes and replays were worked out from squashed records, and not recorded.
+    pub fn flushes_are_inferred(&self) -> bool {
+        self.stacks.machine().records != Causes::ALL
+    }
+
+    pub fn location(&self, pc: Pc) -> &Location {
+        self.locations.get(&pc).unwrap_or(Location::UNKNOWN)
+    }
+
+    pub fn activity(&self, pc: Pc) -> &Activity {
+        self.activities.at(pc)
+    }
+}

@@ -1,0 +1,252 @@
+//! Reads a CSV file of samples, as scripts write it and spreadsheets save it.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use csv::StringRecord;
+use cyclestack_spec::{Cause, Causes, Pc};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::{Address, Key, Samples, Sum};
+use crate::error::{Error, Result};
+use crate::run::names;
+
+/// The header must lie within so many lines of the start.
+const MAX_TITLE_LINES: u64 = 50;
+const MAX_LINE_BYTES: usize = 1 << 20;
+/// No sum of weights up to this can overflow.
+const MAX_WEIGHT: f64 = 1e200;
+
+/// Where each column is.
+struct Columns {
+    delimiter: u8,
+    count: usize,
+    pc: usize,
+    weight: Option<usize>,
+    stage: Option<usize>,
+    state: Option<usize>,
+    causes: Option<usize>,
+    policy: Option<usize>,
+}
+
+impl Samples {
+    pub fn read(path: &Path) -> Result<Samples> {
+        let at =
+            |line: u64, cause: String| Error::new(format!("{}:{line}: {cause}", path.display()));
+        let failed =
+            |error: &dyn std::fmt::Display| Error::new(format!("{}: {error}", path.display()));
+        let file = File::open(path).map_err(|error| failed(&error))?;
+        let decoded = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
+        let mut text = BufReader::new(Lines { text: decoded, length: 0, after_return: false });
+
+        let mut header_line = 0;
+        let columns = loop {
+            let mut line = Vec::new();
+            header_line += 1;
+            if text.read_until(b'\n', &mut line).map_err(|error| failed(&error))? == 0
+                || header_line > MAX_TITLE_LINES
+            {
+                return Err(failed(
+                    &"no header row has a `pc` column; start the file with one, such as `pc,weight`",
+                ));
+            }
+            if let Some(columns) = Columns::of(&line).map_err(|cause| at(header_line, cause))? {
+                break columns;
+            }
+        };
+
+        let (mut sums, mut decimal_mark) = (BTreeMap::<_, Sum>::new(), None);
+        let (mut policy, mut has_states) = (None, columns.state.is_some());
+        let mut records = reader(columns.delimiter, text.chain(&b"\n"[..])).into_byte_records();
+        while let Some(record) = records.next() {
+            let record = record.map_err(|error| failed(&error))?;
+            // A record's own position is that of the blank lines before it, so count from its end.
+            let line = header_line + records.reader().position().line() - 1;
+            let record = StringRecord::from_byte_record_lossy(record);
+            if record.iter().any(|field| !field.is_empty()) {
+                let (key, weight) =
+                    columns.row(&record, &mut decimal_mark).map_err(|cause| at(line, cause))?;
+                let field = |column: Option<usize>| {
+                    column.and_then(|column| record.get(column)).unwrap_or_default()
+                };
+                let (first, this) = (
+                    policy.get_or_insert_with(|| field(columns.policy).to_owned()),
+                    field(columns.policy),
+                );
+                if first != this {
+                    return Err(at(
+                        line,
+                        format!(
+                            "the rows are of several policies, `{first}` and `{this}`; score each from a file of its own"
+                        ),
+                    ));
+                }
+                has_states &= !field(columns.state).is_empty();
+                let sum = sums.entry(key).or_default();
+                *sum = Sum { weight: sum.weight + weight, rows: sum.rows + 1 };
+            }
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Samples { name, sums, has_states, has_causes: columns.causes.is_some() })
+    }
+}
+
+fn reader<R: Read>(delimiter: u8, text: R) -> csv::Reader<R> {
+    csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(text)
+}
+
+impl Columns {
+    /// The columns, if this line is the header.
+    fn of(line: &[u8]) -> Result<Option<Columns>, String> {
+        for delimiter in [b',', b';', b'\t'] {
+            let Some(Ok(record)) = reader(delimiter, line).into_byte_records().next() else {
+                continue;
+            };
+            let record = StringRecord::from_byte_record_lossy(record);
+            let find = |names: &[&str]| {
+                let named =
+                    |field: &str| names.iter().any(|name| field.trim().eq_ignore_ascii_case(name));
+                match record
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, field)| named(field))
+                    .collect::<Vec<_>>()[..]
+                {
+                    [(_, first), (_, second), ..] => {
+                        Err(format!("the columns `{first}` and `{second}` mean the same; keep one"))
+                    }
+                    ref found => Ok(found.first().map(|&(index, _)| index)),
+                }
+            };
+            if let Some(pc) = find(&["pc"])? {
+                let (weight, stage) = (find(&["weight", "cycles"])?, find(&["stage"])?);
+                let unread = record.iter().find(|field| {
+                    ["count", "samples", "weights"]
+                        .iter()
+                        .any(|name| field.eq_ignore_ascii_case(name))
+                });
+                if let (None, Some(unread)) = (weight, unread) {
+                    return Err(format!(
+                        "is the column `{unread}` each row's weight? Call it `weight`, or remove it"
+                    ));
+                }
+                return Ok(Some(Columns {
+                    delimiter,
+                    count: record.len(),
+                    pc,
+                    weight,
+                    stage,
+                    state: find(&["state"])?,
+                    causes: find(&["causes"])?,
+                    policy: find(&["policy"])?,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `decimal_mark` is the one that the file has used so far.
+    fn row(
+        &self,
+        record: &StringRecord,
+        decimal_mark: &mut Option<char>,
+    ) -> Result<(Key, f64), String> {
+        if record.iter().skip(self.count).any(|field| !field.is_empty()) {
+            return Err(format!(
+                "the row has {} fields and the header {}; write numbers with a decimal point",
+                record.len(),
+                self.count
+            ));
+        }
+        let field = |column: usize| record.get(column).unwrap_or_default().trim();
+        let causes = self
+            .causes
+            .map(field)
+            .unwrap_or_default()
+            .split('+')
+            .map(str::trim)
+            .filter(|name| !name.is_empty());
+        let causes = causes.map(|name| {
+            Cause::named(name)
+                .ok_or_else(|| format!("unknown cause `{name}`; choose from {}", Causes::ALL))
+        });
+        let key = (
+            self.stage.map(field).map(names::parse).transpose()?,
+            address(field(self.pc))?,
+            self.state
+                .map(field)
+                .filter(|state| !state.is_empty())
+                .map(names::parse)
+                .transpose()?
+                .unwrap_or_default(),
+            causes.collect::<Result<_, _>>()?,
+        );
+        Ok((key, self.weight.map_or(Ok(1.0), |column| weight(field(column), decimal_mark))?))
+    }
+}
+
+fn address(text: &str) -> Result<Address, String> {
+    let prefixed = text.strip_prefix("0x").or_else(|| text.strip_prefix("0X"));
+    let digits = prefixed.unwrap_or(text);
+    let parse = |radix| {
+        u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+')).map(Pc)
+    };
+    match (parse(16), parse(10).filter(|_| prefixed.is_none())) {
+        (None, None) => Err(format!("`{text}` is no address; write it in hex, as in 0x102ba")),
+        (hex, decimal) => Ok(Address { hex, decimal }),
+    }
+}
+
+fn weight(text: &str, decimal_mark: &mut Option<char>) -> Result<f64, String> {
+    let mark = text.chars().find(|c| ['.', ','].contains(c));
+    let grouped = text
+        .split_once(',')
+        .is_some_and(|(whole, rest)| rest.len() == 3 && whole.len() <= 3 && whole != "0");
+    if grouped && *decimal_mark != Some(',')
+        || mark.is_some_and(|mark| mark != *decimal_mark.get_or_insert(mark))
+    {
+        return Err(format!(
+            "in `{text}`, is that a decimal mark or a thousands separator? Write every weight as in 1234.5"
+        ));
+    }
+    let value =
+        text.replace(',', ".").parse().ok().filter(|value| (0.0..=MAX_WEIGHT).contains(value));
+    value.ok_or_else(|| {
+        format!("`{text}` is no weight; give a number that is 0 or more, as in 1234.5")
+    })
+}
+
+/// Ends every line with a newline alone, and refuses one that never ends before it fills memory.
+struct Lines<R> {
+    text: R,
+    /// The bytes since the last line ended.
+    length: usize,
+    after_return: bool,
+}
+
+impl<R: Read> Read for Lines<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (read, mut kept) = (self.text.read(buffer)?, 0);
+        for index in 0..read {
+            let byte = buffer[index];
+            if !(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n') {
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                self.length = if buffer[kept] == b'\n' { 0 } else { self.length + 1 };
+                kept += 1;
+            }
+        }
+        if self.length > MAX_LINE_BYTES {
+            return Err(io::Error::other(format!(
+                "a line is longer than {MAX_LINE_BYTES} bytes; give a CSV file of samples"
+            )));
+        }
+        if read > 0 && kept == 0 { self.read(buffer) } else { Ok(kept) }
+    }
+}

@@ -1,0 +1,254 @@
+//! Where the error comes from, and how it changes with granularity, samples, triggers and width.
+
+use cyclestack_spec::{Granularity, Stage};
+
+use super::{ERROR, at, by_stage};
+use crate::measure::experiment::{Rate, Score};
+use crate::measure::paper::{Evidence, PERIODS, least_biased};
+use crate::measure::statistics::{Estimate, SuiteScore};
+use crate::report::chart::{Axis, Look, Panel, Series};
+use crate::report::paper::cells;
+use crate::report::paper::document::{Exhibit, Section};
+use crate::report::paper::published;
+use crate::report::table::{Cell, Table};
+
+pub(super) fn section(evidence: &Evidence) -> Section {
+    let parts = [bias_and_noise, granularities, samples, triggers, widths];
+    let exhibits = parts.map(|part| part(evidence));
+    Section {
+        title: "Where the error comes from",
+        paragraphs: vec![
+            "Bias is the error when every possible trigger fires once: what infinitely many samples \
+             would leave. It is exact. Noise is the distance from a sampled profile to that \
+             every-trigger profile. Error is at most their sum."
+                .into(),
+        ],
+        exhibits: exhibits.into_iter().flatten().collect(),
+    }
+}
+
+/// The summary of one policy by instruction, at the rate if one is given.
+fn find<'a>(
+    scores: &'a [Score],
+    policy: &str,
+    stage: Stage,
+    rate: Option<Rate>,
+) -> Option<SuiteScore<'a>> {
+    at(scores, stage, Granularity::Instruction)
+        .into_iter()
+        .find(|summary| summary.policy == policy && rate.is_none_or(|rate| rate == summary.rate))
+}
+
+fn lane(summary: &SuiteScore) -> Vec<Cell> {
+    vec![Cell::text(summary.policy), Cell::text(summary.stage)]
+}
+
+fn bias_and_noise(evidence: &Evidence) -> [Exhibit; 2] {
+    let figures: [fn(&Score) -> Option<f64>; 4] =
+        [|s| s.bias_pct, |s| s.noise_pct, |s| s.predicted_noise_pct, |s| s.lost_pct];
+    let panels = by_stage(&Axis::Log("mean distance (% of time)", 10.0), |stage| {
+        let rows = evidence.ranked(stage);
+        let means = |figure| rows.iter().map(move |summary| summary.mean(figure));
+        let series = vec![
+            Series::by_row("error", Look::Marks(0), rows.iter().map(SuiteScore::error)),
+            Series::by_row(
+                "bias",
+                Look::Marks(1),
+                means(figures[0]).map(|bias| bias.filter(|&bias| bias >= 0.01)),
+            ),
+            Series::by_row("noise", Look::Marks(2), means(figures[1])),
+        ];
+        (Axis::rows(rows.iter().map(|summary| summary.policy)), series)
+    });
+    let rows =
+        Stage::BOTH.map(|stage| evidence.ranked(stage)).concat().into_iter().map(|summary| {
+            let mut row = lane(&summary);
+            row.push(cells::estimate(summary.error()));
+            row.extend(figures.map(|figure| cells::percent(summary.mean(figure))));
+            row
+        });
+    let header = ["policy", "stage", "error %", "bias %", "noise %", "predicted noise %", "lost %"];
+    let table = Table::new(header).titled("Bias against noise, by instruction").with_rows(rows).noted([
+        "Noise is predicted from the every-trigger profile and the number of samples. A lost trigger gives no sample.",
+    ]);
+    [
+        Exhibit::figure(
+            "bias-noise",
+            "Bias against noise, by instruction. A bias under 0.01% has no mark.",
+            panels,
+        ),
+        Exhibit::table("bias-noise", table),
+    ]
+}
+
+fn granularities(evidence: &Evidence) -> [Exhibit; 2] {
+    let error = |lane: &SuiteScore, granularity| {
+        let summaries = at(&evidence.results.scores, lane.stage, granularity);
+        summaries.iter().find(|summary| summary.policy == lane.policy)?.error()
+    };
+    let panels = by_stage(&Axis::Linear(ERROR), |stage| {
+        let rows = evidence.ranked(stage);
+        let series = Granularity::ALL.iter().enumerate().map(|(mark, &granularity)| {
+            let errors = rows.iter().map(|lane| error(lane, granularity));
+            Series::by_row(granularity, Look::Marks(mark), errors)
+        });
+        let series = series.collect();
+        (Axis::rows(rows.iter().map(|summary| summary.policy)), series)
+    });
+    let with_published = |granularity| granularity != Granularity::Function;
+    let mut header = vec!["policy".to_owned(), "stage".to_owned()];
+    for &granularity in Granularity::ALL {
+        header.push(format!("{granularity} %"));
+        header.extend(with_published(granularity).then(|| format!("published {granularity} %")));
+    }
+    let rows =
+        Stage::BOTH.map(|stage| evidence.ranked(stage)).concat().into_iter().map(|summary| {
+            let mut row = lane(&summary);
+            for &granularity in Granularity::ALL {
+                let figure =
+                    published::mean_error_pct(summary.stage, granularity).of(summary.policy);
+                row.push(cells::estimate(error(&summary, granularity)));
+                row.extend(with_published(granularity).then_some(cells::published(figure)));
+            }
+            row
+        });
+    let blanks = "A policy that records no causes has no error by component, and an input without symbols none by function.";
+    let table = Table::new(header).titled("Mean error by granularity").with_rows(rows).noted([
+        blanks,
+        published::SOURCES,
+        published::CAVEAT,
+    ]);
+    [
+        Exhibit::figure("granularity", format!("Mean error by granularity. {blanks}"), panels),
+        Exhibit::table("granularity", table),
+    ]
+}
+
+/// One setting of a curve: its place on the x axis, its column's name, and where its scores are.
+struct Step<'a> {
+    x: f64,
+    column: String,
+    scores: &'a [Score],
+    rate: Option<Rate>,
+}
+
+/// The featured policies' errors along `steps`, as a figure and a table.
+fn curves(
+    evidence: &Evidence,
+    (name, title, note): (&'static str, &str, &str),
+    (x, y): (Axis, Axis),
+    steps: &[Step],
+) -> [Exhibit; 2] {
+    let error = |step: &Step, policy, stage| find(step.scores, policy, stage, step.rate)?.error();
+    let panels = by_stage(&x, |stage| {
+        let series = evidence.featured().map(|(mark, policy)| {
+            let points =
+                steps.iter().filter_map(|step| Some((step.x, error(step, policy, stage)?)));
+            Series::new(policy, Look::Line(mark), points)
+        });
+        (y.clone(), series.collect())
+    });
+    let lanes = Stage::BOTH.into_iter().flat_map(|stage| {
+        evidence.featured().filter_map(move |(_, policy)| {
+            Some((policy, find(steps.first()?.scores, policy, stage, None)?))
+        })
+    });
+    let rows = lanes.map(|(policy, summary)| {
+        let mut row = lane(&summary);
+        row.extend(steps.iter().map(|step| cells::estimate(error(step, policy, summary.stage))));
+        row
+    });
+    let header =
+        ["policy", "stage"].into_iter().chain(steps.iter().map(|step| step.column.as_str()));
+    [
+        Exhibit::figure(name, format!("{title}. {note}"), panels),
+        Exhibit::table(
+            name,
+            Table::new(header).titled(format!("{title}, %")).with_rows(rows).noted([note]),
+        ),
+    ]
+}
+
+fn samples(evidence: &Evidence) -> [Exhibit; 2] {
+    let steps = evidence.study.rates.iter().map(|&hertz| {
+        let count = evidence.study.sample_count(hertz);
+        let rate = Rate::Samples(count);
+        Step {
+            x: count as f64,
+            column: rate.to_string(),
+            scores: &evidence.by_samples,
+            rate: Some(rate),
+        }
+    });
+    let note = "Noise falls as one over the root of the count, and bias stays.";
+    let words = ("samples", "Mean error by instruction against the number of samples", note);
+    let axes = (Axis::Log("samples in a run", 10.0), Axis::Log(ERROR, 10.0));
+    curves(evidence, words, axes, &steps.collect::<Vec<_>>())
+}
+
+fn widths(evidence: &Evidence) -> [Exhibit; 2] {
+    let steps = evidence.by_width.iter().map(|(width, scores)| Step {
+        x: f64::from(*width),
+        column: format!("width {width}"),
+        scores,
+        rate: None,
+    });
+    let note =
+        "Dispatch and commit change width, and the rest of the core stays. Traces are left out.";
+    let words = ("width", "Mean error by instruction against the core's width", note);
+    let axes = (Axis::Log("dispatch and commit width", 2.0), Axis::Linear(ERROR));
+    curves(evidence, words, axes, &steps.collect::<Vec<_>>())
+}
+
+/// The greatest error of any workload under any seed: aliasing strikes few of them, and hard.
+fn worst_run(summary: &SuiteScore) -> Option<f64> {
+    summary.scores.iter().flat_map(|score| &score.errors_pct).copied().reduce(f64::max)
+}
+
+fn triggers(evidence: &Evidence) -> [Exhibit; 2] {
+    let shown = least_biased(&evidence.by_samples);
+    let lanes = || shown.iter();
+    let at_period = |scores, lane: &SuiteScore, period| {
+        find(scores, lane.policy, lane.stage, Some(Rate::Period(period)))
+    };
+    let panels = lanes().map(|lane| {
+        let series = evidence.by_trigger.iter().enumerate().map(|(mark, (trigger, scores))| {
+            let errors = PERIODS
+                .map(|period| -> Option<Estimate> { at_period(scores, lane, period)?.error() });
+            Series::by_row(trigger.name(), Look::Marks(mark), errors)
+        });
+        Panel {
+            title: format!("{} at {}", lane.policy, lane.stage),
+            x: Axis::Linear(ERROR),
+            y: Axis::rows(PERIODS.map(Rate::Period)),
+            series: series.collect(),
+        }
+    });
+    let rows = lanes().flat_map(|summary| PERIODS.map(|period| (summary, period))).map(
+        |(summary, period)| {
+            let mut row = lane(summary);
+            row.push(cells::count(Some(period as u64)));
+            for (_, scores) in &evidence.by_trigger {
+                let found = at_period(scores, summary, period);
+                row.push(cells::estimate(found.as_ref().and_then(SuiteScore::error)));
+                row.push(cells::percent(found.as_ref().and_then(worst_run)));
+            }
+            row
+        },
+    );
+    let columns = (evidence.by_trigger.iter()).flat_map(|(trigger, _)| {
+        ["mean", "worst"].map(|what| format!("{} {what} %", trigger.name()))
+    });
+    let header = ["policy", "stage", "period"].map(String::from).into_iter().chain(columns);
+    let title = "Fixed against random triggers, by instruction";
+    let note = "A fixed period can fall into step with a loop; jitter takes one random point in each period. \
+                Evenly spread triggers also sample a short run more evenly than they would a long one.";
+    let table = Table::new(header)
+        .titled(title)
+        .with_rows(rows)
+        .noted([note, "The worst is that of any workload under any seed."]);
+    [
+        Exhibit::figure("triggers", format!("{title}. {note}"), panels.collect()),
+        Exhibit::table("triggers", table),
+    ]
+}

@@ -1,0 +1,65 @@
+//! Every part of every place's stack, one to a row.
+
+use std::collections::BTreeMap;
+
+use crate::measure::profile::columns::Column;
+use crate::measure::profile::places::Place;
+use crate::measure::profile::stack::Part;
+use crate::measure::profile::{By, Profiled};
+use crate::report::table::{Cell, Table};
+
+const DECIMALS: usize = 6;
+
+pub(super) fn table(profiled: &Profiled, by: By) -> Table {
+    let sampled: &[_] = if profiled.views().is_empty() { &[] } else { &["exact_cycles", "policy"] };
+    let header = [
+        &["stage", "pc", "state", "causes", "cycles"],
+        sampled,
+        &["function", "file", "line", "disassembly"],
+    ];
+    let mut table = Table::new(header.concat());
+    let places = profiled.places(by);
+    for column in profiled.subjects() {
+        for place in &places {
+            let names = names(profiled, place);
+            for (part, [cycles, exact]) in beside_the_exact(place, column) {
+                let key = [
+                    Cell::text(column.stage),
+                    Cell::text(place.pc),
+                    Cell::text(part.state_name()),
+                    Cell::text(part.causes),
+                    Cell::Number(cycles, DECIMALS),
+                ];
+                let view = column.view.iter();
+                let view =
+                    view.flat_map(|v| [Cell::Number(exact, DECIMALS), Cell::text(&v.policy)]);
+                table.push(key.into_iter().chain(view).chain(names.clone()));
+            }
+        }
+    }
+    table
+}
+
+/// The column's cycles and the exact ones, for each part that either has.
+fn beside_the_exact(place: &Place, column: &Column) -> BTreeMap<Part, [f64; 2]> {
+    let told = column.view.as_ref().is_none_or(|view| view.records_causes);
+    let mut parts: BTreeMap<_, _> =
+        place.stack(column).parts().map(|(part, cycles)| (part, [cycles, 0.0])).collect();
+    for (part, cycles) in place.exact(column.stage).parts() {
+        parts.entry(if told { part } else { Part::default() }).or_default()[1] += cycles;
+    }
+    parts
+}
+
+/// Function, file, line and disassembly, as far as they hold for the whole place.
+fn names(profiled: &Profiled, place: &Place) -> [Cell; 4] {
+    let location = profiled.location(place.pc);
+    let text = |text: Option<&str>| text.map_or(Cell::Blank, Cell::text);
+    let line = location.line().filter(|_| matches!(place.by, By::Instruction | By::Line));
+    [
+        text(location.function.as_deref()),
+        text(line.map(|(file, _)| file)),
+        line.map_or(Cell::Blank, |(_, line)| Cell::Integer(line.into())),
+        text(location.disassembly.as_deref().filter(|_| place.by == By::Instruction)),
+    ]
+}

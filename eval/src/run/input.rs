@@ -1,0 +1,256 @@
+//! What a name on the command line stands for: a built-in workload, a random program, an
+//! executable or a trace.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use cyclestack_model::{CoreConfig, Output, Program, RandomProgram, Simulation, Symbols};
+use cyclestack_spec::{CodeMap, Stacks, Stage};
+
+use super::description::{InputOptions, RunOptions};
+use super::progress::Progress;
+use super::setup::Setup;
+use super::values::repeated;
+use super::workloads::{self, Workload};
+use crate::error::{Error, Result};
+
+/// Names a built-in workload even where a file has the same name.
+const BUILTIN: &str = "builtin:";
+
+/// Something that gives an execution, with all that is needed to run it.
+#[derive(Clone)]
+pub struct Input {
+    name: String,
+    origin: Origin,
+    pub(crate) setup: Setup,
+}
+
+#[derive(Clone)]
+pub(crate) enum Origin {
+    Builtin(Program),
+    Random(Program),
+    Executable(Program, PathBuf),
+    Trace(PathBuf),
+    Stdin,
+}
+
+impl Input {
+    /// A built-in workload's name, `random:SEED`, the path of a static RISC-V Linux executable or
+    /// of a trace, or `-` for a trace on standard input.
+    pub fn named(text: impl AsRef<Path>, setup: &Setup) -> Result<Input> {
+        Input::relative_to(Path::new(""), text.as_ref(), setup)
+    }
+
+    /// As [`Input::named`], with a path taken from `folder`.
+    pub(crate) fn relative_to(folder: &Path, text: &Path, setup: &Setup) -> Result<Input> {
+        let input = |name: String, origin| Input { name, origin, setup: setup.clone() };
+        let (word, path) = (text.to_string_lossy().to_lowercase(), folder.join(text));
+        if word == "-" {
+            return Ok(input("stdin".into(), Origin::Stdin));
+        }
+        if word.starts_with(RandomProgram::PREFIX) {
+            let random: RandomProgram = word.parse()?;
+            return Ok(input(random.to_string(), Origin::Random(random.program())));
+        }
+        if let Some(workload) = workloads::named(word.strip_prefix(BUILTIN).unwrap_or(&word)) {
+            if path.is_file() {
+                let text = text.display();
+                let advice =
+                    format!("write `./{text}` for the file, or `{BUILTIN}{}`", workload.name);
+                return Err(Error::new(format!(
+                    "`{text}` is both a file and a built-in workload; {advice}"
+                )));
+            }
+            return Input::builtin(workload, setup);
+        }
+        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+        let executable = is_executable(&path).map_err(|error| {
+            let hint = "give a trace, a RISC-V executable, `random:SEED`, or a workload from `cyclestack list`";
+            Error::new(format!("{}: {error}; {hint}", path.display()))
+        })?;
+        Ok(input(
+            name,
+            if executable {
+                Origin::Executable(Program::load(&path)?, path)
+            } else {
+                Origin::Trace(path)
+            },
+        ))
+    }
+
+    /// The built-in suite.
+    pub fn suite(setup: &Setup) -> Result<Vec<Input>> {
+        let mut setup = setup.clone();
+        setup.environment.output = Output::Discard;
+        workloads::suite().map(|workload| Input::builtin(workload, &setup)).collect()
+    }
+
+    fn builtin(workload: &Workload, setup: &Setup) -> Result<Input> {
+        Ok(Input {
+            name: workload.name.into(),
+            origin: Origin::Builtin(workload.program()?),
+            setup: setup.clone(),
+        })
+    }
+
+    /// Those of its options that bear on it.
+    pub(crate) fn options(&self) -> RunOptions {
+        let options = self.setup.options.clone();
+        match self.program() {
+            Some(_) => RunOptions { trace: Default::default(), ..options },
+            None => RunOptions { executable: Default::default(), ..options },
+        }
+    }
+
+    /// The files that a run of it is known to read, each with the option that names it.
+    pub(crate) fn files(&self) -> Vec<(String, PathBuf)> {
+        let own = self.path().map(|path| ("input".into(), path.to_owned()));
+        own.into_iter().chain(self.options().files()).collect()
+    }
+
+    /// The same input on another core. A trace is not changed by that.
+    pub(crate) fn on(&self, core: &CoreConfig) -> Input {
+        let mut input = self.clone();
+        input.setup.core = core.clone();
+        input
+    }
+
+    /// The name that reports show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// The file that it is read from, if any.
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match &self.origin {
+            Origin::Executable(_, path) | Origin::Trace(path) => Some(path),
+            Origin::Builtin(_) | Origin::Random(_) | Origin::Stdin => None,
+        }
+    }
+
+    /// Its program, unless it is a trace.
+    pub(crate) fn program(&self) -> Option<&Program> {
+        match &self.origin {
+            Origin::Builtin(program) | Origin::Random(program) | Origin::Executable(program, _) => {
+                Some(program)
+            }
+            Origin::Trace(_) | Origin::Stdin => None,
+        }
+    }
+
+    /// The core that runs it, unless it is a trace.
+    pub(crate) fn core(&self) -> Option<&CoreConfig> {
+        self.program().map(|_| &self.setup.core)
+    }
+
+    /// Its program's symbols, or those given for a trace.
+    pub(crate) fn symbols(&self) -> Option<Symbols> {
+        self.program().map(Symbols::of).or_else(|| self.setup.symbols.clone())
+    }
+
+    /// The blocks of its execution, with its functions where those are known.
+    pub(crate) fn code_map(&self, stacks: &Stacks) -> Result<CodeMap> {
+        let functions =
+            self.symbols().map(|symbols| symbols.functions().to_vec()).unwrap_or_default();
+        let code = stacks.code().clone().with_functions(functions);
+        if self.program().is_none() && code.has_functions() {
+            let exact = stacks.at(Stage::Commit);
+            let outside =
+                exact.ticks().filter(|(component, _)| code.function(component.pc).is_none());
+            let share =
+                outside.map(|(_, ticks)| ticks).sum::<u128>() as f64 / exact.total_ticks() as f64;
+            if share == 1.0 {
+                let cause = "no address of the trace lies in a function of the --elf file; give the executable that was traced";
+                return Err(Error::new(cause).about(&self.name));
+            } else if share > 0.05 {
+                let (name, percent) = (&self.name, 100.0 * share);
+                self.setup.progress.note(format!("warning: {name}: {percent:.0}% of its time is in no function of the --elf file; is that what was traced?"));
+            }
+        }
+        Ok(code)
+    }
+
+    /// Its program on its core, unless it is a trace.
+    pub(crate) fn simulation(&self) -> Option<Simulation> {
+        let Setup { core, span, environment, .. } = &self.setup;
+        Some(Simulation::new(self.program()?.clone(), environment.clone(), core.clone(), *span))
+    }
+
+    /// The same input for playing once more, without its program's output and its notes.
+    pub(crate) fn silenced(&self) -> Input {
+        let mut input = self.clone();
+        input.setup.environment.output = Output::Discard;
+        input.setup.progress = Progress::default();
+        input
+    }
+}
+
+impl InputOptions {
+    /// The inputs that it names, with paths taken from `folder`; with none, the built-in suite.
+    pub fn inputs(&self, folder: &Path, setup: &Setup) -> Result<Vec<Input>> {
+        let named = self.inputs.iter().map(|text| Input::relative_to(folder, text, setup));
+        let mut inputs = named.collect::<Result<Vec<_>>>()?;
+        let names: Vec<String> = inputs.iter().map(|input| input.name.clone()).collect();
+        for (input, text) in inputs.iter_mut().zip(&self.inputs) {
+            if input.path().is_some()
+                && names.iter().filter(|name| **name == input.name).count() > 1
+            {
+                input.name = text.display().to_string();
+            }
+        }
+        if inputs.is_empty() {
+            inputs = Input::suite(setup)?;
+        }
+        for seed in 1..=self.random.0 {
+            inputs.push(Input::named(RandomProgram::new(seed).to_string(), setup)?);
+        }
+        // An input that came twice would count double in every mean.
+        match repeated(inputs.iter().map(Input::name)) {
+            Some(name) => Err(Error::new(format!("the input {name} is named twice; name it once"))),
+            None => Ok(inputs),
+        }
+    }
+}
+
+/// How the user gave an option.
+#[derive(Clone, Copy)]
+pub(crate) enum Spelling {
+    Flag,
+    Key,
+}
+
+impl RunOptions {
+    /// An option that applies to none of the inputs would leave the user believing that it had.
+    pub fn refuse_idle(&self, inputs: &[Input], spelling: Spelling) -> Result<()> {
+        let [core, elf, width, stdin] =
+            ["core", "elf", "width", "stdin"].map(|name| match spelling {
+                Spelling::Flag => format!("--{name}"),
+                Spelling::Key => format!("`{name}`"),
+            });
+        let none = |test: fn(&Input) -> bool| !inputs.iter().any(test);
+        let own = |input: &Input| matches!(input.origin, Origin::Executable(..));
+        let idle = if !self.core.is_empty() && none(|input| input.program().is_some()) {
+            format!("{core} applies to programs, and a trace has already run on a core of its own")
+        } else if self.trace != Default::default() && none(|input| input.program().is_none()) {
+            format!("{elf}, {width} and the other options for traces do not apply to programs")
+        } else if self.executable != Default::default() && none(own) {
+            format!("arguments, {stdin} and their like apply only to an executable of your own")
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(format!("{idle}; leave that out")))
+    }
+}
+
+/// Whether the file starts as an ELF file does. A pipe is left unread, and taken for a trace.
+fn is_executable(path: &Path) -> std::io::Result<bool> {
+    let mut start = Vec::new();
+    if path.metadata()?.is_file() {
+        std::fs::File::open(path)?.take(16).read_to_end(&mut start)?;
+    }
+    Ok(Program::is_elf(&start))
+}

@@ -1,0 +1,135 @@
+//! An input that is ready to be played, and what it has to tell afterwards.
+
+use std::num::NonZeroUsize;
+
+use cyclestack_model::Simulation;
+use cyclestack_model::trace::Trace;
+use cyclestack_spec::{Lifetime, Machine, Pc, Sink, Source, SourceError};
+
+use super::excerpt::Excerpt;
+use super::input::{Input, Origin};
+use crate::error::Error;
+
+/// A [`Source`] that shows its progress, and whose errors name the input.
+pub(crate) struct Run<'a> {
+    pub input: &'a Input,
+    pub player: Player,
+}
+
+pub(crate) enum Player {
+    Simulation(Box<Simulation>),
+    Trace(Box<Trace>),
+}
+
+impl Input {
+    /// Makes it ready to be played, on up to so many threads.
+    pub(crate) fn open(&self, threads: NonZeroUsize) -> crate::error::Result<Run<'_>> {
+        let options = self.setup.trace.clone();
+        let player = match (self.simulation(), self.path()) {
+            (Some(simulation), _) => Player::Simulation(Box::new(simulation.with_threads(threads))),
+            (None, Some(path)) => Player::Trace(Box::new(Trace::open(path, options)?)),
+            (None, None) => Player::Trace(Box::new(Trace::stdin(options)?)),
+        };
+        Ok(Run { input: self, player })
+    }
+}
+
+impl Run<'_> {
+    /// The text of the instruction at `pc`. A trace knows it once it has been played.
+    pub fn disassembly(&self, pc: Pc) -> Option<String> {
+        match &self.player {
+            Player::Simulation(_) => self.input.program()?.disassemble(pc),
+            Player::Trace(trace) => trace.disassembly(pc).map(str::to_owned),
+        }
+    }
+
+    /// Tells the user what was inferred of a trace, or how their program ran. Call it after a play.
+    pub fn tell(&self) {
+        let (name, progress) = (self.input.name(), &self.input.setup.progress);
+        match &self.player {
+            Player::Trace(trace) => {
+                trace.summary().inspect(|summary| {
+                    progress.note(format!("{name}:\n{summary}").replace('\n', "\n  "))
+                });
+            }
+            Player::Simulation(simulation) => {
+                let (Some(summary), Origin::Executable(..)) =
+                    (simulation.summary(), self.input.origin())
+                else {
+                    return;
+                };
+                let end =
+                    summary.exit_status.map_or("stopped by --instructions".into(), |status| {
+                        format!("exit status {status}")
+                    });
+                let (instructions, cycles, core) =
+                    (summary.instructions, summary.cycles, self.input.setup.core.name());
+                progress.note(format!(
+                    "{name}: {instructions} instructions in {cycles} cycles on {core}, {end}"
+                ));
+            }
+        }
+    }
+}
+
+impl Source for Run<'_> {
+    fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
+        let (name, setup) = (self.input.name(), &self.input.setup);
+        let played = match &mut self.player {
+            Player::Simulation(simulation) => {
+                let length = simulation
+                    .summary()
+                    .map(|summary| summary.instructions)
+                    .or(setup.span.instructions);
+                let bar = setup.progress.bar(name, length);
+                let shown = !bar.is_hidden();
+                simulation.play(&mut Watched(sink, |lifetimes: &[Lifetime]| {
+                    if shown {
+                        bar.inc(lifetimes.iter().filter(|life| life.committed()).count() as u64);
+                    }
+                }))
+            }
+            Player::Trace(trace) => {
+                let bytes = trace.progress();
+                let bar = setup.progress.bar(name, bytes.total());
+                let mut excerpt = Excerpt::new(sink, setup.span);
+                let watch = |lifetimes: &[Lifetime]| match bytes.total() {
+                    Some(_) => bar.set_position(bytes.read()),
+                    None => bar.inc(lifetimes.len() as u64),
+                };
+                trace.play(&mut Watched(&mut excerpt, watch)).and_then(|()| excerpt.finish())
+            }
+        };
+        let subject = self.input.path().map_or(name.into(), |path| path.to_string_lossy());
+        // A sink that cannot write says nothing of the input.
+        let named = |error: SourceError| {
+            if error.is::<std::io::Error>() {
+                error
+            } else {
+                Error::from(error).about(subject).into()
+            }
+        };
+        played.map_err(named)
+    }
+
+    fn restartable(&self) -> bool {
+        match &self.player {
+            Player::Simulation(simulation) => simulation.restartable(),
+            Player::Trace(trace) => trace.restartable(),
+        }
+    }
+}
+
+/// A sink, and something that looks at what goes into it.
+struct Watched<'a, F>(&'a mut dyn Sink, F);
+
+impl<F: FnMut(&[Lifetime])> Sink for Watched<'_, F> {
+    fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
+        self.0.start(machine)
+    }
+
+    fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
+        self.1(lifetimes);
+        self.0.accept(lifetimes)
+    }
+}

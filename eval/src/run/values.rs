@@ -1,0 +1,64 @@
+//! Values that a flag and a key read in the same way.
+
+use std::ffi::OsString;
+use std::str::FromStr;
+
+use cyclestack_model::toml_file::{count, period};
+use serde::{Deserialize, Deserializer, Serialize};
+
+/// A whole number from `LEAST` to `MOST`.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Within<const LEAST: u64, const MOST: u64>(pub u64);
+
+impl<const LEAST: u64, const MOST: u64> FromStr for Within<LEAST, MOST> {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let within = count(text).ok().filter(|count| (LEAST..=MOST).contains(count));
+        within.map(Within).ok_or_else(|| format!("give a whole number from {LEAST} to {MOST}"))
+    }
+}
+
+impl<const LEAST: u64, const MOST: u64> TryFrom<String> for Within<LEAST, MOST> {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// A finite number.
+pub(crate) fn number(text: &str) -> Result<f64, String> {
+    let number = period(text).ok().filter(|number| number.is_finite());
+    number.ok_or_else(|| format!("give a number, such as 5.2, not `{}`", text.escape_debug()))
+}
+
+/// A number from 0 to 100, with or without its sign.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Percent(pub f64);
+
+impl TryFrom<String> for Percent {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Percent, String> {
+        match number(text.trim().trim_end_matches('%'))? {
+            value @ 0.0..=100.0 => Ok(Percent(value)),
+            value => Err(format!("give a percentage from 0 to 100, not {value}")),
+        }
+    }
+}
+
+/// Reads the words of a command line.
+pub(super) fn words<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<OsString>, D::Error> {
+    Ok(Vec::<String>::deserialize(list)?.into_iter().map(OsString::from).collect())
+}
+
+/// The first item that comes twice.
+pub(crate) fn repeated<T: Eq + std::hash::Hash + Clone>(
+    items: impl IntoIterator<Item = T>,
+) -> Option<T> {
+    let mut seen = std::collections::HashSet::new();
+    items.into_iter().find(|item| !seen.insert(item.clone()))
+}

@@ -1,0 +1,186 @@
+//! Reads core, bounds and sweep files. They are TOML as people type it: keys in any letter case,
+//! one value or a list of them, and numbers with or without quotes. Every error names its line.
+
+mod count;
+mod de;
+
+use std::collections::HashMap;
+use std::fmt::{self, Display};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue};
+
+pub use count::{count, period};
+pub use de::InputFile;
+
+/// The longest list.
+pub const MAX_VALUES: usize = 10_000;
+
+/// A line of a file, as far as either is known. It prints as the start of a message.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Place {
+    pub file: Option<Arc<Path>>,
+    pub line: Option<usize>,
+}
+
+impl Place {
+    pub fn error(&self, cause: impl Display) -> Error {
+        Error { place: self.clone(), key: None, cause: cause.to_string() }
+    }
+
+    /// The folder from which the file's paths are taken.
+    pub fn folder(&self) -> &Path {
+        self.file.as_deref().and_then(Path::parent).unwrap_or(Path::new(""))
+    }
+}
+
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.file.iter().try_for_each(|file| write!(f, "{}: ", file.display()))?;
+        self.line.iter().try_for_each(|line| write!(f, "line {line}: "))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{place}{}{cause}", key.iter().map(|key| format!("`{}`: ", key.escape_debug())).collect::<String>())]
+pub struct Error {
+    pub place: Place,
+    pub key: Option<String>,
+    pub cause: String,
+}
+
+/// A value, with its key in [`canonical`] spelling. The items of a list have the list's key.
+#[derive(Clone, Default)]
+pub struct Entry {
+    pub key: String,
+    pub place: Place,
+    pub value: Value,
+}
+
+#[derive(Clone)]
+pub enum Value {
+    /// A string, number or truth value, as it would be typed after a flag.
+    Text(String),
+    List(Vec<Entry>),
+    Table(Vec<Entry>),
+}
+
+impl Default for Value {
+    fn default() -> Value {
+        Value::Table(Vec::new())
+    }
+}
+
+/// Names may be typed in any letter case, and with `-` for `_`.
+pub fn canonical(name: &str) -> String {
+    name.trim().to_lowercase().replace('-', "_")
+}
+
+impl Entry {
+    /// The table that is the whole of `text`.
+    pub fn parse(text: &str, file: Option<&Path>) -> Result<Entry, Error> {
+        let whole = Place { file: file.map(Arc::from), line: None };
+        let ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let place = |offset: usize| Place {
+            line: Some(1 + ends.partition_point(|&end| end < offset)),
+            ..whole.clone()
+        };
+        let table = DeTable::parse(text).map_err(|error| {
+            let cause = error.message().split_whitespace().collect::<Vec<_>>().join(" ");
+            let place = place(error.span().map_or(0, |span| span.start));
+            let typed = text.lines().nth(place.line.unwrap_or(1) - 1).unwrap_or_default().chars();
+            // Spelled out, a no-break space or a curly quote can be seen.
+            let spelled = |c: char| match c {
+                ' '..='~' => c.into(),
+                _ => c.escape_default().to_string(),
+            };
+            let typed: String = typed.take(80).map(spelled).collect();
+            place.error(format!("this is not valid TOML: {cause}, in `{typed}`"))
+        })?;
+        Entry::new("", whole.clone(), &DeValue::Table(table.into_inner()), &place)
+    }
+
+    fn new(
+        key: &str,
+        place: Place,
+        value: &DeValue,
+        at: &dyn Fn(usize) -> Place,
+    ) -> Result<Entry, Error> {
+        let value = match value {
+            DeValue::String(text) => Value::Text(text.to_string()),
+            DeValue::Integer(number) => Value::Text(
+                i128::from_str_radix(number.as_str(), number.radix())
+                    .map_or_else(|_| number.to_string(), |number| number.to_string()),
+            ),
+            DeValue::Float(number) => Value::Text(number.to_string()),
+            DeValue::Boolean(truth) => Value::Text(truth.to_string()),
+            DeValue::Datetime(date) => Value::Text(date.to_string()),
+            DeValue::Array(items) => {
+                let items =
+                    items.iter().map(|it| Entry::new(key, at(it.span().start), it.get_ref(), at));
+                Value::List(items.collect::<Result<_, _>>()?)
+            }
+            DeValue::Table(table) => {
+                let mut pairs: Vec<_> = table.iter().collect();
+                pairs.sort_by_key(|(key, _)| key.span().start);
+                let (mut entries, mut seen) = (Vec::<Entry>::new(), HashMap::new());
+                for (key, value) in pairs {
+                    let entry =
+                        Entry::new(key.get_ref(), at(key.span().start), value.get_ref(), at)?;
+                    // `[L1D]` may add to `[l1d]`.
+                    match seen.insert(entry.key.clone(), entries.len()) {
+                        Some(first) if entry.fields().is_empty() => {
+                            return Err(entry.repeats(&entries[first]));
+                        }
+                        _ => entries.push(entry),
+                    }
+                }
+                Value::Table(entries)
+            }
+        };
+        Ok(Entry { key: canonical(key), place, value })
+    }
+
+    pub fn error(&self, cause: impl Display) -> Error {
+        Error { key: Some(self.key.clone()), ..self.place.error(cause) }
+    }
+
+    pub(crate) fn repeats(&self, first: &Entry) -> Error {
+        let (key, line) = (self.key.escape_debug(), first.place.line.unwrap_or_default());
+        self.place.error(format!("`{key}` is already set on line {line}; keep one"))
+    }
+
+    /// The items of its list, or its one value.
+    pub fn items(&self) -> &[Entry] {
+        if let Value::List(items) = &self.value { items } else { std::slice::from_ref(self) }
+    }
+
+    /// The entries of its table; none if it is no table.
+    pub fn fields(&self) -> &[Entry] {
+        if let Value::Table(fields) = &self.value { fields } else { &[] }
+    }
+
+    /// The entry of its table that has one of these spellings, which `|` separates.
+    pub fn get(&self, spellings: &str) -> Option<&Entry> {
+        self.fields().iter().find(|entry| entry.is(spellings))
+    }
+
+    fn is(&self, spellings: &str) -> bool {
+        spellings.split('|').any(|spelling| spelling == self.key)
+    }
+
+    /// Its value as a `T`. The module `de` says how a struct's fields are spelled.
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        self.locate(T::deserialize(self))
+    }
+
+    /// Makes an error that has no place yet this entry's.
+    fn locate<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
+        result.map_err(|error| match error.place == Place::default() && error.key.is_none() {
+            true => self.error(error.cause),
+            false => error,
+        })
+    }
+}
