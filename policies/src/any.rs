@@ -10,8 +10,8 @@ use cyclestack_spec::{
     Stage, Storage,
 };
 
-use crate::hardware::waiting_and_sharing_change_nothing;
-use crate::{OpCounter, Period, Recorder, Sampler, Sampling, Trigger, Watcher};
+use crate::laws::{streamed_signals_equal_cycle_by_cycle, waiting_and_sharing_change_nothing};
+use crate::{OpCounter, Period, Recorder, SampleLister, Sampler, Sampling, Trigger};
 
 /// A [`Policy`] behind one type, cheap to clone. It prints as it is named on the command line.
 #[derive(Clone)]
@@ -62,19 +62,19 @@ impl AnyPolicy {
         self.policy.storage(machine)
     }
 
-    /// Hardware that samples an execution of `machine`, with triggers in the time of each stage.
+    /// Samples an execution of `machine`, with triggers in the time of each stage.
     #[doc(hidden)]
     pub fn sampler(&self, machine: &Machine, samplings: &[(Stage, Sampling)]) -> Sampler {
         self.policy.sampler(machine, samplings)
     }
 
-    /// Hardware that counts what its trigger counts, if that is ops.
+    /// Counts what its trigger counts, if that is ops.
     #[doc(hidden)]
     pub fn op_counter(&self, stage: Stage) -> OpCounter {
         self.policy.op_counter(stage)
     }
 
-    /// Hardware with one set of capture registers and a sample buffer, once for each seed.
+    /// Samples with one set of capture registers and a sample buffer, once for each seed.
     #[doc(hidden)]
     pub fn recorder(
         &self,
@@ -87,15 +87,25 @@ impl AnyPolicy {
         self.policy.recorder(machine, stage, (trigger, period), seeds)
     }
 
-    /// Hardware that keeps what each trigger in a short range of cycles gives.
+    /// Lists what each trigger in a short range of cycles gives.
     #[doc(hidden)]
+    pub fn lister(
+        &self,
+        machine: &Machine,
+        stage: Stage,
+        cycles: RangeInclusive<Cycle>,
+    ) -> SampleLister {
+        self.policy.lister(machine, stage, cycles)
+    }
+
+    #[doc(hidden)] // ALIAS
     pub fn watcher(
         &self,
         machine: &Machine,
         stage: Stage,
         cycles: RangeInclusive<Cycle>,
-    ) -> Watcher {
-        self.policy.watcher(machine, stage, cycles)
+    ) -> SampleLister {
+        self.lister(machine, stage, cycles)
     }
 
     /// Checks every law of policies on a small, well-formed execution. Zero bias is asked at
@@ -131,7 +141,12 @@ trait Erased: Send + Sync {
         triggers: (Trigger, Period),
         seeds: &[u64],
     ) -> Recorder;
-    fn watcher(&self, machine: &Machine, stage: Stage, cycles: RangeInclusive<Cycle>) -> Watcher;
+    fn lister(
+        &self,
+        machine: &Machine,
+        stage: Stage,
+        cycles: RangeInclusive<Cycle>,
+    ) -> SampleLister;
     fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict;
 }
 
@@ -168,14 +183,20 @@ impl<P: Policy> Erased for P {
         Recorder::recording(self.clone(), machine, stage, triggers, seeds)
     }
 
-    fn watcher(&self, machine: &Machine, stage: Stage, cycles: RangeInclusive<Cycle>) -> Watcher {
-        Watcher::watching(self.clone(), machine, stage, cycles)
+    fn lister(
+        &self,
+        machine: &Machine,
+        stage: Stage,
+        cycles: RangeInclusive<Cycle>,
+    ) -> SampleLister {
+        SampleLister::listing(self.clone(), machine, stage, cycles)
     }
 
     fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict {
         laws::state_fits_its_declared_bits(self, execution)?;
         laws::a_sample_survives_its_record(self, execution)?;
         laws::a_policy_ignores_later_cycles(self, execution)?;
+        streamed_signals_equal_cycle_by_cycle(execution, usize::MAX)?;
         waiting_and_sharing_change_nothing(self, execution)?;
         exact.map_or(Ok(()), |exact| {
             laws::a_time_proportional_policy_has_no_bias(self, execution, exact)

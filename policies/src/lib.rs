@@ -1,20 +1,37 @@
 //! Sampling hardware, and the policies that ship with cyclestack.
 //!
-//! Nothing here sees an execution's lifetimes while it samples: the hardware is fed signals alone.
+//! `wiring` turns lifetimes into signals, and nothing after it sees a lifetime. `builtin` holds the
+//! policies, `hardware` the silicon around them, and `every_trigger` the machinery that evaluates
+//! all triggers, periods and seeds in one pass.
 
 mod any;
 mod builtin;
+mod evaluator;
+mod every_trigger;
 mod hardware;
+mod laws;
 mod registry;
 #[cfg(test)]
 mod tests;
+mod wiring;
 
 pub use any::AnyPolicy;
-// What the harness drives. It is no part of the stable interface.
-pub use hardware::Trigger;
-#[doc(hidden)]
-pub use hardware::{
-    Census, Draw, Interrupt, OpCounter, Period, Recorder, Recording, Sampled, Sampler, Sampling,
-    SamplingError, Unit, Watcher,
-};
+pub use hardware::trigger::Trigger;
 pub use registry::{Policies, SelectionError};
+
+// What the harness drives. It is no part of the stable interface.
+#[doc(hidden)]
+pub use {
+    evaluator::{Evaluator, SamplingError},
+    every_trigger::lister::SampleLister,
+    every_trigger::recorder::Recorder,
+    every_trigger::sampler::{Draw, Sampled, Sampler, Sampling},
+    every_trigger::tally::SampleTally,
+    hardware::buffer::{Interrupt, Recording},
+    hardware::counter::OpCounter,
+    hardware::trigger::Period,
+    wiring::{SignalBatch, Stretch, Wiring},
+};
+
+#[doc(hidden)]
+pub use {Evaluator as Unit, SampleTally as Census, Stretch as Run}; // ALIAS

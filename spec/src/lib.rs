@@ -3,8 +3,9 @@
 //!
 //! An execution is a list of [`Lifetime`]s. [`rule`] attributes its time slot by slot, and
 //! [`Reference`] does the same while streaming. A [`Policy`] sees only the [`Signals`] that
-//! are derived from it. [`laws`] states what must hold of all of them.
+//! `signals_at.rs` derives from it. [`laws`] states what must hold of all of them.
 
+mod attempts;
 mod cause;
 mod code_map;
 mod error;
@@ -22,12 +23,12 @@ mod reference;
 mod registers;
 pub mod rule;
 mod signals;
+mod signals_at;
 mod source;
 #[cfg(test)]
 mod tests;
 mod units;
 mod well_formed;
-mod wiring;
 
 pub use cause::{Cause, Causes};
 pub use code_map::{CodeMap, Function};
@@ -44,12 +45,13 @@ pub use source::{Execution, Sink, Source, SourceError};
 pub use units::{Cycle, Pc};
 pub use well_formed::{Checker, Flaw, IllFormed};
 
-// What the sampling hardware is built on. It is no part of the stable interface.
+// What the other crates are built on. It is no part of the stable interface.
 #[doc(hidden)]
 pub use {
+    attempts::Attempts,
     polling::{Sample, every_trigger},
     registers::Packed,
-    wiring::{Run, SignalBatch, Wiring},
+    signals_at::{OwnedSignals, all_signals, signals_at},
 };
 
 use profile::TICKS_PER_COMMIT_CYCLE;

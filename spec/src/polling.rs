@@ -1,9 +1,7 @@
 //! What it means to run a policy: every trigger fires once, and every capture is shown every
-//! cycle. The sampling hardware of `cyclestack-policies` is held equal to this.
+//! cycle. The fast evaluation in `cyclestack-policies` is held equal to this.
 
-use crate::{
-    Charges, Counter, Cycle, Execution, Policy, Run, SignalBatch, Signals, Stage, Wait, Wiring,
-};
+use crate::{Charges, Counter, Cycle, Execution, Policy, Stage, Wait, all_signals, rule};
 
 /// What came of one trigger.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,23 +12,6 @@ pub struct Sample {
     pub finished: Cycle,
     /// What the software step charged.
     pub charges: Charges,
-}
-
-impl Execution {
-    /// The signals of this execution, which must be well formed.
-    #[doc(hidden)]
-    pub fn signals(&self) -> [SignalBatch; 2] {
-        let mut wiring = Wiring::new(&self.machine);
-        [wiring.accept(&self.lifetimes), wiring.finish()]
-    }
-}
-
-/// The cycles of these batches, one at a time.
-pub(crate) fn cycles(batches: &[SignalBatch]) -> impl Iterator<Item = (Signals<'_>, Run<'_>)> {
-    batches
-        .iter()
-        .flat_map(SignalBatch::runs)
-        .flat_map(|run| (0..run.cycles).map(move |i| (run.signals.at(run.signals.now + i), run)))
 }
 
 /// The samples of `policy` when every trigger in the time of `stage` fires once, in the order of
@@ -49,9 +30,11 @@ pub(crate) fn poll<P: Policy>(
     let counter = policy.about().counter;
     let mut always_on = P::AlwaysOn::default();
     let mut samples: Vec<(Sample, P::Capture)> = Vec::new();
-    for (signals, run) in cycles(&execution.signals()) {
+    let time = rule::time(execution, stage);
+    for signals in all_signals(execution) {
+        let signals = signals.get();
         let triggers = match counter {
-            _ if !run.within(stage) => 0,
+            _ if !time.contains(&signals.now) => 0,
             Counter::Cycles => 1,
             Counter::Ops => policy.count(&always_on, &signals),
         };

@@ -6,9 +6,9 @@ use std::ops::RangeInclusive;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    Cause, Causes, Checker, CodeMap, Component, Cycle, Flaw, FlushKind, IllFormed, Kind, Lifetime,
-    Machine, Pc, Profile, Sink, Source, SourceError, Stage, State, TICKS_PER_COMMIT_CYCLE,
-    commit_share,
+    Attempts, Cause, Causes, Checker, CodeMap, Component, Cycle, Flaw, FlushKind, IllFormed, Kind,
+    Lifetime, Machine, Pc, Profile, Sink, Source, SourceError, Stage, State,
+    TICKS_PER_COMMIT_CYCLE, commit_share,
 };
 
 /// The exact cycle stacks of an execution, at both stages.
@@ -73,7 +73,7 @@ impl Sink for Reference {
             checker: Checker::new(machine)?,
             first: None,
             prev: Prev::default(),
-            replays: Replays::default(),
+            attempts: Attempts::default(),
             group: Vec::new(),
             ledger: Ledger::default(),
         }));
@@ -92,8 +92,8 @@ struct Stream {
     /// When the first instruction dispatched and committed.
     first: Option<[Cycle; 2]>,
     prev: Prev,
-    replays: Replays,
-    /// The site and events of each instruction that commits in `prev`'s cycle.
+    attempts: Attempts,
+    /// The index in [`Ledger::statics`] and the events of each instruction that commits in `prev`'s cycle.
     group: Vec<(usize, Causes)>,
     ledger: Ledger,
 }
@@ -101,7 +101,7 @@ struct Stream {
 /// The latest committed instruction.
 #[derive(Clone, Copy, Default)]
 struct Prev {
-    site: usize,
+    index: usize,
     pc: Pc,
     events: Causes,
     flush: Option<FlushKind>,
@@ -111,32 +111,22 @@ struct Prev {
     committed: Cycle,
 }
 
-/// The attempts at the next committed instruction.
-#[derive(Default)]
-struct Replays {
-    /// The latest flush by `prev` or an attempt. A replay up to then is on a wrong path.
-    horizon: Option<Cycle>,
-    /// When the first attempt arrived at each stage.
-    first: Option<[Cycle; 2]>,
-    events: Causes,
-}
-
-/// What has been charged. The common components have a counter in their site.
+/// What has been charged. The common components have counters in their static instruction.
 #[derive(Default)]
 struct Ledger {
-    sites: Vec<Site>,
-    site_at: FxHashMap<Pc, usize>,
+    statics: Vec<StaticInstruction>,
+    index_of: FxHashMap<Pc, usize>,
     /// Each pair of addresses that committed one after the other.
     edges: FxHashSet<(Pc, Pc)>,
     others: [FxHashMap<Component, u128>; 2],
     instructions: u64,
 }
 
-/// A static instruction.
-struct Site {
+/// A static instruction, and what is charged to it without causes.
+struct StaticInstruction {
     pc: Pc,
     kind: Kind,
-    /// The site that followed it last time, which nearly always saves a look-up.
+    /// The index of the one that followed it last time, which nearly always saves a look-up.
     successor: usize,
     dispatch_base: u64,
     /// Commit's `base` and `stall` ticks without events.
@@ -146,27 +136,27 @@ struct Site {
 
 impl Ledger {
     #[inline]
-    fn site_after(&mut self, prev: usize, life: &Lifetime) -> usize {
-        let guess = self.sites.get(prev).map_or(usize::MAX, |prev| prev.successor);
-        let site = match self.sites.get(guess) {
-            Some(site) if site.pc == life.pc => guess,
+    fn index_after(&mut self, prev: usize, life: &Lifetime) -> usize {
+        let guess = self.statics.get(prev).map_or(usize::MAX, |prev| prev.successor);
+        let index = match self.statics.get(guess) {
+            Some(known) if known.pc == life.pc => guess,
             _ => self.look_up(prev, life),
         };
         // A micro-coded instruction transfers control if any of its micro-ops does.
         if life.kind.transfers_control() {
-            self.sites[site].kind = life.kind;
+            self.statics[index].kind = life.kind;
         }
-        site
+        index
     }
 
     fn look_up(&mut self, prev: usize, life: &Lifetime) -> usize {
-        let site = *self.site_at.entry(life.pc).or_insert(self.sites.len());
-        if let Some(prev) = self.sites.get_mut(prev) {
-            prev.successor = site;
+        let index = *self.index_of.entry(life.pc).or_insert(self.statics.len());
+        if let Some(prev) = self.statics.get_mut(prev) {
+            prev.successor = index;
             self.edges.insert((prev.pc, life.pc));
         }
-        if site == self.sites.len() {
-            self.sites.push(Site {
+        if index == self.statics.len() {
+            self.statics.push(StaticInstruction {
                 pc: life.pc,
                 kind: life.kind,
                 successor: usize::MAX,
@@ -175,7 +165,7 @@ impl Ledger {
                 commit_stall: 0,
             });
         }
-        site
+        index
     }
 
     #[inline]
@@ -217,21 +207,16 @@ impl Stream {
         self.checker.check(life)?;
         if life.committed() {
             self.commit(life);
-        } else if let Some(flush) = life.flush
-            && flush.kind == FlushKind::Replay
-            && self.replays.horizon < Some(flush.at)
-        {
-            self.replays.horizon = Some(flush.at);
-            self.replays.first.get_or_insert([life.arrived, life.dispatched]);
-            self.replays.events |= life.all_events();
+        } else {
+            self.attempts.note(life);
         }
         Ok(())
     }
 
     #[inline]
     fn commit(&mut self, next: &Lifetime) {
-        let events = next.all_events() | self.replays.events;
-        let site = self.ledger.site_after(self.prev.site, next);
+        let events = next.all_events() | self.attempts.events;
+        let index = self.ledger.index_after(self.prev.index, next);
         let mut slots = 1;
         if self.first.is_none() {
             self.first = Some([next.dispatched, next.left]);
@@ -245,14 +230,14 @@ impl Stream {
             }
             if next.left > self.prev.committed {
                 self.close_group();
-                self.lost_at_commit(next, site, events);
+                self.lost_at_commit(next, index, events);
             }
         }
-        self.ledger.sites[site].dispatch_base += 1;
+        self.ledger.statics[index].dispatch_base += 1;
         self.ledger.instructions += u64::from(!next.continues);
-        self.group.push((site, events));
+        self.group.push((index, events));
         self.prev = Prev {
-            site,
+            index,
             pc: next.pc,
             events,
             flush: next.flush_kind(),
@@ -260,13 +245,13 @@ impl Stream {
             slots,
             committed: next.left,
         };
-        self.replays = Replays { horizon: next.flush.map(|flush| flush.at), ..Replays::default() };
+        self.attempts = Attempts::after(next);
     }
 
     /// When `prev`'s flush stops owning the time before `next` arrives, and the state after that.
     #[inline]
     fn refill(&self, stage: Stage, arrival: Cycle) -> (Cycle, State) {
-        match self.replays.first {
+        match self.attempts.first {
             Some(attempt) => (attempt[stage as usize].min(arrival), State::Flush),
             None => (arrival, State::Starved),
         }
@@ -302,7 +287,7 @@ impl Stream {
     }
 
     #[inline]
-    fn lost_at_commit(&mut self, next: &Lifetime, site: usize, events: Causes) {
+    fn lost_at_commit(&mut self, next: &Lifetime, index: usize, events: Causes) {
         let (stage, prev) = (Stage::Commit, self.prev);
         let mut gap = Gap {
             from: prev.committed + 1,
@@ -325,7 +310,7 @@ impl Stream {
         }
         let stalled = gap.take_until(next.left);
         if events.is_empty() {
-            self.ledger.sites[site].commit_stall += stalled;
+            self.ledger.statics[index].commit_stall += stalled;
         } else {
             self.ledger.charge(stage, next.pc, State::Stall, events, stalled);
         }
@@ -334,12 +319,12 @@ impl Stream {
     #[inline]
     fn close_group(&mut self) {
         let size = self.group.len();
-        for (index, (site, events)) in self.group.drain(..).enumerate() {
-            let (site, ticks) = (&mut self.ledger.sites[site], commit_share(index, size).into());
+        for (rank, (index, events)) in self.group.drain(..).enumerate() {
+            let (op, ticks) = (&mut self.ledger.statics[index], commit_share(rank, size).into());
             if events.is_empty() {
-                site.commit_base += ticks;
+                op.commit_base += ticks;
             } else {
-                let pc = site.pc;
+                let pc = op.pc;
                 self.ledger.charge(Stage::Commit, pc, State::Base, events, ticks);
             }
         }
@@ -349,15 +334,13 @@ impl Stream {
         self.checker.finish()?;
         self.close_group();
         let [dispatched, committed] = self.first.ok_or(Flaw::NoCommit)?;
-        let Ledger { sites, edges, others: [dispatch, commit], instructions, .. } = self.ledger;
-        let plain = |site: &Site, state| Component { pc: site.pc, state, causes: Causes::NONE };
+        let Ledger { statics, edges, others: [dispatch, commit], instructions, .. } = self.ledger;
+        let plain =
+            |op: &StaticInstruction, state| Component { pc: op.pc, state, causes: Causes::NONE };
         let dispatch_base =
-            sites.iter().map(|site| (plain(site, State::Base), site.dispatch_base.into()));
-        let commit_plain = sites.iter().flat_map(|site| {
-            [
-                (plain(site, State::Base), site.commit_base),
-                (plain(site, State::Stall), site.commit_stall),
-            ]
+            statics.iter().map(|op| (plain(op, State::Base), op.dispatch_base.into()));
+        let commit_plain = statics.iter().flat_map(|op| {
+            [(plain(op, State::Base), op.commit_base), (plain(op, State::Stall), op.commit_stall)]
         });
         Ok(Stacks {
             machine: self.machine,
@@ -366,10 +349,7 @@ impl Stream {
                 Profile::new(Stage::Commit, &self.machine, commit_plain.chain(commit)),
             ],
             times: [dispatched..=self.prev.dispatched, committed..=self.prev.committed],
-            code: CodeMap::from_flow(
-                sites.iter().map(|site| (site.pc, site.kind)).collect(),
-                edges,
-            ),
+            code: CodeMap::from_flow(statics.iter().map(|op| (op.pc, op.kind)).collect(), edges),
             instructions,
         })
     }

@@ -94,8 +94,7 @@ fn causes(
     next: Option<usize>,
 ) -> Causes {
     let life = &run[record];
-    let events =
-        attempts(run, record).iter().fold(life.all_events(), |all, a| all | a.all_events());
+    let events = events(run, record);
     match (stage, state) {
         (Stage::Commit, _) => events,
         (Stage::Dispatch, State::Base) => Causes::NONE,
@@ -106,6 +105,11 @@ fn causes(
             life.flush_kind().map(FlushKind::cause).into_iter().collect()
         }
     }
+}
+
+/// The events of a committed instruction: the union over all its attempts.
+pub(crate) fn events(run: &[Lifetime], record: usize) -> Causes {
+    attempts(run, record).iter().fold(run[record].all_events(), |all, a| all | a.all_events())
 }
 
 /// The attempts at a committed instruction that were replayed. A replay since the previous

@@ -6,19 +6,26 @@ use crate::{Causes, Cycle, FlushKind, Kind, Machine, Pc};
 /// A place in the window: a wrapping counter that a dispatch advances and a flush rolls back.
 // The counter sits in the top bits, so that it wraps by itself whatever the machine's size.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Position(pub(crate) u32);
+pub struct Position(u32);
 
 impl Position {
-    /// The position of the instruction that has `count` older ones.
+    /// The low bits that the counter leaves unused.
     #[inline]
-    pub(crate) fn new(count: u64, machine: &Machine) -> Position {
-        Position((count << (u32::BITS - machine.position_bits())) as u32)
+    fn shift(machine: &Machine) -> u32 {
+        u32::BITS - machine.position_bits()
+    }
+
+    /// The position of the instruction that has `count` older ones.
+    #[doc(hidden)]
+    #[inline]
+    pub fn new(count: u64, machine: &Machine) -> Position {
+        Position((count << Position::shift(machine)) as u32)
     }
 
     /// The counter's value, below 2 to the power of [`Machine::position_bits`].
     #[inline]
     pub fn index(self, machine: &Machine) -> usize {
-        (u64::from(self.0) >> (u32::BITS - machine.position_bits())) as usize
+        (u64::from(self.0) >> Position::shift(machine)) as usize
     }
 }
 
@@ -30,8 +37,10 @@ impl FetchTag {
     /// Enough for any record in flight to be told from the others, and older from younger.
     pub(crate) const BITS: u32 = 23;
 
+    /// The tag of the record that has `count` older ones.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn new(count: u64) -> FetchTag {
+    pub fn new(count: u64) -> FetchTag {
         FetchTag((count << (u32::BITS - FetchTag::BITS)) as u32)
     }
 
@@ -131,11 +140,51 @@ pub struct Signals<'a> {
     pub oldest: Option<Pc>,
     /// The flush at the end of the cycle. Of two, the older wins.
     pub flush: Option<Announced>,
-    /// The low bits of a [`Position`] that the machine leaves unused.
-    pub(crate) unused_bits: u32,
+    /// [`Position::shift`], kept at hand.
+    pub(crate) shift: u32,
+}
+
+/// The streaming wiring is in another crate, where these types cannot be written as literals.
+macro_rules! constructors {
+    ($($name:ident($($field:ident: $type:ty),*);)*) => {$(
+        impl $name {
+            #[doc(hidden)]
+            #[inline]
+            pub fn new($($field: $type),*) -> $name {
+                $name { $($field),* }
+            }
+        }
+    )*};
+}
+
+constructors! {
+    Fetched(pc: Pc, tag: FetchTag);
+    Dispatched(pc: Pc, tag: FetchTag, position: Position, kind: Kind);
+    Held(pc: Pc, by: Causes);
+    Committed(pc: Pc, position: Position, events: Causes);
+    Announced(kind: FlushKind, first_removed: Position, cause: Option<Position>, pc: Pc, events: Causes, front_end: bool);
 }
 
 impl Signals<'_> {
+    /// Cycle 0 of an empty machine, with nothing on the wires.
+    #[doc(hidden)]
+    #[inline]
+    pub fn blank(machine: &Machine) -> Signals<'_> {
+        Signals {
+            machine,
+            now: Cycle(0),
+            fetched: &[],
+            dispatched: &[],
+            held: None,
+            tail: Position(0),
+            committed: &[],
+            head: Position(0),
+            oldest: None,
+            flush: None,
+            shift: Position::shift(machine),
+        }
+    }
+
     /// Whether nothing is fetched, dispatched, committed or flushed in this cycle.
     #[inline]
     pub fn is_idle(&self) -> bool {
@@ -149,10 +198,10 @@ impl Signals<'_> {
     #[doc(hidden)]
     #[inline]
     pub fn index_of(&self, position: Position) -> usize {
-        (position.0 >> self.unused_bits) as usize
+        (position.0 >> self.shift) as usize
     }
 
-    /// The same wires in another cycle of a run of identical ones.
+    /// The same wires in another of several identical cycles.
     #[doc(hidden)]
     #[inline]
     pub fn at(&self, now: Cycle) -> Self {
@@ -177,6 +226,6 @@ impl Signals<'_> {
     /// The position of the youngest instruction in the window; none if it is empty.
     #[inline]
     pub fn youngest(&self) -> Option<Position> {
-        self.oldest.map(|_| Position(self.tail.0.wrapping_sub(1 << self.unused_bits)))
+        self.oldest.map(|_| Position(self.tail.0.wrapping_sub(1 << self.shift)))
     }
 }

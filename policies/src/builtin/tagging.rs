@@ -15,7 +15,7 @@ pub(super) struct Tagging {
     pub summary: &'static str,
     pub stages: &'static [Stage],
     pub counter: Counter,
-    pub site: Site,
+    pub point: TagPoint,
     pub squashed: Squashed,
     pub weight: Weight,
     pub events: Causes,
@@ -25,7 +25,7 @@ pub(super) struct Tagging {
 
 /// Where ops are counted and the tag is set.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Site {
+pub(super) enum TagPoint {
     Fetch,
     Dispatch,
 }
@@ -63,12 +63,12 @@ fn clock(signals: &Signals) -> u32 {
 }
 
 impl Tagging {
-    /// Sets the tag on the op of this index at the site, if there is one.
+    /// Sets the tag on the op of this index at the tag point, if there is one.
     #[inline(always)]
     fn set(&self, tag: &mut Tag, signals: &Signals, op: usize) {
-        match self.site {
-            Site::Fetch => tag.in_front_end = signals.fetched.get(op).map(|op| op.tag),
-            Site::Dispatch => self.enter(tag, signals, op),
+        match self.point {
+            TagPoint::Fetch => tag.in_front_end = signals.fetched.get(op).map(|op| op.tag),
+            TagPoint::Dispatch => self.enter(tag, signals, op),
         }
     }
 
@@ -114,7 +114,7 @@ impl Policy for Tagging {
     }
 
     fn declare(&self, last_commit: &mut Option<u32>, tag: &mut Tag, bits: &mut Bits) {
-        if self.site == Site::Fetch {
+        if self.point == TagPoint::Fetch {
             bits.keep("fetch tag", &mut tag.in_front_end);
         }
         bits.keep("tagged", &mut tag.in_window);
@@ -132,8 +132,8 @@ impl Policy for Tagging {
     fn parameters(&mut self, parameters: &mut Parameters) {
         let counters = [("cycles", Counter::Cycles), ("ops", Counter::Ops)];
         parameters.choice("counts", "what the trigger counts", &mut self.counter, &counters);
-        let sites = [("dispatch", Site::Dispatch), ("fetch", Site::Fetch)];
-        parameters.choice("at", "where the tag is set", &mut self.site, &sites);
+        let points = [("dispatch", TagPoint::Dispatch), ("fetch", TagPoint::Fetch)];
+        parameters.choice("at", "where the tag is set", &mut self.point, &points);
         let fates = [("lost", Squashed::Lost), ("cause", Squashed::ToCause)];
         parameters.choice("squashed", "what becomes of a squashed tag", &mut self.squashed, &fates);
         let weights = [
@@ -154,9 +154,9 @@ impl Policy for Tagging {
 
     #[inline(always)]
     fn count(&self, _: &Option<u32>, signals: &Signals) -> usize {
-        match self.site {
-            Site::Fetch => signals.fetched.len(),
-            Site::Dispatch => signals.dispatched.len(),
+        match self.point {
+            TagPoint::Fetch => signals.fetched.len(),
+            TagPoint::Dispatch => signals.dispatched.len(),
         }
     }
 
@@ -181,7 +181,7 @@ impl Policy for Tagging {
             }
         }
         if !tag.in_window {
-            return if self.site == Site::Fetch { Wait::Cycles(1) } else { Wait::Dispatch };
+            return if self.point == TagPoint::Fetch { Wait::Cycles(1) } else { Wait::Dispatch };
         }
         let mut owner = tag.owner;
         if owner.follow(signals, self.events).is_some() && self.squashed == Squashed::Lost {

@@ -3,14 +3,14 @@
 use cyclestack_spec::{Cause, Causes, Counter, Stage};
 
 use super::BUFFER;
-use super::tagging::{Site, Squashed, Tagging, Weight};
+use super::tagging::{Squashed, TagPoint, Tagging, Weight};
 
 pub(super) const DT: Tagging = Tagging {
     name: "dt",
     summary: "tags the first to dispatch at or after a cycle trigger; a squashed tag is lost",
     stages: &Stage::BOTH,
     counter: Counter::Cycles,
-    site: Site::Dispatch,
+    point: TagPoint::Dispatch,
     squashed: Squashed::Lost,
     weight: Weight::One,
     events: Causes::NONE,
@@ -67,7 +67,7 @@ pub(super) const RIS: Tagging = Tagging {
     name: "ris",
     summary: "IBM POWER: marks an instruction in the front end",
     counter: Counter::Ops,
-    site: Site::Fetch,
+    point: TagPoint::Fetch,
     events: Causes::of(&[
         Cause::IcacheMiss,
         Cause::ItlbMiss,
@@ -85,7 +85,7 @@ pub(super) const PROFILEME: Tagging = Tagging {
     summary: "Alpha ProfileMe: tags at fetch, and weighs a sample by its retire delay",
     stages: &[Stage::Commit],
     counter: Counter::Ops,
-    site: Site::Fetch,
+    point: TagPoint::Fetch,
     weight: Weight::RetireDelay,
     ..DT
 };

@@ -1,18 +1,8 @@
-//! The path of a sample in real hardware: one set of capture registers, a packed record in a
-//! buffer, an interrupt when that fills, and software that decodes the records.
+//! The path of a finished sample: a packed record in a buffer, an interrupt when that fills, and
+//! software that decodes the records.
 
-use cyclestack_spec::{
-    About, Charges, Component, Cycle, Machine, Packed, Policy, Profile, Run, Stage,
-};
+use cyclestack_spec::{Charges, Component, Cycle, Machine, Packed, Policy, Profile, Stage};
 use rustc_hash::FxHashMap;
-
-use super::captures::{Captures, Span};
-use super::timeline::Timeline;
-use super::trigger::Triggers;
-use super::{Machinery, Period, SamplingError, Trigger, Unit};
-
-/// Gives one [`Recording`] for each seed.
-pub type Recorder = Unit<Vec<Recording>>;
 
 /// A full sample buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,34 +27,9 @@ pub struct Recording {
     pub profile: Profile,
 }
 
-impl Recorder {
-    pub(crate) fn recording<P: Policy>(
-        policy: P,
-        machine: &Machine,
-        stage: Stage,
-        (trigger, period): (Trigger, Period),
-        seeds: &[u64],
-    ) -> Recorder {
-        let About { dither_bits, buffer: capacity, .. } = policy.about();
-        let buffers = seeds.iter().map(|&seed| {
-            let mut triggers = Triggers::new(trigger, period, dither_bits, true, seed);
-            let inherited = triggers.below(capacity.into());
-            (triggers, Buffer { inherited, ..Buffer::default() })
-        });
-        Unit(Box::new(Buffered {
-            captures: Captures::new(policy, &[stage]),
-            machine: *machine,
-            stage,
-            capacity: capacity.max(1).into(),
-            spans: Vec::new(),
-            finished: Vec::new(),
-            buffers: buffers.collect(),
-        }))
-    }
-}
-
 #[derive(Default)]
-struct Buffer {
+pub(crate) struct Buffer {
+    capacity: u64,
     /// How many records of the time before the run it still holds.
     inherited: u64,
     records: Vec<Packed>,
@@ -74,6 +39,40 @@ struct Buffer {
 }
 
 impl Buffer {
+    pub fn new(capacity: u32, inherited: u64) -> Buffer {
+        Buffer { capacity: capacity.max(1).into(), inherited, ..Buffer::default() }
+    }
+
+    /// Writes the record of a capture that finished in cycle `at`, unless the sample is lost.
+    pub fn write<P: Policy>(
+        &mut self,
+        policy: &P,
+        machine: &Machine,
+        capture: &P::Capture,
+        at: Cycle,
+    ) {
+        let mut charges = Charges::default();
+        policy.attribute(capture, machine, &mut charges);
+        if charges.as_slice().is_empty() {
+            return;
+        }
+        let record = Packed::record(policy, machine, capture);
+        let bytes = self.capacity * record.bytes().len() as u64;
+        self.records.push(record);
+        self.samples += 1;
+        if self.inherited + self.records.len() as u64 == self.capacity {
+            self.interrupts.push(Interrupt { at, bytes });
+            self.empty(policy, machine);
+        }
+    }
+
+    /// Ends the run. Software reads the records that are left.
+    pub fn finish<P: Policy>(mut self, policy: &P, machine: &Machine, stage: Stage) -> Recording {
+        self.empty(policy, machine);
+        let profile = Profile::new(stage, machine, self.weights);
+        Recording { interrupts: self.interrupts, samples: self.samples, profile }
+    }
+
     /// The software step, from the records alone.
     fn empty<P: Policy>(&mut self, policy: &P, machine: &Machine) {
         let mut charges = Charges::default();
@@ -85,55 +84,5 @@ impl Buffer {
             *self.weights.entry(component).or_default() += u128::from(weight);
         }
         self.inherited = 0;
-    }
-}
-
-struct Buffered<P: Policy> {
-    captures: Captures<P>,
-    machine: Machine,
-    stage: Stage,
-    capacity: u64,
-    spans: Vec<Span>,
-    finished: Vec<P::Capture>,
-    buffers: Vec<(Triggers, Buffer)>,
-}
-
-impl<P: Policy> Machinery<Vec<Recording>> for Buffered<P> {
-    fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
-        self.spans.clear();
-        self.finished.clear();
-        self.captures.accept(runs, |_, span, capture| {
-            self.spans.push(*span);
-            self.finished.push(capture.clone());
-            Ok(())
-        })?;
-        let (policy, machine) = (&self.captures.policy, &self.machine);
-        let timeline = Timeline::new(&self.spans);
-        self.buffers.iter_mut().try_for_each(|(triggers, buffer)| {
-            triggers.fire(&timeline, |span, _, at| {
-                let mut charges = Charges::default();
-                policy.attribute(&self.finished[span], machine, &mut charges);
-                if charges.as_slice().is_empty() {
-                    return;
-                }
-                let record = Packed::record(policy, machine, &self.finished[span]);
-                let bytes = self.capacity * record.bytes().len() as u64;
-                buffer.records.push(record);
-                buffer.samples += 1;
-                if buffer.inherited + buffer.records.len() as u64 == self.capacity {
-                    buffer.interrupts.push(Interrupt { at, bytes });
-                    buffer.empty(policy, machine);
-                }
-            })
-        })
-    }
-
-    fn finish(self: Box<Self>) -> Result<Vec<Recording>, SamplingError> {
-        let recordings = self.buffers.into_iter().map(|(_, mut buffer)| {
-            buffer.empty(&self.captures.policy, &self.machine);
-            let profile = Profile::new(self.stage, &self.machine, buffer.weights);
-            Recording { interrupts: buffer.interrupts, samples: buffer.samples, profile }
-        });
-        Ok(recordings.collect())
     }
 }

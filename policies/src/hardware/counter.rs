@@ -1,16 +1,23 @@
 //! Counts a policy's ops, so that a period can be chosen to give a number of samples.
 
-use cyclestack_spec::{Policy, Run, Stage};
+use cyclestack_spec::{Policy, Stage};
 
-use super::{Machinery, SamplingError, Unit, pieces};
+use crate::Stretch;
+use crate::evaluator::{Evaluate, Evaluator, SamplingError};
 
 /// Gives the number of ops that a policy counts within a stage's time.
-pub type OpCounter = Unit<u64>;
+pub type OpCounter = Evaluator<u64>;
 
 impl OpCounter {
     pub(crate) fn counting<P: Policy>(policy: P, stage: Stage) -> OpCounter {
         let timer = policy.about().timer;
-        Unit(Box::new(Counting { policy, timer, stage, always_on: P::AlwaysOn::default(), ops: 0 }))
+        Evaluator(Box::new(Counting {
+            policy,
+            timer,
+            stage,
+            always_on: P::AlwaysOn::default(),
+            ops: 0,
+        }))
     }
 }
 
@@ -22,11 +29,11 @@ struct Counting<P: Policy> {
     ops: u64,
 }
 
-impl<P: Policy> Machinery<u64> for Counting<P> {
-    fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
-        for run in runs {
-            let within = run.within(self.stage);
-            pieces::for_each(run, self.timer, |signals, _| {
+impl<P: Policy> Evaluate<u64> for Counting<P> {
+    fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError> {
+        for stretch in stretches {
+            let within = stretch.within(self.stage);
+            stretch.split(self.timer, |signals, _| {
                 if within {
                     self.ops += self.policy.count(&self.always_on, signals) as u64;
                 }

@@ -7,14 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, Exp1, Poisson};
 
-use super::SamplingError;
-use super::captures::Span;
-use super::timeline::Timeline;
-
-/// The most triggers of one span that are followed one by one.
-pub(super) const MAX_SINGLE_STEPS: u64 = 1 << 28;
-
-/// Past so many periods in one span, its triggers are counted in one draw.
+/// Past so many periods at once, their triggers are counted in one draw.
 const BULK_PERIODS: f64 = 1000.0;
 
 /// How triggers are spread.
@@ -93,9 +86,9 @@ impl fmt::Display for Period {
 }
 
 /// The triggers of one period and seed.
-pub(super) struct Triggers {
+pub(crate) struct Triggers {
     kind: Trigger,
-    period: f64,
+    pub period: f64,
     /// The period of a real counter.
     whole: u64,
     /// The counts of [`BULK_PERIODS`].
@@ -104,13 +97,13 @@ pub(super) struct Triggers {
     dither: u64,
     random: ChaCha8Rng,
     /// The counter's value at the next trigger.
-    next: u64,
+    pub next: u64,
     /// Independent: how far into that cycle or op it falls.
     fraction: f64,
     /// Jitter: where its period starts.
     interval: u64,
     /// With one set of capture registers: the first cycle in which they are free.
-    free_from: Option<Cycle>,
+    pub free_from: Option<Cycle>,
     pub fired: u64,
     /// The triggers that found the capture registers busy.
     pub dropped: u64,
@@ -157,57 +150,9 @@ impl Triggers {
         self.random.random_range(0..bound.max(1))
     }
 
-    /// Fires the triggers that fall in a timeline. For each span that some of them capture, `taken`
-    /// gets its index, their number, and the cycle in which the last of them finished.
-    #[inline]
-    pub fn fire(
-        &mut self,
-        timeline: &Timeline,
-        mut taken: impl FnMut(usize, u64, Cycle),
-    ) -> Result<(), SamplingError> {
-        let spans = timeline.spans;
-        while self.next < timeline.end {
-            let index = timeline.find(self.next);
-            match self.free_from {
-                None => taken(index, self.fire_before(spans[index].end), spans[index].finished),
-                Some(free_from) => {
-                    self.contend(&spans[index], free_from, |finished| taken(index, 1, finished))?
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Fires the triggers of `span` into the one set of capture registers.
-    fn contend(
-        &mut self,
-        span: &Span,
-        mut free_from: Cycle,
-        mut taken: impl FnMut(Cycle),
-    ) -> Result<(), SamplingError> {
-        if span.self_timed && span.triggers as f64 / self.period.max(1.0) > MAX_SINGLE_STEPS as f64
-        {
-            return Err(SamplingError::Crowded);
-        }
-        while self.next < span.end {
-            let cycle = span.cycle_of(self.next);
-            if cycle < free_from {
-                self.dropped +=
-                    self.fire_before(self.next.saturating_add(free_from - cycle).min(span.end));
-            } else {
-                self.fired += 1;
-                self.step();
-                taken(span.finish_of(cycle));
-                free_from = span.finish_of(cycle) + 1;
-            }
-        }
-        self.free_from = Some(free_from);
-        Ok(())
-    }
-
     /// Fires the triggers before the counter reaches `end`, and gives their number.
     #[inline(always)]
-    fn fire_before(&mut self, end: u64) -> u64 {
+    pub fn fire_before(&mut self, end: u64) -> u64 {
         let mut fired = 0;
         if end - self.next > self.bulk {
             fired = self.leap(end);
@@ -239,7 +184,7 @@ impl Triggers {
     }
 
     #[inline(always)]
-    fn step(&mut self) {
+    pub fn step(&mut self) {
         let whole = self.whole;
         self.next = match self.kind {
             Trigger::Independent => {

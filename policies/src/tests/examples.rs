@@ -7,7 +7,7 @@ use cyclestack_spec::{
 use super::{life, policy, run};
 
 fn samples(name: &str, execution: &Execution, stage: Stage) -> Vec<Sample> {
-    policy(name).watcher(&execution.machine, stage, Cycle(0)..=Cycle::LAST).run(execution).unwrap()
+    policy(name).lister(&execution.machine, stage, Cycle(0)..=Cycle::LAST).run(execution).unwrap()
 }
 
 /// The cycles from 1 to `last` that go to the instructions at 1, 2 and 3, at commit.

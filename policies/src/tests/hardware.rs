@@ -131,7 +131,7 @@ fn a_stage_gives_the_same_samples_whether_or_not_the_other_is_sampled() {
         let sample = |samplings| {
             let sampled =
                 policy(name).sampler(&execution.machine, samplings).run(&execution).unwrap();
-            let seen = |at: &Sampled| (at.census().profile(), at.draws(0).collect::<Vec<_>>());
+            let seen = |at: &Sampled| (at.tally().profile(), at.draws(0).collect::<Vec<_>>());
             sampled.iter().map(seen).collect::<Vec<_>>()
         };
         assert_eq!(sample(&samplings), [sample(&samplings[..1]), sample(&samplings[1..])].concat());
@@ -186,19 +186,19 @@ fn the_software_step_sees_no_earlier_sample() {
     let sampled = peeks.sampler(machine, &[(Stage::Commit, Sampling::default())]).run(&execution);
     let recorded =
         peeks.recorder(machine, Stage::Commit, Trigger::Fixed, period, &[1]).run(&execution);
-    for profile in [sampled.unwrap()[0].census().profile(), recorded.unwrap().remove(0).profile] {
+    for profile in [sampled.unwrap()[0].tally().profile(), recorded.unwrap().remove(0).profile] {
         let charged: Vec<_> = profile.ticks().map(|(key, weight)| (key.pc, weight)).collect();
         assert_eq!(charged, [(Pc(0), 1001)]);
     }
 }
 
 #[test]
-fn an_op_counter_counts_what_the_census_finds() {
+fn an_op_counter_counts_what_the_tally_finds() {
     let execution = steady(2);
     let ops = policy("ibs-op").op_counter(Stage::Commit).run(&execution).unwrap();
     let sampler =
         policy("ibs-op").sampler(&execution.machine, &[(Stage::Commit, Sampling::default())]);
-    assert_eq!((ops, sampler.run(&execution).unwrap()[0].census().triggers()), (1000, 1000));
+    assert_eq!((ops, sampler.run(&execution).unwrap()[0].tally().triggers()), (1000, 1000));
 }
 
 #[test]

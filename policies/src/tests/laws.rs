@@ -6,6 +6,7 @@ use cyclestack_spec::{
 };
 
 use super::policy;
+use crate::laws::streamed_signals_equal_cycle_by_cycle;
 use crate::{AnyPolicy, Policies, SelectionError};
 
 fn obeys(policy: &AnyPolicy, exact: Option<Granularity>, cases: u32) {
@@ -24,6 +25,19 @@ fn is_exact(name: &str, granularity: Granularity) {
         policy
             .check(&execution, Some(granularity))
             .unwrap_or_else(|error| panic!("{error} on {execution:#?}"));
+    }
+}
+
+#[test]
+fn the_wiring_equals_signals_at_however_records_are_batched() {
+    for batch in [1, 5, usize::MAX] {
+        let law = |execution: &_| streamed_signals_equal_cycle_by_cycle(execution, batch);
+        runner(2, 2000).run(&executions(), |execution| Ok(law(&execution)?)).unwrap();
+        for (records, cycles, width) in [(3, 4, 1), (3, 4, 2), (4, 2, 2), (4, 3, 1)] {
+            for execution in every_execution(Size { records, cycles, width }) {
+                law(&execution).unwrap_or_else(|error| panic!("{error} on {execution:#?}"));
+            }
+        }
     }
 }
 

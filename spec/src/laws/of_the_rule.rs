@@ -1,8 +1,7 @@
 //! The laws of the attribution rule and of the signals.
 
 use super::{Verdict, variations, verdict};
-use crate::polling::cycles;
-use crate::{Component, Cycle, Execution, Pc, Profile, Stacks, Stage, State, rule};
+use crate::{Component, Cycle, Execution, Pc, Profile, Stacks, Stage, State, all_signals, rule};
 
 /// Every law that needs no policy.
 #[doc(hidden)]
@@ -131,12 +130,12 @@ pub fn streaming_equals_slot_by_slot(execution: &Execution) -> Verdict {
 /// Two executions that agree up to a cycle have the same signals up to it, even if all that is
 /// then in flight commits in one and is squashed in the other.
 pub fn signals_ignore_later_cycles(execution: &Execution) -> Verdict {
-    let ours = execution.signals();
+    let ours: Vec<_> = all_signals(execution).collect();
     variations::other_futures(execution).try_for_each(|(c, other)| {
-        let theirs = other.signals();
-        let mut past =
-            cycles(&ours).zip(cycles(&theirs)).take_while(|((ours, _), _)| ours.now <= c);
-        let differing = past.find(|((ours, _), (theirs, _))| ours != theirs);
+        let theirs: Vec<_> = all_signals(&other).collect();
+        let both = ours.iter().zip(&theirs).map(|(ours, theirs)| (ours.get(), theirs.get()));
+        let mut past = both.take_while(|(ours, _)| ours.now <= c);
+        let differing = past.find(|(ours, theirs)| ours != theirs);
         verdict("signals_ignore_later_cycles", Stage::Dispatch, differing.is_none(), || {
             format!("with another future after cycle {c}: {differing:?}")
         })

@@ -1,8 +1,8 @@
 //! Each law of the rule, on random executions and on all small ones.
 
+use crate::Execution;
 use crate::generators::{Size, every_execution, executions, runner};
 use crate::laws::{self, Verdict};
-use crate::{Execution, Wiring, polling};
 
 fn holds(law: fn(&Execution) -> Verdict) {
     runner(1, 400).run(&executions(), |execution| Ok(law(&execution)?)).unwrap();
@@ -31,23 +31,3 @@ tests_of!(
     streaming_equals_slot_by_slot,
     signals_ignore_later_cycles
 );
-
-#[test]
-fn signals_do_not_depend_on_how_records_are_batched() {
-    let outcome = runner(2, 400).run(&executions(), |execution| {
-        let mut wiring = Wiring::new(&execution.machine);
-        let mut piecemeal: Vec<_> =
-            execution.lifetimes.chunks(1).map(|life| wiring.accept(life)).collect();
-        piecemeal.push(wiring.finish());
-        let wires = |batches| {
-            let cycles = polling::cycles(batches);
-            cycles
-                .map(|(signals, run)| (signals, crate::Stage::BOTH.map(|stage| run.within(stage))))
-                .collect::<Vec<_>>()
-        };
-        let whole = execution.signals();
-        assert_eq!(wires(&piecemeal[..]), wires(&whole[..]));
-        Ok(())
-    });
-    outcome.unwrap();
-}

@@ -3,15 +3,13 @@
 
 use std::ops::Range;
 
-use cyclestack_spec::{Counter, Cycle, Policy, Run, Signals, Stage, Wait};
+use cyclestack_spec::{Counter, Cycle, Policy, Signals, Stage, Wait};
 
 use super::waiting::{END, Id, Waiting};
-use super::{SamplingError, pieces};
+use crate::Stretch;
+use crate::evaluator::{MAX_WAITING, SamplingError};
 
-/// The most captures that may be armed after one that is still unfinished.
-pub(super) const MAX_WAITING: u64 = 1 << 23;
-
-/// Finished captures are handed on after so many runs: a longer loop is better predicted.
+/// Finished captures are handed on after so many stretches: a longer loop is better predicted.
 const HAND_ON: usize = 32;
 
 /// The triggers that share one capture.
@@ -125,21 +123,21 @@ impl<P: Policy> Captures<P> {
         }
     }
 
-    /// Runs through `runs`, and hands on finished captures in the order of their triggers.
+    /// Runs through `stretches`, and hands on finished captures in the order of their triggers.
     pub fn accept(
         &mut self,
-        runs: &[Run],
+        stretches: &[Stretch],
         mut hand_on: impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<(), SamplingError> {
         let mut woken = Vec::new();
-        runs.chunks(HAND_ON).try_for_each(|runs| {
-            for run in runs {
-                match run.cycles {
-                    1 => self.piece(&run.signals, 1, self.within(run), &mut woken),
+        stretches.chunks(HAND_ON).try_for_each(|stretches| {
+            for stretch in stretches {
+                match stretch.cycles {
+                    1 => self.step(&stretch.signals, 1, self.within(stretch), &mut woken),
                     _ => {
-                        self.idle(run, &mut woken);
-                        // A policy with a timer arms many captures in a long run.
-                        if run.cycles.min(self.timer.into()) > HAND_ON as u64 {
+                        self.idle(stretch, &mut woken);
+                        // A policy with a timer arms many captures in a long stretch.
+                        if stretch.cycles.min(self.timer.into()) > HAND_ON as u64 {
                             self.hand_on_finished(&mut hand_on)?;
                         }
                     }
@@ -150,15 +148,15 @@ impl<P: Policy> Captures<P> {
     }
 
     #[inline(always)]
-    fn within(&self, run: &Run) -> [bool; 2] {
-        let within = |stage: Stage| self.sampled[stage as usize] & run.within(stage);
+    fn within(&self, stretch: &Stretch) -> [bool; 2] {
+        let within = |stage: Stage| self.sampled[stage as usize] & stretch.within(stage);
         [within(Stage::Dispatch), within(Stage::Commit)]
     }
 
     #[inline(never)]
-    fn idle(&mut self, run: &Run, woken: &mut Vec<Id>) {
-        pieces::for_each(run, self.timer, |signals, cycles| {
-            self.piece(signals, cycles, self.within(run), woken)
+    fn idle(&mut self, stretch: &Stretch, woken: &mut Vec<Id>) {
+        stretch.split(self.timer, |signals, cycles| {
+            self.step(signals, cycles, self.within(stretch), woken)
         });
     }
 
@@ -186,8 +184,9 @@ impl<P: Policy> Captures<P> {
         }
     }
 
+    /// Runs through `cycles` identical cycles, of which `signals` are the last one's.
     #[inline(always)]
-    fn piece(&mut self, signals: &Signals, cycles: u64, within: [bool; 2], woken: &mut Vec<Id>) {
+    fn step(&mut self, signals: &Signals, cycles: u64, within: [bool; 2], woken: &mut Vec<Id>) {
         let last = signals.now;
         self.waiting.wake(signals, woken);
         while let Some((due, id)) = self.waiting.due(last) {

@@ -42,7 +42,7 @@ impl Waiting {
     }
 
     /// Puts a capture at the front of a list, and gives the rest of that list. `signals` are those
-    /// that it was shown, and `last` is the last cycle of their piece.
+    /// that it was shown, and `last` is the last of the cycles that are taken in one step with it.
     #[inline(always)]
     pub fn add(&mut self, id: Id, wait: Wait, signals: &Signals, last: Cycle) -> Id {
         match wait {

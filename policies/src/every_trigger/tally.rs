@@ -1,30 +1,26 @@
 //! What every trigger would give: each distinct sample, and how many triggers give it.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use cyclestack_spec::{Charges, Component, Machine, Policy, Profile, Stage};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use cyclestack_spec::{Component, Machine, Profile, Stage};
+use rustc_hash::FxHashMap;
 
-use super::captures::Span;
+use super::gathered::{Gathered, NOWHERE, SampleCharges, SampleKind};
 
-/// The fewest entries of [`Census::recent`], and how many it has for each kind of sample.
+/// The fewest entries of [`SampleTally::recent`], and how many it has for each kind of sample.
 const RECENT: usize = 1 << 8;
 const RECENT_PER_KIND: usize = 4;
-
-/// The charges of one sample.
-type Sample = [(Component, u64)];
 
 /// The samples of a policy when every possible trigger fires once.
 ///
 /// Samples repeat, so its size follows the static code and not the length of the run.
 #[derive(Clone, Debug)]
-pub struct Census {
+pub struct SampleTally {
     machine: Machine,
     stage: Stage,
-    kind_of: FxHashMap<Box<Sample>, Kind>,
+    kind_of: FxHashMap<Box<SampleCharges>, SampleKind>,
     /// A direct-mapped cache of `kind_of`. Its length is a power of two.
-    recent: Vec<Kind>,
+    recent: Vec<SampleKind>,
     /// For each kind of sample: how many triggers give it, and where its charges are.
     kinds: Vec<(u64, Range<u32>)>,
     /// The charges of each kind in turn.
@@ -43,83 +39,18 @@ pub(super) struct Charge {
     pub index: u32,
 }
 
-/// One distinct sample.
-#[derive(Clone, Copy, Debug)]
-struct Kind(u32);
-
-/// Finished captures after their software step, which the census then counts in one go.
-#[derive(Default)]
-pub(super) struct Gathered {
-    pub spans: Vec<Span>,
-    samples: Vec<Uncounted>,
-    /// Those of each sample in turn.
-    charges: Charges,
-}
-
-struct Uncounted {
-    /// Where its charges are in [`Gathered::charges`].
-    charges: Range<u32>,
-    hash: u32,
-    /// A guess until it is counted, and where that kind's charges are in [`Census::charges`].
-    kind: Kind,
-    known: Range<u32>,
-}
-
-/// Past the end of every list of charges.
-const NOWHERE: Range<u32> = u32::MAX..u32::MAX;
-
 #[inline]
 fn indices(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
 }
 
-/// It looks at the two ends alone, which needs no loop and tells nearly all samples apart.
-#[inline(always)]
-fn hash(sample: &Sample) -> u32 {
-    let Some(((first, _), (last, weight))) = sample.first().zip(sample.last()) else { return 0 };
-    let places = first.pc.0.rotate_left(24) ^ last.pc.0 ^ (sample.len() as u64) << 56;
-    let states = (last.state as u64) << 56 | (first.state as u64) << 48;
-    FxBuildHasher.hash_one((places, weight ^ states, last.causes | first.causes)) as u32
-}
-
-impl Gathered {
-    #[inline(always)]
-    pub fn add<P: Policy>(
-        &mut self,
-        policy: &P,
-        machine: &Machine,
-        span: &Span,
-        capture: &P::Capture,
-    ) {
-        let start = self.charges.of_all_samples().len();
-        self.charges.next_sample();
-        policy.attribute(capture, machine, &mut self.charges);
-        let (all, hash) = (self.charges.of_all_samples(), hash(self.charges.as_slice()));
-        let charges = start as u32..all.len() as u32;
-        self.samples.push(Uncounted { charges, hash, kind: Kind(0), known: NOWHERE });
-        self.spans.push(*span);
-    }
-
-    /// Those whose triggers fall in the time of `stage`.
-    pub fn within(&self, stage: Stage) -> Option<Range<usize>> {
-        let within = |span: &Span| span.within(stage);
-        Some(self.spans.iter().position(within)?..self.spans.iter().rposition(within)? + 1)
-    }
-
-    pub fn clear(&mut self) {
-        self.spans.clear();
-        self.samples.clear();
-        self.charges.clear();
-    }
-}
-
-impl Census {
-    pub(super) fn new(machine: &Machine, stage: Stage) -> Census {
-        Census {
+impl SampleTally {
+    pub(super) fn new(machine: &Machine, stage: Stage) -> SampleTally {
+        SampleTally {
             machine: *machine,
             stage,
             kind_of: FxHashMap::default(),
-            recent: vec![Kind(0); RECENT],
+            recent: vec![SampleKind(0); RECENT],
             kinds: Vec::new(),
             charges: Vec::new(),
             index_of: FxHashMap::default(),
@@ -132,7 +63,7 @@ impl Census {
         let (samples, spans) = (&mut gathered.samples[range.clone()], &gathered.spans[range]);
         let entries = (self.kinds.len() * RECENT_PER_KIND).next_power_of_two();
         if entries > self.recent.len() {
-            self.recent.resize(entries, Kind(0));
+            self.recent.resize(entries, SampleKind(0));
         }
         let (charges, mask) = (gathered.charges.of_all_samples(), self.recent.len() - 1);
         // The tables outgrow the host's caches. In loops without a branch, the misses overlap.
@@ -164,13 +95,13 @@ impl Census {
     }
 
     #[inline(never)]
-    fn look_up(&mut self, charges: &Sample) -> Kind {
+    fn look_up(&mut self, charges: &SampleCharges) -> SampleKind {
         self.kind_of.get(charges).copied().unwrap_or_else(|| self.learn(charges))
     }
 
     #[cold]
-    fn learn(&mut self, charges: &Sample) -> Kind {
-        let (kind, first) = (Kind(self.kinds.len() as u32), self.charges.len() as u32);
+    fn learn(&mut self, charges: &SampleCharges) -> SampleKind {
+        let (kind, first) = (SampleKind(self.kinds.len() as u32), self.charges.len() as u32);
         for &(made, weight) in charges {
             let component = made.as_recorded(self.stage, &self.machine);
             let index = *self.index_of.entry(component).or_insert_with(|| {

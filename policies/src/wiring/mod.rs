@@ -1,95 +1,18 @@
-//! Derives signals from lifetimes: the same facts, sorted by time and stripped of hindsight.
+//! Derives signals from a stream of lifetimes: the same facts, sorted by time and stripped of
+//! hindsight. [`signals_at`](cyclestack_spec::signals_at) defines them, and a law holds this equal to it.
+
+mod batch;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use crate::{
-    Announced, Causes, Committed, Cycle, Dispatched, FetchTag, Fetched, Flush, FlushKind, Held,
-    Lifetime, Machine, Pc, Position, Signals, Stage,
+use cyclestack_spec::{
+    Announced, Attempts, Causes, Committed, Cycle, Dispatched, Execution, FetchTag, Fetched, Flush,
+    FlushKind, Held, Lifetime, Machine, Pc, Position,
 };
 
-/// One cycle, or several identical ones in which nothing moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Run<'a> {
-    /// The wires in the first of the cycles.
-    pub signals: Signals<'a>,
-    /// How many cycles.
-    pub cycles: u64,
-    timed: [bool; 2],
-}
-
-impl Run<'_> {
-    /// The cycles of these batches, in order.
-    pub fn all(batches: &[SignalBatch]) -> Vec<Run<'_>> {
-        let mut runs = Vec::with_capacity(batches.iter().map(|batch| batch.runs.len()).sum());
-        batches.iter().for_each(|batch| runs.extend(batch.runs()));
-        runs
-    }
-
-    /// Whether the cycles are part of a stage's time, so that triggers may fire in them.
-    #[inline]
-    pub fn within(&self, stage: Stage) -> bool {
-        self.timed[stage as usize]
-    }
-}
-
-/// The signals of consecutive cycles.
-#[derive(Clone, Debug)]
-pub struct SignalBatch {
-    machine: Machine,
-    runs: Vec<StoredRun>,
-    fetched: Vec<Fetched>,
-    dispatched: Vec<Dispatched>,
-    committed: Vec<Committed>,
-    flushes: Vec<Announced>,
-}
-
-/// A run, with counts in place of the lists that the batch holds.
-#[derive(Clone, Copy, Debug)]
-struct StoredRun {
-    now: Cycle,
-    cycles: u64,
-    held: Option<Held>,
-    oldest: Option<Pc>,
-    tail: Position,
-    head: Position,
-    fetched: u32,
-    dispatched: u32,
-    committed: u32,
-    flush: bool,
-    timed: [bool; 2],
-}
-
-impl SignalBatch {
-    /// The cycles, in order.
-    #[inline]
-    pub fn runs(&self) -> impl Iterator<Item = Run<'_>> {
-        fn take<'a, T>(rest: &mut &'a [T], count: u32) -> &'a [T] {
-            rest.split_off(..count as usize).unwrap_or_default()
-        }
-        let (mut fetched, mut dispatched) = (&self.fetched[..], &self.dispatched[..]);
-        let (mut committed, mut flushes) = (&self.committed[..], self.flushes.iter());
-        let unused_bits = u32::BITS - self.machine.position_bits();
-        self.runs.iter().map(move |run| Run {
-            signals: Signals {
-                machine: &self.machine,
-                now: run.now,
-                fetched: take(&mut fetched, run.fetched),
-                dispatched: take(&mut dispatched, run.dispatched),
-                held: run.held,
-                tail: run.tail,
-                committed: take(&mut committed, run.committed),
-                head: run.head,
-                oldest: run.oldest,
-                flush: if run.flush { flushes.next().copied() } else { None },
-                unused_bits,
-            },
-            cycles: run.cycles,
-            timed: run.timed,
-        })
-    }
-}
+use batch::StoredStretch;
+pub use batch::{SignalBatch, Stretch};
 
 /// Things that happen in order of time, each with its cycle.
 struct Queue<T> {
@@ -154,18 +77,15 @@ struct Pending {
     events: Causes,
 }
 
-/// Turns the records of a well-formed execution into [`Signals`].
+/// Turns the records of a well-formed execution into signals.
 pub struct Wiring {
     machine: Machine,
-    /// The second position.
-    stride: Position,
     // What is known of the records so far.
     records: u64,
     commits: u64,
     /// When each squashed record that may still be in the window leaves it.
     doomed: Vec<Cycle>,
-    /// Flushes that may still remove later records, with the events that a replay carries over.
-    removing: Vec<(Cycle, Causes)>,
+    attempts: Attempts,
     /// From when the next record to arrive is the first in line at dispatch.
     first_in_line: Cycle,
     /// No later record can change a cycle before this one.
@@ -193,11 +113,10 @@ impl Wiring {
     pub fn new(machine: &Machine) -> Wiring {
         Wiring {
             machine: *machine,
-            stride: Position::new(1, machine),
             records: 0,
             commits: 0,
             doomed: Vec::new(),
-            removing: Vec::new(),
+            attempts: Attempts::default(),
             first_in_line: Cycle(0),
             settled: Cycle(0),
             last: (0, [Cycle(0); 2]),
@@ -214,6 +133,15 @@ impl Wiring {
         }
     }
 
+    /// The signals of a whole execution, whose records are taken `batch` at a time.
+    pub fn batches(execution: &Execution, batch: usize) -> Vec<SignalBatch> {
+        let mut wiring = Wiring::new(&execution.machine);
+        let mut batches: Vec<_> =
+            execution.lifetimes.chunks(batch).map(|records| wiring.accept(records)).collect();
+        batches.push(wiring.finish());
+        batches
+    }
+
     /// Takes the next records, and gives the signals of the cycles that no later record can change.
     pub fn accept(&mut self, lifetimes: &[Lifetime]) -> SignalBatch {
         lifetimes.iter().for_each(|life| self.push(life));
@@ -227,10 +155,9 @@ impl Wiring {
         self.emit_until(committed + 1)
     }
 
-    /// As [`Position::new`].
     #[inline]
     fn position(&self, older: u64) -> Position {
-        Position(self.stride.0.wrapping_mul(older as u32))
+        Position::new(older, &self.machine)
     }
 
     #[inline]
@@ -241,13 +168,9 @@ impl Wiring {
             (self.now, self.first) = (life.fetched, [life.dispatched, life.left]);
         }
         let tag = FetchTag::new(record);
-        self.fetches.push(life.fetched, Fetched { pc, tag });
+        self.fetches.push(life.fetched, Fetched::new(pc, tag));
         if life.arrived == Cycle::NEVER {
             return;
-        }
-        let mut carried = Causes::NONE;
-        while let Some((_, events)) = self.removing.pop_if(|(at, _)| *at < life.arrived) {
-            carried = events;
         }
         self.hold(life);
         if life.dispatched == Cycle::NEVER {
@@ -256,15 +179,17 @@ impl Wiring {
         while self.doomed.pop_if(|left| *left < life.dispatched).is_some() {}
         let older = self.commits + self.doomed.len() as u64;
         let position = self.position(older);
-        self.dispatches.push(life.dispatched, Dispatched { pc, tag, position, kind: life.kind });
-        let events = life.all_events() | carried;
+        self.dispatches.push(life.dispatched, Dispatched::new(pc, tag, position, life.kind));
+        let events = life.all_events() | self.attempts.events;
         if life.committed() {
-            self.commit_queue.push(life.left, Committed { pc, position, events });
+            self.commit_queue.push(life.left, Committed::new(pc, position, events));
             self.commits += 1;
+            self.attempts = Attempts::after(life);
             self.settled = life.fetched;
             self.last = (record, [life.dispatched, life.left]);
         } else {
             self.doomed.push(life.left);
+            self.attempts.note(life);
         }
         let mut announce = |at, kind, front_end| {
             self.flushes.push(Reverse(Pending { at, record, front_end, older, kind, pc, events }));
@@ -272,9 +197,8 @@ impl Wiring {
         if let Some(kind) = life.redirect {
             announce(life.dispatched, kind, true);
         }
-        if let Some(Flush { kind, at }) = life.flush {
+        if let Some(Flush { kind, at, .. }) = life.flush {
             announce(at, kind, false);
-            self.removing.push((at, if kind == FlushKind::Replay { events } else { Causes::NONE }));
         }
     }
 
@@ -286,7 +210,7 @@ impl Wiring {
         while from < end {
             let (by, change) = life.refused_in(from);
             let until = change.min(end);
-            self.holds.push_back(Hold { from, until, held: Held { pc: life.pc, by } });
+            self.holds.push_back(Hold { from, until, held: Held::new(life.pc, by) });
             from = until;
         }
         self.first_in_line = self.first_in_line.max(end);
@@ -294,17 +218,17 @@ impl Wiring {
 
     fn emit_until(&mut self, end: Cycle) -> SignalBatch {
         let expected = (end - self.now).min(self.fetches.items.len() as u64 * 2) as usize;
-        let (mut runs, mut flushes) = (Vec::with_capacity(expected), Vec::new());
+        let (mut stretches, mut flushes) = (Vec::with_capacity(expected), Vec::new());
         while self.now < end {
-            let run = self.step(end, &mut flushes);
-            self.now = self.now + run.cycles;
-            runs.push(run);
+            let stretch = self.step(end, &mut flushes);
+            self.now = self.now + stretch.cycles;
+            stretches.push(stretch);
         }
         self.window.drain(..(self.committed - self.forgotten) as usize);
         self.forgotten = self.committed;
         SignalBatch {
             machine: self.machine,
-            runs,
+            stretches,
             fetched: self.fetches.take_past(),
             dispatched: self.dispatches.take_past(),
             committed: self.commit_queue.take_past(),
@@ -313,7 +237,7 @@ impl Wiring {
     }
 
     #[inline]
-    fn step(&mut self, end: Cycle, flushes: &mut Vec<Announced>) -> StoredRun {
+    fn step(&mut self, end: Cycle, flushes: &mut Vec<Announced>) -> StoredStretch {
         let now = self.now;
         let fetched = self.fetches.advance(now).len() as u32;
         let entering = self.dispatches.advance(now);
@@ -328,7 +252,7 @@ impl Wiring {
             Some(hold) => (None, hold.from),
             None => (None, Cycle::NEVER),
         };
-        let mut run = StoredRun {
+        let mut stretch = StoredStretch {
             now,
             cycles: 1,
             held: held.filter(|_| dispatched < self.machine.width),
@@ -344,7 +268,7 @@ impl Wiring {
         let next_flush = self.flushes.peek().map_or(Cycle::NEVER, |Reverse(flush)| flush.at);
         if next_flush <= now {
             let flush = self.announce();
-            run.flush = flush.is_some();
+            stretch.flush = flush.is_some();
             flushes.extend(flush);
         } else if fetched + dispatched + committed == 0 {
             let moves = [
@@ -352,10 +276,10 @@ impl Wiring {
                 self.dispatches.next_cycle(),
                 self.commit_queue.next_cycle(),
             ];
-            run.cycles =
+            stretch.cycles =
                 moves.into_iter().fold(end.min(next_flush).min(hold_changes), Cycle::min) - now;
         }
-        run
+        stretch
     }
 
     /// Takes this cycle's flushes, and carries out the oldest.
@@ -373,13 +297,7 @@ impl Wiring {
         let kept = older + u64::from(kind != FlushKind::Replay);
         self.window.truncate((kept.max(self.committed) - self.forgotten) as usize);
         let cause = (older >= self.committed).then(|| self.position(older));
-        Some(Announced {
-            kind,
-            first_removed: self.position(kept),
-            cause,
-            pc,
-            events: if cause.is_some() { Causes::EVENTS & kind.cause() } else { events },
-            front_end,
-        })
+        let events = if cause.is_some() { Causes::EVENTS & kind.cause() } else { events };
+        Some(Announced::new(kind, self.position(kept), cause, pc, events, front_end))
     }
 }

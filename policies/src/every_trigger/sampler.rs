@@ -1,12 +1,14 @@
 //! Samples an execution with one policy, at every stage, period and seed in one pass.
 
-use cyclestack_spec::{Machine, Policy, Profile, Run, Stage};
+use cyclestack_spec::{Machine, Policy, Profile, Stage};
 
 use super::captures::Captures;
-use super::census::{Census, Charge, Gathered};
+use super::gathered::Gathered;
+use super::tally::{Charge, SampleTally};
 use super::timeline::Timeline;
-use super::trigger::Triggers;
-use super::{Machinery, Period, SamplingError, Trigger, Unit};
+use crate::Stretch;
+use crate::evaluator::{Evaluate, Evaluator, SamplingError};
+use crate::hardware::trigger::{Period, Trigger, Triggers};
 
 /// The finished captures that are gathered before the streams pick from them, so that each stream
 /// takes several at a time. Many more would no longer be in the host's cache by then.
@@ -16,7 +18,7 @@ const GATHERED: usize = 1024;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Sampling {
-    /// Each period is run with each seed. With none, there is only the [`Census`].
+    /// Each period is run with each seed. With none, there is only the [`SampleTally`].
     pub periods: Vec<Period>,
     /// The seeds of the triggers.
     pub seeds: Vec<u64>,
@@ -28,16 +30,16 @@ pub struct Sampling {
 }
 
 /// Gives what a policy saw of an execution, at each stage that it was asked for.
-pub type Sampler = Unit<Vec<Sampled>>;
+pub type Sampler = Evaluator<Vec<Sampled>>;
 
 /// What a policy saw of an execution at one stage.
 #[derive(Clone, Debug)]
 pub struct Sampled {
-    census: Census,
-    /// The indices of the census's components, in the components' order.
+    tally: SampleTally,
+    /// The indices of the tally's components, in the components' order.
     order: Vec<usize>,
     seeds: usize,
-    tallies: Vec<Tally>,
+    outcomes: Vec<Outcome>,
     weights: Weights,
 }
 
@@ -55,35 +57,41 @@ pub struct Draw {
     pub collisions: u64,
 }
 
+/// What became of one stream's triggers.
 #[derive(Clone, Debug, Default)]
-struct Tally {
+struct Outcome {
     triggers: u64,
     empty: u64,
     collisions: u64,
 }
 
-/// For each component in turn, what each stream has charged it. A stretch of a run charges few
+/// For each component in turn, what each stream has charged it. A part of a run charges few
 /// components, and so touches few pages. A float cannot overflow, and is exact below 2^53.
 type Weights = Vec<f64>;
 
 impl Sampled {
     /// What every trigger would give.
-    pub fn census(&self) -> &Census {
-        &self.census
+    pub fn tally(&self) -> &SampleTally {
+        &self.tally
+    }
+
+    #[doc(hidden)] // ALIAS
+    pub fn census(&self) -> &SampleTally {
+        self.tally()
     }
 
     /// One draw for each seed, at the period of this index in [`Sampling::periods`].
     pub fn draws(&self, period: usize) -> impl Iterator<Item = Draw> {
-        let streams = self.tallies.iter().enumerate().skip(period.saturating_mul(self.seeds));
-        streams.take(self.seeds).map(|(stream, tally)| {
-            let weight = |index: usize| self.weights[index * self.tallies.len() + stream] as u128;
+        let streams = self.outcomes.iter().enumerate().skip(period.saturating_mul(self.seeds));
+        streams.take(self.seeds).map(|(stream, outcome)| {
+            let weight = |index: usize| self.weights[index * self.outcomes.len() + stream] as u128;
             let charges =
-                self.order.iter().map(|&index| (self.census.components()[index], weight(index)));
+                self.order.iter().map(|&index| (self.tally.components()[index], weight(index)));
             Draw {
-                profile: self.census.profile_of(charges),
-                triggers: tally.triggers,
-                lost: tally.empty.saturating_add(tally.collisions),
-                collisions: tally.collisions,
+                profile: self.tally.profile_of(charges),
+                triggers: outcome.triggers,
+                lost: outcome.empty.saturating_add(outcome.collisions),
+                collisions: outcome.collisions,
             }
         })
     }
@@ -100,7 +108,7 @@ impl Sampler {
             Lane::new(machine, *stage, sampling, dither_bits)
         };
         let stages: Vec<Stage> = samplings.iter().map(|&(stage, _)| stage).collect();
-        Unit(Box::new(Hardware {
+        Evaluator(Box::new(SamplerOf {
             captures: Captures::new(policy, &stages),
             machine: *machine,
             gathered: Gathered::default(),
@@ -109,7 +117,7 @@ impl Sampler {
     }
 }
 
-struct Hardware<P: Policy> {
+struct SamplerOf<P: Policy> {
     captures: Captures<P>,
     machine: Machine,
     gathered: Gathered,
@@ -123,30 +131,30 @@ fn hand_out(gathered: &mut Gathered, lanes: &mut [Lane]) -> Result<(), SamplingE
     Ok(())
 }
 
-impl<P: Policy> Machinery<Vec<Sampled>> for Hardware<P> {
-    fn accept(&mut self, runs: &[Run]) -> Result<(), SamplingError> {
-        let Hardware { captures, machine, gathered, lanes } = self;
-        captures.accept(runs, |policy, span, capture| {
+impl<P: Policy> Evaluate<Vec<Sampled>> for SamplerOf<P> {
+    fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError> {
+        let SamplerOf { captures, machine, gathered, lanes } = self;
+        captures.accept(stretches, |policy, span, capture| {
             gathered.add(policy, machine, span, capture);
             if gathered.spans.len() < GATHERED { Ok(()) } else { hand_out(gathered, lanes) }
         })
     }
 
     fn finish(self: Box<Self>) -> Result<Vec<Sampled>, SamplingError> {
-        let Hardware { mut captures, machine, mut gathered, mut lanes } = *self;
+        let SamplerOf { mut captures, machine, mut gathered, mut lanes } = *self;
         captures.drain(|policy, span, capture| gathered.add(policy, &machine, span, capture));
         hand_out(&mut gathered, &mut lanes)?;
         Ok(lanes.into_iter().map(Lane::finish).collect())
     }
 }
 
-/// The census of one stage, and a stream of triggers for each period and seed.
+/// The tally of one stage, and a stream of triggers for each period and seed.
 struct Lane {
     stage: Stage,
     /// Whether the stage's time has begun.
     begun: bool,
-    census: Census,
-    streams: Vec<(Triggers, Tally)>,
+    tally: SampleTally,
+    streams: Vec<(Triggers, Outcome)>,
     weights: Weights,
     /// What is yet to be added to them: an index and a weight.
     picked: Vec<(usize, f64)>,
@@ -159,12 +167,12 @@ impl Lane {
             let triggers = move |&seed| {
                 Triggers::new(sampling.trigger, period, dither_bits, sampling.collisions, seed)
             };
-            sampling.seeds.iter().map(triggers).map(|triggers| (triggers, Tally::default()))
+            sampling.seeds.iter().map(triggers).map(|triggers| (triggers, Outcome::default()))
         });
         Lane {
             stage,
             begun: false,
-            census: Census::new(machine, stage),
+            tally: SampleTally::new(machine, stage),
             streams: streams.collect(),
             weights: Vec::new(),
             picked: Vec::new(),
@@ -175,19 +183,19 @@ impl Lane {
     /// Counts the samples of its stage, and lets each stream pick its own.
     fn take(&mut self, gathered: &mut Gathered) -> Result<(), SamplingError> {
         let Some(range) = gathered.within(self.stage) else { return Ok(()) };
-        self.census.count(gathered, range.clone());
+        self.tally.count(gathered, range.clone());
         let (first, timeline) = (range.start, Timeline::new(&gathered.spans[range]));
         let begins = !std::mem::replace(&mut self.begun, true);
         let streams = self.streams.len();
-        self.weights.resize(self.census.components().len() * streams, 0.0);
-        for (stream, (triggers, tally)) in self.streams.iter_mut().enumerate() {
+        self.weights.resize(self.tally.components().len() * streams, 0.0);
+        for (stream, (triggers, outcome)) in self.streams.iter_mut().enumerate() {
             if begins {
                 triggers.start_at(timeline.start);
             }
             triggers.fire(&timeline, |span, samples, _| {
-                let charges = self.census.charges(gathered, first + span);
+                let charges = self.tally.charges(gathered, first + span);
                 if charges.is_empty() {
-                    tally.empty = tally.empty.saturating_add(samples);
+                    outcome.empty = outcome.empty.saturating_add(samples);
                 }
                 for &Charge { index, weight, .. } in charges {
                     self.picked
@@ -204,14 +212,14 @@ impl Lane {
     }
 
     fn finish(self) -> Sampled {
-        let Lane { census, streams, weights, seeds, .. } = self;
-        let mut order: Vec<usize> = (0..census.components().len()).collect();
-        order.sort_by_key(|&index| census.components()[index]);
-        let tallies = streams.into_iter().map(|(triggers, tally)| Tally {
+        let Lane { tally, streams, weights, seeds, .. } = self;
+        let mut order: Vec<usize> = (0..tally.components().len()).collect();
+        order.sort_by_key(|&index| tally.components()[index]);
+        let outcomes = streams.into_iter().map(|(triggers, outcome)| Outcome {
             triggers: triggers.fired,
             collisions: triggers.dropped,
-            ..tally
+            ..outcome
         });
-        Sampled { census, order, seeds, tallies: tallies.collect(), weights }
+        Sampled { tally, order, seeds, outcomes: outcomes.collect(), weights }
     }
 }

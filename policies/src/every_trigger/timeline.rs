@@ -1,6 +1,11 @@
-//! Finds the span that holds a value of the counter, in a step or two.
+//! Matches triggers with captures that are already finished: finds the span that holds a value of
+//! the counter, in a step or two.
+
+use cyclestack_spec::Cycle;
 
 use super::captures::Span;
+use crate::evaluator::{MAX_SINGLE_STEPS, SamplingError};
+use crate::hardware::trigger::Triggers;
 
 /// The most buckets for each span. Up to that, each value of the counter has its own.
 const BUCKETS_PER_SPAN: u64 = 4;
@@ -44,6 +49,56 @@ impl Timeline<'_> {
         first
             + self.spans[first..self.over[bucket + 1] as usize]
                 .partition_point(|span| span.end <= count)
+    }
+}
+
+impl Triggers {
+    /// Fires the triggers that fall in a timeline. For each span that some of them capture, `taken`
+    /// gets its index, their number, and the cycle in which the last of them finished.
+    #[inline]
+    pub(super) fn fire(
+        &mut self,
+        timeline: &Timeline,
+        mut taken: impl FnMut(usize, u64, Cycle),
+    ) -> Result<(), SamplingError> {
+        let spans = timeline.spans;
+        while self.next < timeline.end {
+            let index = timeline.find(self.next);
+            match self.free_from {
+                None => taken(index, self.fire_before(spans[index].end), spans[index].finished),
+                Some(free_from) => {
+                    self.contend(&spans[index], free_from, |finished| taken(index, 1, finished))?
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fires the triggers of `span` into the one set of capture registers.
+    fn contend(
+        &mut self,
+        span: &Span,
+        mut free_from: Cycle,
+        mut taken: impl FnMut(Cycle),
+    ) -> Result<(), SamplingError> {
+        if span.self_timed && span.triggers as f64 / self.period.max(1.0) > MAX_SINGLE_STEPS as f64
+        {
+            return Err(SamplingError::Crowded);
+        }
+        while self.next < span.end {
+            let cycle = span.cycle_of(self.next);
+            if cycle < free_from {
+                self.dropped +=
+                    self.fire_before(self.next.saturating_add(free_from - cycle).min(span.end));
+            } else {
+                self.fired += 1;
+                self.step();
+                taken(span.finish_of(cycle));
+                free_from = span.finish_of(cycle) + 1;
+            }
+        }
+        self.free_from = Some(free_from);
+        Ok(())
     }
 }
 

@@ -1,0 +1,95 @@
+//! Signals as they are stored and handed on: many cycles at a time, and identical ones only once.
+
+use cyclestack_spec::{
+    Announced, Committed, Cycle, Dispatched, Fetched, Held, Machine, Pc, Position, Signals, Stage,
+};
+
+/// One cycle, or several identical ones in which nothing moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stretch<'a> {
+    /// The wires in the first of the cycles.
+    pub signals: Signals<'a>,
+    /// How many cycles.
+    pub cycles: u64,
+    timed: [bool; 2],
+}
+
+impl Stretch<'_> {
+    /// The cycles of these batches, in order.
+    pub fn all(batches: &[SignalBatch]) -> Vec<Stretch<'_>> {
+        let mut stretches =
+            Vec::with_capacity(batches.iter().map(|batch| batch.stretches.len()).sum());
+        batches.iter().for_each(|batch| stretches.extend(batch.stretches()));
+        stretches
+    }
+
+    /// Whether the cycles are part of a stage's time, so that triggers may fire in them.
+    #[inline]
+    pub fn within(&self, stage: Stage) -> bool {
+        self.timed[stage as usize]
+    }
+
+    /// Splits the cycles into the parts that a policy with this [`timer`](cyclestack_spec::About::timer)
+    /// can tell apart: the first and last `timer` cycles stand alone, and those between are one
+    /// part. Calls `each` with the signals of each part's last cycle, and the part's length.
+    #[inline(always)]
+    pub(crate) fn split(&self, timer: u32, mut each: impl FnMut(&Signals, u64)) {
+        let (timer, mut done) = (u64::from(timer), 0);
+        while done < self.cycles {
+            let cycles =
+                if done == timer { (self.cycles - done).saturating_sub(timer).max(1) } else { 1 };
+            done += cycles;
+            each(&self.signals.at(Cycle(self.signals.now.0 + done - 1)), cycles);
+        }
+    }
+}
+
+/// The signals of consecutive cycles.
+#[derive(Clone, Debug)]
+pub struct SignalBatch {
+    pub(super) machine: Machine,
+    pub(super) stretches: Vec<StoredStretch>,
+    pub(super) fetched: Vec<Fetched>,
+    pub(super) dispatched: Vec<Dispatched>,
+    pub(super) committed: Vec<Committed>,
+    pub(super) flushes: Vec<Announced>,
+}
+
+/// A stretch, with counts in place of the lists that the batch holds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StoredStretch {
+    pub(super) now: Cycle,
+    pub(super) cycles: u64,
+    pub(super) held: Option<Held>,
+    pub(super) oldest: Option<Pc>,
+    pub(super) tail: Position,
+    pub(super) head: Position,
+    pub(super) fetched: u32,
+    pub(super) dispatched: u32,
+    pub(super) committed: u32,
+    pub(super) flush: bool,
+    pub(super) timed: [bool; 2],
+}
+
+impl SignalBatch {
+    /// The cycles, in order.
+    #[inline]
+    fn stretches(&self) -> impl Iterator<Item = Stretch<'_>> {
+        fn take<'a, T>(rest: &mut &'a [T], count: u32) -> &'a [T] {
+            rest.split_off(..count as usize).unwrap_or_default()
+        }
+        let (mut fetched, mut dispatched) = (&self.fetched[..], &self.dispatched[..]);
+        let (mut committed, mut flushes) = (&self.committed[..], self.flushes.iter());
+        let mut signals = Signals::blank(&self.machine);
+        self.stretches.iter().map(move |stored| {
+            signals.now = stored.now;
+            signals.fetched = take(&mut fetched, stored.fetched);
+            signals.dispatched = take(&mut dispatched, stored.dispatched);
+            signals.committed = take(&mut committed, stored.committed);
+            (signals.held, signals.oldest) = (stored.held, stored.oldest);
+            (signals.tail, signals.head) = (stored.tail, stored.head);
+            signals.flush = if stored.flush { flushes.next().copied() } else { None };
+            Stretch { signals, cycles: stored.cycles, timed: stored.timed }
+        })
+    }
+}
