@@ -6,10 +6,8 @@ use std::hint::black_box;
 use criterion::{BenchmarkGroup, Criterion, Throughput, measurement::WallTime};
 use cyclestack_model::trace::{KanataWriter, Trace, TraceOptions};
 use cyclestack_model::{CoreConfig, Environment, Output, Program, Simulation, Span, emulate};
-use cyclestack_policies::{Period, Policies, Sampling};
-use cyclestack_spec::{
-    Execution, Lifetime, Machine, Run, SignalBatch, Sink, Source, SourceError, Stacks, Wiring,
-};
+use cyclestack_policies::{Period, Policies, Run, Sampling, SignalBatch, Wiring};
+use cyclestack_spec::{Execution, Lifetime, Machine, Sink, Source, SourceError, Stacks};
 
 const INSTRUCTIONS: u64 = 200_000;
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
-use cyclestack_policies::Unit;
-use cyclestack_spec::{Run, SignalBatch};
+use cyclestack_policies::{Run, SignalBatch, Unit};
 
 use crate::error::{Error, Result};
 

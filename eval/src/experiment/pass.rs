@@ -2,10 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use cyclestack_policies::Unit;
-use cyclestack_spec::{
-    Checker, Lifetime, Machine, Reference, Sink, Source, SourceError, Stacks, Wiring,
-};
+use cyclestack_policies::{Unit, Wiring};
+use cyclestack_spec::{Checker, Lifetime, Machine, Reference, Sink, Source, SourceError, Stacks};
 
 use super::fan_out::FanOut;
 use crate::error::Result;
