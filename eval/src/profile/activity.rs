@@ -4,7 +4,8 @@
 use std::cmp::Reverse;
 
 use cyclestack_spec::{
-    Cause, Causes, Cycle, FlushKind, Kind, Lifetime, Machine, Pc, Sink, Source, SourceError,
+    Attempts, Cause, Causes, Cycle, FlushKind, Kind, Lifetime, Machine, Pc, Sink, Source,
+    SourceError,
 };
 use rustc_hash::FxHashMap;
 
@@ -147,10 +148,7 @@ struct Counter {
     dispatched: Cycle,
     slots: u32,
     committed: Cycle,
-    /// The latest flush on the right path. A replay up to then is on a wrong one.
-    horizon: Option<Cycle>,
-    /// The replays of the next instruction to commit.
-    replays: u64,
+    attempts: Attempts,
 }
 
 struct Entry {
@@ -193,8 +191,7 @@ impl Counter {
             dispatched: Cycle::NEVER,
             slots: 0,
             committed: Cycle::NEVER,
-            horizon: None,
-            replays: 0,
+            attempts: Attempts::default(),
         }
     }
 
@@ -202,12 +199,8 @@ impl Counter {
     fn push(&mut self, life: &Lifetime) {
         if life.committed() {
             self.commit(life);
-        } else if let Some(flush) = life.flush
-            && flush.kind == FlushKind::Replay
-            && self.horizon < Some(flush.at)
-        {
-            self.horizon = Some(flush.at);
-            self.replays += 1;
+        } else {
+            self.attempts.note(life);
         }
     }
 
@@ -224,7 +217,7 @@ impl Counter {
         activity.retire_delay += life.left - self.committed;
         activity.queued = activity.queued.saturating_add(queued);
         activity.latency = activity.latency.saturating_add(latency);
-        activity.replays += std::mem::take(&mut self.replays);
+        activity.replays += self.attempts.count;
         if !life.continues || life.kind.transfers_control() {
             activity.kind = life.kind;
         }
@@ -237,7 +230,7 @@ impl Counter {
 
         self.slots = if life.dispatched == self.dispatched { self.slots + 1 } else { 1 };
         (self.dispatched, self.committed) = (life.dispatched, life.left);
-        self.horizon = life.flush.map(|flush| flush.at);
+        self.attempts = Attempts::after(life);
     }
 
     /// Gives `holder` the slots that the rule charges to `life` as a stall.
