@@ -22,6 +22,13 @@ impl Position {
         Position((count << Position::shift(machine)) as u32)
     }
 
+    /// From the second position, [`Position::new`] of `count` by one multiplication.
+    #[doc(hidden)]
+    #[inline]
+    pub fn times(self, count: u64) -> Position {
+        Position(self.0.wrapping_mul(count as u32))
+    }
+
     /// The counter's value, below 2 to the power of [`Machine::position_bits`].
     #[inline]
     pub fn index(self, machine: &Machine) -> usize {

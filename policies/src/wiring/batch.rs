@@ -80,8 +80,9 @@ impl SignalBatch {
         }
         let (mut fetched, mut dispatched) = (&self.fetched[..], &self.dispatched[..]);
         let (mut committed, mut flushes) = (&self.committed[..], self.flushes.iter());
-        let mut signals = Signals::blank(&self.machine);
+        let blank = Signals::blank(&self.machine);
         self.stretches.iter().map(move |stored| {
+            let mut signals = blank;
             signals.now = stored.now;
             signals.fetched = take(&mut fetched, stored.fetched);
             signals.dispatched = take(&mut dispatched, stored.dispatched);

@@ -80,6 +80,8 @@ struct Pending {
 /// Turns the records of a well-formed execution into signals.
 pub struct Wiring {
     machine: Machine,
+    /// The second position.
+    stride: Position,
     // What is known of the records so far.
     records: u64,
     commits: u64,
@@ -113,6 +115,7 @@ impl Wiring {
     pub fn new(machine: &Machine) -> Wiring {
         Wiring {
             machine: *machine,
+            stride: Position::new(1, machine),
             records: 0,
             commits: 0,
             doomed: Vec::new(),
@@ -157,7 +160,7 @@ impl Wiring {
 
     #[inline]
     fn position(&self, older: u64) -> Position {
-        Position::new(older, &self.machine)
+        self.stride.times(older)
     }
 
     #[inline]
