@@ -38,20 +38,20 @@ impl CodeMap {
     /// A block starts at the target of a committed control transfer, and after one. Where the
     /// source does not give kinds, a transfer shows as a step to anywhere but the next address.
     pub(crate) fn from_flow(
-        mut sites: Vec<(Pc, Kind)>,
+        mut statics: Vec<(Pc, Kind)>,
         edges: impl IntoIterator<Item = (Pc, Pc)>,
     ) -> CodeMap {
-        sites.sort_by_key(|&(pc, _)| pc);
-        let index = |pc: Pc| sites.partition_point(|&(site, _)| site < pc);
-        let mut leaders: BTreeSet<Pc> = sites.first().map(|&(pc, _)| pc).into_iter().collect();
+        statics.sort_by_key(|&(pc, _)| pc);
+        let index = |pc: Pc| statics.partition_point(|&(other, _)| other < pc);
+        let mut leaders: BTreeSet<Pc> = statics.first().map(|&(pc, _)| pc).into_iter().collect();
         // A step to the same address is the next micro-op, or a loop that is a block already.
         for (from, to) in edges.into_iter().filter(|(from, to)| from != to) {
-            let after = sites.get(index(from) + 1).map(|&(pc, _)| pc);
+            let after = statics.get(index(from) + 1).map(|&(pc, _)| pc);
             if after != Some(to) || to.0 - from.0 > LONGEST_INSTRUCTION {
                 leaders.extend(after.into_iter().chain([to]));
             }
         }
-        let after_transfers = sites.windows(2).filter(|pair| pair[0].1.transfers_control());
+        let after_transfers = statics.windows(2).filter(|pair| pair[0].1.transfers_control());
         leaders.extend(after_transfers.map(|pair| pair[1].0));
         CodeMap { leaders: leaders.into_iter().collect(), functions: Vec::new() }
     }
@@ -86,11 +86,11 @@ mod tests {
     use super::*;
 
     fn blocks(path: &[(u64, Kind)]) -> Vec<u64> {
-        let mut sites: Vec<_> = path.iter().map(|&(pc, kind)| (Pc(pc), kind)).collect();
-        sites.sort_by_key(|&(pc, _)| pc);
-        sites.dedup();
+        let mut statics: Vec<_> = path.iter().map(|&(pc, kind)| (Pc(pc), kind)).collect();
+        statics.sort_by_key(|&(pc, _)| pc);
+        statics.dedup();
         let edges = path.windows(2).map(|pair| (Pc(pair[0].0), Pc(pair[1].0)));
-        CodeMap::from_flow(sites, edges).leaders.iter().map(|pc| pc.0).collect()
+        CodeMap::from_flow(statics, edges).leaders.iter().map(|pc| pc.0).collect()
     }
 
     #[test]
