@@ -1,259 +1,257 @@
-//! The shape of a random program: `main` calls loops, which call helpers, which call leaves.
+//! Emits the operations that random programs are made of, each a few instructions.
 //!
-//! Every loop is counted, every other branch goes forward and every call goes down a level, so
-//! the program ends. Its length comes from adding up what each piece is expected to execute.
+//! Any value is valid in any data register or heap word, so a branch may skip any operation.
 
-use std::ops::RangeInclusive;
-
-use cyclestack_spec::{Function, Pc};
-use rand::{Rng, seq::IndexedRandom};
+use cyclestack_spec::Function;
+use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use super::knobs::{Id, Settings};
-use super::operations::{ADDRESS, Chain, Operation, TEMPORARY, TRIP};
-use crate::assembler::{Assembler, If, Imm, Label, Op, Size, X};
-use crate::program::{Data, Program};
+use crate::assembler::{Assembler, Csr, F, Float, If, Imm, Label, Op, Size, X};
 
-const CODE: u64 = 0x1_0000;
-/// The tables of indirect calls.
-const TABLES: u64 = 0x100_0000;
 pub(super) const HEAP: u64 = 0x1000_0000;
-/// Room after the footprint for accesses at an offset from its last address.
-const HEAP_SLACK: u64 = 64;
+/// Dead between operations.
+pub(super) const TEMPORARY: X = X(6);
+/// Dead between operations.
+pub(super) const ADDRESS: X = X(7);
+/// The trips that the running loop has left.
+pub(super) const TRIP: X = X(8);
+/// The value of the last load.
+const LOADED: X = X(11);
+/// The address of the last stream or random access.
+const POINTER: X = X(12);
+/// Grows by [`ODD`] for each random number, which is its square. Unlike a congruential
+/// generator, this puts no multiplication in a chain through the whole program.
+const COUNTER: X = X(13);
+/// How far through the footprint the stream is, as a fraction of 2^64.
+const STREAM: X = X(14);
+/// The first of the registers that integer chains take in turn.
+const FIRST_CHAIN: u8 = 18;
+const CHAINS: u8 = 8;
 
-const PASSES: X = X(9);
+// Constants.
+const ODD: X = X(28);
+const BASE: X = X(29);
+const FOOTPRINT: X = X(30);
+const STREAM_STEP: X = X(31);
+/// Close to 1, so that long chains stay finite.
+const FACTOR: F = F(31);
 
-/// A function that has been emitted.
+/// The stream's step in bytes.
+const STRIDE: u64 = 16;
+const GETPID: i64 = 172;
+
 #[derive(Clone, Copy)]
-struct Callee {
-    entry: Label,
-    address: u64,
-    /// The instructions that a call is expected to execute.
-    cost: f64,
+pub(super) enum Operation {
+    Integer,
+    Divide,
+    Float,
+    Load,
+    Store,
+    Branch,
+    Call,
+    SaveFlags,
+    SystemCall,
 }
 
-/// A forward branch whose target is still to come.
-struct Skip {
-    target: Label,
-    chance: f64,
-    operations_left: u32,
-    from: u64,
+/// The dependence chain that arithmetic is being added to.
+#[derive(Default)]
+struct Chain {
+    register: u8,
+    left: u64,
+}
+
+impl Chain {
+    /// The register of the next operation, and whether that starts a new chain.
+    fn extend(&mut self, length: u64) -> (u8, bool) {
+        let starts = self.left == 0;
+        if starts {
+            *self = Self { register: (self.register + 1) % CHAINS, left: length };
+        }
+        self.left -= 1;
+        (self.register, starts)
+    }
 }
 
 pub(super) struct Generator {
-    pub(super) settings: Settings,
-    pub(super) rng: ChaCha8Rng,
-    pub(super) code: Assembler,
-    pub(super) integer_chain: Chain,
-    pub(super) float_chain: Chain,
+    pub settings: Settings,
+    pub rng: ChaCha8Rng,
+    pub code: Assembler,
+    pub tables: Vec<u8>,
+    pub functions: Vec<Function>,
+    integer_chain: Chain,
+    float_chain: Chain,
     /// Whether no arithmetic has used the last load's value yet.
-    pub(super) load_unused: bool,
-    tables: Vec<u8>,
-    functions: Vec<Function>,
+    load_unused: bool,
 }
 
 impl Generator {
     pub(super) fn new(settings: Settings, rng: ChaCha8Rng) -> Self {
-        Self {
-            settings,
-            rng,
-            code: Assembler::default(),
-            integer_chain: Chain::default(),
-            float_chain: Chain::default(),
-            load_unused: false,
-            tables: Vec::new(),
-            functions: Vec::new(),
+        let (code, tables, functions, integer_chain, float_chain, load_unused) = Default::default();
+        Self { settings, rng, code, tables, functions, integer_chain, float_chain, load_unused }
+    }
+
+    pub(super) fn initialize_registers(&mut self) {
+        let footprint = self.settings[Id::Footprint];
+        self.code.li(ODD, 0x9e37_79b9_7f4a_7c15_u64 as i64);
+        self.code.li(COUNTER, self.rng.random());
+        self.code.li(BASE, HEAP as i64);
+        self.code.li(POINTER, HEAP as i64);
+        self.code.li(FOOTPRINT, footprint as i64);
+        self.code.li(STREAM_STEP, (u64::MAX / footprint * STRIDE) as i64);
+        for (register, value) in [(F(0), 1024), (FACTOR, 1025)] {
+            self.code.li(TEMPORARY, value);
+            self.code.convert(register, TEMPORARY);
         }
+        self.code.float(Float::Div, FACTOR, FACTOR, F(0));
     }
 
-    pub(super) fn program(mut self, name: &str) -> Program {
-        let main = self.code.label();
-        self.initialize_registers();
-        self.code.jal(X::ZERO, main);
-        self.name_function("_start".into(), 0);
-
-        let size = self.settings[Id::Code];
-        let mut callees = Vec::new();
-        if self.settings[Id::Calls] > 0 {
-            callees = self.level("leaf", size / 8, |this| this.body(4..=24, &[]));
-            let helpers = self.level("helper", size / 4, |this| {
-                this.saving_return_address(|this| this.body(8..=48, &callees))
-            });
-            callees.extend(helpers);
-        }
-        let loops = self.level("loop", size, |this| {
-            this.saving_return_address(|this| this.counted_loop(&callees))
-        });
-        self.code.bind(main);
-        self.main(&loops);
-
-        let size = self.settings[Id::Footprint] + HEAP_SLACK;
-        let mut data = vec![Data { address: HEAP, bytes: Vec::new(), size }];
-        if !self.tables.is_empty() {
-            data.push(Data { address: TABLES, size: self.tables.len() as u64, bytes: self.tables });
-        }
-        Program::from_image(name, CODE, self.code.finish(), data, self.functions)
+    pub(super) fn draw_operation(&mut self) -> Operation {
+        let rare = [(Id::Syscalls, Operation::SystemCall), (Id::Serialize, Operation::SaveFlags)];
+        let common = [
+            (Id::Loads, Operation::Load),
+            (Id::Stores, Operation::Store),
+            (Id::Branches, Operation::Branch),
+            (Id::Calls, Operation::Call),
+            (Id::Float, Operation::Float),
+            (Id::Divides, Operation::Divide),
+        ];
+        self.pick(&rare, 1000).or_else(|| self.pick(&common, 100)).unwrap_or(Operation::Integer)
     }
 
-    /// Calls the loops in turn, again and again, and ends part of the way through a last pass.
-    fn main(&mut self, loops: &[Callee]) {
-        let start = self.code.offset();
-        let length = self.settings[Id::Instructions] as f64;
-        let pass: f64 = loops.iter().map(|callee| callee.cost + 1.0).sum::<f64>() + 3.0;
-        if length >= pass {
-            self.code.li(PASSES, (length / pass) as i64);
-            let (top, done) = (self.code.here(), self.code.label());
-            loops.iter().for_each(|callee| self.code.jal(X::RA, callee.entry));
-            self.code.imm(Imm::Add, PASSES, PASSES, -1);
-            // The top may be beyond a branch's reach.
-            self.code.branch(If::Eq, PASSES, X::ZERO, done);
-            self.code.jal(X::ZERO, top);
-            self.code.bind(done);
-        }
-        let mut left = length % pass;
-        for callee in loops {
-            if left < callee.cost / 2.0 {
-                break;
-            }
-            self.code.jal(X::RA, callee.entry);
-            left -= callee.cost + 1.0;
-        }
-        self.code.exit();
-        self.name_function("main".into(), start);
+    /// One of the operations, each as many times in `out_of` as its knob says.
+    fn pick(&mut self, choices: &[(Id, Operation)], out_of: u64) -> Option<Operation> {
+        let (roll, mut below) = (self.rng.random_range(0..out_of), 0);
+        choices.iter().find_map(|&(knob, operation)| {
+            below += self.settings[knob];
+            (roll < below).then_some(operation)
+        })
     }
 
-    /// Emits at least one function, and more until the code is `until` bytes long.
-    /// `contents` emits a function up to its return, and gives its cost.
-    fn level(
-        &mut self,
-        kind: &str,
-        until: u64,
-        contents: impl Fn(&mut Self) -> f64,
-    ) -> Vec<Callee> {
-        let mut level = Vec::new();
-        while level.is_empty() || self.code.offset() < until {
-            let (entry, start) = (self.code.here(), self.code.offset());
-            let cost = contents(self) + 1.0;
-            self.code.jalr(X::ZERO, X::RA);
-            self.name_function(format!("{kind}_{}", level.len()), start);
-            level.push(Callee { entry, address: CODE + start, cost });
-        }
-        level
+    /// True as often as a percentage knob says.
+    pub(super) fn chance(&mut self, knob: Id) -> bool {
+        self.rng.random_range(0..100) < self.settings[knob]
     }
 
-    fn saving_return_address(&mut self, contents: impl Fn(&mut Self) -> f64) -> f64 {
-        self.code.imm(Imm::Add, X::SP, X::SP, -16);
-        self.code.store(Size::Double, X::RA, X::SP, 0);
-        let cost = contents(self);
-        self.code.load(Size::Double, X::RA, X::SP, 0);
-        self.code.imm(Imm::Add, X::SP, X::SP, 16);
-        cost + 4.0
+    pub(super) fn integer(&mut self) {
+        const OPS: [Op; 8] =
+            [Op::Add, Op::Add, Op::Add, Op::Sub, Op::Xor, Op::Or, Op::Sll, Op::Mul];
+        let op = OPS[self.rng.random_range(0..OPS.len())];
+        let operand = if std::mem::take(&mut self.load_unused) { LOADED } else { ODD };
+        self.extend_integer_chain(op, operand);
     }
 
-    fn counted_loop(&mut self, callees: &[Callee]) -> f64 {
-        // The number of trips depends on the body's cost, so the code that sets it comes after.
-        let (set_up, done) = (self.code.label(), self.code.label());
-        self.code.jal(X::ZERO, set_up);
-        let top = self.code.here();
-        let longest = (self.settings[Id::Code] / 16).min(256);
-        let trip = self.body(16..=longest, callees) + 2.0;
-        self.code.imm(Imm::Add, TRIP, TRIP, -1);
-        self.code.branch(If::Ne, TRIP, X::ZERO, top);
-        self.code.jal(X::ZERO, done);
-
-        let drawn = self.rng.random_range(1..2 * self.settings[Id::Trips]);
-        let trips = drawn.min((self.most_per_call() / trip) as u64).max(1);
-        self.code.bind(set_up);
-        self.code.li(TRIP, trips as i64);
-        self.code.jal(X::ZERO, top);
-        self.code.bind(done);
-        trips as f64 * trip + 4.0
+    pub(super) fn divide(&mut self) {
+        self.extend_integer_chain(Op::Divu, FOOTPRINT);
     }
 
-    /// Emits random operations, about `length` instructions of them, and gives their cost.
-    fn body(&mut self, length: RangeInclusive<u64>, callees: &[Callee]) -> f64 {
-        let start = self.code.offset();
-        let length = self.rng.random_range(length) as f64;
-        // What callees add to the instructions in sight, less what branches skip.
-        let mut unseen = 0.0;
-        let mut skip: Option<Skip> = None;
-        while self.emitted_since(start) < length && unseen < self.most_per_call() {
-            let operation = self.draw_operation();
-            let transfers = matches!(operation, Operation::Branch | Operation::Call);
-            if let Some(skip) = skip.take_if(|skip| transfers || skip.operations_left == 0) {
-                unseen -= self.land(skip);
-            }
-            if let Some(skip) = &mut skip {
-                skip.operations_left -= 1;
-            }
-            match operation {
-                Operation::Branch => skip = Some(self.start_skip()),
-                Operation::Call => unseen += self.call(callees),
-                Operation::Load => self.load(),
-                Operation::Store => self.store(),
-                Operation::Integer => self.integer(),
-                Operation::Divide => self.divide(),
-                Operation::Float => self.float(),
-                Operation::SaveFlags => self.save_flags(),
-                Operation::SystemCall => self.system_call(),
-            }
-        }
-        unseen -= skip.map_or(0.0, |skip| self.land(skip));
-        self.emitted_since(start) + unseen
+    fn extend_integer_chain(&mut self, op: Op, operand: X) {
+        let (_, starts) = self.integer_chain.extend(self.settings[Id::Chain]);
+        let result = self.latest_result();
+        self.code.op(op, result, if starts { ODD } else { result }, operand);
     }
 
-    fn start_skip(&mut self) -> Skip {
-        let target = self.code.label();
-        let chance = self.branch(target);
-        let from = self.code.offset();
-        // A branch to the next instruction could not go the wrong way.
-        self.integer();
-        Skip { target, chance, operations_left: self.rng.random_range(0..4), from }
+    fn latest_result(&self) -> X {
+        X(FIRST_CHAIN + self.integer_chain.register)
     }
 
-    /// Binds a branch's target, and gives the instructions that it is expected to skip.
-    fn land(&mut self, skip: Skip) -> f64 {
-        self.code.bind(skip.target);
-        skip.chance * self.emitted_since(skip.from)
-    }
-
-    /// Emits a call, if there is a level below, and gives the callee's cost.
-    fn call(&mut self, callees: &[Callee]) -> f64 {
-        let targets: Vec<_> = (0..4).filter_map(|_| callees.choose(&mut self.rng)).collect();
-        let Some(first) = targets.first() else {
-            self.integer();
-            return 0.0;
+    pub(super) fn float(&mut self) {
+        let op = match self.rng.random_range(0..32) {
+            0 => Float::Div,
+            1..12 => Float::Mul,
+            12..18 => Float::Sub,
+            _ => Float::Add,
         };
-        if !self.chance(Id::Indirect) {
-            self.code.jal(X::RA, first.entry);
-            return first.cost;
+        match self.float_chain.extend(self.settings[Id::Chain]) {
+            (register, false) => self.code.float(op, F(register), F(register), FACTOR),
+            (register, true) if std::mem::take(&mut self.load_unused) => {
+                self.code.convert(F(register), LOADED);
+            }
+            (register, true) => self.code.float(op, F(register), FACTOR, FACTOR),
         }
-        let table = TABLES + self.tables.len() as u64;
-        self.tables.extend(targets.iter().flat_map(|callee| callee.address.to_le_bytes()));
-        self.code.li(ADDRESS, table as i64);
-        let mut cost = first.cost;
-        if !self.chance(Id::Predictable) {
-            self.random_bits(2);
+    }
+
+    pub(super) fn load(&mut self) {
+        let offset = self.move_pointer();
+        self.code.load(Size::Double, LOADED, POINTER, offset);
+        self.load_unused = true;
+    }
+
+    pub(super) fn store(&mut self) {
+        let value = self.latest_result();
+        if self.chance(Id::Aliasing) {
+            // The load's address is ready at once; the store goes there half of the time.
+            self.random_bits(1);
             self.code.imm(Imm::Sll, TEMPORARY, TEMPORARY, 3);
-            self.code.op(Op::Add, ADDRESS, ADDRESS, TEMPORARY);
-            cost = targets.iter().map(|callee| callee.cost).sum::<f64>() / 4.0;
+            self.code.op(Op::Add, ADDRESS, BASE, TEMPORARY);
+            self.code.store(Size::Double, value, ADDRESS, 0);
+            self.code.load(Size::Double, LOADED, BASE, 0);
+            self.load_unused = true;
+        } else {
+            let offset = self.move_pointer();
+            self.code.store(Size::Double, value, POINTER, offset);
         }
-        self.code.load(Size::Double, ADDRESS, ADDRESS, 0);
-        self.code.jalr(X::RA, ADDRESS);
-        cost
     }
 
-    /// `main` can stop only between calls, so each must be a small part of the run.
-    fn most_per_call(&self) -> f64 {
-        self.settings[Id::Instructions] as f64 / 32.0
+    /// Moves [`POINTER`] at random, along the stream or not at all, and gives an offset from it.
+    fn move_pointer(&mut self) -> i32 {
+        let fraction = if self.chance(Id::Scatter) {
+            self.random_number();
+            TEMPORARY
+        } else if self.rng.random_ratio(1, 4) {
+            self.code.op(Op::Add, STREAM, STREAM, STREAM_STEP);
+            STREAM
+        } else {
+            return 8 * self.rng.random_range(0..4);
+        };
+        self.code.op(Op::Mulhu, TEMPORARY, fraction, FOOTPRINT);
+        self.code.imm(Imm::And, TEMPORARY, TEMPORARY, -8);
+        self.code.op(Op::Add, POINTER, BASE, TEMPORARY);
+        0
     }
 
-    fn emitted_since(&self, offset: u64) -> f64 {
-        ((self.code.offset() - offset) / 4) as f64
+    /// Emits a conditional branch, and gives the chance that it is taken.
+    pub(super) fn branch(&mut self, target: Label) -> f64 {
+        let (tested, chance_of_zero) = if !self.chance(Id::Predictable) {
+            let bits = self.rng.random_range(1..=3);
+            self.random_bits(bits);
+            (TEMPORARY, 1.0 / f64::from(1 << bits))
+        } else if self.rng.random_ratio(1, 4) {
+            self.code.imm(Imm::And, TEMPORARY, TRIP, 1);
+            (TEMPORARY, 0.5)
+        } else {
+            (TRIP, 0.0)
+        };
+        let if_zero = self.rng.random();
+        self.code.branch(if if_zero { If::Eq } else { If::Ne }, tested, X::ZERO, target);
+        if if_zero { chance_of_zero } else { 1.0 - chance_of_zero }
     }
 
-    fn name_function(&mut self, name: String, start: u64) {
-        let range = Pc(CODE + start)..Pc(CODE + self.code.offset());
-        self.functions.push(Function::new(name, range));
+    pub(super) fn save_flags(&mut self) {
+        self.code.read_csr(TEMPORARY, Csr::FloatFlags);
+        self.float();
+        self.code.write_csr(Csr::FloatFlags, TEMPORARY);
+    }
+
+    pub(super) fn system_call(&mut self) {
+        self.code.li(X::A7, GETPID);
+        self.code.ecall();
+    }
+
+    /// Leaves a random number of `bits` bits in [`TEMPORARY`].
+    pub(super) fn random_bits(&mut self, bits: i32) {
+        self.random_number();
+        self.code.imm(Imm::Srl, TEMPORARY, TEMPORARY, 64 - bits);
+    }
+
+    /// Leaves a number with random high bits in [`TEMPORARY`].
+    fn random_number(&mut self) {
+        self.code.op(Op::Add, COUNTER, COUNTER, ODD);
+        let mut factor = COUNTER;
+        if self.chance(Id::Chase) {
+            self.code.op(Op::Add, TEMPORARY, COUNTER, LOADED);
+            factor = TEMPORARY;
+        }
+        self.code.op(Op::Mul, TEMPORARY, factor, COUNTER);
     }
 }

@@ -1,8 +1,8 @@
 //! Random workloads: RISC-V programs generated from a seed and a few knobs.
 
+mod functions;
 mod generator;
 mod knobs;
-mod operations;
 #[cfg(test)]
 mod tests;
 

@@ -2,9 +2,9 @@
 
 use cyclestack_spec::{Cause, Checker, Cycle, Fate, Flush, FlushKind, Lifetime, Pc, Sink};
 
+use super::calibration::Calibration;
 use super::error::{Fault, Stop};
-use super::record::{NEVER, Record, Tick};
-use super::survey::Calibration;
+use super::raw::{NEVER, RawLifetime, Tick};
 use super::{Counts, Replays};
 
 /// The lifetimes that a sink is given at once.
@@ -43,8 +43,8 @@ impl Builder {
     #[inline]
     pub fn add(
         &mut self,
-        squashed: &[Record],
-        next: &Record,
+        squashed: &[RawLifetime],
+        next: &RawLifetime,
         sink: &mut dyn Sink,
     ) -> Result<(), Stop> {
         let prev = self.lifetimes.last().map(|prev| prev.pc);
@@ -70,7 +70,7 @@ impl Builder {
     }
 
     /// Adds the squashed records before `next`, and gives their flush to its cause.
-    fn add_flush(&mut self, squashed: &[Record], next: &Record) {
+    fn add_flush(&mut self, squashed: &[RawLifetime], next: &RawLifetime) {
         let Some(&prev) = self.lifetimes.last() else { return };
         let (first, resumed) = (self.lifetimes.len(), self.cycle(next.dispatched));
         let dispatches =
@@ -115,7 +115,7 @@ impl Builder {
 
     /// Adds the lifetime of a record that follows one at `before`.
     #[inline]
-    fn push(&mut self, record: &Record, before: Option<Pc>, dispatched: Cycle, left: Cycle) {
+    fn push(&mut self, record: &RawLifetime, before: Option<Pc>, dispatched: Cycle, left: Cycle) {
         let mut life = Lifetime::new(record.pc.unwrap_or_default(), self.cycle(record.fetched));
         life.continues = record.micro_op != 0 && record.pc == before;
         life.kind = record.kind;

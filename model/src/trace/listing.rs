@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::error::Fault;
 use super::mnemonic;
-use super::record::Record;
+use super::raw::RawLifetime;
 
 /// The bytes of a disassembly that are kept.
 pub(super) const MAX_TEXT: usize = 512;
@@ -27,7 +27,7 @@ impl Listing {
     /// Gives `record`, whose micro-op number is set, its address and what its disassembly tells.
     /// Where the code at an address changes, the latest text stands.
     #[inline]
-    pub fn describe(&mut self, record: &mut Record, pc: Pc, text: &[u8]) -> Result<(), Fault> {
+    pub fn describe(&mut self, record: &mut RawLifetime, pc: Pc, text: &[u8]) -> Result<(), Fault> {
         if self.0.len() > MAX_ENTRIES {
             let message =
                 format!("more than {MAX_ENTRIES} different addresses; give a shorter trace");

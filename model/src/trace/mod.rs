@@ -1,7 +1,7 @@
 //! Readers of gem5 O3PipeView and Kanata traces, and a writer of Kanata logs.
 //!
 //! A format's reader turns text into records in program order. From there on the formats share
-//! one path: a survey infers the clock and the machine, and a builder infers the flushes.
+//! one path: a calibrator infers the clock and the machine, and a builder infers the flushes.
 //!
 //! ```
 //! use cyclestack_model::trace::{Trace, TraceOptions};
@@ -15,6 +15,7 @@
 //! ```
 
 mod builder;
+mod calibration;
 mod error;
 mod gem5;
 mod input;
@@ -24,9 +25,8 @@ mod mnemonic;
 mod options;
 mod pass;
 mod plausibility;
-mod record;
+mod raw;
 mod summary;
-mod survey;
 #[cfg(test)]
 mod tests;
 

@@ -9,7 +9,7 @@ use serde::de::value::{Error as NameError, StringDeserializer};
 use serde::{Deserialize, Serialize};
 
 use super::error::Fault;
-use super::record::LAST;
+use super::raw::LAST;
 
 /// How to read a trace. What is left out is inferred; what does not apply to its format is an error.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

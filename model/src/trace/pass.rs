@@ -3,9 +3,9 @@
 use cyclestack_spec::{Causes, Machine, Sink};
 
 use super::builder::Builder;
+use super::calibration::{Calibration, Calibrator};
 use super::error::{Fault, Stop};
-use super::record::{Record, Tick};
-use super::survey::{Calibration, Survey};
+use super::raw::{RawLifetime, Tick};
 use super::{Counts, Format, Setting, Summary, TraceOptions};
 
 /// The records on which a file is calibrated.
@@ -27,10 +27,10 @@ pub(super) struct Learnt {
 enum Phase {
     /// Records are held until enough have been seen.
     Calibrating,
-    /// Records go to the sink, for as long as the survey agrees with this.
+    /// Records go to the sink, for as long as the calibrator agrees with this.
     Streaming(Calibration, Box<Builder>),
-    /// The calibration was wrong. The rest is only surveyed, so that one more pass is enough.
-    Surveying,
+    /// The calibration was wrong. The rest is only measured, so that one more pass is enough.
+    Recalibrating,
 }
 
 /// Takes a reader's records in program order.
@@ -44,11 +44,11 @@ pub(super) struct Pass<'a> {
     /// The machine, where the trace states it.
     pub stated: Option<Machine>,
     sink: &'a mut dyn Sink,
-    survey: Survey<'a>,
+    calibrator: Calibrator<'a>,
     phase: Phase,
     /// The records that are held for calibration, and the squashed ones since the last commit.
-    prefix: Vec<Record>,
-    squashed: Vec<Record>,
+    prefix: Vec<RawLifetime>,
+    squashed: Vec<RawLifetime>,
     begun: bool,
 }
 
@@ -61,7 +61,7 @@ impl<'a> Pass<'a> {
         sink: &'a mut dyn Sink,
     ) -> Pass<'a> {
         Pass {
-            survey: Survey::new(options, *summary.format.value() == Format::Gem5),
+            calibrator: Calibrator::new(options, *summary.format.value() == Format::Gem5),
             options,
             learnt,
             restartable,
@@ -83,7 +83,7 @@ impl<'a> Pass<'a> {
 
     /// The ticks in a cycle, by the records so far.
     pub fn period(&self) -> Tick {
-        self.survey.calibration().period
+        self.calibrator.calibration().period
     }
 
     pub fn warn(&mut self, warning: impl ToString) {
@@ -92,17 +92,17 @@ impl<'a> Pass<'a> {
 
     /// Takes the next record. A committed one has an address, and has dispatched.
     #[inline]
-    pub fn push(&mut self, record: Record) -> Result<(), Stop> {
+    pub fn push(&mut self, record: RawLifetime) -> Result<(), Stop> {
         if !record.commits() {
             return Ok(self.hold_squashed(record)?);
         }
         self.begun = true;
-        if self.survey.observe(&self.squashed, &record)? {
+        if self.calibrator.observe(&self.squashed, &record)? {
             self.reconsider(record.line)?;
         }
         match &mut self.phase {
             Phase::Streaming(_, builder) => builder.add(&self.squashed, &record, self.sink)?,
-            Phase::Surveying => {}
+            Phase::Recalibrating => {}
             Phase::Calibrating => {
                 self.prefix.append(&mut self.squashed);
                 self.prefix.push(record);
@@ -117,7 +117,7 @@ impl<'a> Pass<'a> {
     }
 
     #[inline]
-    fn hold_squashed(&mut self, record: Record) -> Result<(), Fault> {
+    fn hold_squashed(&mut self, record: RawLifetime) -> Result<(), Fault> {
         if !self.begun {
             self.summary.counts.dropped += 1;
         } else if self.squashed.len() < Machine::MAX_IN_FLIGHT as usize {
@@ -135,7 +135,7 @@ impl<'a> Pass<'a> {
     /// Starts the sink and gives it the prefix. Without `tight`, the machine's bounds are left
     /// so wide that no later record can break those for which the user has no flag.
     fn start(&mut self, tight: bool) -> Result<(), Stop> {
-        let assumed = self.learnt.calibration.unwrap_or_else(|| self.survey.calibration());
+        let assumed = self.learnt.calibration.unwrap_or_else(|| self.calibrator.calibration());
         let mut machine = assumed.machine;
         if !tight {
             machine = Machine::of_width(machine.width);
@@ -148,7 +148,7 @@ impl<'a> Pass<'a> {
         let mut builder = Builder::new(Calibration { machine, ..assumed }, self.options.replays)?;
         self.summary.width = Setting::new(self.options.width, machine.width);
         self.sink.start(&machine).map_err(Stop::Sink)?;
-        for run in std::mem::take(&mut self.prefix).split_inclusive(Record::commits) {
+        for run in std::mem::take(&mut self.prefix).split_inclusive(RawLifetime::commits) {
             if let [squashed @ .., next] = run {
                 builder.add(squashed, next, self.sink)?;
             }
@@ -157,16 +157,16 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// Checks the calibration against a survey that changed with the record on `line`.
+    /// Checks the assumed calibration, after the record on `line` changed what was measured.
     #[cold]
     fn reconsider(&mut self, line: u64) -> Result<(), Fault> {
         let Phase::Streaming(assumed, _) = self.phase else { return Ok(()) };
-        let found = self.survey.calibration();
+        let found = self.calibrator.calibration();
         if found == assumed || self.stated.is_some() || self.learnt.calibration.is_some() {
             return Ok(());
         }
         if self.restartable {
-            self.phase = Phase::Surveying;
+            self.phase = Phase::Recalibrating;
             return Ok(());
         }
         let flags = [
@@ -194,7 +194,7 @@ impl<'a> Pass<'a> {
             let found = format!("{dropped} records are squashed and {unfinished} unfinished");
             return Err(Fault::new(format!("no instruction commits: {found}")).into());
         }
-        let found = self.survey.calibration();
+        let found = self.calibrator.calibration();
         if self.learnt.calibration.replace(found).is_some_and(|earlier| earlier != found) {
             return Err(Fault::new("the trace changed while it was being read").into());
         }
@@ -211,7 +211,7 @@ impl<'a> Pass<'a> {
             summary.tick_period = Some(Setting::new(self.options.tick_period, found.period));
             summary.frontend_depth = Some(Setting::new(self.options.frontend_depth, found.depth));
         }
-        summary.warnings.extend(self.survey.doubts());
+        summary.warnings.extend(self.calibrator.doubts());
         if builder.overlaps > 0 {
             summary.warnings.push(format!(
                 "{} squashed records dispatch in one cycle with a younger committed one, and are \

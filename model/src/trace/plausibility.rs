@@ -2,8 +2,7 @@
 
 use cyclestack_spec::Pc;
 
-use super::record::{NEVER, Record, Tick};
-use super::survey::gcd;
+use super::raw::{NEVER, RawLifetime, Tick, gcd};
 
 /// The committed records in a stretch. So many do not share a pattern by chance.
 const STRETCH: u64 = 1024;
@@ -32,7 +31,7 @@ pub(super) struct Plausibility {
 impl Plausibility {
     /// Takes in a committed record. `period` divides every distance so far.
     #[inline]
-    pub fn observe(&mut self, record: &Record, after_flush: bool, period: Tick) {
+    pub fn observe(&mut self, record: &RawLifetime, after_flush: bool, period: Tick) {
         self.jumped_back |= record.pc < std::mem::replace(&mut self.last, record.pc);
         if self.committed.is_multiple_of(STRETCH) {
             if self.current.flushed && self.current.grid > self.coarsest.grid {

@@ -2,7 +2,7 @@
 
 use memchr::memchr;
 
-use crate::trace::record::{LAST, NEVER, Tick};
+use crate::trace::raw::{LAST, NEVER, Tick};
 
 /// The text from some point in a line to the end of its block.
 pub(super) struct Fields<'a>(pub &'a [u8]);

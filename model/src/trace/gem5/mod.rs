@@ -10,7 +10,7 @@ use super::error::{Fault, Stop, excerpt};
 use super::input::Text;
 use super::listing::Listing;
 use super::pass::Pass;
-use super::record::Record;
+use super::raw::RawLifetime;
 use fields::Fields;
 use order::Order;
 
@@ -63,7 +63,7 @@ struct Reader<'a> {
     listing: &'a mut Listing,
     line: u64,
     /// The record whose `retire` line is still to come, and its sequence number.
-    open: Option<(u64, Record)>,
+    open: Option<(u64, RawLifetime)>,
     /// The number of the latest `fetch` line; 0 before the first.
     latest: u64,
     /// Whether stage lines came before the first `fetch` line.
@@ -121,7 +121,7 @@ impl Reader<'_> {
             Some((tick, pc, u32::try_from(fields.number()?).ok()?, fields.number()?))
         })();
         let (tick, pc, micro_op, number) = numbers.ok_or_else(|| self.malformed(line))?;
-        let mut record = Record { micro_op, ..Record::new(self.line, tick) };
+        let mut record = RawLifetime { micro_op, ..RawLifetime::new(self.line, tick) };
         self.listing.describe(&mut record, Pc(pc), fields.rest_of_line())?;
         (self.open, self.latest) = (Some((number, record)), self.line);
         Ok(())
@@ -129,7 +129,7 @@ impl Reader<'_> {
 
     /// The record that a stage's line belongs to; none in a trace that starts inside one.
     #[inline]
-    fn current(&mut self) -> Result<Option<&mut Record>, Fault> {
+    fn current(&mut self) -> Result<Option<&mut RawLifetime>, Fault> {
         match &mut self.open {
             Some((_, record)) => Ok(Some(record)),
             None if self.latest > 0 => Err(Fault::at(

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use crate::trace::error::{Fault, Stop};
 use crate::trace::pass::Pass;
-use crate::trace::record::{NEVER, Record, Tick};
+use crate::trace::raw::{NEVER, RawLifetime, Tick};
 
 /// How many records wait for a missing number before it is taken for a gap: at first, and at most.
 const FIRST_HORIZON: usize = 1 << 13;
@@ -29,7 +29,7 @@ pub(super) struct Order {
     horizon: usize,
     /// The sequence numbers that wait, each with its place in `records`.
     waiting: BinaryHeap<Reverse<(u64, usize)>>,
-    records: Vec<Option<Record>>,
+    records: Vec<Option<RawLifetime>>,
     free: Vec<usize>,
     /// The latest run of consecutive numbers that were passed on.
     passed: Option<RangeInclusive<u64>>,
@@ -59,7 +59,7 @@ impl Order {
     }
 
     #[inline]
-    pub fn push(&mut self, number: u64, record: Record, pass: &mut Pass) -> Result<(), Stop> {
+    pub fn push(&mut self, number: u64, record: RawLifetime, pass: &mut Pass) -> Result<(), Stop> {
         if self.is_due(number) {
             self.pass_on(number, record, pass)?;
         } else {
@@ -110,7 +110,7 @@ impl Order {
     }
 
     #[inline]
-    fn pass_on(&mut self, number: u64, record: Record, pass: &mut Pass) -> Result<(), Stop> {
+    fn pass_on(&mut self, number: u64, record: RawLifetime, pass: &mut Pass) -> Result<(), Stop> {
         let mut first = number;
         if let Some(passed) = &self.passed {
             match number.saturating_sub(*passed.end()) {
@@ -135,7 +135,7 @@ impl Order {
 
     /// Counts a short gap before `record`, if its instructions had the time to run.
     #[cold]
-    fn hole(&mut self, missing: u64, record: &Record, pass: &Pass) {
+    fn hole(&mut self, missing: u64, record: &RawLifetime, pass: &Pass) {
         let ticks = record.fetched.saturating_sub(self.fetched);
         if ticks / pass.period() >= missing / WIDE_COMMIT {
             self.holes = (self.holes.0 + missing, self.holes.1.saturating_add(ticks));
@@ -145,7 +145,7 @@ impl Order {
     /// Judges a long gap before `record`. Where time went by in it too, instructions ran unseen,
     /// and all their time would be charged to this one.
     #[cold]
-    fn gap(&mut self, missing: u64, record: &Record, pass: &mut Pass) -> Result<(), Fault> {
+    fn gap(&mut self, missing: u64, record: &RawLifetime, pass: &mut Pass) -> Result<(), Fault> {
         let cycles = record.fetched.saturating_sub(self.fetched) / pass.period();
         if cycles > LONGEST_GAP.max(missing) / FASTEST_FETCH {
             let message = format!(
@@ -165,7 +165,7 @@ impl Order {
 
     /// A record whose place has been given up for a gap: it is late, or its number was used before.
     #[cold]
-    fn too_late(&self, number: u64, record: &Record, pass: &mut Pass) -> Stop {
+    fn too_late(&self, number: u64, record: &RawLifetime, pass: &mut Pass) -> Stop {
         if self.horizon < LAST_HORIZON {
             pass.learnt.horizon = (self.horizon * 8).min(LAST_HORIZON);
             pass.learnt.calibration = None;
@@ -179,6 +179,6 @@ impl Order {
 }
 
 #[cold]
-fn collision(number: u64, record: &Record) -> Fault {
+fn collision(number: u64, record: &RawLifetime) -> Fault {
     Fault::at(record.line, format!("sequence number {number} is used twice: {ONE_CORE}"))
 }

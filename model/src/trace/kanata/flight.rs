@@ -11,7 +11,7 @@ use super::stated;
 use crate::trace::error::{Fault, Stop};
 use crate::trace::listing::{Listing, MAX_TEXT};
 use crate::trace::pass::Pass;
-use crate::trace::record::{NEVER, Record, Tick};
+use crate::trace::raw::{NEVER, RawLifetime, Tick};
 
 /// Labels may follow `R`, so an instruction stays until this many younger ones have begun.
 const GRACE: usize = 1 << 12;
@@ -28,7 +28,7 @@ pub(super) struct Stage {
 /// One instruction. Until it is released, `record.committed` is the start of its commit stage.
 pub(super) struct Live {
     id: u64,
-    record: Record,
+    record: RawLifetime,
     title: Vec<u8>,
     /// Its lane-0 stage, and when it entered it.
     stage: Option<(usize, Tick)>,
@@ -147,7 +147,7 @@ impl Flight {
         }
         self.first_cycle.get_or_insert(now);
         self.places.insert(id, self.released + self.queue.len());
-        let record = Record::new(line, now);
+        let record = RawLifetime::new(line, now);
         self.queue.push_back(Live { id, record, title: Vec::new(), stage: None, end: None });
         Ok(())
     }

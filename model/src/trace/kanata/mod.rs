@@ -19,7 +19,7 @@ use super::error::{Fault, Stop, excerpt};
 use super::input::Text;
 use super::listing::Listing;
 use super::pass::Pass;
-use super::record::{LAST, Tick};
+use super::raw::{LAST, Tick};
 use command::{Command, lines};
 use dialect::{Dialect, MAX_STAGES};
 use flight::{Flight, Stage};

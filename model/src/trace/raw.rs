@@ -10,7 +10,7 @@ pub(super) const NEVER: Tick = Cycle::NEVER.0;
 pub(super) const LAST: Tick = Cycle::LAST.0;
 
 #[derive(Clone, Debug)]
-pub(super) struct Record {
+pub(super) struct RawLifetime {
     /// The line on which it starts.
     pub line: u64,
     /// Only a squashed record may lack one.
@@ -32,9 +32,9 @@ pub(super) struct Record {
     pub stated: Option<Box<Lifetime>>,
 }
 
-impl Record {
-    pub fn new(line: u64, fetched: Tick) -> Record {
-        Record {
+impl RawLifetime {
+    pub fn new(line: u64, fetched: Tick) -> RawLifetime {
+        RawLifetime {
             line,
             pc: None,
             micro_op: 0,
@@ -55,7 +55,11 @@ impl Record {
     }
 
     /// Whether both are attempts at the same micro-op of the same static instruction.
-    pub fn same_operation(&self, other: &Record) -> bool {
+    pub fn same_operation(&self, other: &RawLifetime) -> bool {
         (self.pc, self.micro_op, self.text) == (other.pc, other.micro_op, other.text)
     }
+}
+
+pub(super) fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }

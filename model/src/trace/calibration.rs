@@ -7,7 +7,7 @@ use cyclestack_spec::Machine;
 use super::TraceOptions;
 use super::error::Fault;
 use super::plausibility::Plausibility;
-use super::record::{NEVER, Record, Tick};
+use super::raw::{NEVER, RawLifetime, Tick, gcd};
 
 /// A trace shows only how full the window got, so its size is rounded up to the most that its
 /// positions' bits can count, and to at least this. A window that fills late then rarely costs a pass.
@@ -55,7 +55,7 @@ impl Group {
     }
 }
 
-pub(super) struct Survey<'a> {
+pub(super) struct Calibrator<'a> {
     options: &'a TraceOptions,
     /// Whether times are ticks, rather than cycles.
     ticks: bool,
@@ -76,9 +76,9 @@ pub(super) struct Survey<'a> {
     plausibility: Plausibility,
 }
 
-impl<'a> Survey<'a> {
-    pub fn new(options: &'a TraceOptions, ticks: bool) -> Survey<'a> {
-        Survey {
+impl<'a> Calibrator<'a> {
+    pub fn new(options: &'a TraceOptions, ticks: bool) -> Calibrator<'a> {
+        Calibrator {
             options,
             ticks,
             extremes: Extremes::default(),
@@ -97,7 +97,7 @@ impl<'a> Survey<'a> {
     /// Takes in a committed record and the squashed ones before it, and says whether the
     /// calibration may have changed.
     #[inline]
-    pub fn observe(&mut self, squashed: &[Record], next: &Record) -> Result<bool, Fault> {
+    pub fn observe(&mut self, squashed: &[RawLifetime], next: &RawLifetime) -> Result<bool, Fault> {
         let before = self.extremes;
         let mut doomed = 0;
         for record in squashed {
@@ -132,7 +132,7 @@ impl<'a> Survey<'a> {
 
     /// Follows a record into the window, where it makes `more` beside the committed ones.
     #[inline]
-    fn enter(&mut self, record: &Record, more: u32) -> Result<(), Fault> {
+    fn enter(&mut self, record: &RawLifetime, more: u32) -> Result<(), Fault> {
         let fetched = self.unit(record.fetched);
         if self.fetch.join(fetched).is_none() {
             return Err(self.disorder(record, "is fetched before an older one"));
@@ -228,7 +228,7 @@ impl<'a> Survey<'a> {
     }
 
     #[cold]
-    fn disorder(&self, record: &Record, what: &str) -> Fault {
+    fn disorder(&self, record: &RawLifetime, what: &str) -> Fault {
         let remedy = if self.ticks {
             "trace one core with one thread, and one run to a file"
         } else {
@@ -239,7 +239,7 @@ impl<'a> Survey<'a> {
     }
 
     #[cold]
-    fn too_wide(&self, record: &Record, group: u32) -> Fault {
+    fn too_wide(&self, record: &RawLifetime, group: u32) -> Fault {
         let remedy = match self.options.width {
             Some(width) => format!("more than --width {width}; raise it or leave it out"),
             None if self.ticks => "more than the limit; check --tick-period".to_owned(),
@@ -247,8 +247,4 @@ impl<'a> Survey<'a> {
         };
         Fault::at(record.line, format!("{group} records dispatch in one cycle, {remedy}"))
     }
-}
-
-pub(super) fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
