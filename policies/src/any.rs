@@ -98,16 +98,6 @@ impl AnyPolicy {
         self.policy.lister(machine, stage, cycles)
     }
 
-    #[doc(hidden)] // ALIAS
-    pub fn watcher(
-        &self,
-        machine: &Machine,
-        stage: Stage,
-        cycles: RangeInclusive<Cycle>,
-    ) -> SampleLister {
-        self.lister(machine, stage, cycles)
-    }
-
     /// Checks every law of policies on a small, well-formed execution. Zero bias is asked at
     /// `exact`, if that is given: pass `about().exact` to hold the policy to its own claim.
     pub fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict {

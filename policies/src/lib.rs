@@ -32,6 +32,3 @@ pub use {
     hardware::trigger::Period,
     wiring::{SignalBatch, Stretch, Wiring},
 };
-
-#[doc(hidden)]
-pub use {Evaluator as Unit, SampleTally as Census, Stretch as Run}; // ALIAS

@@ -68,13 +68,13 @@ impl Args {
             (input.open(self.jobs.get())?, Around::new(self.cycles.clone()));
         let Passed { stacks, results } =
             pass_beside(&mut run, Some(&mut around), self.jobs.get(), |machine| {
-                let watchers = experiment.lanes().map(|(policy, stage)| {
+                let listers = experiment.lanes().map(|(policy, stage)| {
                     policy
                         .lacks(machine)
                         .is_none()
-                        .then(|| policy.watcher(machine, stage, self.cycles.clone()))
+                        .then(|| policy.lister(machine, stage, self.cycles.clone()))
                 });
-                watchers.collect()
+                listers.collect()
             })?;
         let (first, last) =
             (*stacks.time(Stage::Dispatch).start(), *stacks.time(Stage::Commit).end());

@@ -102,7 +102,7 @@ impl Trial {
 
 pub(crate) fn samples(policy: &AnyPolicy, execution: &Execution, stage: Stage) -> Vec<Sample> {
     policy
-        .watcher(&execution.machine, stage, Cycle(0)..=Cycle::LAST)
+        .lister(&execution.machine, stage, Cycle(0)..=Cycle::LAST)
         .run(execution)
         .unwrap_or_default()
 }

@@ -75,11 +75,6 @@ impl Sampled {
         &self.tally
     }
 
-    #[doc(hidden)] // ALIAS
-    pub fn census(&self) -> &SampleTally {
-        self.tally()
-    }
-
     /// One draw for each seed, at the period of this index in [`Sampling::periods`].
     pub fn draws(&self, period: usize) -> impl Iterator<Item = Draw> {
         let streams = self.outcomes.iter().enumerate().skip(period.saturating_mul(self.seeds));

@@ -163,7 +163,7 @@ impl<'a> SharedRun<'a> {
                     bias_pct: score?.bias_pct?,
                     storage_bytes: policy.storage(observation.stacks.machine()).bytes(),
                     error_blame: inquiry.blame(draws.map(|draw| draw.profile)),
-                    bias_blame: inquiry.blame([sampled.census().profile()]),
+                    bias_blame: inquiry.blame([sampled.tally().profile()]),
                     score: score?.clone(),
                 })
             };

@@ -1,26 +1,26 @@
-//! Feeds the same signals to many units, on threads of their own where there are some to spare.
+//! Feeds the same signals to many evaluators, on threads of their own where there are some to spare.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
-use cyclestack_policies::{Run, SignalBatch, Unit};
+use cyclestack_policies::{Evaluator, SignalBatch, Stretch};
 
 use crate::error::{Error, Result};
 
-/// The batches that a unit takes at a stretch. Fewer would spend the time on waking threads, and on
-/// bringing each unit's state back into the host's caches.
+/// The batches that an evaluator takes at a stretch. Fewer would spend the time on waking threads, and on
+/// bringing each evaluator's state back into the host's caches.
 const BUNDLE: usize = 16;
 /// How many bundles the source may run ahead of a worker.
 const LEAD: usize = 3;
 
-/// Units, each with its place among the results.
+/// Evaluators, each with its place among the results.
 type Share<T> = Vec<(usize, T)>;
 
 pub(super) struct FanOut<T> {
     places: usize,
-    here: Share<Unit<T>>,
+    here: Share<Evaluator<T>>,
     workers: Vec<Worker<T>>,
     bundle: Vec<SignalBatch>,
 }
@@ -30,30 +30,35 @@ struct Worker<T> {
     results: JoinHandle<Result<Share<T>>>,
 }
 
-fn accept<T>(units: &mut Share<Unit<T>>, bundle: &[SignalBatch]) -> Result<()> {
-    let runs = if units.is_empty() { Vec::new() } else { Run::all(bundle) };
-    Ok(units.iter_mut().try_for_each(|(_, unit)| unit.accept(&runs))?)
+fn accept<T>(evaluators: &mut Share<Evaluator<T>>, bundle: &[SignalBatch]) -> Result<()> {
+    let stretches = if evaluators.is_empty() { Vec::new() } else { Stretch::all(bundle) };
+    Ok(evaluators.iter_mut().try_for_each(|(_, evaluator)| evaluator.accept(&stretches))?)
 }
 
-fn finish<T>(units: Share<Unit<T>>) -> Result<Share<T>> {
-    units.into_iter().map(|(place, unit)| Ok((place, unit.finish()?))).collect()
+fn finish<T>(evaluators: Share<Evaluator<T>>) -> Result<Share<T>> {
+    evaluators.into_iter().map(|(place, evaluator)| Ok((place, evaluator.finish()?))).collect()
 }
 
 impl<T: Send + 'static> FanOut<T> {
-    pub fn new(units: Vec<Option<Unit<T>>>, threads: NonZeroUsize) -> Result<FanOut<T>> {
-        let places = units.len();
-        let units: Share<_> = units
+    pub fn new(evaluators: Vec<Option<Evaluator<T>>>, threads: NonZeroUsize) -> Result<FanOut<T>> {
+        let places = evaluators.len();
+        let evaluators: Share<_> = evaluators
             .into_iter()
             .enumerate()
-            .filter_map(|(place, unit)| Some((place, unit?)))
+            .filter_map(|(place, evaluator)| Some((place, evaluator?)))
             .collect();
         if threads.get() == 1 {
-            return Ok(FanOut { places, here: units, workers: Vec::new(), bundle: Vec::new() });
+            return Ok(FanOut {
+                places,
+                here: evaluators,
+                workers: Vec::new(),
+                bundle: Vec::new(),
+            });
         }
         let mut shares: Vec<Share<_>> =
-            (0..threads.get().min(units.len())).map(|_| Vec::new()).collect();
-        for (unit, share) in units.into_iter().zip((0..shares.len()).cycle()) {
-            shares[share].push(unit);
+            (0..threads.get().min(evaluators.len())).map(|_| Vec::new()).collect();
+        for (evaluator, share) in evaluators.into_iter().zip((0..shares.len()).cycle()) {
+            shares[share].push(evaluator);
         }
         let workers = shares.into_iter().map(|mut share| {
             let (batches, incoming) = sync_channel::<Arc<[SignalBatch]>>(LEAD);

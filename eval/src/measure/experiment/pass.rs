@@ -2,13 +2,13 @@
 
 use std::num::NonZeroUsize;
 
-use cyclestack_policies::{Unit, Wiring};
+use cyclestack_policies::{Evaluator, Wiring};
 use cyclestack_spec::{Checker, Lifetime, Machine, Reference, Sink, Source, SourceError, Stacks};
 
 use super::fan_out::FanOut;
 use crate::error::Result;
 
-/// The exact stacks, and what each unit gave; none where there was no unit.
+/// The exact stacks, and what each evaluator gave; none where there was no evaluator.
 pub(crate) struct Passed<T> {
     pub stacks: Stacks,
     pub results: Vec<Option<T>>,
@@ -18,7 +18,7 @@ pub(crate) struct Passed<T> {
 pub(crate) fn pass<T: Send + 'static>(
     source: &mut dyn Source,
     threads: NonZeroUsize,
-    build: impl Fn(&Machine) -> Vec<Option<Unit<T>>>,
+    build: impl Fn(&Machine) -> Vec<Option<Evaluator<T>>>,
 ) -> Result<Passed<T>> {
     pass_beside(source, None, threads, build)
 }
@@ -28,7 +28,7 @@ pub(crate) fn pass_beside<T: Send + 'static>(
     source: &mut dyn Source,
     beside: Option<&mut dyn Sink>,
     threads: NonZeroUsize,
-    build: impl Fn(&Machine) -> Vec<Option<Unit<T>>>,
+    build: impl Fn(&Machine) -> Vec<Option<Evaluator<T>>>,
 ) -> Result<Passed<T>> {
     let mut pass =
         Pass { first: Both(Reference::default(), beside), build, threads, hardware: None };
@@ -41,7 +41,7 @@ pub(crate) fn pass_beside<T: Send + 'static>(
 pub(super) fn again<T: Send + 'static>(
     source: &mut dyn Source,
     threads: NonZeroUsize,
-    build: impl Fn(&Machine) -> Vec<Option<Unit<T>>>,
+    build: impl Fn(&Machine) -> Vec<Option<Evaluator<T>>>,
 ) -> Result<Vec<Option<T>>> {
     let mut pass = Pass { first: Checked(None), build, threads, hardware: None };
     source.play(&mut pass)?;
@@ -49,9 +49,9 @@ pub(super) fn again<T: Send + 'static>(
 }
 
 fn finish<T: Send + 'static>(hardware: Option<(Wiring, FanOut<T>)>) -> Result<Vec<Option<T>>> {
-    let Some((wiring, mut units)) = hardware else { return Ok(Vec::new()) };
-    units.accept(wiring.finish())?;
-    units.finish()
+    let Some((wiring, mut evaluators)) = hardware else { return Ok(Vec::new()) };
+    evaluators.accept(wiring.finish())?;
+    evaluators.finish()
 }
 
 struct Pass<S, B, T> {
@@ -62,7 +62,9 @@ struct Pass<S, B, T> {
     hardware: Option<(Wiring, FanOut<T>)>,
 }
 
-impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Unit<T>>>, T: Send + 'static> Sink for Pass<S, B, T> {
+impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Evaluator<T>>>, T: Send + 'static> Sink
+    for Pass<S, B, T>
+{
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
         self.first.start(machine)?;
         self.hardware =
@@ -73,8 +75,8 @@ impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Unit<T>>>, T: Send + 'static> Sink f
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
         self.first.accept(lifetimes)?;
         match &mut self.hardware {
-            Some((wiring, units)) if !units.is_empty() => {
-                Ok(units.accept(wiring.accept(lifetimes))?)
+            Some((wiring, evaluators)) if !evaluators.is_empty() => {
+                Ok(evaluators.accept(wiring.accept(lifetimes))?)
             }
             _ => Ok(()),
         }

@@ -149,7 +149,7 @@ impl Judge<'_> {
                 lost += draw.lost as f64;
                 collisions += draw.collisions as f64;
             }
-            let counts = sampled.map_or(0, |sampled| sampled.census().triggers());
+            let counts = sampled.map_or(0, |sampled| sampled.tally().triggers());
             let period = self.experiment.period(rate, counts).get();
             let as_predicted =
                 self.experiment.trigger == Trigger::Independent && !self.experiment.collisions;
@@ -207,9 +207,9 @@ impl Judge<'_> {
             return Err(NO_SYMBOLS.into());
         }
         let exact = Shares::new(self.stacks.at(stage), granularity, self.code);
-        let model = NoiseModel::new(sampled.census(), granularity, self.code, &exact);
+        let model = NoiseModel::new(sampled.tally(), granularity, self.code, &exact);
         Ok(Yardstick {
-            every_trigger: Shares::new(&sampled.census().profile(), granularity, self.code),
+            every_trigger: Shares::new(&sampled.tally().profile(), granularity, self.code),
             samples_needed: model.samples_for(self.experiment.target_pct / 100.0),
             exact,
             model,

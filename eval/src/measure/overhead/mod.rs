@@ -8,7 +8,7 @@ mod scaled;
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 
-use cyclestack_policies::{AnyPolicy, Census};
+use cyclestack_policies::{AnyPolicy, SampleTally};
 use cyclestack_spec::{Machine, Source, Storage};
 
 use crate::error::{Error, Result};
@@ -291,7 +291,7 @@ impl Undisturbed {
         let triggers = |policy: &AnyPolicy| {
             let mut lanes = experiment.lanes().zip(&observation.sampled);
             let (_, sampled) = lanes.find(|((lane, _), _)| lane.label() == policy.label())?;
-            Some(Triggers::of(sampled.as_ref()?.census()))
+            Some(Triggers::of(sampled.as_ref()?.tally()))
         };
         Undisturbed {
             machine: *observation.stacks.machine(),
@@ -302,10 +302,10 @@ impl Undisturbed {
 }
 
 impl Triggers {
-    fn of(census: &Census) -> Triggers {
+    fn of(tally: &SampleTally) -> Triggers {
         let kept =
-            census.samples().filter_map(|(triggers, mut charges)| charges.next().map(|_| triggers));
-        let counts = census.triggers();
+            tally.samples().filter_map(|(triggers, mut charges)| charges.next().map(|_| triggers));
+        let counts = tally.triggers();
         Triggers { counts, kept: kept.sum::<u64>() as f64 / counts.max(1) as f64 }
     }
 }

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use cyclestack_policies::Census;
+use cyclestack_policies::SampleTally;
 use cyclestack_spec::{CodeMap, Component, Granularity, Shares};
 use statrs::function::erf::erf;
 
@@ -41,7 +41,7 @@ struct Moments {
 
 impl NoiseModel {
     pub fn new(
-        census: &Census,
+        tally: &SampleTally,
         granularity: Granularity,
         code: &CodeMap,
         exact: &Shares,
@@ -49,7 +49,7 @@ impl NoiseModel {
         let mut moments: BTreeMap<Component, Moments> = BTreeMap::new();
         let (mut total, mut total_squares, mut useful) = (0.0, 0.0, 0.0);
         let mut sample: Vec<(Component, f64)> = Vec::new();
-        for (triggers, charges) in census.samples() {
+        for (triggers, charges) in tally.samples() {
             sample.clear();
             sample.extend(
                 charges
@@ -68,7 +68,7 @@ impl NoiseModel {
             (total, total_squares, useful) =
                 (total + n * t, total_squares + n * t * t, useful + if t > 0.0 { n } else { 0.0 });
         }
-        let triggers = census.triggers().max(1) as f64;
+        let triggers = tally.triggers().max(1) as f64;
         let key = |Moments { w, ww, wt }, exact| {
             let share = w / total.max(1.0);
             // A share is a ratio of two sums, so what counts is the spread of `w - share * t`.
