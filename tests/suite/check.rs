@@ -1,44 +1,17 @@
 //! `check`, end to end.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::support::{Ran, Row, command, cyclestack, golden, number, root, rows, shared, trace};
+use crate::support::{
+    Folder, Ran, Row, command, cyclestack, golden, number, root, rows, shared, trace,
+};
 
-/// A folder that holds a small trace as `run.zst`.
-struct Project(TempDir);
-
-/// The start of a bound on that trace.
+/// The start of a bound on the folder's trace.
 const ON_TRACE: &str = "[[bound]]\ninputs = 'run.zst'\nstage = 'dispatch'\nsamples = 10000\n";
 
-impl Project {
-    fn new() -> Project {
-        let project = Project(tempfile::tempdir().unwrap());
-        std::fs::copy(trace("late_store"), project.path("run.zst")).unwrap();
-        project
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        std::fs::write(self.path(name), bytes).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path(name)).unwrap()
-    }
-
-    fn run(&self, line: &str) -> Ran {
-        Ran::of(command(line.split_whitespace()).current_dir(&self.0))
-    }
-
+impl Folder {
     fn check(&self, bounds: &str, flags: &str) -> Ran {
-        self.write("bounds.toml", bounds);
-        self.run(&format!("check {flags}"))
+        self.write("bounds.toml", bounds).run(&format!("check {flags}"))
     }
 
     /// Stores a baseline for `bounds` as `base.json`, with each score changed by `edit`.
@@ -70,14 +43,14 @@ fn a_failure_names_policy_workload_figure_bound_and_instructions() {
     let bounds = format!(
         "{ON_TRACE}policy = ['dip', 'dt']\nmax_mean_error_pct = 5.2\nmax_storage_bytes = 49\n"
     );
-    let ran = Project::new().check(&bounds, "");
+    let ran = Folder::new().check(&bounds, "");
     assert_eq!(ran.status, Some(1), "{}", ran.stderr);
     golden("check_failure", &ran.stdout);
 }
 
 #[test]
 fn a_bound_between_the_mean_and_its_upper_limit_fails() {
-    let project = Project::new();
+    let project = Folder::new();
     let eval = &project.run("eval run.zst --policy dip --samples 10000 --format csv").rows()[0];
     let (mean, upper) = (number(eval, "error_pct"), number(eval, "ci_high_pct"));
     for key in ["max_mean_error_pct", "max_error_pct"] {
@@ -92,7 +65,7 @@ fn a_bound_between_the_mean_and_its_upper_limit_fails() {
 
 #[test]
 fn every_kind_of_limit_can_fail() {
-    let project = Project::new();
+    let project = Folder::new();
     let failed = |keys: &str| failures(project.check(&format!("{ON_TRACE}{keys}"), "--format csv"));
     assert!(number(&failed("policy = 'dt'\nmax_bias_pct = 9")[0], "value") > 9.0);
     assert!(number(&failed("policy = 'dip'\nmax_storage_bytes = 8")[0], "value") > 8.0);
@@ -104,7 +77,7 @@ fn every_kind_of_limit_can_fail() {
 
 #[test]
 fn bounds_share_a_run_and_that_changes_no_figure() {
-    let project = Project::new();
+    let project = Folder::new();
     let first = "[[bound]]\ninputs = 'run.zst'\npolicy = 'nci'\nperiod = 9\nmax_bias_pct = 99\n";
     let second = format!("{ON_TRACE}policy = 'dt'\nmax_error_pct = 99\n");
     let alone = project.check(&second, "--format csv").rows();
@@ -120,7 +93,7 @@ fn bounds_share_a_run_and_that_changes_no_figure() {
 
 #[test]
 fn what_cannot_be_judged_is_refused_and_never_passes() {
-    let project = Project::new();
+    let project = Folder::new();
     let dip = "[[bound]]\npolicy = 'dip'\n";
     for (keys, cause) in [
         ("", "line 1: this bound has no limit"),
@@ -167,7 +140,7 @@ fn what_cannot_be_judged_is_refused_and_never_passes() {
 
 #[test]
 fn a_bounds_file_as_people_save_it_gives_the_clean_result() {
-    let project = Project::new();
+    let project = Folder::new();
     let clean = project.check(&format!("{ON_TRACE}policy = 'dip'\nmax_error_pct = 5.2"), "").fine();
     let typed = "\u{feff}[Bound]\r\n\r\nInput = [' run.zst']\r\nSTAGE = 'Dispatch'\r\n\
                  samples = '10k'\r\npolicy = 'DIP'\r\nmax-error-pct = '5.2%'\r\n";
@@ -176,8 +149,8 @@ fn a_bounds_file_as_people_save_it_gives_the_clean_result() {
 
 #[test]
 fn junit_has_a_test_for_each_limit_and_keeps_names_as_text() {
-    let project = Project::new();
-    std::fs::rename(project.path("run.zst"), project.path("a&b.zst")).unwrap();
+    let project = Folder::new();
+    std::fs::rename(project.path.join("run.zst"), project.path.join("a&b.zst")).unwrap();
     let bounds = format!("{ON_TRACE}policy = 'dt'\nmax_error_pct = 50\nmax_bias_pct = 1");
     let ran =
         project.check(&bounds.replace("run.zst", "a&b.zst"), "--junit r.xml --format markdown");
@@ -189,7 +162,7 @@ fn junit_has_a_test_for_each_limit_and_keeps_names_as_text() {
 
 #[test]
 fn a_baseline_fails_on_significant_growth_alone() {
-    let project = Project::new();
+    let project = Folder::new();
     let bounds = format!("{ON_TRACE}policy = 'dt'\nmax_error_pct = 50\n");
     let check =
         |flags| project.check(&bounds, &format!("--baseline base.json --format csv {flags}"));
@@ -215,7 +188,7 @@ fn a_baseline_fails_on_significant_growth_alone() {
 
 #[test]
 fn growth_that_is_significant_alone_is_not_among_many_comparisons() {
-    let project = Project::new();
+    let project = Folder::new();
     let with = |policies: &str| {
         let bounds = format!("{ON_TRACE}policy = {policies}\nmax_bias_pct = 99");
         // t = 0.85 / (1/3) = 2.55 with 9 degrees of freedom, so p = 0.031.
@@ -229,7 +202,7 @@ fn growth_that_is_significant_alone_is_not_among_many_comparisons() {
 
 #[test]
 fn a_baseline_that_is_not_comparable_is_refused() {
-    let project = Project::new();
+    let project = Folder::new();
     let bounds = format!("{ON_TRACE}policy = 'dt'\nmax_error_pct = 50\n");
     let against = |flags: &str| {
         project.run(&format!("eval run.zst --format json -o base.json --policy dt {flags}")).fine();
@@ -250,17 +223,17 @@ fn a_baseline_that_is_not_comparable_is_refused() {
     project.baseline(&bounds, |_, score| score["errors_pct"] = json!([]));
     project.check(&bounds, "--baseline base.json").refused("an error for each seed");
 
-    std::fs::create_dir(project.path("other")).unwrap();
-    std::fs::copy(trace("four_phases"), project.path("other/run.zst")).unwrap();
+    std::fs::create_dir(project.path.join("other")).unwrap();
+    project.copy(trace("four_phases"), "other/run.zst");
     let both = format!("{bounds}{}", bounds.replace("run.zst", "other/run.zst"));
     project.check(&both, "--save base.json").refused("could not tell them apart");
 }
 
 #[test]
 fn results_of_format_1_open_whole() {
-    let project = Project::new();
-    std::fs::copy(trace("late_store"), project.path("late_store.o3.zst")).unwrap();
-    std::fs::copy(root("golden/formats/results.v1.json"), project.path("v1.json")).unwrap();
+    let project = Folder::new();
+    project.copy(trace("late_store"), "late_store.o3.zst");
+    project.copy(root("golden/formats/results.v1.json"), "v1.json");
     let stored: Value = serde_json::from_str(&project.read("v1.json")).unwrap();
     let bounds =
         format!("{ON_TRACE}policy = 'dt'\nseeds = 3\nmax_error_pct = 99\nmax_bias_pct = 99");
@@ -303,7 +276,7 @@ fn dispatch_tagging_fails_the_bound_that_dip_meets_on_lua() {
     let bounds = format!(
         "[[bound]]\npolicy = ['dip', 'dt']\nstage = 'dispatch'\ninputs = ['{lua}']\nmax_mean_error_pct = 5.2"
     );
-    let failed = failures(Project::new().check(&bounds, "--format csv"));
+    let failed = failures(Folder::new().check(&bounds, "--format csv"));
     assert_eq!((failed.len(), failed[0]["policy"].as_str()), (1, "dt"));
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use crate::support::{Ran, command, cyclestack, golden, number, rows, shared, trace};
+use crate::support::{Folder, Ran, command, cyclestack, golden, number, rows, run, shared, trace};
 
 #[test]
 fn the_accuracy_table_of_a_trace() {
@@ -18,16 +18,8 @@ fn the_accuracy_table_of_several_inputs() {
 
 #[test]
 fn csv_has_the_promised_columns_and_no_summary() {
-    let text = cyclestack([
-        "eval",
-        "late_store",
-        "random:1:instructions=10k",
-        "--policy",
-        "dip",
-        "--format",
-        "csv",
-    ])
-    .fine();
+    let text =
+        run("eval late_store random:1:instructions=10k --policy dip --format csv", &[]).fine();
     let promised = "workload,policy,stage,granularity,period,samples,error_pct,ci_low_pct,ci_high_pct,bias_pct,noise_pct,lost_pct";
     assert!(text.starts_with(promised), "{text}");
     assert_eq!(rows(&text).len(), 2);
@@ -35,19 +27,9 @@ fn csv_has_the_promised_columns_and_no_summary() {
 
 #[test]
 fn every_policy_gets_the_same_samples_and_errs_by_no_more_than_bias_plus_noise() {
-    let rows = cyclestack([
-        "eval",
-        "late_store",
-        "--policy",
-        "all",
-        "--granularity",
-        "all",
-        "--samples",
-        "2000",
-        "--format",
-        "csv",
-    ])
-    .rows();
+    let rows =
+        run("eval late_store --policy all --granularity all --samples 2000 --format csv", &[])
+            .rows();
     assert_eq!(rows.len(), (16 + 6) * 4);
     for row in rows.iter().filter(|row| row["note"].is_empty()) {
         let [error, bias, noise] =
@@ -67,18 +49,9 @@ fn every_policy_gets_the_same_samples_and_errs_by_no_more_than_bias_plus_noise()
 }
 
 /// `dip` and `tea` by component, and with them `tip` by instruction.
-fn assert_unbiased(inputs: &[&str], core: &str) {
-    let flags = [
-        "--policy",
-        "dip,tip,tea",
-        "--granularity",
-        "component,instruction",
-        "--period",
-        "1000",
-        "--format",
-        "csv",
-    ];
-    let rows = cyclestack([&["eval", "--core", core], inputs, &flags].concat()).rows();
+fn assert_unbiased(inputs: &str, core: &str) {
+    let flags = "--policy dip,tip,tea --granularity component,instruction --period 1000";
+    let rows = run(&format!("eval {inputs} --core {core} {flags} --format csv"), &[]).rows();
     for row in
         rows.iter().filter(|row| (&*row["policy"], &*row["granularity"]) != ("tip", "component"))
     {
@@ -92,15 +65,7 @@ const PRESETS: [&str; 5] = ["boom", "small", "wide", "k10", "gem5"];
 fn the_exact_policies_have_no_bias_on_any_preset() {
     for core in PRESETS {
         assert_unbiased(
-            &[
-                "four_phases",
-                "late_store",
-                "k_means",
-                "random:1",
-                "random:2",
-                "--instructions",
-                "50k",
-            ],
+            "four_phases late_store k_means random:1 random:2 --instructions 50k",
             core,
         );
     }
@@ -110,36 +75,14 @@ fn the_exact_policies_have_no_bias_on_any_preset() {
 #[test]
 #[ignore = "needs half a minute"]
 fn the_exact_policies_have_no_bias_on_any_workload_of_the_suite_on_any_preset() {
-    PRESETS
-        .into_iter()
-        .for_each(|core| assert_unbiased(&["--skip", "1M", "--instructions", "400k"], core));
+    PRESETS.into_iter().for_each(|core| assert_unbiased("--skip 1M --instructions 400k", core));
 }
 
 #[test]
 fn the_bytes_do_not_depend_on_the_threads() {
-    for inputs in
-        [&["four_phases"][..], &["four_phases", "late_store", "random:3:instructions=20k"]]
-    {
-        let run = |jobs| {
-            cyclestack(
-                [
-                    &[
-                        "eval",
-                        "--policy",
-                        "all",
-                        "--samples",
-                        "1000",
-                        "--format",
-                        "json",
-                        "--jobs",
-                        jobs,
-                    ],
-                    inputs,
-                ]
-                .concat(),
-            )
-            .fine()
-        };
+    for inputs in ["four_phases", "four_phases late_store random:3:instructions=20k"] {
+        let line = format!("eval {inputs} --policy all --samples 1000 --format json --jobs");
+        let run = |jobs| run(&line, &[jobs]).fine();
         assert!(run("1") == run("2") && run("1") == run("7"));
     }
 }
@@ -168,30 +111,27 @@ fn standard_input_needs_a_period_and_then_gives_the_files_figures() {
 
 #[test]
 fn bad_input_gets_one_line_and_exit_status_2() {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, content) in [("empty", ""), ("notes.txt", "Dear diary,\n"), ("fft", "")] {
-        std::fs::write(folder.path().join(name), content).unwrap();
-    }
-    let trace = trace("late_store");
+    let folder = Folder::new();
+    folder.write("empty", "").write("notes.txt", "Dear diary,\n").write("fft", "");
     for (arguments, cause) in [
-        (&["missing.o3"][..], "missing.o3: No such file"),
-        (&["empty"], "empty"),
-        (&["notes.txt"], "notes.txt"),
-        (&["."], "."),
-        (&["fft"], "both a file and a built-in workload"),
-        (&[&trace, "--policy", "pebs"], "unknown policy `pebs`"),
-        (&[&trace, "--policy", "tip", "--stage", "dispatch"], "none of these policies"),
-        (&[&trace, "--granularity", "function"], "--elf"),
-        (&[&trace, "--core", "wide"], "--core applies to programs"),
-        (&[&trace, &trace], "named twice"),
-        (&[&trace, "--skip", "1M"], "leave none to measure"),
-        (&["late_store", "--width", "4"], "do not apply to programs"),
-        (&["late_store", "--core", "bom"], "boom"),
-        (&["late_store", "--period", "nan"], "a period must be"),
-        (&["late_store", "--period", "2.5", "--trigger", "fixed"], "whole number"),
-        (&["late_store", "--seeds", "10000", "--period", "1,2"], "seeds times periods"),
+        ("missing.o3", "missing.o3: No such file"),
+        ("empty", "empty"),
+        ("notes.txt", "notes.txt"),
+        (".", "."),
+        ("fft", "both a file and a built-in workload"),
+        ("run.zst --policy pebs", "unknown policy `pebs`"),
+        ("run.zst --policy tip --stage dispatch", "none of these policies"),
+        ("run.zst --granularity function", "--elf"),
+        ("run.zst --core wide", "--core applies to programs"),
+        ("run.zst run.zst", "named twice"),
+        ("run.zst --skip 1M", "leave none to measure"),
+        ("late_store --width 4", "do not apply to programs"),
+        ("late_store --core bom", "boom"),
+        ("late_store --period nan", "a period must be"),
+        ("late_store --period 2.5 --trigger fixed", "whole number"),
+        ("late_store --seeds 10000 --period 1,2", "seeds times periods"),
     ] {
-        Ran::of(command([&["eval"], arguments].concat()).current_dir(folder.path())).refused(cause);
+        folder.run(&format!("eval {arguments}")).refused(cause);
     }
 }
 
@@ -227,31 +167,28 @@ fn a_state_is_not_inferred_from_events_that_were_never_recorded() {
 
 #[test]
 fn a_result_never_replaces_an_input_and_a_core_file_never_passes_for_a_preset() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::copy(trace("late_store"), folder.path().join("run.o3")).unwrap();
-    std::fs::write(folder.path().join("boom.toml"), "rob = 32\n").unwrap();
-    let run = |arguments: &[&str]| Ran::of(command(arguments).current_dir(folder.path()));
-    for name in ["eval", "profile", "export"] {
-        run(&[name, "run.o3", "-o", "./run.o3"]).refused("both read and written");
+    let folder = Folder::new();
+    let plan =
+        "policy = 'dip'\ninputs = ['late_store', 'run.zst']\ncore = 'boom.toml'\nlabels = 'l'\n";
+    folder.write("boom.toml", "rob = 32\n").write("l", "").write("d", "");
+    folder.write("sweep.toml", format!("{plan}depends_on = 'd'"));
+    folder.write("bounds.toml", format!("[[bound]]\n{plan}max_bias_pct = 1"));
+    let own = ["eval", "profile", "export"].map(|name| format!("{name} run.zst -o ./run.zst"));
+    let named = ["boom.toml", "run.zst", "l"]
+        .map(|file| ["check", "sweep"].map(|name| format!("{name} -o {file}")));
+    for line in own.iter().chain(named.as_flattened()).map(String::as_str).chain([
+        "diff late_store run.zst -o run.zst",
+        "eval run.zst --labels l -o l",
+        "check boom.toml --junit boom.toml",
+        "sweep boom.toml -o boom.toml",
+        "sweep -o d",
+        "check --baseline run.zst -o run.zst",
+    ]) {
+        folder.run(line).refused("both read and written");
     }
-    run(&["diff", "late_store", "run.o3", "-o", "run.o3"]).refused("both read and written");
-    run(&["check", "boom.toml", "--junit", "boom.toml"]).refused("both read and written");
-    run(&["sweep", "boom.toml", "-o", "boom.toml"]).refused("both read and written");
-    run(&["check", "--baseline", "run.o3", "-o", "run.o3"]).refused("both read and written");
-    run(&["check", "--save", "new", "--junit", "./new"]).refused("named for two results");
-    let plan = "policy = 'dip'\ninputs = ['late_store', 'run.o3']\ncore = 'boom.toml'\n";
-    std::fs::write(folder.path().join("sweep.toml"), plan).unwrap();
-    std::fs::write(folder.path().join("bounds.toml"), format!("[[bound]]\n{plan}max_bias_pct = 1"))
-        .unwrap();
-    for name in ["check", "sweep"] {
-        for read in ["boom.toml", "run.o3"] {
-            run(&[name, "-o", read]).refused("both read and written");
-        }
-    }
-    assert_eq!(
-        run(&["eval", "late_store", "--core", "boom.toml", "--format", "csv"]).rows()[0]["core"],
-        "boom.toml"
-    );
+    folder.run("check --save new --junit ./new").refused("named for two results");
+    let rows = folder.run("eval late_store --core boom.toml --format csv").rows();
+    assert_eq!(rows[0]["core"], "boom.toml");
 }
 
 #[test]
@@ -301,14 +238,10 @@ fn the_bias_on_real_traces_is_the_independent_implementations() {
             "uscope" => "public/uscope.o3.txt".into(),
             name => format!("gem5/{name}.o3.zst"),
         };
-        let found = cyclestack([
-            "eval",
-            &shared(&format!("traces/{path}")),
-            "--policy",
-            "dip,tip,dt,dt-m,nci",
-            "--format",
-            "csv",
-        ])
+        let found = run(
+            "eval --policy dip,tip,dt,dt-m,nci --format csv",
+            &[&shared(&format!("traces/{path}"))],
+        )
         .rows();
         assert_eq!([&found[0]["bias_pct"], &found[1]["bias_pct"]], ["0.000000"; 2], "{path}");
         for row in same {

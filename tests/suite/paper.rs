@@ -5,19 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use tempfile::TempDir;
-
-use crate::support::{Ran, Row, command, cyclestack, number, root, rows, trace};
+use crate::support::{Folder, Ran, Row, cyclestack, number, root, rows, run, trace};
 
 /// A file name that is markup in every format.
 const HOSTILE: &str = "<b>&$a_1%#{.zst";
 const SMALL: &str = "--instructions 4k --seeds 2 --policy dip,dt,tip";
 
 type Files = BTreeMap<PathBuf, String>;
-
-fn paper(folder: &Path, arguments: &str) -> Ran {
-    Ran::of(command(["paper"]).args(arguments.split(' ')).current_dir(folder))
-}
 
 fn files(folder: &Path) -> Files {
     let entries = ["", "tables", "figures"].map(|inner| folder.join(inner).read_dir().unwrap());
@@ -29,14 +23,14 @@ fn files(folder: &Path) -> Files {
 }
 
 /// A folder with a trace, and in `d` the paper on that and a program.
-fn written() -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::copy(trace("late_store"), folder.path().join(HOSTILE)).unwrap();
-    assert_eq!(paper(folder.path(), &format!("--out d -j 2 sudoku {HOSTILE} {SMALL}")).fine(), "");
+fn written() -> Folder {
+    let folder = Folder::new();
+    folder.copy(trace("late_store"), HOSTILE);
+    assert_eq!(folder.run(&format!("paper --out d -j 2 sudoku {HOSTILE} {SMALL}")).fine(), "");
     folder
 }
 
-static FILES: LazyLock<Files> = LazyLock::new(|| files(&written().path().join("d")));
+static FILES: LazyLock<Files> = LazyLock::new(|| files(&written().path.join("d")));
 
 fn file(name: &str) -> &'static str {
     &FILES[Path::new(name)]
@@ -80,6 +74,14 @@ fn the_headline_is_what_eval_measures_beside_the_published_figure() {
 }
 
 #[test]
+fn the_results_record_what_evals_do() {
+    let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
+    let eval = json(&run(&format!("eval sudoku {SMALL} --format json"), &[]).fine());
+    assert_eq!(eval["scope"]["instructions"], 4000);
+    assert_eq!(json(file("results.json"))["scope"], eval["scope"]);
+}
+
+#[test]
 fn stacks_sum_to_the_whole_and_a_trace_without_causes_is_not_judged() {
     let stacks = table("stacks");
     for (row, stage) in stacks.iter().flat_map(|row| [(row, "dispatch"), (row, "commit")]) {
@@ -108,37 +110,35 @@ fn a_file_name_stays_text_in_every_format() {
 
 #[test]
 fn the_record_repeats_the_run_byte_for_byte_until_an_input_changes() {
-    let folder = tempfile::tempdir().unwrap();
-    let (folder, again) = (folder.path(), "--repeat record.json --out again --jobs 1");
-    std::fs::write(folder.join("record.json"), file("record.json")).unwrap();
-    std::fs::copy(trace("late_store"), folder.join(HOSTILE)).unwrap();
-    paper(folder, again).fine();
-    assert!(files(&folder.join("again")) == *FILES);
+    let (folder, again) = (Folder::new(), "paper --repeat record.json --out again --jobs 1");
+    folder.write("record.json", file("record.json"));
+    folder.copy(trace("late_store"), HOSTILE);
+    folder.run(again).fine();
+    assert!(files(&folder.path.join("again")) == *FILES);
 
-    paper(folder, &format!("{again} --seeds 3")).refused("leave out `--seeds`");
-    std::fs::copy(trace("four_phases"), folder.join(HOSTILE)).unwrap();
-    paper(folder, again).refused("has changed");
+    folder.run(&format!("{again} --seeds 3")).refused("leave out `--seeds`");
+    folder.copy(trace("four_phases"), HOSTILE);
+    folder.run(again).refused("has changed");
 }
 
 #[test]
 fn one_policy_and_one_seed_on_a_trace_still_give_every_file() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::copy(trace("late_store"), folder.path().join("t")).unwrap();
-    paper(folder.path(), "--out d t --policy events --seeds 1").fine();
-    let few = files(&folder.path().join("d"));
+    let folder = Folder::new();
+    folder.run("paper --out d run.zst --policy events --seeds 1").fine();
+    let few = files(&folder.path.join("d"));
     assert!(few.keys().eq(FILES.keys()));
     assert!(few[Path::new("tables/summary.md")].contains("unavailable"));
 }
 
 #[test]
 fn what_cannot_work_is_refused_before_any_simulation() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("file"), "text").unwrap();
-    paper(folder.path(), "--out file").refused("cannot write in");
-    paper(folder.path(), "--out d --seeds 9000").refused("seeds times periods");
-    paper(folder.path(), "--out d --repeat file").refused("give the record.json");
-    paper(folder.path(), "--out d --allow-write .").refused("leave out --allow-write");
-    assert!(!folder.path().join("d").exists());
+    let folder = Folder::new();
+    folder.write("file", "text");
+    folder.run("paper --out file").refused("cannot write in");
+    folder.run("paper --out d --seeds 9000").refused("seeds times periods");
+    folder.run("paper --out d --repeat file").refused("give the record.json");
+    folder.run("paper --out d --allow-write .").refused("leave out --allow-write");
+    assert!(!folder.path.join("d").exists());
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn the_latex_compiles_and_every_table_fits_its_page() {
     let folder = written();
     let mut latex = Command::new("pdflatex");
     latex.args(["-interaction=nonstopmode", "-halt-on-error", "main.tex"]);
-    let log = Ran::of(latex.current_dir(folder.path().join("d"))).fine();
+    let log = Ran::of(latex.current_dir(folder.path.join("d"))).fine();
     assert!(!log.contains("Overfull") && !log.contains("too large"), "{log}");
 }
 

@@ -1,6 +1,6 @@
 //! `score`, on files as scripts write them and spreadsheets save them.
 
-use crate::support::{Ran, cyclestack, number, trace};
+use crate::support::{Folder, Ran, number};
 
 /// A 1-wide run. At commit, 0x100 has 1 cycle, 0x10a has 7 and 0x110 has 2.
 const RUN: &str = "Kanata\t0004\nC=\t0\n\
@@ -9,19 +9,8 @@ I\t1\t1\t0\nL\t1\t0\t10a: b\nS\t1\t0\tDs\nC\t1\n\
 I\t2\t2\t0\nL\t2\t0\t110: c\nS\t2\t0\tDs\nC\t6\nR\t1\t1\t0\nC\t2\nR\t2\t2\t0\n";
 
 fn score(file: impl AsRef<[u8]>) -> Ran {
-    let folder = tempfile::tempdir().unwrap();
-    let path = |name| folder.path().join(name).to_str().unwrap().to_owned();
-    std::fs::write(path("run.kanata"), RUN).unwrap();
-    std::fs::write(path("samples.csv"), file).unwrap();
-    cyclestack([
-        "score",
-        &path("run.kanata"),
-        &path("samples.csv"),
-        "--stage",
-        "commit",
-        "--format",
-        "csv",
-    ])
+    let line = "score run.kanata samples.csv --stage commit --format csv";
+    Folder::new().write("run.kanata", RUN).write("samples.csv", file).run(line)
 }
 
 #[test]
@@ -86,22 +75,12 @@ fn no_sample_or_only_foreign_ones_is_an_error_of_100_with_a_warning() {
 
 #[test]
 fn the_exact_stacks_score_zero_by_component() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    for input in ["four_phases".to_owned(), trace("late_store")] {
-        std::fs::write(&file, cyclestack(["profile", &input, "--format", "csv"]).fine()).unwrap();
-        let rows = cyclestack([
-            "score",
-            &input,
-            file.path().to_str().unwrap(),
-            "--granularity",
-            "component",
-            "--format",
-            "csv",
-        ])
-        .rows();
-        assert!(
-            rows.len() == 2 && rows.iter().all(|row| number(row, "error_pct") < 1e-4),
-            "{rows:?}"
-        );
+    let folder = Folder::new();
+    for input in ["four_phases", "run.zst"] {
+        folder.run(&format!("profile {input} --format csv -o exact.csv")).fine();
+        let score = format!("score {input} exact.csv --granularity component --format csv");
+        let rows = folder.run(&score).rows();
+        let exact = rows.iter().all(|row| number(row, "error_pct") < 1e-4);
+        assert!(rows.len() == 2 && exact, "{rows:?}");
     }
 }

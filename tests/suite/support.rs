@@ -37,6 +37,11 @@ pub fn cyclestack(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Ran
     Ran::of(&mut command(arguments))
 }
 
+/// Runs `cyclestack` with the words of `line`, and then these paths.
+pub fn run(line: &str, paths: &[&str]) -> Ran {
+    cyclestack(line.split_whitespace().chain(paths.iter().copied()))
+}
+
 /// How a command ended.
 #[derive(Debug)]
 pub struct Ran {
@@ -97,4 +102,43 @@ pub fn golden(name: &str, text: &str) {
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
     settings.bind(|| insta::assert_snapshot!(name, text));
+}
+
+/// A scratch folder in which commands run. Its name is full of what shells and Slurm expand.
+pub struct Folder {
+    pub path: PathBuf,
+    _scratch: tempfile::TempDir,
+}
+
+impl Folder {
+    /// One that holds a small trace as `run.zst`.
+    pub fn new() -> Folder {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = scratch.path().join("it's 100%j; $HOME `id`");
+        std::fs::create_dir(&path).unwrap();
+        std::fs::copy(trace("late_store"), path.join("run.zst")).unwrap();
+        Folder { path, _scratch: scratch }
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Folder {
+        std::fs::write(self.path.join(name), bytes).map(|()| self).unwrap()
+    }
+
+    pub fn copy(&self, from: impl AsRef<Path>, name: &str) -> &Folder {
+        self.write(name, std::fs::read(from).unwrap())
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path.join(name)).unwrap()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = command(line.split_whitespace());
+        command.current_dir(&self.path);
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        Ran::of(&mut self.command(line))
+    }
 }

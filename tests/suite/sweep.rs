@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{BINARY, Ran, command, root, trace};
+use crate::support::{BINARY, Folder, Ran, root, trace};
 
 /// Nine jobs: two programs on four cores, and a trace.
 const STUDY: &str = "
@@ -23,51 +23,26 @@ seeds = 3
 rob = { from = 32, to = 48, step = 16 }
 ";
 
-/// A folder with a sweep file and what that names. Its name is full of what shells and Slurm expand.
-struct Study {
-    folder: PathBuf,
-    scratch: TempDir,
+/// A folder with a sweep file and what that names.
+fn study(sweep: &str) -> Folder {
+    let folder = Folder::new();
+    folder.write("mine.toml", "preset = 'small'\nl1d.kib = 8").write("sweep.toml", sweep);
+    folder
 }
 
-impl Study {
-    fn new(sweep: &str) -> Study {
-        let scratch = tempfile::tempdir().unwrap();
-        let study = Study { folder: scratch.path().join("it's 100%j; $HOME `id`"), scratch };
-        std::fs::create_dir(&study.folder).unwrap();
-        std::fs::copy(trace("late_store"), study.folder.join("run.zst")).unwrap();
-        study.write("mine.toml", "preset = 'small'\nl1d.kib = 8");
-        study.write("sweep.toml", sweep);
-        study
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        std::fs::write(self.folder.join(name), text).unwrap();
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = command(line.split_whitespace());
-        command.current_dir(&self.folder);
-        command
-    }
-
-    fn run(&self, line: &str) -> Ran {
-        Ran::of(&mut self.command(line))
-    }
-
+impl Folder {
     fn jobs_left(&self) -> usize {
         self.run("sweep --dry-run").fine().lines().count()
     }
 
     /// The merged files in a folder of results.
     fn results(&self, folder: &str) -> [String; 2] {
-        let read = |name| std::fs::read_to_string(self.folder.join(folder).join(name)).unwrap();
-        ["results.csv", "results.json"].map(read)
+        ["csv", "json"].map(|extension| self.read(&format!("{folder}/results.{extension}")))
     }
 
     /// The finished jobs in a folder of results, with the time at which each was written.
     fn jobs(&self, folder: &str) -> BTreeMap<PathBuf, SystemTime> {
-        let entries =
-            std::fs::read_dir(self.folder.join(folder).join("jobs")).into_iter().flatten();
+        let entries = std::fs::read_dir(self.path.join(folder).join("jobs")).into_iter().flatten();
         let paths = entries.map(|entry| entry.unwrap().path());
         let finished = paths.filter(|path| path.extension().is_some_and(|end| end == "json"));
         finished.map(|path| (path.clone(), path.metadata().unwrap().modified().unwrap())).collect()
@@ -76,7 +51,7 @@ impl Study {
 
 #[test]
 fn threads_and_shards_give_the_same_bytes() {
-    let study = Study::new(STUDY);
+    let study = study(STUDY);
     let printed = study.run("sweep --jobs 1 --dir one").fine();
     assert_eq!(study.run("sweep --jobs 2 --dir two").fine(), printed);
     for shard in [3, 1] {
@@ -92,7 +67,7 @@ fn threads_and_shards_give_the_same_bytes() {
 
 #[test]
 fn a_killed_sweep_resumes_without_repeating_or_losing_work() {
-    let study = Study::new(&STUDY.replace("4000", "30000"));
+    let study = study(&STUDY.replace("4000", "30000"));
     let mut sweep = study.command("sweep --jobs 1 --dir killed");
     let mut child = sweep.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     while study.jobs("killed").is_empty() && child.try_wait().unwrap().is_none() {
@@ -114,7 +89,7 @@ fn a_killed_sweep_resumes_without_repeating_or_losing_work() {
 
 #[test]
 fn a_change_reruns_just_the_jobs_that_it_bears_on() {
-    let study = Study::new(STUDY);
+    let study = study(STUDY);
     study.run("sweep").fine();
     assert_eq!(study.jobs_left(), 0);
     for (old, new, left) in [
@@ -127,13 +102,13 @@ fn a_change_reruns_just_the_jobs_that_it_bears_on() {
         ("4000", "4001", 9),
         ("'dt'", "'dt:dither=2'", 9),
     ] {
-        study.write("sweep.toml", &STUDY.replace(old, new));
+        study.write("sweep.toml", STUDY.replace(old, new));
         assert_eq!(study.jobs_left(), left, "{new}");
     }
     study.write("sweep.toml", STUDY);
     study.write("mine.toml", "preset = 'small'\nl1d.kib = 4");
     assert_eq!(study.jobs_left(), 4);
-    std::fs::copy(trace("four_phases"), study.folder.join("run.zst")).unwrap();
+    std::fs::copy(trace("four_phases"), study.path.join("run.zst")).unwrap();
     assert_eq!(study.jobs_left(), 5);
     study.run("sweep --merge").refused("5 of 9 jobs");
 }
@@ -141,19 +116,19 @@ fn a_change_reruns_just_the_jobs_that_it_bears_on() {
 #[test]
 #[cfg(target_os = "linux")]
 fn another_build_reuses_nothing() {
-    let study = Study::new("inputs = 'late_store'\npolicy = 'dip'\nseeds = 2");
+    let study = study("inputs = 'late_store'\npolicy = 'dip'\nseeds = 2");
     study.run("sweep").fine();
     // A shell writes the copy: this process's own handle on it could leak into another test's child.
     let left = |change: &str| {
         let script = format!("cp \"$0\" copy && {change} && ./copy sweep --dry-run");
-        Ran::of(Command::new("sh").args(["-c", &script, BINARY]).current_dir(&study.folder)).fine()
+        Ran::of(Command::new("sh").args(["-c", &script, BINARY]).current_dir(&study.path)).fine()
     };
     assert_eq!((left("true"), left("echo >>copy")), (String::new(), "late_store on boom\n".into()));
 }
 
 #[test]
 fn a_damaged_job_is_run_again_and_one_of_a_later_format_is_refused() {
-    let study = Study::new("inputs = 'late_store'\npolicy = 'dip'\nseeds = 2");
+    let study = study("inputs = 'late_store'\npolicy = 'dip'\nseeds = 2");
     let printed = study.run("sweep").fine();
     let job = study.jobs("sweep.results").into_keys().next().unwrap();
     std::fs::write(&job, "{\"format_version\": 1, \"ha").unwrap();
@@ -165,14 +140,14 @@ fn a_damaged_job_is_run_again_and_one_of_a_later_format_is_refused() {
 
 #[test]
 fn a_job_that_fails_costs_no_other() {
-    let study = Study::new("inputs = ['mine.toml', 'late_store']\npolicy = 'dip'\nseeds = 2");
+    let study = study("inputs = ['mine.toml', 'late_store']\npolicy = 'dip'\nseeds = 2");
     assert_eq!(study.run("sweep --jobs 1").status, Some(2));
     assert_eq!(study.run("sweep --dry-run").fine(), "mine.toml\n");
 }
 
 #[test]
 fn a_row_names_its_core_and_values_and_equals_evals_on_that_core() {
-    let study = Study::new(STUDY);
+    let study = study(STUDY);
     let rows = study.run("sweep --format csv").rows();
     let cores: Vec<_> = rows.iter().step_by(6).map(|r| (&*r["core"], &*r["core.rob"])).collect();
     let small = [("small:rob=32", "32"), ("small:rob=48", "48")];
@@ -195,7 +170,7 @@ fn a_row_names_its_core_and_values_and_equals_evals_on_that_core() {
 
 #[test]
 fn a_sweep_that_is_wrong_or_too_large_is_refused_before_anything_runs() {
-    let study = Study::new("");
+    let study = study("");
     for (keys, cause) in [
         ("sedes = 3", "line 2: unknown key `sedes`"),
         ("cores = ['small', 'SMALL']", "two cores are named `small`"),
@@ -214,16 +189,16 @@ fn a_sweep_that_is_wrong_or_too_large_is_refused_before_anything_runs() {
         (&format!("vary.'{}rob' = 1", "rob,".repeat(200)), "at most 200 fields"),
         ("format_version = 2", "format version 2"),
     ] {
-        study.write("sweep.toml", &format!("policy = 'dip'\n{keys}"));
+        study.write("sweep.toml", format!("policy = 'dip'\n{keys}"));
         study.run("sweep").refused(cause);
     }
-    assert!(!study.folder.join("sweep.results").exists());
+    assert!(!study.path.join("sweep.results").exists());
 }
 
 #[test]
 fn parameters_that_limit_each_other_change_together() {
     let vary = "[vary.fetch]\n'depth, decode_depth' = [1]\n[vary]\nclock_ghz = { from = 0.1, to = 0.3, step = 0.1 }";
-    let study = Study::new(&format!("policy = 'dip'\ninputs = 'fft'\n{vary}"));
+    let study = study(&format!("policy = 'dip'\ninputs = 'fft'\n{vary}"));
     let jobs = study.run("sweep --dry-run").fine();
     assert!(
         jobs.ends_with("fft on boom:fetch.depth=1:fetch.decode_depth=1:clock_ghz=0.3\n"),
@@ -233,7 +208,7 @@ fn parameters_that_limit_each_other_change_together() {
 
 #[test]
 fn sweep_core_and_job_files_of_format_1_open_whole() {
-    let study = Study::new("inputs = 'run.zst'\npolicy = 'dip'\nseeds = 2");
+    let study = study("inputs = 'run.zst'\npolicy = 'dip'\nseeds = 2");
     let mut sweep = study.command("sweep --dir v1 --format csv");
     let rows = Ran::of(sweep.arg(root("golden/formats/sweep.v1.toml"))).rows();
     assert_eq!(rows.len(), (2 * 4 + 1) * 2 * 2);
@@ -264,12 +239,12 @@ fn sweep_core_and_job_files_of_format_1_open_whole() {
 #[test]
 #[cfg(unix)]
 fn the_slurm_script_keeps_paths_as_text() {
-    let study = Study::new(STUDY);
+    let study = study(STUDY);
     let folder = "a\"b\n#SBATCH --hold $(echo x)";
     let script =
         Ran::of(study.command("sweep --slurm --dry-run --tasks 4 --dir").arg(folder)).fine();
     let mut task = Command::new("sh");
-    task.args(["-c", &script]).env("SLURM_ARRAY_TASK_ID", "1").current_dir(&study.scratch);
+    task.args(["-c", &script]).env("SLURM_ARRAY_TASK_ID", "1").current_dir("/");
     Ran::of(&mut task).fine();
     assert_eq!(study.jobs(folder).len(), 3);
 }
@@ -292,7 +267,7 @@ impl Drop for Slurm {
 #[test]
 #[ignore = "needs Debian's slurm-wlm and munge"]
 fn slurm_gives_the_same_bytes() {
-    let (study, slurm) = (Study::new(STUDY), Slurm(tempfile::tempdir().unwrap()));
+    let (study, slurm) = (study(STUDY), Slurm(tempfile::tempdir().unwrap()));
     slurm.script("start").fine();
     let submit = |line: &str| {
         Ran::of(study.command(line).env("SLURM_CONF", slurm.0.path().join("slurm.conf")))
@@ -301,6 +276,6 @@ fn slurm_gives_the_same_bytes() {
     let printed = submit("sweep --slurm --tasks 3 --wait --dir cluster -- --time=2").fine();
     assert_eq!(study.run("sweep --dir here").fine(), printed);
     assert_eq!(study.results("cluster"), study.results("here"));
-    let merge_log = std::fs::read_to_string(study.folder.join("cluster/slurm/merge_2.log"));
+    let merge_log = std::fs::read_to_string(study.path.join("cluster/slurm/merge_2.log"));
     assert_eq!(merge_log.unwrap(), printed);
 }

@@ -8,8 +8,7 @@ use super::{Context, Status};
 use crate::error::Result;
 use crate::measure::check::{self, Baseline, SharedRuns};
 use crate::report;
-use crate::run::output;
-use crate::run::values::Percent;
+use crate::run::{Percent, output};
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:

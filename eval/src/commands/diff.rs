@@ -11,8 +11,7 @@ use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::measure::profile::{Profiled, Request};
 use crate::report::profile::Diff;
-use crate::run::description::{RunOptions, StageOption};
-use crate::run::input::{Input, Origin, Spelling};
+use crate::run::{Input, Origin, RunOptions, Spelling, StageOption};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

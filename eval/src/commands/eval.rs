@@ -3,10 +3,9 @@
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
-use crate::measure::experiment::Experiment;
-use crate::measure::results::Results;
+use crate::measure::{Experiment, Results};
 use crate::report::accuracy;
-use crate::run::description::Description;
+use crate::run::Description;
 
 /// The policies of the main comparison.
 pub(super) const DEFAULT_POLICIES: &[&str] = &["dip", "dt", "dt-m", "tip", "nci"];
@@ -41,13 +40,7 @@ impl Args {
         let results = Results::new(description, scores);
         let format = self.table.format;
         if self.compare || !format.for_people() {
-            let notes = results
-                .scores
-                .iter()
-                .filter_map(|score| Some(format!("{}: {}", score.policy, score.note.as_ref()?)));
-            accuracy::grouped(notes, String::clone)
-                .iter()
-                .for_each(|same| context.progress.note(&same[0]));
+            accuracy::blanks(&results.scores).iter().for_each(|note| context.progress.note(note));
         }
         let text = if self.compare {
             let table = accuracy::comparisons(&results.scores, format);

@@ -10,9 +10,7 @@ use cyclestack_spec::{Pc, Source, Stacks};
 use super::flags::{JobsFlag, OutputFlag};
 use super::{Context, Status};
 use crate::error::{Error, Result};
-use crate::run::description::RunOptions;
-use crate::run::output;
-use crate::run::player::Player;
+use crate::run::{Player, RunOptions, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

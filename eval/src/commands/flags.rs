@@ -7,9 +7,8 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::error::Result;
-use crate::report::table::Format;
-use crate::run::output;
-use crate::run::values::Within;
+use crate::report::Format;
+use crate::run::{Within, output};
 
 /// A warning for each list of numbers that could as well be one number with thousands commas.
 pub(super) fn doubtful_lists(arguments: &clap::ArgMatches) -> impl Iterator<Item = String> {

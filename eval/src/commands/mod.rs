@@ -23,10 +23,7 @@ use cyclestack_policies::{AnyPolicy, Policies};
 use cyclestack_spec::Policy;
 
 use crate::error::Result;
-use crate::run::description::{InputOptions, PolicyOption, RunOptions};
-use crate::run::input::{Input, Spelling};
-use crate::run::output;
-use crate::run::progress::Progress;
+use crate::run::{Input, InputOptions, PolicyOption, Progress, RunOptions, Spelling, output};
 use outputs::Outputs;
 
 /// Tells how wrong a hardware profiler is, and why

@@ -7,7 +7,7 @@ use clap::ArgMatches;
 use cyclestack_model::toml_file::InputFile;
 
 use crate::error::{Error, Result};
-use crate::run::values::repeated;
+use crate::run::repeated;
 
 /// The arguments, of any command, that name a file to write. Every other path counts as read.
 const WRITTEN: [&str; 3] = ["output", "junit", "save"];

@@ -8,13 +8,11 @@ use cyclestack_spec::Stacks;
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::Result;
-use crate::measure::experiment::Experiment;
+use crate::measure::Experiment;
 use crate::measure::overhead::{Cost, Hertz, Method, Study};
-use crate::report::accuracy::grouped;
+use crate::report::Table;
 use crate::report::overhead::{self as tables, Report};
-use crate::report::table::Table;
-use crate::run::description::{InputOptions, PolicyOption, SeedOptions, StageOption};
-use crate::run::input::Input;
+use crate::run::{Input, InputOptions, PolicyOption, SeedOptions, StageOption, grouped};
 
 #[derive(clap::Args)]
 #[command(mut_arg("seeds", |seeds| seeds.default_value("5").help("How many seeds to run")))]

@@ -10,11 +10,11 @@ use super::eval::DEFAULT_POLICIES;
 use super::flags::JobsFlag;
 use super::{Context, Status};
 use crate::error::{Error, Result};
-use crate::measure::experiment::Experiment;
+use crate::measure::Experiment;
 use crate::measure::overhead::Study;
 use crate::measure::paper::{Paper, Provenance};
 use crate::report;
-use crate::run::description::{Description, InputOptions, PolicyOption, SeedOptions};
+use crate::run::{Description, InputOptions, PolicyOption, SeedOptions};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

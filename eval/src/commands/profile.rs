@@ -7,14 +7,11 @@ use std::path::PathBuf;
 use super::flags::{JobsFlag, OutputFlag};
 use super::{Context, Status};
 use crate::error::{Error, Result};
-use crate::measure::experiment::Experiment;
+use crate::measure::Experiment;
 use crate::measure::profile::{By, Profiled, Request};
+use crate::report::Format;
 use crate::report::profile::{self, Layout, Screen};
-use crate::report::table::Format;
-use crate::run::description::{
-    Description, PolicyOption, RunOptions, SamplingOptions, StageOption,
-};
-use crate::run::output;
+use crate::run::{Description, PolicyOption, RunOptions, SamplingOptions, StageOption, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -8,9 +8,8 @@ use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::measure::samples::Samples;
-use crate::report::accuracy;
-use crate::report::table::{Cell, Table};
-use crate::run::description::{GranularityOption, RunOptions, StageOption};
+use crate::report::{Cell, Table, accuracy};
+use crate::run::{GranularityOption, RunOptions, StageOption};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -83,17 +82,10 @@ impl Args {
             table = Table::new(["stage", "granularity", "samples", "error %", "note"])
                 .titled(format!("{} against {}", self.samples.display(), input.name()));
             for score in &scores {
-                let (rows, note) = (
-                    score.samples.map_or(Cell::Blank, Cell::Integer),
-                    score.note.as_ref().map_or(Cell::Blank, Cell::text),
-                );
-                table.push([
-                    Cell::text(score.stage),
-                    Cell::text(score.granularity),
-                    rows,
-                    Cell::number(score.error_pct, 2),
-                    note,
-                ]);
+                let names = [score.stage.name(), score.granularity.name()].map(Cell::text);
+                let note = score.note.as_ref().map_or(Cell::Blank, Cell::text);
+                let figures = [score.samples.into(), Cell::number(score.error_pct, 2), note];
+                table.push(names.into_iter().chain(figures));
             }
         }
         self.table.output.write(table.render(self.table.format))?;

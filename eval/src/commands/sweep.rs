@@ -8,7 +8,7 @@ use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::measure::sweep::{Shard, Submission, Sweep};
-use crate::report::table::Format;
+use crate::report::Format;
 use crate::run::output::write_bytes;
 
 #[derive(clap::Args)]

@@ -11,3 +11,10 @@ pub(crate) mod samples;
 pub(crate) mod statistics;
 pub(crate) mod sweep;
 pub(crate) mod verify;
+
+pub(crate) use experiment::{Experiment, NO_SYMBOLS, Observation, Passed, Rate, Score, pass};
+pub(crate) use plan::Plan;
+pub(crate) use results::Results;
+pub(crate) use statistics::{
+    Comparison, Estimate, NoiseModel, SuiteScore, compare, holm, mean, summarise,
+};

@@ -10,12 +10,9 @@ use serde_json::{Value, json};
 use super::experiment::{Experiment, Score};
 use super::results::Results;
 use crate::error::{Error, Result};
-use crate::run::description::{Description, MAX_INPUTS};
-use crate::run::input::{Input, Origin, Spelling};
-use crate::run::progress::Progress;
-use crate::run::setup::core_named;
-use crate::run::values::repeated;
-use crate::run::workloads;
+use crate::run::{
+    Description, Input, MAX_INPUTS, Origin, Progress, Spelling, core_named, repeated, workloads,
+};
 
 /// What to evaluate, on which inputs and cores.
 pub(crate) struct Plan {

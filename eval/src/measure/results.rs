@@ -7,8 +7,7 @@ use serde_json::{Map, Value};
 
 use super::experiment::Score;
 use crate::error::{Error, Result};
-use crate::run::description::Description;
-use crate::run::stored;
+use crate::run::{Description, stored};
 
 /// Scores with what is needed to compare them with others.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

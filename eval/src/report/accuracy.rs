@@ -1,9 +1,10 @@
 //! The accuracy table: every score for scripts, and for people a summary by policy.
 
-use crate::measure::experiment::{Experiment, Rate, Score};
-use crate::measure::results::Results;
-use crate::measure::statistics::{Comparison, SuiteScore, compare, summarise};
-use crate::report::table::{Cell, Format, Table, render_all};
+use crate::measure::{
+    Comparison, Experiment, Rate, Results, Score, SuiteScore, compare, summarise,
+};
+use crate::report::{Cell, Format, Table, render_all};
+use crate::run::{distinct, grouped};
 
 /// The decimals of a percentage in CSV.
 const DECIMALS: usize = 6;
@@ -15,6 +16,12 @@ pub(crate) fn render(results: &Results, experiment: &Experiment, format: Format)
         Format::Csv => every_score(&results.scores).render(format),
         _ => render_all(&for_people(results, experiment), format),
     }
+}
+
+/// Why figures are missing, each reason once.
+pub(crate) fn blanks<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Vec<String> {
+    let note = |score: &Score| Some(format!("{}: {}", score.policy, score.note.as_ref()?));
+    distinct(scores.into_iter().filter_map(note))
 }
 
 /// One row for each score.
@@ -30,7 +37,7 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
                 Cell::Number(period, if period.fract() == 0.0 { 0 } else { DECIMALS })
             })
         }),
-        ("samples", |s| s.samples.map_or(Cell::Blank, Cell::Integer)),
+        ("samples", |s| s.samples.into()),
         ("error_pct", |s| Cell::number(s.error_pct, DECIMALS)),
         ("ci_low_pct", |s| Cell::number(s.ci_low_pct, DECIMALS)),
         ("ci_high_pct", |s| Cell::number(s.ci_high_pct, DECIMALS)),
@@ -39,7 +46,7 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
         ("lost_pct", |s| Cell::number(s.lost_pct, DECIMALS)),
         ("collisions_pct", |s| Cell::number(s.collisions_pct, DECIMALS)),
         ("predicted_noise_pct", |s| Cell::number(s.predicted_noise_pct, DECIMALS)),
-        ("samples_needed", |s| s.samples_needed.map_or(Cell::Blank, Cell::Integer)),
+        ("samples_needed", |s| s.samples_needed.into()),
         ("core", |s| s.core.as_ref().map_or(Cell::Blank, Cell::text)),
         ("note", |s| s.note.as_ref().map_or(Cell::Blank, Cell::text)),
     ];
@@ -62,21 +69,6 @@ fn for_people(results: &Results, experiment: &Experiment) -> Vec<Table> {
         tables.push(by_policy(&stages.concat(), experiment));
     }
     tables
-}
-
-/// The items by key, in the order in which the keys first appear.
-pub(crate) fn grouped<T, K: PartialEq>(
-    items: impl Iterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<Vec<T>> {
-    let mut groups: Vec<Vec<T>> = Vec::new();
-    for item in items {
-        match groups.iter_mut().find(|group| key(&group[0]) == key(&item)) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
-        }
-    }
-    groups
 }
 
 /// Workloads down and policies across, for summaries of one setting on the same workloads.
@@ -142,14 +134,8 @@ fn by_policy(summaries: &[&SuiteScore], experiment: &Experiment) -> Table {
     if seeds > 1 {
         table.notes.push(format!("± is the 95% interval over {seeds} seeds. Bias is the error that no number of samples removes."));
     }
-    let mut cores =
-        grouped(first.scores.iter().filter_map(|score| score.core.as_deref()), |core| *core)
-            .into_iter();
-    let core = cores
-        .next()
-        .filter(|_| cores.len() == 0)
-        .map(|core| format!(" on {}", core[0]))
-        .unwrap_or_default();
+    let cores = distinct(first.scores.iter().filter_map(|score| score.core.as_deref()));
+    let core = if let [core] = cores[..] { format!(" on {core}") } else { String::new() };
     table.titled(format!(
         "Error by {}: {subject}{core}, {}",
         first.granularity,
@@ -190,12 +176,9 @@ pub(crate) fn comparisons(scores: &[Score], format: Format) -> Table {
     for comparison in compare(&summaries) {
         let Comparison { first, second, pairing, difference, p, holm_p } = comparison;
         let (low, high) = difference.limits().unzip();
-        let p_value = |p: f64| {
-            if format == Format::Json {
-                Cell::Number(p, 0)
-            } else {
-                Cell::Figure(format!("{p:.1e}"))
-            }
+        let p_value = |p: f64| match format {
+            Format::Json => Cell::Number(p, 0),
+            _ => Cell::Figure(format!("{p:.1e}")),
         };
         let names = [
             first.stage.name(),
@@ -208,14 +191,8 @@ pub(crate) fn comparisons(scores: &[Score], format: Format) -> Table {
         let figures = [Some(difference.mean), low, high].map(|value| Cell::number(value, decimals));
         let verdict =
             [p_value(p), p_value(holm_p), comparison.better().map_or(Cell::Blank, Cell::text)];
-        table.push(
-            names
-                .map(Cell::text)
-                .into_iter()
-                .chain([Cell::Integer(difference.count as u64)])
-                .chain(figures)
-                .chain(verdict),
-        );
+        let count = Cell::Integer(difference.count as u64);
+        table.push([&names.map(Cell::text)[..], &[count], &figures, &verdict].concat());
     }
     table.notes.push(
         "Pairs of seeds speak of these workloads; pairs of workloads, of others like them.".into(),

@@ -1,7 +1,7 @@
 //! Verdicts for people and for scripts.
 
 use crate::measure::check::{Figure, Verdict};
-use crate::report::table::{Cell, Format, Table, render_all};
+use crate::report::{Cell, Format, Table, render_all};
 
 /// How many failures are explained in a report for people.
 const EXPLAINED: usize = 10;

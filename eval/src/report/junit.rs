@@ -8,7 +8,7 @@ use quick_xml::events::{BytesDecl, BytesText, Event};
 
 use super::check::{complaint, explanation};
 use crate::measure::check::Verdict;
-use crate::report::table::{Format, printable};
+use crate::report::{Format, printable};
 
 /// One test for each limit, under a name that is the same whether it holds or fails.
 pub(crate) fn junit(verdicts: &[Verdict], out: &mut dyn Write) -> io::Result<()> {

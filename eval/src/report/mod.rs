@@ -13,3 +13,6 @@ pub(crate) mod paper;
 pub(crate) mod profile;
 pub(crate) mod sweep;
 pub(crate) mod table;
+
+pub(crate) use palette::Colour;
+pub(crate) use table::{Cell, Format, Table, latex_text, printable, render_all};

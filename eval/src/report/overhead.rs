@@ -2,11 +2,10 @@
 
 use cyclestack_spec::{Granularity, Stage, Storage};
 
-use crate::measure::experiment::Score;
 use crate::measure::overhead::{Cost, Effect, Method, Study, mean_of, measured};
-use crate::measure::statistics::{Estimate, SuiteScore, summarise};
-use crate::report::accuracy::grouped;
-use crate::report::table::{Cell, Format, Table, render_all};
+use crate::measure::{Estimate, Score, SuiteScore, summarise};
+use crate::report::{Cell, Format, Table, render_all};
+use crate::run::grouped;
 
 const UNCOUNTED: &str = "Storage leaves out the trigger counter, the sample buffer, and the event bits that travel with each instruction in flight.";
 

@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::measure::statistics::summarise;
+use crate::measure::summarise;
 use crate::measure::sweep::Merged;
-use crate::report::accuracy;
-use crate::report::table::{Cell, Format, Table};
+use crate::report::{Cell, Format, Table, accuracy};
 
 impl Merged<'_> {
     pub fn render(&self, format: Format) -> String {
@@ -60,9 +59,8 @@ impl Merged<'_> {
                 ]);
             }
         }
-        let notes =
-            self.scores.iter().filter_map(|s| Some(format!("{}: {}", s.policy, s.note.as_ref()?)));
-        table.notes.extend(notes.collect::<std::collections::BTreeSet<_>>());
+        table.notes = accuracy::blanks(&self.scores);
+        table.notes.sort();
         let seeds = self.plan.experiment.seeds.clone().count();
         table
             .notes

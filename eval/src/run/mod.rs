@@ -13,3 +13,15 @@ pub(crate) mod stored;
 pub(crate) mod threads;
 pub(crate) mod values;
 pub(crate) mod workloads;
+
+pub(crate) use description::{
+    Description, GranularityOption, InputOptions, MAX_DRAWS, MAX_INPUTS, PolicyOption, RunOptions,
+    SamplingOptions, SeedOptions, StageOption,
+};
+pub(crate) use input::{Input, Origin, Spelling};
+pub(crate) use player::{Player, Run};
+pub(crate) use progress::{Progress, printable};
+pub(crate) use record::conditions;
+pub(crate) use setup::core_named;
+pub(crate) use threads::{in_parallel, threads_each};
+pub(crate) use values::{Percent, Within, distinct, grouped, number, repeated};

@@ -2,8 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use cyclestack_model::Simulation;
 use cyclestack_model::trace::Trace;
+use cyclestack_model::{Simulation, Summary};
 use cyclestack_spec::{Lifetime, Machine, Pc, Sink, Source, SourceError};
 
 use super::excerpt::Excerpt;
@@ -35,6 +35,11 @@ impl Input {
 }
 
 impl Run<'_> {
+    /// What the core counted, once a program has been played.
+    pub fn counters(&self) -> Option<Summary> {
+        if let Player::Simulation(simulation) = &self.player { simulation.summary() } else { None }
+    }
+
     /// The text of the instruction at `pc`. A trace knows it once it has been played.
     pub fn disassembly(&self, pc: Pc) -> Option<String> {
         match &self.player {

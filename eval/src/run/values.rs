@@ -62,3 +62,24 @@ pub(crate) fn repeated<T: Eq + std::hash::Hash + Clone>(
     let mut seen = std::collections::HashSet::new();
     items.into_iter().find(|item| !seen.insert(item.clone()))
 }
+
+/// The items by key, in the order in which the keys first appear.
+pub(crate) fn grouped<T, K: PartialEq>(
+    items: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        match groups.iter_mut().find(|group| key(&group[0]) == key(&item)) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}
+
+/// The items without repeats, in their order.
+pub(crate) fn distinct<T: Eq + std::hash::Hash + Clone>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = std::collections::HashSet::new();
+    items.filter(|item| seen.insert(item.clone())).collect()
+}

@@ -9,12 +9,8 @@ use super::bounds::{Bound, Question};
 use super::measure::Measured;
 use super::verdict::{Figure, ROUNDING, Verdict, less, over_inputs, telling};
 use crate::error::{Error, Result};
-use crate::measure::experiment::Score;
-use crate::measure::plan::Plan;
-use crate::measure::results::Results;
-use crate::measure::statistics::{Estimate, holm};
-use crate::run::input::Input;
-use crate::run::record::conditions;
+use crate::measure::{Estimate, Plan, Results, Score, holm};
+use crate::run::{Input, conditions};
 
 /// The chance of a false alarm, over all comparisons together.
 const SIGNIFICANCE: f64 = 0.05;

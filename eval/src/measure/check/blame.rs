@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use cyclestack_spec::{CodeMap, Component, Granularity, Pc, Profile, Shares};
 
-use crate::report::table::{Cell, Table};
-use crate::run::player::Run;
+use crate::report::{Cell, Table};
+use crate::run::Run;
 
 /// How many places are named.
 const SHOWN: usize = 6;

@@ -9,13 +9,8 @@ use cyclestack_spec::{Granularity, Stage};
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::measure::experiment::Rate;
-use crate::measure::plan::Plan;
-use crate::run::description::Description;
-use crate::run::input::Input;
-use crate::run::progress::Progress;
-use crate::run::stored;
-use crate::run::values::Percent;
+use crate::measure::{Plan, Rate};
+use crate::run::{Description, Input, Percent, Progress, stored};
 
 const MAX_TABLES: usize = 1000;
 /// The most policies times stages, granularities, rates, cores and inputs, over the whole file.

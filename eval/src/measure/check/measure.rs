@@ -8,11 +8,8 @@ use cyclestack_spec::Stage;
 use super::blame::{Blame, Inquiry};
 use super::bounds::{Bound, Question};
 use crate::error::{Error, Result};
-use crate::measure::experiment::{Experiment, Score};
-use crate::run::description::MAX_DRAWS;
-use crate::run::input::Input;
-use crate::run::progress::Progress;
-use crate::run::threads::{in_parallel, threads_each};
+use crate::measure::{Experiment, Score};
+use crate::run::{Input, MAX_DRAWS, Progress, in_parallel, threads_each};
 
 /// The answer to one question on one input. No figure in it is blank.
 pub(crate) struct Finding {

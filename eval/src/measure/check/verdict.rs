@@ -7,8 +7,8 @@ use cyclestack_policies::AnyPolicy;
 use super::blame::Blame;
 use super::bounds::Bound;
 use super::measure::{Finding, Measured};
-use crate::measure::statistics::Estimate;
-use crate::run::values::Percent;
+use crate::measure::Estimate;
+use crate::run::Percent;
 
 /// What floating point can add to an exact figure, in percentage points.
 pub(super) const ROUNDING: f64 = 1e-9;

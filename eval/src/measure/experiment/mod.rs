@@ -18,9 +18,7 @@ pub(crate) use score::NO_SYMBOLS;
 pub use score::Score;
 
 use crate::error::{Error, Result};
-use crate::run::description::{Description, MAX_DRAWS};
-use crate::run::input::Input;
-use crate::run::threads::{in_parallel, threads_each};
+use crate::run::{Description, Input, MAX_DRAWS, in_parallel, threads_each};
 
 /// Evenly spread triggers at a period under this draw a warning.
 const CENSUS_PERIOD: f64 = 16.0;

@@ -5,7 +5,7 @@ use cyclestack_spec::{Causes, CodeMap, Granularity, Shares, Stacks, Stage};
 use serde::{Deserialize, Serialize};
 
 use super::{Experiment, Rate};
-use crate::measure::statistics::{Estimate, NoiseModel, mean};
+use crate::measure::{Estimate, NoiseModel, mean};
 
 pub(crate) const NO_SYMBOLS: &str =
     "no functions are known; give a trace its executable with --elf, and do not strip that";

@@ -7,8 +7,8 @@ use cyclestack_policies::{Period, Recording, Trigger};
 use super::interrupted::Interrupted;
 use super::{Case, Effects, Outcome};
 use crate::error::Result;
-use crate::measure::experiment::{Passed, pass};
-use crate::run::input::Input;
+use crate::measure::{Passed, pass};
+use crate::run::Input;
 
 const NONE_TAKEN: &str =
     "under some seeds the run ends before an interrupt; raise --rate, or leave out --direct";
@@ -22,7 +22,7 @@ pub(super) fn measure(
 ) -> Result<Vec<Outcome>> {
     let silent = input.silenced();
     let Passed { stacks, results } =
-        pass(&mut silent.open(std::num::NonZeroUsize::MIN)?, NonZeroUsize::MIN, |machine| {
+        pass(&mut silent.open(NonZeroUsize::MIN)?, NonZeroUsize::MIN, |machine| {
             let recorder = |case: &Case| {
                 let period =
                     Period::new(case.period * case.triggers.counts as f64 / cycles as f64)?;

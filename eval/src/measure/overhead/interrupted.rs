@@ -1,12 +1,13 @@
 //! One run of a program with interrupts, and how it differs from another.
 
+use std::num::NonZeroUsize;
+
 use cyclestack_model::Simulation;
 use cyclestack_spec::{Cycle, Granularity, Profile, Shares, Stacks, Stage};
 
 use super::Effect;
 use crate::error::{Error, Result};
-use crate::run::input::Input;
-use crate::run::player::Player;
+use crate::run::{Input, Player};
 
 /// The cycles from the first commit to the last.
 pub(super) fn cycles(stacks: &Stacks) -> u64 {
@@ -29,14 +30,10 @@ impl Interrupted {
         let silent = input.silenced();
         let simulation =
             silent.simulation().ok_or_else(|| Error::new("a trace cannot be interrupted"))?;
-        let mut run = silent.open(std::num::NonZeroUsize::MIN)?;
+        let mut run = silent.open(NonZeroUsize::MIN)?;
         run.player = Player::Simulation(Box::new(simulation.with_interrupts(interrupts.to_vec())));
         let stacks = Stacks::of(&mut run)?;
-        let taken = match &run.player {
-            Player::Simulation(simulation) => simulation.summary().map(|run| run.interrupts),
-            Player::Trace(_) => None,
-        };
-        Ok(Interrupted::of(&stacks, taken.unwrap_or(0)))
+        Ok(Interrupted::of(&stacks, run.counters().map_or(0, |counters| counters.interrupts)))
     }
 
     pub fn of(stacks: &Stacks, taken: u64) -> Interrupted {

@@ -12,10 +12,8 @@ use cyclestack_policies::{AnyPolicy, SampleTally};
 use cyclestack_spec::{Machine, Source, Storage};
 
 use crate::error::{Error, Result};
-use crate::measure::experiment::{Experiment, Observation, Rate, Score};
-use crate::measure::statistics::{Estimate, mean};
-use crate::run::input::Input;
-use crate::run::threads::in_parallel;
+use crate::measure::{Estimate, Experiment, Observation, Rate, Score, mean};
+use crate::run::{Input, in_parallel};
 
 /// Triggers in a second of the program's own time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 use super::interrupted::Interrupted;
 use super::{Case, Effect, Effects, Outcome};
 use crate::error::Result;
-use crate::run::input::Input;
+use crate::run::Input;
 
 /// How many interrupts a run should hold.
 const WANTED: u64 = 100;

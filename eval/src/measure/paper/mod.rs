@@ -7,16 +7,11 @@ use cyclestack_policies::{AnyPolicy, Trigger};
 use cyclestack_spec::{Granularity, Stage};
 
 use crate::error::Result;
-use crate::measure::experiment::{Experiment, Rate, Score};
 use crate::measure::overhead::{Cost, Hertz, Method, Study, Undisturbed, refuse_pipes};
-use crate::measure::results::Results;
-use crate::measure::statistics::{SuiteScore, summarise};
+use crate::measure::{Experiment, Rate, Results, Score, SuiteScore, summarise};
+use crate::run::{Description, Input, Progress};
 pub(crate) use breakdown::Breakdown;
 pub(crate) use provenance::Provenance;
-
-use crate::run::description::Description;
-use crate::run::input::Input;
-use crate::run::progress::Progress;
 
 /// The rates of the curves. Each stands for a number of samples, and 4 kHz for the usual one.
 const RATES: [Hertz; 5] = [Hertz(16), Hertz(64), Hertz(256), Hertz(1000), Study::RATE];

@@ -7,9 +7,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::measure::experiment::Experiment;
-use crate::run::input::Input;
-use crate::run::stored;
+use crate::measure::Experiment;
+use crate::run::{Input, stored};
 
 const FORMAT_VERSION: u32 = 1;
 

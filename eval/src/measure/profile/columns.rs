@@ -5,7 +5,7 @@ use cyclestack_spec::{Pc, Profile, Stacks, Stage};
 
 use super::stack::{Part, Stack};
 use crate::error::{Error, Result};
-use crate::measure::experiment::{Experiment, Observation};
+use crate::measure::{Experiment, Observation};
 
 /// All the time of one stage.
 pub(crate) struct Column {

@@ -7,9 +7,7 @@ use cyclestack_model::Frame;
 use cyclestack_spec::{CodeMap, Pc};
 use rustc_hash::FxHashMap;
 
-use crate::run::input::{Input, Origin};
-use crate::run::player::Run;
-use crate::run::workloads;
+use crate::run::{Input, Origin, Run, workloads};
 
 /// The largest source file that is read, in bytes.
 const MAX_SOURCE_BYTES: u64 = 16 << 20;

@@ -16,9 +16,8 @@ use cyclestack_spec::{Causes, CodeMap, Pc, Stacks, Stage, State};
 pub(crate) use places::By;
 
 use crate::error::Result;
-use crate::measure::experiment::{Experiment, Observation};
-use crate::run::input::Input;
-use crate::run::player::Player;
+use crate::measure::{Experiment, Observation};
+use crate::run::Input;
 use activity::{Activities, Activity, Tapped};
 use columns::Column;
 use locations::Location;
@@ -77,13 +76,9 @@ impl Profiled {
         let charged = columns.iter().flat_map(|column| column.charges.iter().map(|c| c.pc));
         let pcs: BTreeSet<Pc> =
             charged.chain(activities.holds.iter().map(|hold| hold.holder)).collect();
-        let counters = match &run.player {
-            Player::Simulation(simulation) => simulation.summary(),
-            Player::Trace(_) => None,
-        };
         let profiled = Profiled {
             name: input.name().into(),
-            core: input.core().map(|core| core.name().to_owned()).zip(counters),
+            core: input.core().map(|core| core.name().to_owned()).zip(run.counters()),
             locations: locations::describe(&run, &code, pcs),
             stacks: observation.stacks,
             stages: request.stages.clone(),

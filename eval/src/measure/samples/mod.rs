@@ -9,7 +9,7 @@ use cyclestack_spec::{
 };
 
 use crate::error::{Error, Result};
-use crate::measure::experiment::{NO_SYMBOLS, Rate, Score};
+use crate::measure::{NO_SYMBOLS, Rate, Score};
 
 /// An address as it was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

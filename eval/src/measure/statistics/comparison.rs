@@ -1,6 +1,7 @@
 //! Policies against each other, by paired differences, with Holm's correction.
 
 use super::{Estimate, SuiteScore};
+use crate::run::grouped;
 
 /// What the pairs are, and so what a comparison generalises over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,12 +58,7 @@ impl Comparison<'_> {
 /// Every pair of policies that share a setting and have at least two pairs of values.
 pub(crate) fn compare<'a>(summaries: &'a [SuiteScore<'a>]) -> Vec<Comparison<'a>> {
     let mut comparisons = Vec::new();
-    for (index, leader) in summaries.iter().enumerate() {
-        let peers = |summary: &&SuiteScore| summary.setting() == leader.setting();
-        if summaries[..index].iter().any(|earlier| peers(&earlier)) {
-            continue;
-        }
-        let peers: Vec<&SuiteScore> = summaries.iter().filter(peers).collect();
+    for peers in grouped(summaries.iter(), |summary| summary.setting()) {
         for pairing in [Pairing::Seeds, Pairing::Workloads] {
             let pairs = peers
                 .iter()
@@ -70,14 +66,8 @@ pub(crate) fn compare<'a>(summaries: &'a [SuiteScore<'a>]) -> Vec<Comparison<'a>
                 .flat_map(|(i, &first)| peers[i + 1..].iter().map(move |&second| (first, second)));
             let family = pairs.filter_map(|(first, second)| {
                 let difference = pairing.differences(first, second)?;
-                Some(Comparison {
-                    first,
-                    second,
-                    pairing,
-                    difference,
-                    p: difference.p_value()?,
-                    holm_p: 1.0,
-                })
+                let p = difference.p_value()?;
+                Some(Comparison { first, second, pairing, difference, p, holm_p: 1.0 })
             });
             let family: Vec<_> = family.collect();
             let corrected = holm(&family.iter().map(|comparison| comparison.p).collect::<Vec<_>>());

@@ -3,7 +3,8 @@
 use cyclestack_spec::{Granularity, Stage};
 
 use super::{Estimate, mean};
-use crate::measure::experiment::{Rate, Score};
+use crate::measure::{Rate, Score};
+use crate::run::grouped;
 
 /// The scores of one policy at one stage, granularity and rate, over all workloads.
 #[derive(Clone, Debug)]
@@ -17,20 +18,12 @@ pub(crate) struct SuiteScore<'a> {
 
 /// One summary for each policy, stage, granularity and rate, in the order of their first scores.
 pub(crate) fn summarise<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Vec<SuiteScore<'a>> {
-    let mut summaries: Vec<SuiteScore> = Vec::new();
-    for score in scores {
-        let &Score { stage, granularity, rate, .. } = score;
-        let new =
-            SuiteScore { policy: &score.policy, stage, granularity, rate, scores: vec![score] };
-        match summaries
-            .iter_mut()
-            .find(|old| old.policy == new.policy && old.setting() == new.setting())
-        {
-            Some(old) => old.scores.push(score),
-            None => summaries.push(new),
-        }
-    }
-    summaries
+    let key = |&score: &&'a Score| (&score.policy, score.stage, score.granularity, score.rate);
+    let summary = |scores: Vec<&'a Score>| {
+        let &Score { ref policy, stage, granularity, rate, .. } = scores[0];
+        SuiteScore { policy, stage, granularity, rate, scores }
+    };
+    grouped(scores.into_iter(), key).into_iter().map(summary).collect()
 }
 
 impl<'a> SuiteScore<'a> {

@@ -5,7 +5,7 @@ use cyclestack_model::toml_file::{self, Entry, MAX_VALUES, Value};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::run::values::{number, repeated};
+use crate::run::{number, repeated};
 
 /// More than a core has.
 const MAX_FIELDS: usize = 200;

@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
-use crate::measure::plan::Plan;
-use crate::run::input::Input;
-use crate::run::stored;
+use crate::measure::Plan;
+use crate::run::{Input, stored};
 
 /// It holds no folder and no time, so results can move between machines.
 pub(super) struct JobKey {

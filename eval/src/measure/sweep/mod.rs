@@ -20,13 +20,8 @@ use self::cores::{Grid, Variant};
 use self::job_key::{JobKey, JobKeys};
 use self::store::Store;
 use crate::error::{Error, Result};
-use crate::measure::experiment::Score;
-use crate::measure::plan::Plan;
-use crate::run::description::Description;
-use crate::run::input::Input;
-use crate::run::progress::{Progress, printable};
-use crate::run::stored;
-use crate::run::threads::{in_parallel, threads_each};
+use crate::measure::{Plan, Score};
+use crate::run::{Description, Input, Progress, in_parallel, printable, stored, threads_each};
 
 const MAX_JOBS: usize = 100_000;
 const MAX_ROWS: usize = 500_000;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::error::{Error, Result};
+use crate::run::Progress;
 use crate::run::output::{self, create_folder};
-use crate::run::progress::Progress;
 use crate::run::stored::executable;
 
 /// What to hand to `sbatch`.

@@ -7,10 +7,8 @@ use serde_json::{Value, json};
 
 use super::job_key::JobKey;
 use crate::error::{Error, Result};
-use crate::measure::experiment::Score;
-use crate::run::output;
-use crate::run::progress::Progress;
-use crate::run::stored;
+use crate::measure::Score;
+use crate::run::{Progress, output, stored};
 
 const FORMAT_VERSION: u32 = 1;
 

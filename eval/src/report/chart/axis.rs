@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::report::table::printable;
+use crate::report::printable;
 
 /// The most characters of a row's name.
 const NAME: usize = 30;

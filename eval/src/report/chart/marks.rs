@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::report::palette::Colour;
+use crate::report::Colour;
 
 pub(super) type Pixel = (i32, i32);
 

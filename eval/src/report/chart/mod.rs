@@ -9,9 +9,8 @@ pub(super) use axis::Axis;
 use axis::Fitted;
 use marks::{Anchor, Pixel};
 
-use crate::measure::statistics::Estimate;
-use crate::report::html;
-use crate::report::palette::Colour;
+use crate::measure::Estimate;
+use crate::report::{Colour, html};
 
 /// Sizes are in pixels. At a width of 7 inches the text is 8 points.
 const WIDTH: i32 = 1600;

@@ -1,13 +1,9 @@
 //! Figures whose intervals and marks share a cell for people, and have columns of their own in CSV.
 
 use super::published::Published;
-use crate::measure::statistics::Estimate;
+use crate::measure::Estimate;
+use crate::report::Cell;
 use crate::report::overhead::{significant, with_interval};
-use crate::report::table::Cell;
-
-pub(super) fn count(count: Option<u64>) -> Cell {
-    count.map_or(Cell::Blank, Cell::Integer)
-}
 
 pub(super) fn percent(value: Option<f64>) -> Cell {
     Cell::Split(Cell::number(value, 2).into(), vec![("", significant(value, 6))])

@@ -1,7 +1,7 @@
 //! What a paper is made of, before it is put in any format.
 
+use crate::report::Table;
 use crate::report::chart::{self, Panel};
-use crate::report::table::Table;
 
 pub(super) struct Section {
     pub title: &'static str,

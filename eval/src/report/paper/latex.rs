@@ -1,7 +1,7 @@
 //! A LaTeX document that inputs every table.
 
 use super::document::{Content, Section};
-use crate::report::table::latex_text;
+use crate::report::latex_text;
 
 const PREAMBLE: &str = r"\documentclass{article}
 \usepackage{booktabs}

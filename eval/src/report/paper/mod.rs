@@ -10,9 +10,9 @@ mod sections;
 use std::path::Path;
 
 use crate::measure::paper::{Evidence, Provenance};
+use crate::report::Format;
 
 use crate::error::{Error, Result};
-use crate::report::table::Format;
 use crate::run::output::write_bytes;
 use document::Content;
 

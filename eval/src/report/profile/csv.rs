@@ -6,7 +6,7 @@ use crate::measure::profile::columns::Column;
 use crate::measure::profile::places::Place;
 use crate::measure::profile::stack::Part;
 use crate::measure::profile::{By, Profiled};
-use crate::report::table::{Cell, Table};
+use crate::report::{Cell, Table};
 
 const DECIMALS: usize = 6;
 

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::Rounder;
 use crate::measure::profile::places::{NO_FUNCTION, Place};
 use crate::measure::profile::{By, Profiled};
-use crate::report::table::printable;
+use crate::report::printable;
 
 pub(super) fn render(profiled: &Profiled, by: By) -> String {
     let places = profiled.places(by);

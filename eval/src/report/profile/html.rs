@@ -10,9 +10,8 @@ use crate::measure::profile::columns::Column;
 use crate::measure::profile::places::Place;
 use crate::measure::profile::{By, Profiled};
 use crate::report::html::page;
-use crate::report::palette::Colour;
 use crate::report::profile::wording::{count, whole};
-use crate::report::table::printable;
+use crate::report::{Colour, printable};
 
 pub(super) fn render(profiled: &Profiled, layout: &Layout) -> String {
     let tree = Tree::new(profiled, layout.by);

@@ -20,7 +20,7 @@ pub(crate) use diff::Diff;
 pub(crate) use screen::Screen;
 
 use crate::measure::profile::{By, Profiled};
-use crate::report::palette::Colour;
+use crate::report::Colour;
 use crate::report::table::{self, Format};
 
 /// How much of a profile is shown.

@@ -12,7 +12,7 @@ use super::Rounder;
 use crate::measure::profile::locations;
 use crate::measure::profile::stack::Part;
 use crate::measure::profile::{By, Profiled};
-use crate::report::table::printable;
+use crate::report::printable;
 
 /// The id of the one mapping, which holds every address.
 const MAPPING: u64 = 1;

@@ -2,7 +2,7 @@
 
 use console::{Alignment, Style, Term};
 
-use crate::report::table::{Cell, Format, Table, printable};
+use crate::report::{Cell, Format, Table, printable};
 
 /// Where text is shown.
 #[derive(Clone, Copy, Debug)]

@@ -9,8 +9,7 @@ use crate::measure::profile::Profiled;
 use crate::measure::profile::columns::Column;
 use crate::measure::profile::places::{Place, rank};
 use crate::report::html::{background, svg};
-use crate::report::palette::Colour;
-use crate::report::table::printable;
+use crate::report::{Colour, printable};
 
 /// Lengths in pixels. The font is monospaced, so that text can be cut to fit.
 const FONT: u32 = 12;

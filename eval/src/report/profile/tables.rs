@@ -8,7 +8,7 @@ use crate::measure::profile::findings::Finding;
 use crate::measure::profile::places::{Place, rank};
 use crate::measure::profile::{By, Profiled};
 use crate::report::profile::wording::{count, counted};
-use crate::report::table::{Cell, Table};
+use crate::report::{Cell, Table};
 
 pub(super) const NO_FINDINGS: &str = "No one instruction loses 1% of the time.";
 

@@ -1,6 +1,6 @@
 //! Keeps text from being read as markup, a formula or a terminal command.
 
-use crate::run::progress::printable;
+use crate::run::printable;
 
 fn escaped(text: &str, replacement: impl Fn(char) -> Option<String>) -> String {
     printable(text).chars().map(|c| replacement(c).unwrap_or_else(|| c.to_string())).collect()

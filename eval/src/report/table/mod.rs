@@ -57,6 +57,12 @@ pub(crate) enum Cell {
     Split(Box<Cell>, Vec<(&'static str, Cell)>),
 }
 
+impl From<Option<u64>> for Cell {
+    fn from(count: Option<u64>) -> Cell {
+        count.map_or(Cell::Blank, Cell::Integer)
+    }
+}
+
 impl Cell {
     pub fn text(text: impl ToString) -> Cell {
         Cell::Text(text.to_string())

@@ -9,13 +9,8 @@ use super::{Cell, Table, escape, printable};
 pub(super) fn terminal(table: &Table) -> String {
     let mut grid = comfy_table::Table::new();
     grid.load_preset(presets::NOTHING).set_header(table.header.iter().map(|name| printable(name)));
-    grid.add_rows(
-        table
-            .rows
-            .iter()
-            .chain(&table.summary)
-            .map(|row| row.iter().map(|cell| printable(&cell.plain()))),
-    );
+    let rows = table.rows.iter().chain(&table.summary);
+    grid.add_rows(rows.map(|row| row.iter().map(|cell| printable(&cell.plain()))));
     for (column, numeric) in grid.column_iter_mut().zip(table.numeric()) {
         column.set_padding((0, 2));
         column.set_cell_alignment(if numeric { CellAlignment::Right } else { CellAlignment::Left });
@@ -57,13 +52,8 @@ pub(super) fn markdown(table: &Table) -> String {
     let mut text: String =
         table.title.iter().map(|title| format!("**{}**\n\n", escape::markdown(title))).collect();
     text += &line(table.header.iter().map(|name| escape::markdown(name)).collect());
-    text += &line(
-        table
-            .numeric()
-            .into_iter()
-            .map(|numeric| if numeric { "--:" } else { "---" }.to_owned())
-            .collect(),
-    );
+    let rule = |numeric| if numeric { "--:" } else { "---" }.to_owned();
+    text += &line(table.numeric().into_iter().map(rule).collect());
     text.extend(table.rows.iter().map(|row| line(row.iter().map(plain).collect())));
     text.extend(table.summary.iter().map(|row| line(row.iter().map(bold).collect())));
     text.extend(table.notes.iter().map(|note| format!("\n{}\n", escape::markdown(note))));

@@ -5,16 +5,14 @@ use cyclestack_spec::Granularity::Instruction;
 use cyclestack_spec::Stage;
 
 use super::{ERROR, at, by_instruction, by_stage};
-use crate::measure::experiment::Experiment;
 use crate::measure::paper::Evidence;
-use crate::measure::statistics::{Estimate, SuiteScore};
-use crate::report::accuracy::{by_workload, comparisons, every_score, grouped};
+use crate::measure::{Estimate, Experiment, SuiteScore};
+use crate::report::accuracy::{blanks, by_workload, comparisons, every_score};
 use crate::report::chart::{Axis, Look, Series, Value};
-use crate::report::palette::Colour;
 use crate::report::paper::cells;
 use crate::report::paper::document::{Exhibit, Section};
 use crate::report::paper::published::{self, Published};
-use crate::report::table::{Cell, Format, Table};
+use crate::report::{Cell, Colour, Format, Table};
 
 const NOISE: &str = "The error of a policy without bias is all noise, which grows with the number of hot instructions: small programs flatter it.";
 
@@ -72,7 +70,7 @@ fn headline(evidence: &Evidence) -> Table {
             cells::estimate(summary.error()),
             worst(summary),
             cells::percent(summary.mean(|score| score.bias_pct)),
-            cells::count(costs.map(|cost| cost.storage.bytes()).max()),
+            Cell::from(costs.map(|cost| cost.storage.bytes()).max()),
             cells::published(published_mean(summary)),
         ]
     });
@@ -116,15 +114,12 @@ fn summary(evidence: &Evidence) -> Table {
         "on",
         "published worst %",
     ];
-    let blanks = summaries
-        .iter()
-        .flat_map(|summary| &summary.scores)
-        .filter_map(|score| Some(format!("{}: {}.", score.policy, score.note.as_ref()?)));
+    let blanks = blanks(summaries.iter().flat_map(|summary| &summary.scores).copied());
     Table::new(header)
         .titled(format!("{}; every policy", title(evidence)))
         .with_rows(rows)
         .noted([published::SOURCES, published::CAVEAT])
-        .noted(grouped(blanks, String::clone).iter().map(|same| &same[0]))
+        .noted(blanks.iter().map(|blank| format!("{blank}.")))
 }
 
 fn headline_figure(evidence: &Evidence) -> Exhibit {

@@ -1,16 +1,15 @@
 //! What each policy costs, and what accuracy that buys.
 
 use super::{ERROR, by_stage};
+use crate::measure::Estimate;
 use crate::measure::overhead::{Cost, Study, mean_of, measured};
 use crate::measure::paper::Evidence;
-use crate::measure::statistics::Estimate;
 use crate::report::chart::{Axis, Look, Panel, Series, Value};
 use crate::report::overhead::{Report, registers};
-use crate::report::palette::Colour;
 use crate::report::paper::cells;
 use crate::report::paper::document::{Exhibit, Section};
 use crate::report::paper::published;
-use crate::report::table::{Cell, Table};
+use crate::report::{Cell, Colour, Table};
 
 const SLOWDOWN: &str = "measured slowdown (%)";
 
@@ -54,11 +53,11 @@ fn table(report: &Report) -> Table {
         let policy = &costs[0].policy;
         vec![
             Cell::text(policy),
-            cells::count(bytes(&costs, |cost| cost.storage.bytes())),
+            Cell::from(bytes(&costs, |cost| cost.storage.bytes())),
             cells::published(published::STORAGE_BYTES.of(policy)),
-            cells::count(bytes(&costs, |cost| cost.storage.sample_bytes())),
+            Cell::from(bytes(&costs, |cost| cost.storage.sample_bytes())),
             cells::published(published::SAMPLE_BYTES.of(policy)),
-            cells::count(Some(costs[0].buffer.into())),
+            Cell::from(Some(costs[0].buffer.into())),
             cells::small_estimate(slowdown(&costs)),
             cells::small(mean_of(&costs, |cost| cost.assumed_os_pct)),
             cells::published(published::SLOWDOWN_PCT.of(policy)),

@@ -8,9 +8,8 @@ mod stacks;
 use cyclestack_spec::{Granularity, Stage};
 
 use super::document::Section;
-use crate::measure::experiment::Score;
 use crate::measure::paper::Evidence;
-use crate::measure::statistics::{SuiteScore, summarise};
+use crate::measure::{Score, SuiteScore, summarise};
 use crate::report::chart::{Axis, Panel, Series};
 
 const ERROR: &str = "mean error (% of time)";

@@ -3,14 +3,13 @@
 use cyclestack_spec::{Granularity, Stage};
 
 use super::{ERROR, at, by_stage};
-use crate::measure::experiment::{Rate, Score};
 use crate::measure::paper::{Evidence, PERIODS, least_biased};
-use crate::measure::statistics::{Estimate, SuiteScore};
+use crate::measure::{Estimate, Rate, Score, SuiteScore};
 use crate::report::chart::{Axis, Look, Panel, Series};
 use crate::report::paper::cells;
 use crate::report::paper::document::{Exhibit, Section};
 use crate::report::paper::published;
-use crate::report::table::{Cell, Table};
+use crate::report::{Cell, Table};
 
 pub(super) fn section(evidence: &Evidence) -> Section {
     let parts = [bias_and_noise, granularities, samples, triggers, widths];
@@ -227,7 +226,7 @@ fn triggers(evidence: &Evidence) -> [Exhibit; 2] {
     let rows = lanes().flat_map(|summary| PERIODS.map(|period| (summary, period))).map(
         |(summary, period)| {
             let mut row = lane(summary);
-            row.push(cells::count(Some(period as u64)));
+            row.push(Cell::from(Some(period as u64)));
             for (_, scores) in &evidence.by_trigger {
                 let found = at_period(scores, summary, period);
                 row.push(cells::estimate(found.as_ref().and_then(SuiteScore::error)));

@@ -5,10 +5,9 @@ use cyclestack_spec::{Stage, State};
 use super::by_stage;
 use crate::measure::paper::{Breakdown, Evidence};
 use crate::report::chart::{Axis, Look, Series, Value};
-use crate::report::palette::Colour;
 use crate::report::paper::cells;
 use crate::report::paper::document::{Exhibit, Section};
-use crate::report::table::{Cell, Table};
+use crate::report::{Cell, Colour, Table};
 
 /// The share of a stage's time from which a loss counts as a problem.
 const THRESHOLD_PCT: f64 = 10.0;

@@ -96,12 +96,8 @@ impl Diff {
             for (part, cycles) in parts.into_iter().take(rows) {
                 let name = format!("{} {}", part.state_name(), part.causes);
                 let figures = [whole(cycles[0]), whole(cycles[1]), signed(change(cycles))];
-                table.push(
-                    [stage.name(), name.trim()]
-                        .map(Cell::text)
-                        .into_iter()
-                        .chain(figures.map(Cell::Figure)),
-                );
+                let names = [stage.name(), name.trim()].map(Cell::text);
+                table.push(names.into_iter().chain(figures.map(Cell::Figure)));
             }
         }
         table
@@ -128,18 +124,9 @@ impl Diff {
     }
 
     fn every_part(&self) -> Table {
-        let mut table = Table::new([
-            "stage",
-            "function",
-            "place_before",
-            "place_after",
-            "state",
-            "causes",
-            "cycles_before",
-            "cycles_after",
-            "change",
-            "text",
-        ]);
+        let names = ["stage", "function", "place_before", "place_after", "state", "causes"];
+        let figures = ["cycles_before", "cycles_after", "change", "text"];
+        let mut table = Table::new(names.into_iter().chain(figures));
         let rows = self.rows(self.by);
         for &stage in self.stages() {
             for row in &rows {
@@ -149,14 +136,7 @@ impl Diff {
                 for (part, cycles) in row.changes.parts(stage) {
                     let part = [Cell::text(part.state_name()), Cell::text(part.causes)];
                     let cycles = [cycles[0], cycles[1], change(cycles)].map(|n| Cell::Number(n, 6));
-                    table.push(
-                        place
-                            .clone()
-                            .into_iter()
-                            .chain(part)
-                            .chain(cycles)
-                            .chain([Cell::text(&row.text)]),
-                    );
+                    table.push([&place[..], &part, &cycles, &[Cell::text(&row.text)]].concat());
                 }
             }
         }
