@@ -25,13 +25,8 @@ fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str>
 fn shell(line: &str, folder: &Path) -> Ran {
     let script = format!("cyclestack() {{ \"$UNDER_TEST\" \"$@\"; }}\nexec 2>&1\n{line}");
     let mut shell = Command::new("sh");
-    Ran::of(
-        shell
-            .args(["-c", &script])
-            .env("UNDER_TEST", BINARY)
-            .env_remove("COLUMNS")
-            .current_dir(folder),
-    )
+    shell.args(["-c", &script]).env("UNDER_TEST", BINARY).env_remove("COLUMNS");
+    Ran::of(shell.current_dir(folder))
 }
 
 /// Each line that a page shows under a command must be printed, in that order. `…` stands for
@@ -48,16 +43,9 @@ fn each_console_command_succeeds_and_prints_what_the_page_shows() {
                 assert_eq!(ran.status, Some(0), "{}: {line}\n{}", path.display(), ran.stdout);
                 let mut rest = ran.stdout.as_str();
                 for piece in shown.lines().flat_map(|line| line.split('…')).map(str::trim) {
-                    let found = rest.split_once(piece);
-                    rest = found
-                        .unwrap_or_else(|| {
-                            panic!(
-                                "{}: `{line}` does not print\n{piece}\nbut\n{}",
-                                path.display(),
-                                ran.stdout
-                            )
-                        })
-                        .1;
+                    let missing =
+                        || panic!("{path:?}: `{line}` lacks\n{piece}\nin\n{}", ran.stdout);
+                    rest = rest.split_once(piece).unwrap_or_else(missing).1;
                 }
                 commands += 1;
             }
@@ -133,13 +121,8 @@ fn the_example_policy_is_short_and_gets_the_whole_command_line() {
     assert!(
         std::fs::read_to_string(root("examples/head/src/main.rs")).unwrap().lines().count() < 60
     );
-    let rows = Ran::of(Command::new(env!("CARGO_BIN_EXE_head")).args([
-        "eval",
-        "late_store",
-        "--format",
-        "csv",
-    ]))
-    .rows();
+    let mut head = Command::new(env!("CARGO_BIN_EXE_head"));
+    let rows = Ran::of(head.args(["eval", "late_store", "--format", "csv"])).rows();
     assert_eq!(rows.last().unwrap()["policy"], "head");
 }
 

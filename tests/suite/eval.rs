@@ -137,31 +137,18 @@ fn bad_input_gets_one_line_and_exit_status_2() {
 
 #[test]
 fn real_counters_at_too_short_a_period_say_so() {
-    let ran = cyclestack(["eval", &trace("late_store"), "--policy", "tip", "--trigger", "fixed"]);
-    assert!(
-        ran.stderr.contains("at a period of 1, fixed triggers come close to a census"),
-        "{}",
-        ran.stderr
-    );
+    let ran = run("eval --policy tip --trigger fixed", &[&trace("late_store")]);
+    assert!(ran.stderr.contains("at a period of 1, fixed triggers come close to a census"));
     assert!(ran.fine().contains("samples for the 187500 asked"));
-    assert!(
-        cyclestack(["eval", "late_store", "--policy", "dip", "--collisions"])
-            .stderr
-            .contains("triggers collided")
-    );
-    assert_eq!(
-        cyclestack(["eval", "late_store", "--trigger", "jitter", "--period", "100"]).stderr,
-        ""
-    );
+    let warning = |flags| run(flags, &["late_store"]).stderr;
+    assert!(warning("eval --policy dip --collisions").contains("triggers collided"));
+    assert_eq!(warning("eval --trigger jitter --period 100"), "");
 }
 
 #[test]
 fn a_state_is_not_inferred_from_events_that_were_never_recorded() {
-    let flags =
-        ["--policy", "ibs", "--stage", "commit", "--granularity", "component", "--format", "csv"];
-    let error = |input: &str| {
-        cyclestack([&["eval", input], &flags[..]].concat()).rows()[0]["error_pct"].clone()
-    };
+    let line = "eval --policy ibs --stage commit --granularity component --format csv";
+    let error = |input: &str| run(line, &[input]).rows()[0]["error_pct"].clone();
     assert!(error(&trace("late_store")).is_empty() && !error("late_store").is_empty());
 }
 
@@ -205,9 +192,7 @@ fn the_symbols_of_another_program_draw_a_warning() {
 #[test]
 fn a_list_that_looks_like_one_number_draws_a_warning() {
     let warning = |rate: &str| {
-        let ran = cyclestack(
-            ["eval", "late_store", "--policy", "dip"].into_iter().chain(rate.split(' ')),
-        );
+        let ran = run(&format!("eval late_store --policy dip {rate}"), &[]);
         assert_eq!(ran.status, Some(0), "{}", ran.stderr);
         ran.stderr
     };

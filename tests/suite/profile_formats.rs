@@ -6,7 +6,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::profile::json;
-use crate::support::{Ran, cyclestack, root};
+use crate::support::{Ran, cyclestack, root, run};
 
 const SYMBOL: &str = "a<b>&\"c_1%";
 
@@ -94,17 +94,7 @@ fn pprof_opens_the_profile_and_finds_the_same_cycles() {
 fn the_figure_is_well_formed() {
     let (folder, program) = awkward();
     let file = folder.path().join("profile.svg");
-    cyclestack([
-        "profile",
-        &program,
-        "--policy",
-        "nci",
-        "--format",
-        "svg",
-        "-o",
-        file.to_str().unwrap(),
-    ])
-    .fine();
+    run("profile --policy nci --format svg -o", &[file.to_str().unwrap(), &program]).fine();
     assert!(Ran::of(Command::new("rsvg-convert").arg(file)).fine().contains("PNG"));
 }
 
@@ -132,13 +122,8 @@ fn the_page_sorts_and_opens_down_to_an_instruction_in_a_browser() {
     std::fs::write(&page, cyclestack(["profile", &program, "--format", "html"]).fine() + READER)
         .unwrap();
     let mut browser = Command::new("chromium");
-    browser.args([
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--disable-background-networking",
-        "--dump-dom",
-    ]);
+    let flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --dump-dom";
+    browser.args(flags.split(' '));
     browser.arg(format!("--user-data-dir={}", folder.path().join("browser").display())).arg(page);
     let dom = Ran::of(&mut browser).fine();
     let symbol = "a%3Cb%3E&amp;%22c_1%25";

@@ -164,7 +164,7 @@ fn a_row_names_its_core_and_values_and_equals_evals_on_that_core() {
     }
 
     let bound = "[[bound]]\npolicy = 'dip'\ninputs = 'run.zst'\nmax_bias_pct = 0";
-    study.write("bounds.toml", &format!("{bound}\ninstructions = 4000\nsamples = 2000\nseeds = 3"));
+    study.write("bounds.toml", format!("{bound}\ninstructions = 4000\nsamples = 2000\nseeds = 3"));
     assert!(study.run("check --baseline sweep.results/results.json").fine().contains("baseline"));
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::Result;
-use crate::measure::check::{self, Baseline, SharedRuns};
+use crate::measure::check::{self, Baseline, Measurements};
 use crate::report;
 use crate::run::{Percent, output};
 
@@ -67,8 +67,8 @@ impl Args {
             ));
         }
 
-        let measurements = SharedRuns::new(&bounds).measure(self.jobs.get(), &context.progress)?;
-        let measured = measurements.by_bound();
+        let measurements = Measurements::of(&bounds, self.jobs.get(), &context.progress)?;
+        let measured = measurements.by_bound(&bounds);
         let mut verdicts: Vec<_> = measured.iter().flat_map(check::judge).collect();
         verdicts
             .extend(baseline.iter().flat_map(|baseline| baseline.judge(&measured, self.tolerance)));

@@ -41,15 +41,12 @@ struct Cli {
 enum Command {
     /// How far each policy is from the exact cycle stacks
     Eval(eval::Args),
-
     /// What each policy costs: storage, data rate and slowdown
     Overhead(overhead::Args),
-
     /// Every table and figure for a paper, and one page that holds them all
     Paper(paper::Args),
     /// The cycle stacks at dispatch and commit, exact or as a policy sees them
     Profile(profile::Args),
-
     /// A pipeline diagram of some cycles, with the owner of every slot
     Explain(explain::Args),
     /// Check the laws, on random executions and on all small ones
@@ -60,15 +57,12 @@ enum Command {
     Export(export::Args),
     /// Holds policies to the bounds in a file: the gate for CI
     Check(check::Args),
-
     /// A large experiment that can be resumed, on threads, in shards or on Slurm
     Sweep(sweep::Args),
     /// What changed between two programs or two cores
     Diff(diff::Args),
-
     /// The policies, workloads, cores and knobs that can be named
     List(list::Args),
-
     /// A script that completes commands and flags in a shell
     #[command(
         after_help = "Example:\n  cyclestack completions bash > ~/.local/share/bash-completion/completions/cyclestack"
@@ -167,23 +161,17 @@ impl Command {
     fn run(self, context: &Context) -> Result<Status> {
         match self {
             Command::Eval(args) => args.run(context),
-
             Command::Overhead(args) => args.run(context),
-
             Command::Paper(args) => args.run(context),
             Command::Profile(args) => args.run(context),
-
             Command::Explain(args) => args.run(context),
             Command::Verify(args) => args.run(context),
             Command::Score(args) => args.run(context),
             Command::Export(args) => args.run(context),
             Command::Check(args) => args.run(context),
-
             Command::Sweep(args) => args.run(context),
             Command::Diff(args) => args.run(context),
-
             Command::List(args) => args.run(context),
-
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "cyclestack", &mut script);

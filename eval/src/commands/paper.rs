@@ -92,7 +92,7 @@ impl Args {
         };
         let record = Provenance::new(arguments, &paper.experiment, &inputs)?;
         earlier.map_or(Ok(()), |earlier| record.repeats(&earlier))?;
-        paper.validate(&inputs)?;
+        paper.validate()?;
         report::paper::prepare(&self.out)?;
         report::paper::write(&self.out, &paper.gather(&inputs)?, &record)?;
         context.progress.note(format!("open {}", self.out.join(report::paper::PAGE).display()));

@@ -11,7 +11,8 @@ use super::experiment::{Experiment, Score};
 use super::results::Results;
 use crate::error::{Error, Result};
 use crate::run::{
-    Description, Input, MAX_INPUTS, Origin, Progress, Spelling, core_named, repeated, workloads,
+    Description, Input, MAX_INPUTS, Progress, Spelling, core_named, refuse_pipes, repeated,
+    workloads,
 };
 
 /// What to evaluate, on which inputs and cores.
@@ -66,8 +67,8 @@ impl Plan {
             return Err(here(Error::new(cause)));
         }
         let setup = options.run.setup(folder, progress).map_err(at("elf"))?;
-        let inputs = options.inputs(folder, &setup).and_then(refuse_pipes);
-        let inputs = inputs.map_err(at("inputs|input"))?;
+        let inputs = options.inputs(folder, &setup).map_err(at("inputs|input"))?;
+        refuse_pipes(&inputs).map_err(at("inputs|input"))?;
         options.run.refuse_idle(&inputs, Spelling::Key).map_err(here)?;
         if cores.is_empty() {
             cores.push(setup.core);
@@ -96,19 +97,5 @@ impl Plan {
     pub fn all_files(&self) -> impl Iterator<Item = PathBuf> {
         let of_inputs = self.inputs.iter().flat_map(Input::files);
         of_inputs.map(|(_, path)| path).chain(self.core_files.iter().cloned())
-    }
-}
-
-/// A file's runs may be repeated, so none may be a pipe.
-fn refuse_pipes(inputs: Vec<Input>) -> Result<Vec<Input>> {
-    let once_only = |input: &&Input| match input.origin() {
-        Origin::Stdin => true,
-        _ => input.path().is_some_and(|path| !path.is_file()),
-    };
-    match inputs.iter().find(once_only).map(Input::name) {
-        Some(name) => Err(Error::new(format!(
-            "{name} is not a regular file; save the trace to one, and name that"
-        ))),
-        None => Ok(inputs),
     }
 }

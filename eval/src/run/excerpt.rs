@@ -64,29 +64,19 @@ mod tests {
 
     #[test]
     fn an_excerpt_is_well_formed_and_has_the_instructions_that_were_asked_for() {
-        let outcome = runner(1, 300).run(
-            &(executions(), 0..6u64, 1..6u64),
-            |(mut execution, skip, length)| {
-                let mut cut = execution.clone();
-                let mut excerpt = Excerpt::new(&mut cut, Span::new(skip, 0, Some(length)));
-                execution.play(&mut excerpt).unwrap();
-                let found = excerpt.finish().is_ok();
-                let committed = |e: &Execution| {
-                    e.lifetimes.iter().copied().filter(Lifetime::committed).collect::<Vec<_>>()
-                };
-                let expected: Vec<_> = committed(&execution)
-                    .into_iter()
-                    .skip(skip as usize)
-                    .take(length as usize)
-                    .collect();
-                assert_eq!(
-                    (found, cut.check().is_ok()),
-                    (!expected.is_empty(), !expected.is_empty())
-                );
-                assert_eq!(committed(&cut), expected);
-                Ok(())
-            },
-        );
+        let cases = (executions(), 0..6usize, 1..6usize);
+        let outcome = runner(1, 300).run(&cases, |(mut execution, skip, length)| {
+            let mut cut = execution.clone();
+            let mut excerpt =
+                Excerpt::new(&mut cut, Span::new(skip as u64, 0, Some(length as u64)));
+            execution.play(&mut excerpt).unwrap();
+            let found = excerpt.finish().is_ok();
+            let committed = |e: Execution| e.lifetimes.into_iter().filter(Lifetime::committed);
+            let expected: Vec<_> = committed(execution).skip(skip).take(length).collect();
+            assert_eq!([found, cut.check().is_ok()], [!expected.is_empty(); 2]);
+            assert_eq!(committed(cut).collect::<Vec<_>>(), expected);
+            Ok(())
+        });
         outcome.unwrap();
     }
 }

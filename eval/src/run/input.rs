@@ -216,6 +216,16 @@ impl InputOptions {
     }
 }
 
+/// For the commands that may play an input many times.
+pub(crate) fn refuse_pipes(inputs: &[Input]) -> Result<()> {
+    let piped = inputs.iter().filter(|input| matches!(input.origin, Origin::Stdin));
+    let files = inputs.iter().flat_map(Input::files).map(|(_, path)| path);
+    let mut names =
+        piped.map(|input| input.name().into()).chain(files.filter(|path| !path.is_file()));
+    let advice = "is not a regular file, and can be read only once; save the trace to a file";
+    names.next().map_or(Ok(()), |name| Err(Error::new(format!("{} {advice}", name.display()))))
+}
+
 /// How the user gave an option.
 #[derive(Clone, Copy)]
 pub(crate) enum Spelling {

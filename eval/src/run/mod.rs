@@ -18,7 +18,7 @@ pub(crate) use description::{
     Description, GranularityOption, InputOptions, MAX_DRAWS, MAX_INPUTS, PolicyOption, RunOptions,
     SamplingOptions, SeedOptions, StageOption,
 };
-pub(crate) use input::{Input, Origin, Spelling};
+pub(crate) use input::{Input, Origin, Spelling, refuse_pipes};
 pub(crate) use player::{Player, Run};
 pub(crate) use progress::{Progress, printable};
 pub(crate) use record::conditions;

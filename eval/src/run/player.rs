@@ -57,18 +57,18 @@ impl Run<'_> {
                     progress.note(format!("{name}:\n{summary}").replace('\n', "\n  "))
                 });
             }
-            Player::Simulation(simulation) => {
-                let (Some(summary), Origin::Executable(..)) =
-                    (simulation.summary(), self.input.origin())
+            Player::Simulation(_) => {
+                let own = matches!(self.input.origin(), Origin::Executable(..));
+                let Some(Summary { instructions, cycles, exit_status, .. }) =
+                    self.counters().filter(|_| own)
                 else {
                     return;
                 };
-                let end =
-                    summary.exit_status.map_or("stopped by --instructions".into(), |status| {
-                        format!("exit status {status}")
-                    });
-                let (instructions, cycles, core) =
-                    (summary.instructions, summary.cycles, self.input.setup.core.name());
+                let end = exit_status.map(|status| format!("exit status {status}"));
+                let (end, core) = (
+                    end.as_deref().unwrap_or("stopped by --instructions"),
+                    self.input.setup.core.name(),
+                );
                 progress.note(format!(
                     "{name}: {instructions} instructions in {cycles} cycles on {core}, {end}"
                 ));
@@ -82,11 +82,8 @@ impl Source for Run<'_> {
         let (name, setup) = (self.input.name(), &self.input.setup);
         let played = match &mut self.player {
             Player::Simulation(simulation) => {
-                let length = simulation
-                    .summary()
-                    .map(|summary| summary.instructions)
-                    .or(setup.span.instructions);
-                let bar = setup.progress.bar(name, length);
+                let known = simulation.summary().map(|summary| summary.instructions);
+                let bar = setup.progress.bar(name, known.or(setup.span.instructions));
                 let shown = !bar.is_hidden();
                 simulation.play(&mut Watched(sink, |lifetimes: &[Lifetime]| {
                     if shown {
@@ -107,12 +104,9 @@ impl Source for Run<'_> {
         };
         let subject = self.input.path().map_or(name.into(), |path| path.to_string_lossy());
         // A sink that cannot write says nothing of the input.
-        let named = |error: SourceError| {
-            if error.is::<std::io::Error>() {
-                error
-            } else {
-                Error::from(error).about(subject).into()
-            }
+        let named = |error: SourceError| match error.is::<std::io::Error>() {
+            true => error,
+            false => Error::from(error).about(subject).into(),
         };
         played.map_err(named)
     }

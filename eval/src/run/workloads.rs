@@ -120,11 +120,8 @@ mod tests {
         for workload in suite() {
             let outcome = emulate(&workload.program().unwrap(), &quiet()).unwrap();
             let line = String::from_utf8(outcome.output).unwrap();
-            assert!(
-                outcome.exit_status == 0 && line.ends_with(" ok\n"),
-                "{}: {line}",
-                workload.name
-            );
+            let right = outcome.exit_status == 0 && line.ends_with(" ok\n");
+            assert!(right, "{}: {line}", workload.name);
             let length = outcome.instructions;
             assert!((1_500_000..3_000_000).contains(&length), "{}: {length}", workload.name);
         }
@@ -133,17 +130,9 @@ mod tests {
     #[test]
     fn the_suite_shows_every_state_and_cause() {
         let mut seen = BTreeSet::new();
-        for name in [
-            "discrete_log",
-            "ir_optimize",
-            "k_means",
-            "list_sort",
-            "matrix_multiply",
-            "n_body",
-            "rasterize",
-        ] {
-            let program =
-                suite().find(|workload| workload.name == name).unwrap().program().unwrap();
+        let names = "discrete_log ir_optimize k_means list_sort matrix_multiply n_body rasterize";
+        for name in names.split(' ') {
+            let program = suite().find(|it| it.name == name).unwrap().program().unwrap();
             // The end of the run, which has the system call.
             let skip = emulate(&program, &quiet()).unwrap().instructions - 400_000;
             let span = Span::new(skip, 0, None);
@@ -165,16 +154,12 @@ mod tests {
         }
         let states =
             State::ALL.into_iter().flat_map(|s| [format!("dispatch {s}"), format!("commit {s}")]);
+        let starved = ["icache-miss", "itlb-miss", "bubble"];
+        let flushes = ["mispredict", "replay", "exception", "serialize"];
         let wanted: BTreeSet<_> = states
             .chain(Causes::RESOURCES.iter().map(|cause| format!("dispatch stall {cause}")))
-            .chain(
-                ["icache-miss", "itlb-miss", "bubble"]
-                    .map(|cause| format!("dispatch starved {cause}")),
-            )
-            .chain(
-                ["mispredict", "replay", "exception", "serialize"]
-                    .map(|cause| format!("dispatch flush {cause}")),
-            )
+            .chain(starved.map(|cause| format!("dispatch starved {cause}")))
+            .chain(flushes.map(|cause| format!("dispatch flush {cause}")))
             .chain(Causes::EVENTS.iter().map(|cause| format!("commit {cause}")))
             .collect();
         assert_eq!(&wanted - &seen, BTreeSet::new(), "these never show");

@@ -7,31 +7,17 @@ pub fn count(text: &str) -> Result<u64, String> {
         .iter()
         .find_map(|(suffix, power)| Some(digits.strip_suffix(suffix)?.to_owned() + power));
     let whole = |value: &f64| value.fract() == 0.0 && (0.0..9e15).contains(value);
-    let scaled = || {
-        scientific
-            .as_ref()
-            .unwrap_or(&digits)
-            .parse()
-            .ok()
-            .filter(whole)
-            .map(|value: f64| value as u64)
-    };
+    let value = scientific.as_ref().unwrap_or(&digits).parse().ok();
+    let scaled = value.filter(whole).map(|value| value as u64);
     let prefixed = |(prefix, radix)| u64::from_str_radix(digits.strip_prefix(prefix)?, radix).ok();
-    [("", 10), ("0x", 16), ("0o", 8), ("0b", 2)]
-        .into_iter()
-        .find_map(prefixed)
-        .or_else(scaled)
-        .ok_or_else(|| "give a whole number, such as 187500 or 10M".into())
+    let plain = [("", 10), ("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(prefixed);
+    plain.or(scaled).ok_or_else(|| "give a whole number, such as 187500 or 10M".into())
 }
 
 /// A period: a [`count`], or a number with a fraction.
 pub fn period(text: &str) -> Result<f64, String> {
-    let whole = || count(text).map(|count| count as f64);
-    text.trim()
-        .replace('_', "")
-        .parse()
-        .or_else(|_| whole())
-        .map_err(|_| "give a number, such as 0.5, 100 or 10k".into())
+    let period = text.trim().replace('_', "").parse().or_else(|_| count(text).map(|n| n as f64));
+    period.map_err(|_| "give a number, such as 0.5, 100 or 10k".into())
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use serde::de::value::{SeqDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
 use serde::{Deserialize, Serialize, forward_to_deserialize_any};
 
-use super::{Entry, Error, Place, Value, canonical, count, period};
+use super::{Entry, Error, Place, Result, Value, canonical, count, period};
 
 /// A file that a run reads. A TOML file names it from its own folder, and it must be there.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -42,7 +42,7 @@ impl de::Error for Error {
 }
 
 impl Entry {
-    fn text(&self) -> Result<&str, Error> {
+    fn text(&self) -> Result<&str> {
         let Value::Text(text) = &self.value else { return Err(self.error("give one value")) };
         Ok(text)
     }
@@ -66,41 +66,41 @@ impl<'de> Deserializer<'de> for &'de Entry {
         map identifier ignored_any
     }
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         visitor.visit_str(self.text()?)
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let truth = canonical(self.text()?).parse();
         visitor.visit_bool(truth.map_err(|_| self.error("give true or false"))?)
     }
 
-    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         let number = count(self.text()?).ok().and_then(|count| count.try_into().ok());
         visitor.visit_u32(number.ok_or_else(|| self.error("expected a whole number under 2^32"))?)
     }
 
-    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         visitor.visit_u64(count(self.text()?).map_err(|cause| self.error(cause))?)
     }
 
-    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         visitor.visit_f64(period(self.text()?).map_err(|cause| self.error(cause))?)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         visitor.visit_some(self)
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         visitor.visit_seq(SeqDeserializer::new(self.items().iter()))
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
-        name: &'static str,
+        name: &str,
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value> {
         if name != "InputFile" {
             return visitor.visit_newtype_struct(self);
         }
@@ -113,10 +113,10 @@ impl<'de> Deserializer<'de> for &'de Entry {
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        _: &str,
         variants: Names,
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value> {
         let text = self.text()?;
         let variant = variants.iter().find(|variant| canonical(variant) == canonical(text));
         visitor.visit_enum(StrDeserializer::new(variant.map_or(text, |variant| variant)))
@@ -127,12 +127,13 @@ impl<'de> Deserializer<'de> for &'de Entry {
         name: &'static str,
         fields: Names,
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value> {
         let Value::Table(entries) = &self.value else {
             return Err(self.error("give a table, with keys of its own"));
         };
         let known = RefCell::default();
-        let read = Group { table: self, known: &known }.deserialize_struct(name, fields, visitor);
+        let read = Group { table: self, known: &known, fields: &[] }
+            .deserialize_struct(name, fields, visitor);
         let known: Vec<&str> = known.into_inner();
         match entries.iter().find(|entry| !known.iter().any(|key| entry.is(key))) {
             // After another error, the keys of later groups are not known yet.
@@ -151,6 +152,8 @@ impl<'de> Deserializer<'de> for &'de Entry {
 struct Group<'de, 'a> {
     table: &'de Entry,
     known: &'a RefCell<Vec<&'static str>>,
+    /// The struct's fields that are still to be read.
+    fields: Names,
 }
 
 impl<'de> Deserializer<'de> for Group<'de, '_> {
@@ -161,52 +164,37 @@ impl<'de> Deserializer<'de> for Group<'de, '_> {
         unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
     }
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         self.table.deserialize_any(visitor)
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        _: &str,
         fields: Names,
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value> {
         self.known.borrow_mut().extend(fields.iter().filter(|field| !field.starts_with("..")));
-        visitor.visit_map(Fields { group: self, fields: fields.iter(), entry: None })
+        visitor.visit_map(Group { fields, ..self })
     }
 }
 
-/// Those of a struct's fields that a table sets, and its groups.
-struct Fields<'de, 'a> {
-    group: Group<'de, 'a>,
-    fields: std::slice::Iter<'static, &'static str>,
-    /// The value of the field that was named last; none for a group.
-    entry: Option<&'de Entry>,
-}
-
-impl<'de> de::MapAccess<'de> for Fields<'de, '_> {
+impl<'de> de::MapAccess<'de> for Group<'de, '_> {
     type Error = Error;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(
-        &mut self,
-        seed: K,
-    ) -> Result<Option<K::Value>, Error> {
-        for &field in &mut self.fields {
-            let mut found = self.group.table.fields().iter().filter(|entry| entry.is(field));
-            self.entry = found.next();
-            if let Some((first, second)) = self.entry.zip(found.next()) {
-                return Err(second.repeats(first));
-            } else if self.entry.is_some() || field.starts_with("..") {
-                return seed.deserialize(StrDeserializer::new(field)).map(Some);
-            }
-        }
-        Ok(None)
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, key: K) -> Result<Option<K::Value>> {
+        let absent = |field: &&&str| !field.starts_with("..") && self.table.get(field).is_none();
+        self.fields = &self.fields[self.fields.iter().take_while(absent).count()..];
+        self.fields.first().map(|field| key.deserialize(StrDeserializer::new(field))).transpose()
     }
 
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        match self.entry {
-            Some(entry) => entry.locate(seed.deserialize(entry)),
-            None => seed.deserialize(self.group),
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, value: V) -> Result<V::Value> {
+        let field = self.fields.split_off_first().map_or("", |field| field);
+        let mut entries = self.table.fields().iter().filter(|entry| entry.is(field));
+        match (entries.next(), entries.next()) {
+            (Some(first), Some(second)) => Err(second.repeats(first)),
+            (Some(entry), None) => entry.locate(value.deserialize(entry)),
+            (None, _) => value.deserialize(*self),
         }
     }
 }

@@ -51,8 +51,10 @@ pub struct Error {
     pub cause: String,
 }
 
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// A value, with its key in [`canonical`] spelling. The items of a list have the list's key.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Entry {
     pub key: String,
     pub place: Place,
@@ -67,12 +69,6 @@ pub enum Value {
     Table(Vec<Entry>),
 }
 
-impl Default for Value {
-    fn default() -> Value {
-        Value::Table(Vec::new())
-    }
-}
-
 /// Names may be typed in any letter case, and with `-` for `_`.
 pub fn canonical(name: &str) -> String {
     name.trim().to_lowercase().replace('-', "_")
@@ -80,7 +76,7 @@ pub fn canonical(name: &str) -> String {
 
 impl Entry {
     /// The table that is the whole of `text`.
-    pub fn parse(text: &str, file: Option<&Path>) -> Result<Entry, Error> {
+    pub fn parse(text: &str, file: Option<&Path>) -> Result<Entry> {
         let whole = Place { file: file.map(Arc::from), line: None };
         let ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
         let place = |offset: usize| Place {
@@ -102,12 +98,7 @@ impl Entry {
         Entry::new("", whole.clone(), &DeValue::Table(table.into_inner()), &place)
     }
 
-    fn new(
-        key: &str,
-        place: Place,
-        value: &DeValue,
-        at: &dyn Fn(usize) -> Place,
-    ) -> Result<Entry, Error> {
+    fn new(key: &str, place: Place, value: &DeValue, at: &dyn Fn(usize) -> Place) -> Result<Entry> {
         let value = match value {
             DeValue::String(text) => Value::Text(text.to_string()),
             DeValue::Integer(number) => Value::Text(
@@ -172,12 +163,12 @@ impl Entry {
     }
 
     /// Its value as a `T`. The module `de` says how a struct's fields are spelled.
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Error> {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
         self.locate(T::deserialize(self))
     }
 
     /// Makes an error that has no place yet this entry's.
-    fn locate<T>(&self, result: Result<T, Error>) -> Result<T, Error> {
+    fn locate<T>(&self, result: Result<T>) -> Result<T> {
         result.map_err(|error| match error.place == Place::default() && error.key.is_none() {
             true => self.error(error.cause),
             false => error,

@@ -30,23 +30,6 @@ struct SharedRun<'a> {
     questions: Vec<(Question, &'a Bound)>,
 }
 
-/// Which run answers a question, and which of that run's questions it is.
-type Address = (usize, usize);
-
-/// The runs that some bounds need.
-pub(crate) struct SharedRuns<'a> {
-    bounds: &'a [Bound],
-    runs: Vec<SharedRun<'a>>,
-    /// By bound, then by [`Bound::questions`], then by input.
-    addresses: Vec<Vec<Vec<Address>>>,
-}
-
-/// What those runs found.
-pub(crate) struct Measurements<'a> {
-    runs: SharedRuns<'a>,
-    findings: Vec<Vec<Finding>>,
-}
-
 /// A bound, with a finding for each of its inputs.
 pub(crate) struct Measured<'a> {
     pub bound: &'a Bound,
@@ -55,10 +38,16 @@ pub(crate) struct Measured<'a> {
     pub rivals: Vec<Vec<&'a Finding>>,
 }
 
-impl<'a> SharedRuns<'a> {
-    pub fn new(bounds: &'a [Bound]) -> SharedRuns<'a> {
-        let (mut runs, mut latest) = (Vec::<SharedRun>::new(), HashMap::new());
-        let mut addresses = Vec::new();
+/// What the runs that some bounds need have found.
+pub(crate) struct Measurements {
+    findings: Vec<Vec<Finding>>,
+    /// By bound, then by [`Bound::questions`], then by input: the run, and the question's place in it.
+    places: Vec<Vec<Vec<(usize, usize)>>>,
+}
+
+impl Measurements {
+    pub fn of(bounds: &[Bound], jobs: NonZeroUsize, progress: &Progress) -> Result<Measurements> {
+        let (mut runs, mut latest, mut places) = (Vec::<SharedRun>::new(), HashMap::new(), vec![]);
         for bound in bounds {
             let mut by_question = vec![Vec::new(); bound.questions().count()];
             for input in bound.inputs.iter() {
@@ -68,31 +57,22 @@ impl<'a> SharedRuns<'a> {
                     *index = runs.len();
                     runs.push(SharedRun::new(input, bound));
                 }
-                for (question, addresses) in bound.questions().zip(&mut by_question) {
-                    addresses.push((*index, runs[*index].ask(question, bound)));
+                for (question, places) in bound.questions().zip(&mut by_question) {
+                    places.push((*index, runs[*index].ask(question, bound)));
                 }
             }
-            addresses.push(by_question);
+            places.push(by_question);
         }
-        SharedRuns { bounds, runs, addresses }
+        let threads = threads_each(jobs, runs.len());
+        let findings = in_parallel((&runs, "inputs"), jobs, progress, |run| run.answer(threads))?;
+        Ok(Measurements { findings, places })
     }
 
-    pub fn measure(self, jobs: NonZeroUsize, progress: &Progress) -> Result<Measurements<'a>> {
-        let threads = threads_each(jobs, self.runs.len());
-        let findings =
-            in_parallel((&self.runs, "inputs"), jobs, progress, |run| run.answer(threads))?;
-        Ok(Measurements { runs: self, findings })
-    }
-}
-
-impl Measurements<'_> {
-    /// Each bound's findings, in the order of the bounds.
-    pub fn by_bound(&self) -> Vec<Measured<'_>> {
-        let found = |addresses: &Vec<Address>| {
-            addresses.iter().map(|&(run, question)| &self.findings[run][question]).collect()
-        };
-        let bounds = self.runs.bounds.iter().zip(&self.runs.addresses);
-        let measured = bounds.map(|(bound, by_question)| {
+    /// The findings of each of the bounds that were measured.
+    pub fn by_bound<'a>(&'a self, bounds: &'a [Bound]) -> Vec<Measured<'a>> {
+        let found =
+            |at: &Vec<(usize, usize)>| at.iter().map(|at| &self.findings[at.0][at.1]).collect();
+        let measured = bounds.iter().zip(&self.places).map(|(bound, by_question)| {
             let mut findings = by_question.iter().map(found);
             Measured { bound, own: findings.next().unwrap_or_default(), rivals: findings.collect() }
         });
@@ -169,10 +149,9 @@ impl<'a> SharedRun<'a> {
                 Error::new(format!("{policy} has no figures on {}: {why}", input.name()))
             })
         };
-        let answers = self.questions.iter();
-        answers
-            .map(|(question, bound)| answer(question).map_err(|e| bound.place.error(e).into()))
-            .collect()
+        let located =
+            |(asked, bound): &(_, &Bound)| Ok(answer(asked).map_err(|e| bound.place.error(e))?);
+        self.questions.iter().map(located).collect()
     }
 }
 

@@ -9,11 +9,11 @@ use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 
 use cyclestack_policies::{AnyPolicy, SampleTally};
-use cyclestack_spec::{Machine, Source, Storage};
+use cyclestack_spec::{Machine, Storage};
 
 use crate::error::{Error, Result};
 use crate::measure::{Estimate, Experiment, Observation, Rate, Score, mean};
-use crate::run::{Input, in_parallel};
+use crate::run::{Input, in_parallel, refuse_pipes};
 
 /// Triggers in a second of the program's own time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -271,17 +271,6 @@ impl Study {
 
 fn clock_hz(input: &Input) -> Option<f64> {
     Some(input.core()?.clock_ghz() * 1e9)
-}
-
-/// For the commands that play each input many times.
-pub(crate) fn refuse_pipes(inputs: &[Input]) -> Result<()> {
-    for input in inputs {
-        if !input.open(NonZeroUsize::MIN)?.restartable() {
-            let cause = "a pipe can be read only once; save the trace to a file, and name that";
-            return Err(Error::new(cause).about(input.name()));
-        }
-    }
-    Ok(())
 }
 
 impl Undisturbed {

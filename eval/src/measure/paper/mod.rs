@@ -7,7 +7,7 @@ use cyclestack_policies::{AnyPolicy, Trigger};
 use cyclestack_spec::{Granularity, Stage};
 
 use crate::error::Result;
-use crate::measure::overhead::{Cost, Hertz, Method, Study, Undisturbed, refuse_pipes};
+use crate::measure::overhead::{Cost, Hertz, Method, Study, Undisturbed};
 use crate::measure::{Experiment, Rate, Results, Score, SuiteScore, summarise};
 use crate::run::{Description, Input, Progress};
 pub(crate) use breakdown::Breakdown;
@@ -75,8 +75,8 @@ impl Paper {
     }
 
     /// Refuses at once what a later experiment would.
-    pub(crate) fn validate(&self, inputs: &[Input]) -> Result<()> {
-        self.curves().validate().and_then(|()| refuse_pipes(inputs))
+    pub(crate) fn validate(&self) -> Result<()> {
+        self.curves().validate()
     }
 
     pub(crate) fn gather<'a>(&'a self, inputs: &'a [Input]) -> Result<Evidence<'a>> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::measure::Experiment;
-use crate::run::{Input, stored};
+use crate::run::{Input, refuse_pipes, stored};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -37,8 +37,9 @@ impl Provenance {
         experiment: &Experiment,
         inputs: &[Input],
     ) -> Result<Provenance> {
+        refuse_pipes(inputs)?;
         let files = inputs.iter().flat_map(Input::files);
-        let digests = files.map(|(_, path)| Ok((path.display().to_string(), digest(&path)?)));
+        let digests = files.map(|(_, path)| Ok((path.display().to_string(), stored::hash(&path)?)));
         Ok(Provenance {
             format_version: FORMAT_VERSION,
             cyclestack: env!("CARGO_PKG_VERSION").into(),
@@ -52,13 +53,11 @@ impl Provenance {
     }
 
     pub fn load(path: &Path) -> Result<Provenance> {
-        let file = std::fs::File::open(path).map_err(Error::new);
-        file.and_then(|file| {
-            serde_json::from_reader(std::io::BufReader::new(file)).map_err(|error| {
-                Error::new(format!("{error}; give the {} that `paper` wrote", Provenance::FILE))
-            })
-        })
-        .map_err(|error| error.about(path.display()))
+        let wrong =
+            |error| Error::new(format!("{error}; give the {} that `paper` wrote", Self::FILE));
+        let text = stored::text(path, stored::MAX_RESULTS_MIB);
+        text.and_then(|text| serde_json::from_str(&text).map_err(wrong))
+            .map_err(|error| error.about(path.display()))
     }
 
     pub fn to_json(&self) -> String {
@@ -84,12 +83,4 @@ impl Provenance {
             "the record cannot be repeated: {difference}; for a new run, give its arguments in place of --repeat"
         )))
     }
-}
-
-fn digest(path: &Path) -> Result<String> {
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        let cause = "`paper` reads it many times; save it to a plain file, and name that";
-        return Err(Error::new(cause).about(path.display()));
-    }
-    stored::hash(path)
 }

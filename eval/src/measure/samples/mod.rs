@@ -45,10 +45,7 @@ impl Samples {
         };
         let found: Vec<Stage> = stages.iter().copied().filter(has).collect();
         if found.is_empty() {
-            return Err(Error::new(format!(
-                "{}: no row is of the stage that --stage names",
-                self.name
-            )));
+            return Err(Error::new("no row is of the stage that --stage names").about(&self.name));
         }
         Ok(found)
     }
@@ -112,22 +109,16 @@ impl Samples {
                 }
                 Granularity::Function if !code.has_functions() => NO_SYMBOLS,
                 _ => {
-                    let error = Shares::new(&profile, granularity, code).error(&Shares::new(
-                        stacks.at(stage),
-                        granularity,
-                        code,
-                    ));
+                    let shares = |profile| Shares::new(profile, granularity, code);
+                    let error = shares(&profile).error(&shares(stacks.at(stage)));
                     return Score { samples: Some(rows), ..blank.with_errors(vec![100.0 * error]) };
                 }
             };
             Score { note: Some(note.into()), ..blank }
         };
         let shares = Shares::new(&profile, Granularity::Instruction, code);
-        let foreign = shares
-            .iter()
-            .filter(|(key, _)| !executed.contains(&key.pc))
-            .map(|(_, share)| share)
-            .sum();
+        let foreign = shares.iter().filter(|(key, _)| !executed.contains(&key.pc));
+        let foreign = foreign.map(|(_, share)| share).sum();
         Ok((granularities.iter().map(score).collect(), foreign))
     }
 

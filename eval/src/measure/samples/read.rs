@@ -71,17 +71,11 @@ impl Samples {
                 let field = |column: Option<usize>| {
                     column.and_then(|column| record.get(column)).unwrap_or_default()
                 };
-                let (first, this) = (
-                    policy.get_or_insert_with(|| field(columns.policy).to_owned()),
-                    field(columns.policy),
-                );
+                let this = field(columns.policy);
+                let first = policy.get_or_insert_with(|| this.to_owned());
                 if first != this {
-                    return Err(at(
-                        line,
-                        format!(
-                            "the rows are of several policies, `{first}` and `{this}`; score each from a file of its own"
-                        ),
-                    ));
+                    let cause = format!("the rows are of several policies, `{first}` and `{this}`");
+                    return Err(at(line, cause + "; score each from a file of its own"));
                 }
                 has_states &= !field(columns.state).is_empty();
                 let sum = sums.entry(key).or_default();
@@ -111,18 +105,13 @@ impl Columns {
             };
             let record = StringRecord::from_byte_record_lossy(record);
             let find = |names: &[&str]| {
-                let named =
-                    |field: &str| names.iter().any(|name| field.trim().eq_ignore_ascii_case(name));
-                match record
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, field)| named(field))
-                    .collect::<Vec<_>>()[..]
-                {
-                    [(_, first), (_, second), ..] => {
+                let named = |field: &str| names.iter().any(|name| field.eq_ignore_ascii_case(name));
+                let mut found = record.iter().map(str::trim).enumerate().filter(|it| named(it.1));
+                match (found.next(), found.next()) {
+                    (Some((_, first)), Some((_, second))) => {
                         Err(format!("the columns `{first}` and `{second}` mean the same; keep one"))
                     }
-                    ref found => Ok(found.first().map(|&(index, _)| index)),
+                    (found, _) => Ok(found.map(|(index, _)| index)),
                 }
             };
             if let Some(pc) = find(&["pc"])? {
@@ -166,26 +155,17 @@ impl Columns {
             ));
         }
         let field = |column: usize| record.get(column).unwrap_or_default().trim();
-        let causes = self
-            .causes
-            .map(field)
-            .unwrap_or_default()
-            .split('+')
-            .map(str::trim)
-            .filter(|name| !name.is_empty());
+        let causes = self.causes.map_or("", field).split('+').map(str::trim);
+        let causes = causes.filter(|name| !name.is_empty());
         let causes = causes.map(|name| {
             Cause::named(name)
                 .ok_or_else(|| format!("unknown cause `{name}`; choose from {}", Causes::ALL))
         });
+        let state = self.state.map(field).filter(|state| !state.is_empty());
         let key = (
             self.stage.map(field).map(names::parse).transpose()?,
             address(field(self.pc))?,
-            self.state
-                .map(field)
-                .filter(|state| !state.is_empty())
-                .map(names::parse)
-                .transpose()?
-                .unwrap_or_default(),
+            state.map(names::parse).transpose()?.unwrap_or_default(),
             causes.collect::<Result<_, _>>()?,
         );
         Ok((key, self.weight.map_or(Ok(1.0), |column| weight(field(column), decimal_mark))?))

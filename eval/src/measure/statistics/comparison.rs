@@ -47,11 +47,8 @@ pub(crate) struct Comparison<'a> {
 impl Comparison<'_> {
     /// The policy with the lower error, if the difference is significant at 5%.
     pub fn better(&self) -> Option<&str> {
-        (self.holm_p < 0.05).then_some(if self.difference.mean < 0.0 {
-            self.first.policy
-        } else {
-            self.second.policy
-        })
+        let better = if self.difference.mean < 0.0 { self.first } else { self.second };
+        (self.holm_p < 0.05).then_some(better.policy)
     }
 }
 
@@ -107,14 +104,8 @@ mod tests {
     #[test]
     fn pairing_finds_a_steady_difference_under_a_large_common_spread() {
         let score = |workload, policy, errors: [f64; 3]| {
-            Score::blank(
-                workload,
-                policy,
-                Stage::Commit,
-                Granularity::Instruction,
-                Rate::Samples(1),
-            )
-            .with_errors(errors.into())
+            let (by, rate) = (Granularity::Instruction, Rate::Samples(1));
+            Score::blank(workload, policy, Stage::Commit, by, rate).with_errors(errors.into())
         };
         let scores = [
             score("w", "a", [10.0, 20.0, 30.0]),

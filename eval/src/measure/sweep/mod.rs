@@ -116,10 +116,8 @@ impl Sweep {
         let on_cores = (0..variants.len())
             .flat_map(|variant| programs.iter().map(move |&input| (input, Some(variant))));
         let jobs = on_cores.chain(traces.into_iter().map(|input| (input, None))).collect();
-        let (keys, store) = (
-            JobKeys::new(depends_on.into_iter().map(|file| file.0).collect())?,
-            Store::new(folder),
-        );
+        let (keys, store) =
+            (JobKeys::new(depends_on.into_iter().map(|file| file.0).collect())?, Store(folder));
         Ok(Sweep { plan, grid, variants, jobs, keys, store, progress: progress.clone() })
     }
 
@@ -148,7 +146,7 @@ impl Sweep {
         let unfinished = self.jobs(shard).filter(|job| !matches!(job, Ok((_, Some(_)))));
         let pending = unfinished.map(|job| Ok(job?.0)).collect::<Result<Vec<_>>>()?;
         let (all, left) = (shard.of(&self.jobs).count(), pending.len());
-        let folder = self.store.folder().display();
+        let folder = self.store.0.display();
         self.progress
             .note(format!("jobs: {} of {all} found in {folder}, {left} to run", all - left));
         Ok(pending)
@@ -193,7 +191,7 @@ impl Sweep {
                 (job, None) => missing.push(job.name()),
             }
         }
-        let folder = self.store.folder();
+        let folder = &self.store.0;
         if let Some(first) = missing.first() {
             return Err(Error::new(format!(
                 "{}: {} of {} jobs have no result from this build and these inputs, such as {first}; run the sweep again to finish them",

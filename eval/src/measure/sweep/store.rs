@@ -32,17 +32,9 @@ impl StoredJob {
 }
 
 /// The folder of a sweep's results.
-pub(super) struct Store(PathBuf);
+pub(super) struct Store(pub PathBuf);
 
 impl Store {
-    pub fn new(folder: PathBuf) -> Store {
-        Store(folder)
-    }
-
-    pub fn folder(&self) -> &Path {
-        &self.0
-    }
-
     pub fn create(&self) -> Result<()> {
         output::create_folder(&self.0.join("jobs"))
     }
@@ -60,10 +52,8 @@ impl Store {
         let job = StoredJob::read(&path).map_err(|error| error.about(path.display()))?;
         let job = job.filter(|job| job.hash == key.hash && !job.scores.is_empty());
         if job.is_none() {
-            progress.note(format!(
-                "warning: {} is damaged, so its job counts as not run",
-                path.display()
-            ));
+            let path = path.display();
+            progress.note(format!("warning: {path} is damaged, so its job counts as not run"));
         }
         Ok(job.map(|job| job.scores))
     }

@@ -81,12 +81,8 @@ impl Diff {
         let [before, after] = &sides;
         // A trace and our disassembler spell the same instruction differently.
         let comparable = before.core.is_some() == after.core.is_some();
-        let common = || {
-            before
-                .locations
-                .iter()
-                .filter_map(|(pc, location)| Some((location, after.locations.get(pc)?)))
-        };
+        let common =
+            || before.locations.iter().filter_map(|(pc, at)| Some((at, after.locations.get(pc)?)));
         let edited = common().any(|(ours, theirs)| {
             let texts = ours.disassembly.as_ref().zip(theirs.disassembly.as_ref());
             comparable && texts.is_some_and(|(ours, theirs)| ours != theirs)
@@ -113,9 +109,7 @@ impl Diff {
     fn totals(&self) -> Changes {
         let mut changes = Changes::default();
         for (index, side) in self.sides.iter().enumerate() {
-            self.stages()
-                .iter()
-                .for_each(|&stage| changes.add(index, stage, &side.exact(stage).total));
+            side.shown().for_each(|column| changes.add(index, column.stage, &column.total));
         }
         changes
     }
