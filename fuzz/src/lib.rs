@@ -49,7 +49,9 @@ pub fn check_execution(execution: &mut Execution) -> Stacks {
     for (name, stage) in [("dip", Stage::Dispatch), ("tip", Stage::Commit)] {
         let policy = policies.named(name).unwrap();
         let sampler = policy.sampler(&execution.machine, &[(stage, Sampling::default())]);
-        let seen = sampler.run(execution).unwrap()[0].tally().profile();
+        let seen = sampler.run(execution).unwrap().remove(0);
+        let seen = seen.finish(&execution.machine, stage, |_| Vec::new(), Vec::new());
+        let seen = seen.tally().profile();
         let shares = |profile| Shares::new(profile, policy.about().exact.unwrap(), stacks.code());
         let bias = shares(&seen).error(&shares(stacks.at(stage)));
         assert!(bias < 1e-12, "{name} has a bias of {bias} on {execution:#?}");

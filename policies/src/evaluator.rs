@@ -10,6 +10,9 @@ pub(crate) const MAX_WAITING: u64 = 1 << 23;
 /// The most triggers of one span that are followed one by one.
 pub(crate) const MAX_SINGLE_STEPS: u64 = 1 << 28;
 
+/// The most components, times periods and seeds, that triggers may charge during one run: 2 GB.
+pub(crate) const MAX_WEIGHTS: usize = 1 << 28;
+
 /// Why sampling stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -26,6 +29,18 @@ pub enum SamplingError {
         MAX_SINGLE_STEPS
     )]
     Crowded,
+    /// The profiles of all periods and seeds do not fit in memory.
+    #[error(
+        "seeds times periods times sampled components is over {}; give fewer --seeds",
+        MAX_WEIGHTS
+    )]
+    TooManyStreams,
+    /// The distinct samples do not fit in memory.
+    #[error("a policy's distinct samples take over 4 GB; declare `About::seldom_repeats`")]
+    TooVaried,
+    /// A count overflows.
+    #[error("the run has too many cycles to count, with its weights; give a shorter one")]
+    TooLong,
 }
 
 pub(crate) trait Evaluate<T>: Send {

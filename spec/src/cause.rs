@@ -90,6 +90,18 @@ impl fmt::Display for Cause {
 pub struct Causes(u32);
 
 impl Causes {
+    /// One bit for each cause.
+    #[inline]
+    pub(crate) fn bits(self) -> u32 {
+        self.0
+    }
+
+    /// The set with these [`Causes::bits`]. Others are ignored.
+    #[inline]
+    pub(crate) fn from_bits(bits: u32) -> Causes {
+        Causes(bits) & Causes::ALL
+    }
+
     /// The empty set.
     pub const NONE: Causes = Causes(0);
     /// Every cause.

@@ -1,9 +1,10 @@
 //! From an address to its basic block and its function.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::{Kind, Pc};
+use serde::{Deserialize, Serialize};
+
+use crate::Pc;
 
 /// A named range of code.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,26 +35,60 @@ pub struct CodeMap {
 /// No instruction set has a longer instruction, in bytes.
 const LONGEST_INSTRUCTION: u64 = 15;
 
-impl CodeMap {
-    /// A block starts at the target of a committed control transfer, and after one. Where the
-    /// source does not give kinds, a transfer shows as a step to anywhere but the next address.
-    pub(crate) fn from_flow(
-        mut statics: Vec<(Pc, Kind)>,
-        edges: impl IntoIterator<Item = (Pc, Pc)>,
-    ) -> CodeMap {
-        statics.sort_by_key(|&(pc, _)| pc);
-        let index = |pc: Pc| statics.partition_point(|&(other, _)| other < pc);
-        let mut leaders: BTreeSet<Pc> = statics.first().map(|&(pc, _)| pc).into_iter().collect();
+/// Where an execution's control went, other than straight on. Unlike blocks, those of several
+/// regions can be merged. Both lists are of addresses, ascending.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Flow {
+    /// The instructions that are known to transfer control.
+    transfers: Vec<u64>,
+    /// The steps to anywhere but the next address. They show transfers where kinds are not known.
+    jumps: Vec<(u64, u64)>,
+}
+
+/// The address after `pc` among `statics`, which ascend.
+fn after(statics: &[Pc], pc: Pc) -> Option<Pc> {
+    statics.get(statics.partition_point(|&other| other <= pc)).copied()
+}
+
+fn ascending<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items: Vec<T> = items.into_iter().collect();
+    items.sort_unstable();
+    items.dedup();
+    items
+}
+
+impl Flow {
+    /// From the committed addresses, ascending, and each pair that committed one after the other.
+    pub fn new(
+        statics: &[Pc],
+        transfers: impl Iterator<Item = Pc>,
+        edges: impl Iterator<Item = (Pc, Pc)>,
+    ) -> Flow {
         // A step to the same address is the next micro-op, or a loop that is a block already.
-        for (from, to) in edges.into_iter().filter(|(from, to)| from != to) {
-            let after = statics.get(index(from) + 1).map(|&(pc, _)| pc);
-            if after != Some(to) || to.0 - from.0 > LONGEST_INSTRUCTION {
-                leaders.extend(after.into_iter().chain([to]));
-            }
+        let jumps = edges.filter(|&(from, to)| {
+            from != to && (after(statics, from) != Some(to) || to.0 - from.0 > LONGEST_INSTRUCTION)
+        });
+        Flow {
+            transfers: ascending(transfers.map(|pc| pc.0)),
+            jumps: ascending(jumps.map(|(from, to)| (from.0, to.0))),
         }
-        let after_transfers = statics.windows(2).filter(|pair| pair[0].1.transfers_control());
-        leaders.extend(after_transfers.map(|pair| pair[1].0));
-        CodeMap { leaders: leaders.into_iter().collect(), functions: Vec::new() }
+    }
+
+    pub fn merge(&mut self, other: Flow) {
+        self.transfers = ascending(self.transfers.drain(..).chain(other.transfers));
+        self.jumps = ascending(self.jumps.drain(..).chain(other.jumps));
+    }
+}
+
+impl CodeMap {
+    /// A block starts at the target of a committed control transfer, and after one. `statics` are
+    /// the committed addresses, ascending.
+    pub(crate) fn from_flow(statics: &[Pc], flow: &Flow) -> CodeMap {
+        let ends = flow.transfers.iter().chain(flow.jumps.iter().map(|(from, _)| from));
+        let leaders = (ends.filter_map(|&end| after(statics, Pc(end))))
+            .chain(flow.jumps.iter().map(|&(_, to)| Pc(to)))
+            .chain(statics.first().copied());
+        CodeMap { leaders: ascending(leaders), functions: Vec::new() }
     }
 
     /// The same blocks, with these functions.
@@ -84,13 +119,14 @@ impl CodeMap {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Kind;
 
     fn blocks(path: &[(u64, Kind)]) -> Vec<u64> {
-        let mut statics: Vec<_> = path.iter().map(|&(pc, kind)| (Pc(pc), kind)).collect();
-        statics.sort_by_key(|&(pc, _)| pc);
-        statics.dedup();
+        let statics = ascending(path.iter().map(|&(pc, _)| Pc(pc)));
+        let transfers = path.iter().filter(|(_, kind)| kind.transfers_control());
         let edges = path.windows(2).map(|pair| (Pc(pair[0].0), Pc(pair[1].0)));
-        CodeMap::from_flow(statics, edges).leaders.iter().map(|pc| pc.0).collect()
+        let flow = Flow::new(&statics, transfers.map(|&(pc, _)| Pc(pc)), edges);
+        CodeMap::from_flow(&statics, &flow).leaders.iter().map(|pc| pc.0).collect()
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The error measure: the fraction of time that a profile puts in the wrong place.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use crate::profile::summed;
@@ -44,6 +45,7 @@ impl Granularity {
     }
 
     /// The component that stands for all those in the same place as this one.
+    #[inline]
     pub fn key(self, component: Component, code: &CodeMap) -> Component {
         let pc = match self {
             Granularity::Component => return component,
@@ -83,11 +85,17 @@ impl Shares {
 
     /// Each key of either profile, with its share here and its share in `other`.
     pub fn beside(&self, other: &Shares) -> impl Iterator<Item = (Component, f64, f64)> {
-        let (mut ours, mut theirs) = (self.0.iter().peekable(), other.0.iter().peekable());
+        let (mut ours, mut theirs) = (&self.0[..], &other.0[..]);
         std::iter::from_fn(move || {
-            let key = ours.peek().into_iter().chain(theirs.peek()).map(|entry| entry.0).min()?;
+            let order = match (ours.first(), theirs.first()) {
+                (Some(ours), Some(theirs)) => ours.0.cmp(&theirs.0),
+                (Some(_), None) => Ordering::Less,
+                (None, _) => Ordering::Greater,
+            };
+            let here = order.is_le().then(|| ours.split_off_first()).flatten();
+            let there = order.is_ge().then(|| theirs.split_off_first()).flatten();
             let share = |entry: Option<&(Component, f64)>| entry.map_or(0.0, |entry| entry.1);
-            Some((key, share(ours.next_if(|e| e.0 == key)), share(theirs.next_if(|e| e.0 == key))))
+            Some((here.or(there)?.0, share(here), share(there)))
         })
     }
 

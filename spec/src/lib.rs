@@ -13,6 +13,7 @@ mod error;
 #[doc(hidden)]
 pub mod generators;
 pub mod laws;
+mod ledger;
 mod lifetime;
 mod machine;
 mod parameters;
@@ -28,6 +29,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod units;
+mod weighted;
 mod well_formed;
 
 pub use cause::{Cause, Causes};
@@ -52,6 +54,7 @@ pub use {
     polling::{Sample, every_trigger},
     registers::Packed,
     signals_at::{OwnedSignals, all_signals, signals_at},
+    weighted::{Weight, WeightedStacks},
 };
 
 use profile::TICKS_PER_COMMIT_CYCLE;

@@ -109,9 +109,24 @@ pub struct Component {
 }
 
 impl Component {
+    /// Its state and causes as one small number.
+    #[doc(hidden)]
+    #[inline]
+    pub fn tag(self) -> u32 {
+        self.causes.bits() << 2 | self.state as u32
+    }
+
+    /// The component with this [`Component::tag`].
+    #[doc(hidden)]
+    #[inline]
+    pub fn tagged(pc: Pc, tag: u32) -> Component {
+        Component { pc, state: State::ALL[tag as usize % 4], causes: Causes::from_bits(tag >> 2) }
+    }
+
     /// This component with only the causes that the source records, and `unknown` where that
     /// leaves none although there may have been some. A guess is never shown as a measurement.
     #[doc(hidden)]
+    #[inline]
     pub fn as_recorded(self, stage: Stage, machine: &Machine) -> Component {
         let seen = self.causes & machine.records;
         let causes = match (stage, self.state) {
@@ -150,6 +165,17 @@ impl Profile {
         }
     }
 
+    /// The same ticks, each a `factor` times shorter.
+    pub(crate) fn with_finer_ticks(self, factor: u64) -> Profile {
+        Profile { ticks_per_cycle: self.ticks_per_cycle * factor, ..self }
+    }
+
+    /// [`Stage::ticks_per_cycle`], or a multiple of it where weighted regions were added up.
+    #[doc(hidden)]
+    pub fn ticks_per_cycle(&self) -> u64 {
+        self.ticks_per_cycle
+    }
+
     /// Each component's ticks, in order of address.
     pub fn ticks(&self) -> impl Iterator<Item = (Component, u128)> + Clone {
         self.entries.iter().copied()
@@ -179,14 +205,22 @@ impl Profile {
 
 /// The amounts summed by key, in order of key, without zeros.
 pub(crate) fn summed<K: Ord + Copy>(amounts: impl Iterator<Item = (K, u128)>) -> Vec<(K, u128)> {
-    let mut entries: Vec<_> = amounts.filter(|&(_, amount)| amount > 0).collect();
-    entries.sort_by_key(|&(key, _)| key);
-    entries.dedup_by(|later, first| {
-        let same = later.0 == first.0;
-        if same {
-            first.1 = first.1.saturating_add(later.1);
-        }
-        same
+    // Keys mostly come in order, or nearly: such a list is short, and quickly sorted.
+    let mut entries: Vec<(K, u128)> = Vec::new();
+    amounts.filter(|&(_, amount)| amount > 0).for_each(|(key, amount)| match entries.last_mut() {
+        Some(last) if last.0 == key => last.1 = last.1.saturating_add(amount),
+        _ => entries.push((key, amount)),
     });
+    if !entries.is_sorted_by_key(|&(key, _)| key) {
+        entries.sort_unstable_by_key(|&(key, _)| key);
+        entries.dedup_by(|later, first| {
+            let same = later.0 == first.0;
+            if same {
+                first.1 = first.1.saturating_add(later.1);
+            }
+            same
+        });
+    }
+    entries.shrink_to_fit();
     entries
 }

@@ -3,25 +3,40 @@
 
 use std::ops::RangeInclusive;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
+use crate::code_map::Flow;
+use crate::ledger::{Index, Ledger};
 use crate::{
-    Attempts, Cause, Causes, Checker, CodeMap, Component, Cycle, Flaw, FlushKind, IllFormed, Kind,
-    Lifetime, Machine, Pc, Profile, Sink, Source, SourceError, Stage, State,
-    TICKS_PER_COMMIT_CYCLE, commit_share,
+    Attempts, Cause, Causes, Checker, CodeMap, Cycle, Flaw, FlushKind, IllFormed, Lifetime,
+    Machine, Profile, Sink, Source, SourceError, Stage, State, TICKS_PER_COMMIT_CYCLE,
+    commit_share,
 };
 
 /// The exact cycle stacks of an execution, at both stages.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stacks {
-    machine: Machine,
-    profiles: [Profile; 2],
-    times: [RangeInclusive<Cycle>; 2],
+    pub(crate) machine: Machine,
+    pub(crate) profiles: [Profile; 2],
+    pub(crate) times: [RangeInclusive<Cycle>; 2],
+    pub(crate) flow: Flow,
     code: CodeMap,
-    instructions: u64,
+    pub(crate) instructions: u64,
 }
 
 impl Stacks {
+    pub(crate) fn new(
+        machine: Machine,
+        profiles: [Profile; 2],
+        times: [RangeInclusive<Cycle>; 2],
+        flow: Flow,
+        instructions: u64,
+    ) -> Stacks {
+        // Every committed instruction has `base` time.
+        let mut statics: Vec<_> = profiles[0].ticks().map(|(component, _)| component.pc).collect();
+        statics.dedup();
+        let code = CodeMap::from_flow(&statics, &flow);
+        Stacks { machine, profiles, times, flow, code, instructions }
+    }
+
     /// Plays `source` and attributes all of its time.
     pub fn of(source: &mut dyn Source) -> Result<Stacks, SourceError> {
         let mut reference = Reference::default();
@@ -76,6 +91,7 @@ impl Sink for Reference {
             attempts: Attempts::default(),
             group: Vec::new(),
             ledger: Ledger::default(),
+            instructions: 0,
         }));
         Ok(())
     }
@@ -93,88 +109,22 @@ struct Stream {
     first: Option<[Cycle; 2]>,
     prev: Prev,
     attempts: Attempts,
-    /// The index in [`Ledger::statics`] and the events of each instruction that commits in `prev`'s cycle.
-    group: Vec<(usize, Causes)>,
+    /// The index in the ledger and the events of each instruction that commits in `prev`'s cycle.
+    group: Vec<(Index, Causes)>,
     ledger: Ledger,
+    instructions: u64,
 }
 
 /// The latest committed instruction.
 #[derive(Clone, Copy, Default)]
 struct Prev {
-    index: usize,
-    pc: Pc,
+    index: Index,
     events: Causes,
     flush: Option<FlushKind>,
     dispatched: Cycle,
     /// The slots of that cycle up to and including its own.
     slots: u32,
     committed: Cycle,
-}
-
-/// What has been charged. The common components have counters in their static instruction.
-#[derive(Default)]
-struct Ledger {
-    statics: Vec<StaticInstruction>,
-    index_of: FxHashMap<Pc, usize>,
-    /// Each pair of addresses that committed one after the other.
-    edges: FxHashSet<(Pc, Pc)>,
-    others: [FxHashMap<Component, u128>; 2],
-    instructions: u64,
-}
-
-/// A static instruction, and what is charged to it without causes.
-struct StaticInstruction {
-    pc: Pc,
-    kind: Kind,
-    /// The index of the one that followed it last time, which nearly always saves a look-up.
-    successor: usize,
-    dispatch_base: u64,
-    /// Commit's `base` and `stall` ticks without events.
-    commit_base: u128,
-    commit_stall: u128,
-}
-
-impl Ledger {
-    #[inline]
-    fn index_after(&mut self, prev: usize, life: &Lifetime) -> usize {
-        let guess = self.statics.get(prev).map_or(usize::MAX, |prev| prev.successor);
-        let index = match self.statics.get(guess) {
-            Some(known) if known.pc == life.pc => guess,
-            _ => self.look_up(prev, life),
-        };
-        // A micro-coded instruction transfers control if any of its micro-ops does.
-        if life.kind.transfers_control() {
-            self.statics[index].kind = life.kind;
-        }
-        index
-    }
-
-    fn look_up(&mut self, prev: usize, life: &Lifetime) -> usize {
-        let index = *self.index_of.entry(life.pc).or_insert(self.statics.len());
-        if let Some(prev) = self.statics.get_mut(prev) {
-            prev.successor = index;
-            self.edges.insert((prev.pc, life.pc));
-        }
-        if index == self.statics.len() {
-            self.statics.push(StaticInstruction {
-                pc: life.pc,
-                kind: life.kind,
-                successor: usize::MAX,
-                dispatch_base: 0,
-                commit_base: 0,
-                commit_stall: 0,
-            });
-        }
-        index
-    }
-
-    #[inline]
-    fn charge(&mut self, stage: Stage, pc: Pc, state: State, causes: Causes, ticks: u128) {
-        if ticks > 0 {
-            *self.others[stage as usize].entry(Component { pc, state, causes }).or_default() +=
-                ticks;
-        }
-    }
 }
 
 /// The time lost at one stage between two committed instructions: part of one cycle, then whole
@@ -226,19 +176,18 @@ impl Stream {
             } else if self.prev.slots < self.machine.width
                 || next.dispatched > self.prev.dispatched + 1
             {
-                self.lost_at_dispatch(next, events);
+                self.lost_at_dispatch(next, index, events);
             }
             if next.left > self.prev.committed {
                 self.close_group();
                 self.lost_at_commit(next, index, events);
             }
         }
-        self.ledger.statics[index].dispatch_base += 1;
-        self.ledger.instructions += u64::from(!next.continues);
+        self.ledger.at(index).dispatch_base += 1;
+        self.instructions += u64::from(!next.continues);
         self.group.push((index, events));
         self.prev = Prev {
             index,
-            pc: next.pc,
             events,
             flush: next.flush_kind(),
             dispatched: next.dispatched,
@@ -257,7 +206,7 @@ impl Stream {
         }
     }
 
-    fn lost_at_dispatch(&mut self, next: &Lifetime, events: Causes) {
+    fn lost_at_dispatch(&mut self, next: &Lifetime, index: Index, events: Causes) {
         let (stage, prev) = (Stage::Dispatch, self.prev);
         let mut gap = Gap {
             from: prev.dispatched,
@@ -269,7 +218,7 @@ impl Stream {
         if let Some(kind) = prev.flush {
             self.ledger.charge(
                 stage,
-                prev.pc,
+                prev.index,
                 State::Flush,
                 kind.cause().into(),
                 gap.take_until(refilled),
@@ -279,15 +228,15 @@ impl Stream {
             State::Flush => Cause::Replay.into(),
             _ => (events & Causes::FETCH_MISSES).or(Cause::Bubble),
         };
-        self.ledger.charge(stage, next.pc, state, causes, gap.take_until(next.arrived));
+        self.ledger.charge(stage, index, state, causes, gap.take_until(next.arrived));
         while gap.from < gap.end {
             let (causes, change) = next.refused_in(gap.from);
-            self.ledger.charge(stage, next.pc, State::Stall, causes, gap.take_until(change));
+            self.ledger.charge(stage, index, State::Stall, causes, gap.take_until(change));
         }
     }
 
     #[inline]
-    fn lost_at_commit(&mut self, next: &Lifetime, index: usize, events: Causes) {
+    fn lost_at_commit(&mut self, next: &Lifetime, index: Index, events: Causes) {
         let (stage, prev) = (Stage::Commit, self.prev);
         let mut gap = Gap {
             from: prev.committed + 1,
@@ -300,19 +249,19 @@ impl Stream {
             if prev.flush.is_some() {
                 self.ledger.charge(
                     stage,
-                    prev.pc,
+                    prev.index,
                     State::Flush,
                     prev.events,
                     gap.take_until(refilled),
                 );
             }
-            self.ledger.charge(stage, next.pc, state, events, gap.take_until(next.dispatched));
+            self.ledger.charge(stage, index, state, events, gap.take_until(next.dispatched));
         }
         let stalled = gap.take_until(next.left);
         if events.is_empty() {
-            self.ledger.statics[index].commit_stall += stalled;
+            self.ledger.at(index).commit_stall += stalled;
         } else {
-            self.ledger.charge(stage, next.pc, State::Stall, events, stalled);
+            self.ledger.charge(stage, index, State::Stall, events, stalled);
         }
     }
 
@@ -320,12 +269,11 @@ impl Stream {
     fn close_group(&mut self) {
         let size = self.group.len();
         for (rank, (index, events)) in self.group.drain(..).enumerate() {
-            let (op, ticks) = (&mut self.ledger.statics[index], commit_share(rank, size).into());
+            let ticks = commit_share(rank, size).into();
             if events.is_empty() {
-                op.commit_base += ticks;
+                self.ledger.at(index).commit_base += ticks;
             } else {
-                let pc = op.pc;
-                self.ledger.charge(Stage::Commit, pc, State::Base, events, ticks);
+                self.ledger.charge(Stage::Commit, index, State::Base, events, ticks);
             }
         }
     }
@@ -334,23 +282,8 @@ impl Stream {
         self.checker.finish()?;
         self.close_group();
         let [dispatched, committed] = self.first.ok_or(Flaw::NoCommit)?;
-        let Ledger { statics, edges, others: [dispatch, commit], instructions, .. } = self.ledger;
-        let plain =
-            |op: &StaticInstruction, state| Component { pc: op.pc, state, causes: Causes::NONE };
-        let dispatch_base =
-            statics.iter().map(|op| (plain(op, State::Base), op.dispatch_base.into()));
-        let commit_plain = statics.iter().flat_map(|op| {
-            [(plain(op, State::Base), op.commit_base), (plain(op, State::Stall), op.commit_stall)]
-        });
-        Ok(Stacks {
-            machine: self.machine,
-            profiles: [
-                Profile::new(Stage::Dispatch, &self.machine, dispatch_base.chain(dispatch)),
-                Profile::new(Stage::Commit, &self.machine, commit_plain.chain(commit)),
-            ],
-            times: [dispatched..=self.prev.dispatched, committed..=self.prev.committed],
-            code: CodeMap::from_flow(statics.iter().map(|op| (op.pc, op.kind)).collect(), edges),
-            instructions,
-        })
+        let (profiles, flow) = self.ledger.finish(&self.machine);
+        let times = [dispatched..=self.prev.dispatched, committed..=self.prev.committed];
+        Ok(Stacks::new(self.machine, profiles, times, flow, self.instructions))
     }
 }

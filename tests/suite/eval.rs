@@ -96,15 +96,15 @@ fn a_policy_that_lacks_a_signal_says_so_and_the_others_run() {
 }
 
 #[test]
-fn standard_input_needs_a_period_and_then_gives_the_files_figures() {
+fn standard_input_gives_the_files_figures_unless_it_must_be_counted_first() {
     let piped = |flags: &[&str]| {
         Ran::of(
             command([&["eval", "-"], flags].concat())
                 .stdin(File::open(trace("late_store")).unwrap()),
         )
     };
-    piped(&[]).refused("give --period");
-    let flags = ["--period", "7", "--format", "csv"];
+    piped(&["--collisions"]).refused("give --period");
+    let flags = ["--samples", "700", "--format", "csv"];
     let from_file = cyclestack([&["eval", &trace("late_store")], &flags[..]].concat()).fine();
     assert_eq!(piped(&flags).fine(), from_file.replace("late_store.o3.zst", "stdin"));
 }

@@ -75,7 +75,7 @@ pub(crate) struct GranularityOption {
 #[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct SamplingOptions {
-    /// The expected number of triggers in each run; needs a counting pass [default: 187500]
+    /// The expected number of triggers in each run [default: 187500]
     #[arg(long, value_name = "N,…", value_delimiter = ',', value_parser = count, help_heading = SAMPLING)]
     #[serde(skip_serializing)]
     pub samples: Vec<u64>,

@@ -1,48 +1,22 @@
-//! A batch of samples on its way from the captures to the tally and the triggers.
+//! A batch of samples on its way from the captures to the counts and the triggers.
 
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use cyclestack_spec::{Charges, Component, Machine, Policy, Stage};
-use rustc_hash::FxBuildHasher;
+use cyclestack_spec::{Charges, Machine, Policy, Stage};
 
 use super::captures::Span;
+use super::counts::hash;
+use super::encoded::{SampleCharges, encode};
 
-/// The charges of one sample.
-pub(super) type SampleCharges = [(Component, u64)];
-
-/// One distinct sample.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct SampleKind(pub u32);
-
-/// Finished captures after their software step, which the tally then counts in one go.
+/// Finished captures after their software step, which are then counted in one go.
 #[derive(Default)]
 pub(super) struct Gathered {
     pub spans: Vec<Span>,
-    pub samples: Vec<Uncounted>,
-    /// Those of each sample in turn.
-    pub charges: Charges,
-}
-
-pub(super) struct Uncounted {
-    /// Where its charges are in [`Gathered::charges`].
-    pub charges: Range<u32>,
-    pub hash: u32,
-    /// A guess until it is counted, and where that kind's charges are in the tally.
-    pub kind: SampleKind,
-    pub known: Range<u32>,
-}
-
-/// Past the end of every list of charges.
-pub(super) const NOWHERE: Range<u32> = u32::MAX..u32::MAX;
-
-/// It looks at the two ends alone, which needs no loop and tells nearly all samples apart.
-#[inline(always)]
-fn hash(sample: &SampleCharges) -> u32 {
-    let Some(((first, _), (last, weight))) = sample.first().zip(sample.last()) else { return 0 };
-    let places = first.pc.0.rotate_left(24) ^ last.pc.0 ^ (sample.len() as u64) << 56;
-    let states = (last.state as u64) << 56 | (first.state as u64) << 48;
-    FxBuildHasher.hash_one((places, weight ^ states, last.causes | first.causes)) as u32
+    /// Where each sample's charges are, and where its bytes.
+    places: Vec<(Range<usize>, Range<usize>)>,
+    hashes: Vec<u32>,
+    charges: Charges,
+    bytes: Vec<u8>,
 }
 
 impl Gathered {
@@ -54,13 +28,17 @@ impl Gathered {
         span: &Span,
         capture: &P::Capture,
     ) {
-        let start = self.charges.of_all_samples().len();
+        let (charges, bytes) = (self.charges.of_all_samples().len(), self.bytes.len());
         self.charges.next_sample();
         policy.attribute(capture, machine, &mut self.charges);
-        let (all, hash) = (self.charges.of_all_samples(), hash(self.charges.as_slice()));
-        let charges = start as u32..all.len() as u32;
-        self.samples.push(Uncounted { charges, hash, kind: SampleKind(0), known: NOWHERE });
+        encode(self.charges.as_slice(), &mut self.bytes);
+        self.places.push((charges..self.charges.of_all_samples().len(), bytes..self.bytes.len()));
         self.spans.push(*span);
+    }
+
+    /// Works out the hashes. Bytes that were only just written one by one would be slow to read.
+    pub fn close(&mut self) {
+        self.hashes.extend(self.places.iter().map(|(_, bytes)| hash(&self.bytes[bytes.clone()])));
     }
 
     /// Those whose triggers fall in the time of `stage`.
@@ -69,9 +47,26 @@ impl Gathered {
         Some(self.spans.iter().position(within)?..self.spans.iter().rposition(within)? + 1)
     }
 
+    #[inline]
+    pub fn charges(&self, sample: usize) -> &SampleCharges {
+        &self.charges.of_all_samples()[self.places[sample].0.clone()]
+    }
+
+    /// A sample's bytes, their hash, and the number of its triggers.
+    #[inline(always)]
+    pub fn encoded(&self, sample: usize) -> (&[u8], u32, u64) {
+        (
+            &self.bytes[self.places[sample].1.clone()],
+            self.hashes[sample],
+            self.spans[sample].triggers,
+        )
+    }
+
     pub fn clear(&mut self) {
         self.spans.clear();
-        self.samples.clear();
+        self.places.clear();
+        self.hashes.clear();
         self.charges.clear();
+        self.bytes.clear();
     }
 }

@@ -4,15 +4,20 @@
 //! Three evaluators take them from there:
 //!
 //! - [`sampler`] puts a batch through the software step ([`gathered`]) and counts the distinct
-//!   samples ([`tally`]). The triggers of each period and seed then pick theirs ([`timeline`]).
+//!   samples ([`counts`]). After the run, independent triggers are drawn from those ([`tally`]).
+//!   Other triggers pick their samples as the run goes on ([`streams`], [`timeline`]).
 //! - [`recorder`] lets the triggers of each seed pick theirs, and writes those to a sample buffer.
 //! - [`lister`] keeps each sample of a few cycles.
 
 mod captures;
+mod counts;
+mod encoded;
 mod gathered;
 pub(crate) mod lister;
 pub(crate) mod recorder;
+pub(crate) mod sampled;
 pub(crate) mod sampler;
+mod streams;
 pub(crate) mod tally;
 mod timeline;
 mod waiting;

@@ -1,158 +1,189 @@
 //! What every trigger would give: each distinct sample, and how many triggers give it.
+//! Independent triggers are drawn from that, after the run.
 
 use std::ops::Range;
 
 use cyclestack_spec::{Component, Machine, Profile, Stage};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::{Distribution, Exp1, Poisson};
 use rustc_hash::FxHashMap;
 
-use super::gathered::{Gathered, NOWHERE, SampleCharges, SampleKind};
+use super::counts::SampleCounts;
+use super::encoded::decode;
+use crate::hardware::trigger::binomial;
+use crate::{Draw, Period};
 
-/// The fewest entries of [`SampleTally::recent`], and how many it has for each kind of sample.
-const RECENT: usize = 1 << 8;
-const RECENT_PER_KIND: usize = 4;
+/// Where more triggers than this are expected to give one sample, they are counted in one draw.
+const BULK: f64 = 12.0;
 
 /// The samples of a policy when every possible trigger fires once.
 ///
-/// Samples repeat, so its size follows the static code and not the length of the run.
+/// They stand in an order that depends on their content alone. Those that differ only in states and
+/// causes are neighbours, and form a group.
 #[derive(Clone, Debug)]
 pub struct SampleTally {
     machine: Machine,
     stage: Stage,
-    kind_of: FxHashMap<Box<SampleCharges>, SampleKind>,
-    /// A direct-mapped cache of `kind_of`. Its length is a power of two.
-    recent: Vec<SampleKind>,
-    /// For each kind of sample: how many triggers give it, and where its charges are.
-    kinds: Vec<(u64, Range<u32>)>,
-    /// The charges of each kind in turn.
-    charges: Vec<Charge>,
-    index_of: FxHashMap<Component, u32>,
-    components: Vec<Component>,
-}
-
-/// A part of a sample.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Charge {
-    /// As the policy made it.
-    made: Component,
-    pub weight: u64,
-    /// The index of its component as the source records it.
-    pub index: u32,
-}
-
-#[inline]
-fn indices(range: &Range<u32>) -> Range<usize> {
-    range.start as usize..range.end as usize
+    /// What one trigger adds to the counts.
+    unit: u64,
+    /// Each distinct charge, in order.
+    charges: Vec<(Component, u64)>,
+    /// The charges of each sample in turn, as indices.
+    parts: Vec<u32>,
+    /// For each sample and then for the end: where it starts in `parts`, the sum of the counts
+    /// before it, and whether it starts a group.
+    starts: Vec<u32>,
+    before: Vec<u64>,
+    leads: Vec<bool>,
 }
 
 impl SampleTally {
-    pub(super) fn new(machine: &Machine, stage: Stage) -> SampleTally {
-        SampleTally {
-            machine: *machine,
-            stage,
-            kind_of: FxHashMap::default(),
-            recent: vec![SampleKind(0); RECENT],
-            kinds: Vec::new(),
-            charges: Vec::new(),
-            index_of: FxHashMap::default(),
-            components: Vec::new(),
+    pub(super) fn new(machine: &Machine, stage: Stage, counts: SampleCounts, unit: u64) -> Self {
+        let mut sample = Vec::new();
+        let first_address = |row| {
+            decode(counts.sample(row), &mut sample);
+            (sample.first().map(|(component, _)| component.pc).unwrap_or_default(), row)
+        };
+        let mut rows: Vec<_> = counts.rows().map(first_address).collect();
+        rows.sort_unstable_by(|a, b| {
+            a.0.cmp(&b.0).then_with(|| counts.sample(a.1).cmp(counts.sample(b.1)))
+        });
+
+        let mut index_of = FxHashMap::<(Component, u64), u32>::default();
+        let (mut parts, mut starts, mut leads) = (Vec::new(), vec![0], Vec::new());
+        let (mut before, mut total, mut group) = (vec![0], 0u64, &[][..]);
+        for (_, row) in rows {
+            let bytes = counts.sample(row);
+            let places = &bytes[..decode(bytes, &mut sample).0];
+            leads.push(std::mem::replace(&mut group, places) != places);
+            parts.extend(sample.iter().map(|&(component, weight)| {
+                let new = index_of.len() as u32;
+                *index_of.entry((component.as_recorded(stage, machine), weight)).or_insert(new)
+            }));
+            starts.push(parts.len() as u32);
+            total = total.saturating_add(counts.count(row));
+            before.push(total);
         }
+        leads.push(true);
+        drop(counts);
+
+        let mut charges: Vec<_> = index_of.into_iter().collect();
+        charges.sort_unstable();
+        let mut ranks = vec![0; charges.len()];
+        charges.iter().zip(0..).for_each(|(&(_, index), rank)| ranks[index as usize] = rank);
+        parts.iter_mut().for_each(|index| *index = ranks[*index as usize]);
+        let mut charges: Vec<_> = charges.into_iter().map(|(charge, _)| charge).collect();
+        charges.shrink_to_fit();
+        SampleTally { machine: *machine, stage, unit, charges, parts, starts, before, leads }
     }
 
-    /// Counts a range of the samples that are `gathered`, and notes the kind of each.
-    pub(super) fn count(&mut self, gathered: &mut Gathered, range: Range<usize>) {
-        let (samples, spans) = (&mut gathered.samples[range.clone()], &gathered.spans[range]);
-        let entries = (self.kinds.len() * RECENT_PER_KIND).next_power_of_two();
-        if entries > self.recent.len() {
-            self.recent.resize(entries, SampleKind(0));
-        }
-        let (charges, mask) = (gathered.charges.of_all_samples(), self.recent.len() - 1);
-        // The tables outgrow the host's caches. In loops without a branch, the misses overlap.
-        for sample in samples.iter_mut() {
-            sample.kind = self.recent[sample.hash as usize & mask];
-        }
-        for sample in samples.iter_mut() {
-            sample.known =
-                self.kinds.get(sample.kind.0 as usize).map_or(NOWHERE, |(_, at)| at.clone());
-        }
-        for sample in samples.iter() {
-            // This load only brings the charges into the cache.
-            let first = self.charges.get(sample.known.start as usize);
-            std::hint::black_box(first.map(|first| first.index));
-        }
-        for (sample, span) in samples.iter_mut().zip(spans) {
-            let charges = &charges[indices(&sample.charges)];
-            let same = |known: &[Charge]| {
-                known.len() == charges.len()
-                    && known.iter().zip(charges).all(|(a, &b)| (a.made, a.weight) == b)
-            };
-            if !self.charges.get(indices(&sample.known)).is_some_and(same) {
-                sample.kind = self.look_up(charges);
-                sample.known = self.kinds[sample.kind.0 as usize].1.clone();
-                self.recent[sample.hash as usize & mask] = sample.kind;
-            }
-            self.kinds[sample.kind.0 as usize].0 += span.triggers;
-        }
+    fn rows(&self) -> Range<usize> {
+        0..self.starts.len() - 1
     }
 
-    #[inline(never)]
-    fn look_up(&mut self, charges: &SampleCharges) -> SampleKind {
-        self.kind_of.get(charges).copied().unwrap_or_else(|| self.learn(charges))
-    }
-
-    #[cold]
-    fn learn(&mut self, charges: &SampleCharges) -> SampleKind {
-        let (kind, first) = (SampleKind(self.kinds.len() as u32), self.charges.len() as u32);
-        for &(made, weight) in charges {
-            let component = made.as_recorded(self.stage, &self.machine);
-            let index = *self.index_of.entry(component).or_insert_with(|| {
-                self.components.push(component);
-                self.components.len() as u32 - 1
-            });
-            self.charges.push(Charge { made, weight, index });
-        }
-        self.kinds.push((0, first..self.charges.len() as u32));
-        self.kind_of.insert(charges.into(), kind);
-        kind
-    }
-
-    /// The charges of the sample of this index, once it is counted.
     #[inline]
-    pub(super) fn charges(&self, gathered: &Gathered, sample: usize) -> &[Charge] {
-        &self.charges[indices(&gathered.samples[sample].known)]
+    fn parts(&self, row: usize) -> &[u32] {
+        &self.parts[self.starts[row] as usize..self.starts[row + 1] as usize]
     }
 
-    pub(super) fn components(&self) -> &[Component] {
-        &self.components
+    #[inline]
+    fn count(&self, rows: Range<usize>) -> u64 {
+        self.before[rows.end] - self.before[rows.start]
     }
 
-    pub(super) fn profile_of(&self, charges: impl Iterator<Item = (Component, u128)>) -> Profile {
-        Profile::new(self.stage, &self.machine, charges)
+    /// Each distinct charge of any sample, in order of component.
+    pub fn charges(&self) -> &[(Component, u64)] {
+        &self.charges
     }
 
-    /// Each distinct sample: how many triggers give it, and what it charges.
-    pub fn samples(
-        &self,
-    ) -> impl Iterator<Item = (u64, impl Iterator<Item = (Component, u64)> + Clone)> {
-        self.kinds.iter().map(|(triggers, at)| {
-            let charges = self.charges[indices(at)].iter();
-            (
-                *triggers,
-                charges.map(|charge| (self.components[charge.index as usize], charge.weight)),
-            )
-        })
+    /// Each distinct sample: how many triggers give it, and its indices in [`Self::charges`].
+    pub fn samples(&self) -> impl Iterator<Item = (f64, &[u32])> {
+        self.rows().map(|row| (self.count(row..row + 1) as f64 / self.unit as f64, self.parts(row)))
+    }
+
+    /// The share of triggers that give a sample.
+    pub fn kept(&self) -> f64 {
+        let kept = self.rows().filter(|&row| !self.parts(row).is_empty());
+        kept.map(|row| self.count(row..row + 1)).sum::<u64>() as f64
+            / self.count(self.rows()).max(1) as f64
     }
 
     /// The every-trigger profile: what infinitely many samples would converge on.
     pub fn profile(&self) -> Profile {
-        self.profile_of(self.samples().flat_map(|(triggers, charges)| {
-            charges.map(move |(component, weight)| {
-                (component, u128::from(triggers) * u128::from(weight))
-            })
-        }))
+        let mut times = vec![0; self.charges.len()];
+        self.rows().for_each(|row| self.take(row, self.count(row..row + 1), &mut times));
+        self.profile_of(times)
     }
 
     /// How many triggers could fire: the cycles or ops of the stage's time.
     pub fn triggers(&self) -> u64 {
-        self.kinds.iter().map(|(triggers, _)| triggers).sum()
+        self.count(self.rows()).saturating_add(self.unit / 2) / self.unit
+    }
+
+    /// Takes a sample so often: `times` holds how often each charge has been made.
+    #[inline]
+    fn take(&self, row: usize, often: u64, times: &mut [u64]) {
+        for &index in self.parts(row) {
+            times[index as usize] = times[index as usize].saturating_add(often);
+        }
+    }
+
+    fn profile_of(&self, times: Vec<u64>) -> Profile {
+        let made = self.charges.iter().zip(times).filter(|&(_, times)| times > 0);
+        let weighted = made.map(|(&(key, weight), n)| (key, u128::from(weight) * u128::from(n)));
+        Profile::new(self.stage, &self.machine, weighted)
+    }
+
+    /// The samples of independent triggers. Laid end to end, the counts are the run in another
+    /// order, and a Poisson process along them picks each sample as often as one along the run.
+    ///
+    /// A second stream of random numbers shares out each group's triggers. So two policies that
+    /// differ only in states and causes get the same profile by instruction.
+    pub(super) fn draw(&self, period: Period, seed: u64) -> Draw {
+        let [mut along, mut within] = [0, 1].map(|stream| {
+            let mut random = ChaCha8Rng::seed_from_u64(seed);
+            random.set_stream(stream);
+            random
+        });
+        let period = period.get() * self.unit as f64;
+        let gap = |random: &mut ChaCha8Rng| period * random.sample::<f64, _>(Exp1);
+        let (mut times, mut triggers, mut lost) = (vec![0; self.charges.len()], 0u64, 0u64);
+        let (mut next, mut passed) = (gap(&mut along), 0);
+        while let Some(group) = self.group_at(next, passed) {
+            let (end, mut fired) = (self.before[group.end] as f64, 0u64);
+            if end - next > BULK * period {
+                let mean = (end - next) / period;
+                let others = Poisson::new(mean).map_or(mean, |poisson| poisson.sample(&mut along));
+                // The process has no memory, so it may start afresh at `end`.
+                (fired, next) = ((others as u64).saturating_add(1), end + gap(&mut along));
+            }
+            while next < end {
+                (fired, next) = (fired + 1, next + gap(&mut along));
+            }
+            triggers = triggers.saturating_add(fired);
+            lost += if self.parts(group.start).is_empty() { fired } else { 0 };
+            for row in group.clone() {
+                let share = self.count(row..row + 1) as f64 / self.count(row..group.end) as f64;
+                let often = binomial(fired, share, &mut within);
+                self.take(row, often, &mut times);
+                fired -= often;
+            }
+            passed = group.end;
+        }
+        Draw { profile: self.profile_of(times), triggers, lost, collisions: 0 }
+    }
+
+    /// The group that holds this point along the counts, which lies past the first `passed` samples.
+    #[inline]
+    fn group_at(&self, point: f64, passed: usize) -> Option<Range<usize>> {
+        let (ends, over) = (&self.before[passed + 1..], |end: &u64| *end as f64 <= point);
+        let mut reach = 1;
+        while ends.get(reach).is_some_and(over) {
+            reach *= 2;
+        }
+        let row = passed + reach / 2 + ends[reach / 2..ends.len().min(reach)].partition_point(over);
+        let after = self.leads.get(row + 1..)?.iter().position(|&leads| leads)?;
+        Some(self.leads[..=row].iter().rposition(|&leads| leads)?..row + 1 + after)
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use cyclestack_spec::Cycle;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rand_distr::{Distribution, Exp1, Poisson};
+use rand_distr::{Binomial, Distribution, Exp1, Poisson};
 
 /// Past so many periods at once, their triggers are counted in one draw.
 const BULK_PERIODS: f64 = 1000.0;
@@ -85,7 +85,20 @@ impl fmt::Display for Period {
     }
 }
 
+/// How many of so many trials succeed, each with this chance.
+#[inline]
+pub(crate) fn binomial(trials: u64, chance: f64, random: &mut ChaCha8Rng) -> u64 {
+    match trials {
+        _ if chance >= 1.0 => trials,
+        0..=8 => (0..trials).filter(|_| random.random::<f64>() < chance).count() as u64,
+        // Past this the library's method overflows, and the spread is a billionth of the mean.
+        0x1000_0000_0000_0000.. => ((trials as f64 * chance) as u64).min(trials),
+        _ => Binomial::new(trials, chance).map_or(0, |binomial| binomial.sample(random)),
+    }
+}
+
 /// The triggers of one period and seed.
+#[derive(Clone, Debug)]
 pub(crate) struct Triggers {
     kind: Trigger,
     pub period: f64,

@@ -7,7 +7,7 @@ use cyclestack_spec::{
 use proptest::prelude::any;
 use proptest::sample::select;
 
-use super::{life, policy, run};
+use super::{life, policy, run, sample};
 use crate::{AnyPolicy, Draw, Period, Sampled, Sampling, SamplingError, Trigger};
 
 fn draws(
@@ -23,8 +23,7 @@ fn draws(
         trigger,
         collisions,
     };
-    let sampler = policy(name).sampler(&execution.machine, &[(Stage::Commit, sampling)]);
-    Ok(sampler.run(execution)?[0].draws(0).collect())
+    Ok(sample(&policy(name), execution, &[(Stage::Commit, sampling)])?[0].draws(0).collect())
 }
 
 /// Ten instructions in a loop, one committing every `cycles`, for 1,000 commits after the first.
@@ -110,10 +109,7 @@ fn a_seed_gives_the_same_draw_whatever_other_seeds_run() {
         seeds: vec![5],
         ..Sampling::default()
     };
-    let sampled = policy("tip")
-        .sampler(&execution.machine, &[(Stage::Commit, alone)])
-        .run(&execution)
-        .unwrap();
+    let sampled = sample(&policy("tip"), &execution, &[(Stage::Commit, alone)]).unwrap();
     let among = draws("tip", &execution, Trigger::Independent, 7.0, false).unwrap();
     assert_eq!(sampled[0].draws(0).collect::<Vec<_>>(), among[5..6]);
     assert_ne!(among[5], among[6]);
@@ -129,8 +125,7 @@ fn a_stage_gives_the_same_samples_whether_or_not_the_other_is_sampled() {
             (stage, Sampling { periods, seeds: vec![1, 2], trigger, collisions })
         });
         let sample = |samplings| {
-            let sampled =
-                policy(name).sampler(&execution.machine, samplings).run(&execution).unwrap();
+            let sampled = sample(&policy(name), &execution, samplings).unwrap();
             let seen = |at: &Sampled| (at.tally().profile(), at.draws(0).collect::<Vec<_>>());
             sampled.iter().map(seen).collect::<Vec<_>>()
         };
@@ -183,7 +178,7 @@ fn the_software_step_sees_no_earlier_sample() {
     }
     let (execution, peeks) = (steady(1), AnyPolicy::from(Peeks));
     let (machine, period) = (&execution.machine, Period::new(1.0).unwrap());
-    let sampled = peeks.sampler(machine, &[(Stage::Commit, Sampling::default())]).run(&execution);
+    let sampled = sample(&peeks, &execution, &[(Stage::Commit, Sampling::default())]);
     let recorded =
         peeks.recorder(machine, Stage::Commit, Trigger::Fixed, period, &[1]).run(&execution);
     for profile in [sampled.unwrap()[0].tally().profile(), recorded.unwrap().remove(0).profile] {
@@ -196,9 +191,8 @@ fn the_software_step_sees_no_earlier_sample() {
 fn an_op_counter_counts_what_the_tally_finds() {
     let execution = steady(2);
     let ops = policy("ibs-op").op_counter(Stage::Commit).run(&execution).unwrap();
-    let sampler =
-        policy("ibs-op").sampler(&execution.machine, &[(Stage::Commit, Sampling::default())]);
-    assert_eq!((ops, sampler.run(&execution).unwrap()[0].tally().triggers()), (1000, 1000));
+    let sampled = sample(&policy("ibs-op"), &execution, &[(Stage::Commit, Sampling::default())]);
+    assert_eq!((ops, sampled.unwrap()[0].tally().triggers()), (1000, 1000));
 }
 
 #[test]

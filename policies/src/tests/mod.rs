@@ -1,13 +1,14 @@
 //! The policies against the laws and against examples, and the hardware around them.
 
 mod broken;
+mod draws;
 mod examples;
 mod hardware;
 mod laws;
 
-use cyclestack_spec::{Causes, Cycle, Execution, Lifetime, Machine, Pc};
+use cyclestack_spec::{Causes, Cycle, Execution, Lifetime, Machine, Pc, Stage};
 
-use crate::{AnyPolicy, Policies};
+use crate::{AnyPolicy, Policies, Sampled, Sampling, SamplingError};
 
 fn policy(text: &str) -> AnyPolicy {
     Policies::builtin().named(text).unwrap()
@@ -26,4 +27,17 @@ fn run(lifetimes: impl IntoIterator<Item = Lifetime>) -> Execution {
     let execution = Execution { machine, lifetimes: lifetimes.into_iter().collect() };
     execution.check().unwrap();
     execution
+}
+
+fn sample(
+    policy: &AnyPolicy,
+    execution: &Execution,
+    samplings: &[(Stage, Sampling)],
+) -> Result<Vec<Sampled>, SamplingError> {
+    let counted = policy.sampler(&execution.machine, samplings).run(execution)?;
+    let lanes = counted.into_iter().zip(samplings).map(|(counted, (stage, sampling))| {
+        let Sampling { periods, seeds, .. } = sampling.clone();
+        counted.finish(&execution.machine, *stage, |_| periods, seeds)
+    });
+    Ok(lanes.collect())
 }

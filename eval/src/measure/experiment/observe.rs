@@ -1,9 +1,19 @@
 //! Plays one execution, and keeps its exact stacks and what each policy sampled.
+//!
+//! A run that is cut into regions is observed region by region, in any order and on any thread:
+//!
+//! ```text
+//! let mut sum = RegionSum::default();
+//! let region = experiment.observe_region(&mut source, threads)?;   // may be stored, with serde
+//! sum.add(region, Weight::new(25.7)?)?;
+//! let observation = experiment.observe_sum(sum)?;
+//! ```
 
 use std::num::NonZeroUsize;
 
-use cyclestack_policies::{AnyPolicy, Period, Sampled, Sampling};
-use cyclestack_spec::{Counter, Machine, Source, Stacks};
+use cyclestack_policies::{AnyPolicy, Counted, Period, Sampled, Sampler, Sampling};
+use cyclestack_spec::{Counter, Machine, Source, Stacks, Weight, WeightedStacks};
+use serde::{Deserialize, Serialize};
 
 use super::pass::{self, Passed, pass};
 use super::{Experiment, Rate};
@@ -14,6 +24,40 @@ pub(crate) struct Observation {
     pub stacks: Stacks,
     /// For each of [`Experiment::lanes`], its samples, unless the source lacks what it needs.
     pub sampled: Vec<Option<Sampled>>,
+}
+
+/// The exact stacks of one region, and what every trigger gives in each lane. Nothing is drawn yet.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ObservedRegion {
+    stacks: WeightedStacks,
+    lanes: Vec<Option<Counted>>,
+}
+
+/// The weighted sum of the regions of one run. The order in which they are added does not matter.
+#[derive(Default)]
+pub(crate) struct RegionSum {
+    stacks: WeightedStacks,
+    lanes: Vec<Option<Counted>>,
+}
+
+impl RegionSum {
+    /// Adds a region that stands for `weight` times its own length. All must come from the same
+    /// experiment and core.
+    pub fn add(&mut self, region: ObservedRegion, weight: Weight) -> Result<()> {
+        if self.lanes.is_empty() {
+            self.lanes = region.lanes.iter().map(|_| Some(Counted::default())).collect();
+        }
+        if self.lanes.len() != region.lanes.len() || !self.stacks.add(region.stacks, weight) {
+            return Err(Error::new("the regions are not of one core and one set of policies"));
+        }
+        for (sum, lane) in self.lanes.iter_mut().zip(region.lanes) {
+            match (sum.as_mut(), lane) {
+                (Some(sum), Some(lane)) => sum.add(lane, weight)?,
+                _ => *sum = None,
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Experiment {
@@ -35,7 +79,7 @@ impl Experiment {
     }
 
     /// What each policy sampled, as one entry for each of [`Experiment::lanes`].
-    fn by_lane(&self, by_policy: Vec<Option<Vec<Sampled>>>) -> Vec<Option<Sampled>> {
+    fn by_lane(&self, by_policy: Vec<Option<Vec<Counted>>>) -> Vec<Option<Counted>> {
         let lanes = self.policies.iter().zip(by_policy).flat_map(|(policy, sampled)| {
             let mut sampled = sampled.into_iter().flatten();
             self.stages_of(policy).map(move |_| sampled.next())
@@ -43,32 +87,66 @@ impl Experiment {
         lanes.collect()
     }
 
-    /// Plays `source`: once, or if a period follows from a number of samples, first to count.
+    /// A sampler for each policy that can run. `counts` are the cycles or ops of each lane, if known.
+    fn samplers(&self, machine: &Machine, counts: &[u64]) -> Vec<Option<Sampler>> {
+        let mut counts = counts.iter().copied().chain(std::iter::repeat(0));
+        let sampler = |policy: &AnyPolicy| {
+            let lanes = self.stages_of(policy).zip(counts.by_ref());
+            let samplings: Vec<_> =
+                lanes.map(|(stage, counts)| (stage, self.sampling(counts))).collect();
+            let runs = !samplings.is_empty() && policy.lacks(machine).is_none();
+            runs.then(|| policy.sampler(machine, &samplings))
+        };
+        self.policies.iter().map(sampler).collect()
+    }
+
+    /// Makes each lane ready to be drawn from.
+    fn observation(&self, stacks: Stacks, lanes: Vec<Option<Counted>>) -> Observation {
+        let sampled = self.lanes().zip(lanes).map(|((_, stage), counted)| {
+            let periods = |counts| self.sampling(counts).periods;
+            Some(counted?.finish(stacks.machine(), stage, periods, self.seeds.clone().collect()))
+        });
+        Observation { sampled: sampled.collect(), stacks }
+    }
+
+    /// Plays one region of a run. It needs independent triggers without collisions.
+    pub(crate) fn observe_region(
+        &self,
+        source: &mut dyn Source,
+        threads: NonZeroUsize,
+    ) -> Result<ObservedRegion> {
+        if self.sampling(0).fires_during_run() {
+            return Err(Error::new(
+                "regions need independent triggers; leave out --trigger and --collisions",
+            ));
+        }
+        let Passed { stacks, results } =
+            pass(source, threads, |machine| self.samplers(machine, &[]))?;
+        Ok(ObservedRegion { stacks: stacks.into(), lanes: self.by_lane(results) })
+    }
+
+    /// The observation of a whole run. Its cycles, instructions and periods are the weighted ones.
+    pub(crate) fn observe_sum(&self, sum: RegionSum) -> Result<Observation> {
+        let stacks = sum.stacks.finish().ok_or_else(|| Error::new("no region was measured"))?;
+        Ok(self.observation(stacks, sum.lanes))
+    }
+
+    /// Plays `source` once. Only triggers that fire during the run, at a period that follows from a
+    /// number of samples, need a pass before that to count.
     pub(crate) fn observe(
         &self,
         source: &mut dyn Source,
         threads: NonZeroUsize,
     ) -> Result<Observation> {
-        let samplers = |machine: &Machine, counts: &[u64]| {
-            let mut counts = counts.iter();
-            let sampler = |policy: &AnyPolicy| {
-                let lanes = self.stages_of(policy).zip(counts.by_ref());
-                let samplings: Vec<_> =
-                    lanes.map(|(stage, &counts)| (stage, self.sampling(counts))).collect();
-                let runs = !samplings.is_empty() && policy.lacks(machine).is_none();
-                runs.then(|| policy.sampler(machine, &samplings))
-            };
-            self.policies.iter().map(sampler).collect()
-        };
-        if self.rates.iter().all(|rate| matches!(rate, Rate::Period(_))) {
-            let uncounted = vec![0; self.lanes().count()];
+        let periods_known = self.rates.iter().all(|rate| matches!(rate, Rate::Period(_)));
+        if periods_known || !self.sampling(0).fires_during_run() {
             let Passed { stacks, results } =
-                pass(source, threads, |machine| samplers(machine, &uncounted))?;
-            return Ok(Observation { stacks, sampled: self.by_lane(results) });
+                pass(source, threads, |machine| self.samplers(machine, &[]))?;
+            return Ok(self.observation(stacks, self.by_lane(results)));
         }
         if !source.restartable() {
             return Err(Error::new(
-                "a pipe can be read only once, and a number of samples needs a counting pass; give --period",
+                "a pipe can be read only once, and with --trigger or --collisions a number of samples needs a counting pass; give --period",
             ));
         }
         let Passed { stacks, results: ops } = pass(source, threads, |machine| {
@@ -82,15 +160,75 @@ impl Experiment {
         let cycles = |stage| *stacks.time(stage).end() - *stacks.time(stage).start() + 1;
         let counts: Vec<u64> =
             self.lanes().zip(ops).map(|((_, stage), ops)| ops.unwrap_or(cycles(stage))).collect();
-        let sampled =
-            self.by_lane(pass::again(source, threads, |machine| samplers(machine, &counts))?);
-        if sampled.iter().zip(counts).any(|(sampled, counts)| {
+        let results = pass::again(source, threads, |machine| self.samplers(machine, &counts))?;
+        let observation = self.observation(stacks, self.by_lane(results));
+        if observation.sampled.iter().zip(counts).any(|(sampled, counts)| {
             sampled.as_ref().is_some_and(|s| s.tally().triggers() != counts)
         }) {
             return Err(Error::new(
                 "the input changed between the counting pass and the sampling pass; run again when it is complete",
             ));
         }
-        Ok(Observation { stacks, sampled })
+        Ok(observation)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cyclestack_policies::Policies;
+    use cyclestack_spec::{Cycle, Execution, Lifetime, Pc, Stage};
+
+    use super::*;
+
+    /// A part of a loop of ten instructions, in which the one at address `slow` takes longer.
+    fn region(instructions: std::ops::Range<u64>, slow: u64) -> Execution {
+        let mut now = Cycle(0);
+        let lifetimes = instructions.map(|i| 4 * (i % 10)).map(|pc| {
+            now = now + if pc == slow { 7 } else { 1 };
+            Lifetime::committing(Pc(pc), now, now, now + 2)
+        });
+        Execution { machine: Machine::of_width(2), lifetimes: lifetimes.collect() }
+    }
+
+    fn experiment() -> Experiment {
+        Experiment::new(Policies::builtin().select(&["dip", "tip", "ibs-op"]).unwrap())
+    }
+
+    fn sum(regions: &[(Execution, f64)]) -> Observation {
+        let mut sum = RegionSum::default();
+        for (region, weight) in regions {
+            let observed = experiment().observe_region(&mut region.clone(), NonZeroUsize::MIN);
+            let stored = serde_json::to_string(&observed.unwrap()).unwrap();
+            sum.add(serde_json::from_str(&stored).unwrap(), Weight::new(*weight).unwrap()).unwrap();
+        }
+        experiment().observe_sum(sum).unwrap()
+    }
+
+    fn scores(observation: &Observation) -> Vec<crate::Score> {
+        experiment().scores("", None, observation, observation.stacks.code())
+    }
+
+    #[test]
+    fn one_region_of_weight_one_is_the_run_itself() {
+        let whole = experiment().observe(&mut region(0..100, 8), NonZeroUsize::MIN).unwrap();
+        let summed = sum(&[(region(0..100, 8), 1.0)]);
+        assert_eq!((&summed.stacks, scores(&summed)), (&whole.stacks, scores(&whole)));
+    }
+
+    #[test]
+    fn weighted_regions_add_up_in_any_order_and_leave_no_bias() {
+        let mut regions =
+            [(region(0..4, 8), 25.7), (region(3..12, 20), 0.5), (region(6..9, 0), 3.0)];
+        let summed = sum(&regions);
+        regions.reverse();
+        let reversed = sum(&regions);
+        assert_eq!((&summed.stacks, scores(&summed)), (&reversed.stacks, scores(&reversed)));
+        assert!(scores(&summed)[..2].iter().all(|score| score.bias_pct == Some(0.0)));
+        // The regions have 4, 9 and 3 instructions, which commit in 10, 15 and 3 cycles.
+        assert_eq!(summed.stacks.instructions(), 116);
+        assert!((summed.stacks.at(Stage::Commit).total_cycles() - 273.5).abs() < 1e-3);
+        assert_eq!(summed.sampled[1].as_ref().unwrap().tally().triggers(), 273);
+        // No block starts where a region does.
+        assert_eq!(summed.stacks.code().block(Pc(36)), Pc(0));
     }
 }

@@ -290,10 +290,7 @@ impl Undisturbed {
 
 impl Triggers {
     fn of(tally: &SampleTally) -> Triggers {
-        let kept =
-            tally.samples().filter_map(|(triggers, mut charges)| charges.next().map(|_| triggers));
-        let counts = tally.triggers();
-        Triggers { counts, kept: kept.sum::<u64>() as f64 / counts.max(1) as f64 }
+        Triggers { counts: tally.triggers(), kept: tally.kept() }
     }
 }
 

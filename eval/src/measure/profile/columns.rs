@@ -53,7 +53,7 @@ impl Column {
 pub(crate) fn of(observation: &Observation, sampling: Option<&Experiment>) -> Result<Vec<Column>> {
     let stacks = &observation.stacks;
     let exact = |stage: Stage| {
-        let ticks_per_cycle = stage.ticks_per_cycle(stacks.machine()) as f64;
+        let ticks_per_cycle = stacks.at(stage).ticks_per_cycle() as f64;
         column(stage as usize, stage, None, stacks.at(stage), ticks_per_cycle)
     };
     let mut columns = Vec::from(Stage::BOTH.map(exact));

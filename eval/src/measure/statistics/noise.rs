@@ -4,8 +4,6 @@
 //! and variance. The variance comes from the samples themselves, so it allows for lost samples,
 //! for weights, and for samples that charge several keys.
 
-use std::collections::BTreeMap;
-
 use cyclestack_policies::SampleTally;
 use cyclestack_spec::{CodeMap, Component, Granularity, Shares};
 use statrs::function::erf::erf;
@@ -46,27 +44,30 @@ impl NoiseModel {
         code: &CodeMap,
         exact: &Shares,
     ) -> NoiseModel {
-        let mut moments: BTreeMap<Component, Moments> = BTreeMap::new();
-        let (mut total, mut total_squares, mut useful) = (0.0, 0.0, 0.0);
-        let mut sample: Vec<(Component, f64)> = Vec::new();
-        for (triggers, charges) in tally.samples() {
+        let keyed = tally.charges().iter().map(|&(component, _)| granularity.key(component, code));
+        let mut places: Vec<Component> = keyed.clone().collect();
+        places.dedup();
+        places.sort_unstable();
+        places.dedup();
+        let index_of: Vec<u32> =
+            keyed.map(|key| places.partition_point(|&place| place < key) as u32).collect();
+
+        let mut moments = vec![Moments::default(); places.len()];
+        let (mut total, mut total_squares) = (0.0, 0.0);
+        let mut sample: Vec<(u32, f64)> = Vec::new();
+        for (n, charges) in tally.samples() {
+            let charge = |&at: &u32| (index_of[at as usize], tally.charges()[at as usize].1 as f64);
             sample.clear();
-            sample.extend(
-                charges
-                    .map(|(component, weight)| (granularity.key(component, code), weight as f64)),
-            );
-            sample.sort_by_key(|&(key, _)| key);
-            let (n, t) = (triggers as f64, sample.iter().map(|(_, weight)| weight).sum::<f64>());
+            sample.extend(charges.iter().map(charge));
+            sample.sort_by_key(|&(index, _)| index);
+            let t: f64 = sample.iter().map(|(_, weight)| weight).sum();
             for same in sample.chunk_by(|a, b| a.0 == b.0) {
-                let (sums, w) = (
-                    moments.entry(same[0].0).or_default(),
-                    same.iter().map(|(_, w)| w).sum::<f64>(),
-                );
+                let w: f64 = same.iter().map(|(_, weight)| weight).sum();
+                let sums = &mut moments[same[0].0 as usize];
                 *sums =
                     Moments { w: sums.w + n * w, ww: sums.ww + n * w * w, wt: sums.wt + n * w * t };
             }
-            (total, total_squares, useful) =
-                (total + n * t, total_squares + n * t * t, useful + if t > 0.0 { n } else { 0.0 });
+            (total, total_squares) = (total + n * t, total_squares + n * t * t);
         }
         let triggers = tally.triggers().max(1) as f64;
         let key = |Moments { w, ww, wt }, exact| {
@@ -75,12 +76,16 @@ impl NoiseModel {
             let squares = (ww - 2.0 * share * wt + share * share * total_squares).max(0.0);
             Key { share, exact, spread: squares * triggers / (total * total).max(1.0) }
         };
-        let mut keys: Vec<Key> = exact
-            .iter()
-            .map(|(at, exact)| key(moments.remove(&at).unwrap_or_default(), exact))
-            .collect();
-        keys.extend(moments.into_values().map(|moments| key(moments, 0.0)));
-        NoiseModel { keys, useful: useful / triggers }
+        let (mut keys, mut sampled) = (Vec::new(), places.into_iter().zip(moments).peekable());
+        for (at, exact) in exact.iter() {
+            while let Some((_, moments)) = sampled.next_if(|&(place, _)| place < at) {
+                keys.push(key(moments, 0.0));
+            }
+            let moments = sampled.next_if(|&(place, _)| place == at).unwrap_or_default().1;
+            keys.push(key(moments, exact));
+        }
+        keys.extend(sampled.map(|(_, moments)| key(moments, 0.0)));
+        NoiseModel { keys, useful: tally.kept() }
     }
 
     /// The expected distance from the profile of so many triggers to the every-trigger profile.
