@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use cyclestack_spec::laws::{self, Verdict};
 use cyclestack_spec::{
-    About, Cycle, Execution, Granularity, Machine, Parameter, ParameterError, Parameters, Policy,
-    Stage, Storage,
+    About, Component, Cycle, Execution, Granularity, Machine, Parameter, ParameterError,
+    Parameters, Policy, Profile, Stage, StaticCode, Storage,
 };
 
 use crate::laws::{streamed_signals_equal_cycle_by_cycle, waiting_and_sharing_change_nothing};
@@ -55,6 +55,28 @@ impl AnyPolicy {
         let needs = self.about.needs;
         let lacking = !needs.is_empty() && (needs & machine.records).is_empty();
         lacking.then_some("it needs events that the source does not record")
+    }
+
+    /// Why it gave nothing on a source with this machine: it [`lacks`](Self::lacks) events, or code.
+    #[doc(hidden)]
+    pub fn why_unavailable(&self, machine: &Machine) -> &'static str {
+        self.lacks(machine).unwrap_or(
+            "its software reads the program's code; give the trace's RV64 executable with --elf",
+        )
+    }
+
+    /// How many random choices a trigger has on `machine`.
+    #[doc(hidden)]
+    pub fn choices(&self, machine: &Machine) -> u32 {
+        self.policy.choices(machine)
+    }
+
+    pub(crate) fn redistribute(
+        &self,
+        sampled: &Profile,
+        code: &StaticCode,
+    ) -> Vec<(Component, u128)> {
+        self.policy.redistribute(sampled, code)
     }
 
     /// What its registers cost on `machine`.
@@ -122,6 +144,8 @@ trait Erased: Send + Sync {
     fn parameters(&self) -> Vec<Parameter>;
     fn with(&self, name: &str, value: &str) -> Result<AnyPolicy, ParameterError>;
     fn storage(&self, machine: &Machine) -> Storage;
+    fn choices(&self, machine: &Machine) -> u32;
+    fn redistribute(&self, sampled: &Profile, code: &StaticCode) -> Vec<(Component, u128)>;
     fn sampler(&self, machine: &Machine, samplings: &[(Stage, Sampling)]) -> Sampler;
     fn op_counter(&self, stage: Stage) -> OpCounter;
     fn recorder(
@@ -153,6 +177,14 @@ impl<P: Policy> Erased for P {
 
     fn storage(&self, machine: &Machine) -> Storage {
         Storage::of(self, machine)
+    }
+
+    fn choices(&self, machine: &Machine) -> u32 {
+        cyclestack_spec::choices_of(self, machine)
+    }
+
+    fn redistribute(&self, sampled: &Profile, code: &StaticCode) -> Vec<(Component, u128)> {
+        Policy::redistribute(self, sampled, code)
     }
 
     fn sampler(&self, machine: &Machine, samplings: &[(Stage, Sampling)]) -> Sampler {

@@ -16,6 +16,7 @@ pub mod laws;
 mod ledger;
 mod lifetime;
 mod machine;
+mod owner;
 mod parameters;
 mod policy;
 mod polling;
@@ -26,6 +27,7 @@ pub mod rule;
 mod signals;
 mod signals_at;
 mod source;
+mod static_code;
 #[cfg(test)]
 mod tests;
 mod units;
@@ -37,6 +39,7 @@ pub use code_map::{CodeMap, Function};
 pub use error::{Granularity, Shares};
 pub use lifetime::{Fate, Flush, FlushKind, Kind, Lifetime, Refusals};
 pub use machine::Machine;
+pub use owner::{LastFlush, Owner};
 pub use parameters::{Parameter, ParameterError, Parameters};
 pub use policy::{About, Charges, Counter, Policy, Wait};
 pub use profile::{Component, Profile, Stage, State, commit_share};
@@ -44,6 +47,7 @@ pub use reference::{Reference, Stacks};
 pub use registers::{Bits, Field, Register, Storage};
 pub use signals::{Announced, Committed, Dispatched, FetchTag, Fetched, Held, Position, Signals};
 pub use source::{Execution, Sink, Source, SourceError};
+pub use static_code::{StaticCode, StaticInstruction};
 pub use units::{Cycle, Pc};
 pub use well_formed::{Checker, Flaw, IllFormed};
 
@@ -51,6 +55,7 @@ pub use well_formed::{Checker, Flaw, IllFormed};
 #[doc(hidden)]
 pub use {
     attempts::Attempts,
+    policy::choices_of,
     polling::{Sample, every_trigger},
     registers::Packed,
     signals_at::{OwnedSignals, all_signals, signals_at},

@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 
 use crate::{
-    Bits, Causes, Component, FetchTag, Granularity, Machine, Parameters, Pc, Position, Signals,
-    Stage,
+    Bits, Causes, Component, FetchTag, Granularity, Machine, Parameters, Pc, Position, Profile,
+    Signals, Stage, StaticCode,
 };
 
 /// A hardware profiler.
@@ -12,7 +12,7 @@ use crate::{
 /// A trigger arms a set of capture registers, later signals complete it, and a software step turns
 /// the finished sample into charges. `self` holds settings alone; all state is in the registers.
 ///
-/// In each cycle the harness calls [`arm`](Policy::arm) for each trigger, then
+/// In each cycle the harness calls [`arm`](Policy::arm) and [`choose`](Policy::choose) for each trigger, then
 /// [`advance`](Policy::advance) on the new captures and those that waited for this cycle, and
 /// last [`observe`](Policy::observe).
 pub trait Policy: Clone + Send + Sync + 'static {
@@ -39,6 +39,22 @@ pub trait Policy: Clone + Send + Sync + 'static {
     /// A trigger fires in this cycle; for a [`Counter::Ops`], on the counted op of index `op`.
     fn arm(&self, always_on: &Self::AlwaysOn, signals: &Signals, op: usize) -> Self::Capture;
 
+    /// How many equally likely choices a trigger has, from 1 to 65,536. A seed draws one of them
+    /// for each trigger. Bias takes them all, and so stays exact.
+    fn choices(&self, _machine: &Machine) -> u32 {
+        1
+    }
+
+    /// Tells a capture that was just armed its random choice, which is below [`Policy::choices`].
+    fn choose(
+        &self,
+        _always_on: &Self::AlwaysOn,
+        _capture: &mut Self::Capture,
+        _signals: &Signals,
+        _choice: u32,
+    ) {
+    }
+
     /// Shows a capture this cycle, and learns what it waits for. Being shown a cycle that it did
     /// not wait for must do no harm.
     fn advance(
@@ -54,6 +70,18 @@ pub trait Policy: Clone + Send + Sync + 'static {
     /// The software step: charges time from the registers that a sample reports. A sample that
     /// charges nothing is lost. When the run ends, unfinished captures come here too.
     fn attribute(&self, sample: &Self::Capture, machine: &Machine, charges: &mut Charges);
+
+    /// A second software step, after the last sample: from the sum of all charges and the program's
+    /// code, the final weights. It runs only if [`About::reads_code`] says so.
+    fn redistribute(&self, sampled: &Profile, _code: &StaticCode) -> Vec<(Component, u128)> {
+        sampled.ticks().collect()
+    }
+}
+
+/// [`Policy::choices`], within its limits.
+#[doc(hidden)]
+pub fn choices_of(policy: &impl Policy, machine: &Machine) -> u32 {
+    policy.choices(machine).clamp(1, 1 << 16)
 }
 
 /// What a capture waits for. Whatever that is, it is also shown every cycle with a flush.
@@ -109,6 +137,12 @@ pub struct About {
     pub buffer: u32,
     /// How many low bits of its counter are random under a fixed period.
     pub dither_bits: u32,
+    /// Whether it has the software step [`Policy::redistribute`]. It is then unavailable on a
+    /// source without an executable.
+    pub reads_code: bool,
+    /// Whether few of its samples are alike, as when each spans many cycles. Only the samples that
+    /// a seed draws are then kept whole. Its bias is still exact, but its noise is not predicted.
+    pub seldom_repeats: bool,
 }
 
 impl About {
@@ -126,6 +160,8 @@ impl About {
             timer: 1 << 16,
             buffer: 1,
             dither_bits: 0,
+            reads_code: false,
+            seldom_repeats: false,
         }
     }
 
@@ -162,6 +198,16 @@ impl About {
     /// So many low bits of its counter are random.
     pub fn dither_bits(self, dither_bits: u32) -> About {
         About { dither_bits, ..self }
+    }
+
+    /// Whether it has the software step [`Policy::redistribute`].
+    pub fn reads_code(self, reads_code: bool) -> About {
+        About { reads_code, ..self }
+    }
+
+    /// Whether few of its samples are alike.
+    pub fn seldom_repeats(self, seldom_repeats: bool) -> About {
+        About { seldom_repeats, ..self }
     }
 }
 

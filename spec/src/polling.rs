@@ -1,13 +1,17 @@
-//! What it means to run a policy: every trigger fires once, and every capture is shown every
+//! What it means to run a policy: every trigger fires once with each of its choices, and every capture is shown every
 //! cycle. The fast evaluation in `cyclestack-policies` is held equal to this.
 
-use crate::{Charges, Counter, Cycle, Execution, Policy, Stage, Wait, all_signals, rule};
+use crate::{
+    Charges, Counter, Cycle, Execution, Policy, Stage, Wait, all_signals, choices_of, rule,
+};
 
 /// What came of one trigger.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Sample {
     /// When the trigger fired.
     pub triggered: Cycle,
+    /// Its random choice.
+    pub choice: u32,
     /// When its capture finished; never, if the run ended first.
     pub finished: Cycle,
     /// What the software step charged.
@@ -27,7 +31,7 @@ pub(crate) fn poll<P: Policy>(
     stage: Stage,
     mut inspect: impl FnMut(&P::AlwaysOn, &P::Capture),
 ) -> Vec<(Sample, P::Capture)> {
-    let counter = policy.about().counter;
+    let (counter, choices) = (policy.about().counter, choices_of(policy, &execution.machine));
     let mut always_on = P::AlwaysOn::default();
     let mut samples: Vec<(Sample, P::Capture)> = Vec::new();
     let time = rule::time(execution, stage);
@@ -38,13 +42,18 @@ pub(crate) fn poll<P: Policy>(
             Counter::Cycles => 1,
             Counter::Ops => policy.count(&always_on, &signals),
         };
-        for op in 0..triggers {
+        for (op, choice) in
+            (0..triggers).flat_map(|op| (0..choices).map(move |choice| (op, choice)))
+        {
             let sample = Sample {
                 triggered: signals.now,
+                choice,
                 finished: Cycle::NEVER,
                 charges: Charges::default(),
             };
-            samples.push((sample, policy.arm(&always_on, &signals, op)));
+            let mut capture = policy.arm(&always_on, &signals, op);
+            policy.choose(&always_on, &mut capture, &signals, choice);
+            samples.push((sample, capture));
         }
         for (sample, capture) in
             samples.iter_mut().filter(|(sample, _)| sample.finished == Cycle::NEVER)

@@ -103,29 +103,47 @@ pub struct Register {
 
 /// What a policy's registers cost on one machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Storage(Vec<Register>);
+pub struct Storage {
+    registers: Vec<Register>,
+    pipeline_bits: u64,
+}
 
 impl Storage {
     /// The always-on registers of `policy` and one set of capture registers.
     pub fn of<P: Policy>(policy: &P, machine: &Machine) -> Storage {
         let mut bits = Bits::new(machine, Job::Measure, Part::State);
         policy.declare(&mut P::AlwaysOn::default(), &mut P::Capture::default(), &mut bits);
-        Storage(bits.registers)
+        let events = bits.carried_events.len() as u64 * u64::from(machine.window);
+        Storage {
+            registers: bits.registers,
+            pipeline_bits: bits.carried_bits.saturating_add(events),
+        }
     }
 
     /// The registers, in the order of their declaration.
     pub fn registers(&self) -> &[Register] {
-        &self.0
+        &self.registers
     }
 
     /// The bytes of all registers, rounded up.
     pub fn bytes(&self) -> u64 {
-        self.0.iter().map(|register| register.bits).sum::<u64>().div_ceil(8)
+        self.registers.iter().map(|register| register.bits).sum::<u64>().div_ceil(8)
+    }
+
+    /// The bytes that the core must carry for the signals that the policy reads, rounded up. They
+    /// are not part of [`Storage::bytes`].
+    pub fn pipeline_bytes(&self) -> u64 {
+        self.pipeline_bits.div_ceil(8)
     }
 
     /// The bytes of one sample record, rounded up.
     pub fn sample_bytes(&self) -> u64 {
-        self.0.iter().filter(|r| r.reported).map(|register| register.bits).sum::<u64>().div_ceil(8)
+        self.registers
+            .iter()
+            .filter(|r| r.reported)
+            .map(|register| register.bits)
+            .sum::<u64>()
+            .div_ceil(8)
     }
 }
 
@@ -202,11 +220,22 @@ pub struct Bits {
     bytes: Vec<u8>,
     /// The bits passed so far.
     cursor: u64,
+    carried_events: Causes,
+    carried_bits: u64,
 }
 
 impl Bits {
     fn new(machine: &Machine, job: Job, part: Part) -> Bits {
-        Bits { machine: *machine, job, part, registers: Vec::new(), bytes: Vec::new(), cursor: 0 }
+        Bits {
+            machine: *machine,
+            job,
+            part,
+            registers: Vec::new(),
+            bytes: Vec::new(),
+            cursor: 0,
+            carried_events: Causes::NONE,
+            carried_bits: 0,
+        }
     }
 
     /// The machine for which the registers are sized.
@@ -226,8 +255,20 @@ impl Bits {
         self.register(name, true, field);
     }
 
-    /// A table of `capacity` entries, of which `entries` holds those in use. Their number is a
-    /// reported register called `name`, and `declare` names the registers of one entry.
+    /// The policy reads these events of committing instructions, so each entry of the window has a
+    /// bit for each. An event that is named twice counts once.
+    pub fn carry_events(&mut self, events: Causes) {
+        self.carried_events |= events & Causes::EVENTS;
+    }
+
+    /// The core holds so many further bits, in all, for the signals that the policy reads.
+    pub fn carry(&mut self, bits: u64) {
+        self.carried_bits = self.carried_bits.saturating_add(bits);
+    }
+
+    /// A table of `capacity` entries, of which `entries` holds those in use. `declare` names the
+    /// registers of one entry. The number in use is a register called `name`. It is reported, unless
+    /// all the registers of an entry are kept.
     pub fn table<T: Default, C: Default + IntoIterator<Item = T> + FromIterator<T>>(
         &mut self,
         name: &'static str,
@@ -237,7 +278,15 @@ impl Bits {
     ) {
         let mut all: Vec<T> = std::mem::take(entries).into_iter().collect();
         let mut used = u32::try_from(all.len()).unwrap_or(u32::MAX);
-        self.report(name, (&mut used, u32::BITS - capacity.leading_zeros()));
+        let mut entry = Bits::new(&self.machine, Job::Measure, Part::State);
+        declare(&mut T::default(), &mut entry);
+        let count = (&mut used, u32::BITS - capacity.leading_zeros());
+        if !entry.registers.is_empty() && entry.registers.iter().all(|register| !register.reported)
+        {
+            self.keep(name, count);
+        } else {
+            self.report(name, count);
+        }
         all.resize_with(capacity as usize, T::default);
         all.iter_mut().for_each(|entry| declare(entry, self));
         *entries = all.into_iter().take(used as usize).collect();

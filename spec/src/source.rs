@@ -1,6 +1,6 @@
 //! Where executions come from, and where they go.
 
-use crate::{Lifetime, Machine};
+use crate::{Lifetime, Machine, StaticCode};
 
 /// Why an execution could not be played. It prints as one line for the user.
 pub type SourceError = Box<dyn std::error::Error + Send + Sync>;
@@ -16,6 +16,12 @@ pub trait Source {
     /// Whether [`Source::play`] can be called more than once. A pipe cannot.
     fn restartable(&self) -> bool {
         true
+    }
+
+    /// The code of the executables that ran, if they are at hand. It is asked for after a play, and
+    /// only if a policy [reads it](crate::About::reads_code).
+    fn static_code(&self) -> Option<StaticCode> {
+        None
     }
 }
 

@@ -111,6 +111,10 @@ impl Source for Run<'_> {
         played.map_err(named)
     }
 
+    fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {
+        self.input.symbols()?.static_code()
+    }
+
     fn restartable(&self) -> bool {
         match &self.player {
             Player::Simulation(simulation) => simulation.restartable(),

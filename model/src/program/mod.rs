@@ -2,6 +2,7 @@
 
 mod elf;
 mod error;
+mod static_code;
 mod symbols;
 
 use std::{borrow::Cow, fmt, ops::Range, path::Path, sync::Arc};

@@ -51,6 +51,12 @@ impl Symbols {
         &self.functions
     }
 
+    /// The instructions of every object, as a tool would read them; none if they are not RV64.
+    #[doc(hidden)]
+    pub fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {
+        super::static_code::decode([(&*self.image, 0)], &self.functions)
+    }
+
     /// The function that holds `pc`.
     #[doc(hidden)]
     pub fn function_at(&self, pc: Pc) -> Option<&Function> {

@@ -2,24 +2,27 @@
 //! commits or is squashed.
 
 use cyclestack_spec::{
-    About, Bits, Cause, Causes, Charges, Component, FlushKind, Granularity, Machine, Parameters,
-    Policy, Signals, Stage, State, Wait,
+    About, Bits, Cause, Causes, Charges, Component, Dispatched, FlushKind, Granularity, LastFlush,
+    Machine, Owner, Parameters, Policy, Profile, Signals, Stage, State, StaticCode, Wait,
 };
 use smallvec::SmallVec;
 
-use super::buffer_parameter;
-use super::owner::{LastFlush, Owner};
+use super::{buffer_parameter, pool};
 
 #[derive(Clone)]
 pub(crate) struct Dip {
+    /// Whether software pools each block's `base` time.
+    pools: bool,
     buffer: u32,
 }
 
 impl Default for Dip {
     fn default() -> Dip {
-        Dip { buffer: 1 }
+        Dip { pools: false, buffer: 1 }
     }
 }
+
+pub(super) const DIP_POOL: Dip = Dip { pools: true, buffer: 1 };
 
 /// One entry for each dispatch slot. A cycle's empty slots all share their fate, so the last
 /// entry stands for all the slots from its own on.
@@ -32,26 +35,64 @@ pub(crate) struct Slot {
     pub causes: Causes,
 }
 
-const FLUSHES: Causes =
+pub(super) const FLUSHES: Causes =
     Causes::of(&[Cause::Mispredict, Cause::Replay, Cause::Exception, Cause::Unknown]);
+
+impl Slot {
+    /// The slot that `op` takes.
+    #[inline(always)]
+    pub fn filled(op: &Dispatched) -> Slot {
+        Slot { owner: Owner::at(State::Base, op.position), causes: Causes::NONE }
+    }
+
+    /// Any slot of this cycle that nothing takes.
+    #[inline(always)]
+    pub fn empty(last_flush: &LastFlush, signals: &Signals) -> Slot {
+        if let Some(held) = signals.held {
+            return Slot { owner: Owner::at(State::Stall, signals.tail), causes: held.by };
+        }
+        let (owner, flush) = last_flush.owner(signals);
+        Slot { owner, causes: flush.map(FlushKind::cause).map_or(Causes::NONE, Causes::from) }
+    }
+
+    #[inline(always)]
+    pub fn follow(&mut self, signals: &Signals) {
+        if let Some(flush) = self.owner.follow(signals, Causes::FETCH_MISSES) {
+            self.causes = flush.cause().into();
+        }
+    }
+
+    /// Charges the owner, if that is known.
+    #[inline(always)]
+    pub fn charge(&self, weight: u64, charges: &mut Charges) {
+        let Owner { state, pc: Some(pc), events, .. } = self.owner else { return };
+        let causes = if state == State::Starved { events.or(Cause::Bubble) } else { self.causes };
+        charges.component(Component { pc, state, causes }, weight);
+    }
+
+    pub fn declare(&mut self, bits: &mut Bits) {
+        self.owner.declare(bits, Causes::FETCH_MISSES);
+        bits.report("causes", (&mut self.causes, Causes::RESOURCES | FLUSHES));
+    }
+}
 
 impl Policy for Dip {
     type AlwaysOn = LastFlush;
     type Capture = Slots;
 
     fn about(&self) -> About {
-        About::new("dip", "the dispatch rule, sampled slot by slot", &[Stage::Dispatch])
-            .causes_at(&[Stage::Dispatch])
-            .exact(Granularity::Component)
-            .timer(0)
-            .buffer(self.buffer)
+        let about = if self.pools {
+            let summary = "dip, with base time spread over each basic block";
+            About::new("dip-pool", summary, &[Stage::Dispatch]).reads_code(true)
+        } else {
+            About::new("dip", "the dispatch rule, sampled slot by slot", &[Stage::Dispatch])
+                .exact(Granularity::Component)
+        };
+        about.causes_at(&[Stage::Dispatch]).timer(0).buffer(self.buffer)
     }
 
     fn declare(&self, last_flush: &mut LastFlush, slots: &mut Slots, bits: &mut Bits) {
-        bits.table("slots in use", slots, bits.machine().width, |slot: &mut Slot, bits| {
-            slot.owner.declare(bits, Causes::FETCH_MISSES);
-            bits.report("causes", (&mut slot.causes, Causes::RESOURCES | FLUSHES));
-        });
+        bits.table("slots in use", slots, bits.machine().width, Slot::declare);
         last_flush.declare(bits, Causes::NONE);
     }
 
@@ -63,13 +104,10 @@ impl Policy for Dip {
     fn arm(&self, last_flush: &LastFlush, signals: &Signals, _: usize) -> Slots {
         let mut slots = Slots::new();
         for op in signals.dispatched {
-            slots.push(Slot { owner: Owner::at(State::Base, op.position), causes: Causes::NONE });
+            slots.push(Slot::filled(op));
         }
-        if let Some(held) = signals.held {
-            slots.push(Slot { owner: Owner::at(State::Stall, signals.tail), causes: held.by });
-        } else if slots.len() < signals.machine.width as usize {
-            let (owner, flush) = last_flush.owner(signals);
-            slots.push(Slot { owner, causes: flush.map(FlushKind::cause).into_iter().collect() });
+        if slots.len() < signals.machine.width as usize {
+            slots.push(Slot::empty(last_flush, signals));
         }
         slots
     }
@@ -78,9 +116,7 @@ impl Policy for Dip {
     fn advance(&self, _: &LastFlush, slots: &mut Slots, signals: &Signals) -> Wait {
         let mut oldest = None;
         for slot in slots.iter_mut() {
-            if let Some(flush) = slot.owner.follow(signals, Causes::FETCH_MISSES) {
-                slot.causes = flush.cause().into();
-            }
+            slot.follow(signals);
             oldest = oldest.or(slot.owner.wait());
             // Commit is in order, so only a flush can reach the slots after one that waits.
             if oldest.is_some() && signals.flush.is_none() {
@@ -97,14 +133,14 @@ impl Policy for Dip {
 
     #[inline(always)]
     fn attribute(&self, slots: &Slots, machine: &Machine, charges: &mut Charges) {
-        for (index, &Slot { owner: Owner { state, pc, events, .. }, causes }) in
-            slots.iter().enumerate()
-        {
-            let Some(pc) = pc else { continue };
-            let causes = if state == State::Starved { events.or(Cause::Bubble) } else { causes };
+        for (index, slot) in slots.iter().enumerate() {
             let weight =
                 if index + 1 == slots.len() { u64::from(machine.width) - index as u64 } else { 1 };
-            charges.component(Component { pc, state, causes }, weight);
+            slot.charge(weight, charges);
         }
+    }
+
+    fn redistribute(&self, sampled: &Profile, code: &StaticCode) -> Vec<(Component, u128)> {
+        pool::pooled(sampled, code)
     }
 }

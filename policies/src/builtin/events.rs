@@ -90,6 +90,7 @@ impl Policy for Events {
     }
 
     fn declare(&self, (): &mut (), overflow: &mut Overflow, bits: &mut Bits) {
+        bits.carry_events(Causes::EVENTS);
         bits.report("event", (&mut overflow.event, Causes::EVENTS));
         overflow.skid.declare(bits, self.skid);
     }

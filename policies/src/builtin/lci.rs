@@ -8,12 +8,14 @@ use super::buffer_parameter;
 
 #[derive(Clone)]
 pub(super) struct Lci {
+    /// Whether a commit in the trigger's own cycle counts.
+    sees_own_cycle: bool,
     buffer: u32,
 }
 
 impl Default for Lci {
     fn default() -> Lci {
-        Lci { buffer: 1 }
+        Lci { sees_own_cycle: true, buffer: 1 }
     }
 }
 
@@ -37,11 +39,18 @@ impl Policy for Lci {
     }
 
     fn parameters(&mut self, parameters: &mut Parameters) {
+        let help = "whom a trigger in a cycle with a commit charges: the oldest of that group, or the youngest of the group before";
+        parameters.choice(
+            "group",
+            help,
+            &mut self.sees_own_cycle,
+            &[("current", true), ("previous", false)],
+        );
         buffer_parameter(parameters, &mut self.buffer);
     }
 
     fn arm(&self, last: &Pc, signals: &Signals, _: usize) -> Pc {
-        signals.committed.first().map_or(*last, |oldest| oldest.pc)
+        signals.committed.first().filter(|_| self.sees_own_cycle).map_or(*last, |oldest| oldest.pc)
     }
 
     fn advance(&self, _: &Pc, _: &mut Pc, _: &Signals) -> Wait {

@@ -1,10 +1,12 @@
 //! The policies that ship with cyclestack. `docs/policies.md` says what each one models.
 
+mod burst;
 pub(crate) mod dip;
+mod dip_1;
 mod events;
 mod lci;
 mod nci;
-pub(crate) mod owner;
+mod pool;
 mod skid;
 mod software;
 mod tagging;
@@ -33,6 +35,10 @@ pub(crate) fn all() -> Vec<AnyPolicy> {
         lci::Lci::default().into(),
         software::Software::default().into(),
         events::Events::default().into(),
+        dip_1::DIP_1.into(),
+        dip::DIP_POOL.into(),
+        burst::DIP_BURST.into(),
+        burst::DIP_LEAN.into(),
     ]
 }
 

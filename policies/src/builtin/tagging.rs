@@ -2,11 +2,10 @@
 //! when that instruction leaves. [`vendors`](super::vendors) holds its settings.
 
 use cyclestack_spec::{
-    About, Bits, Causes, Charges, Component, Counter, FetchTag, Machine, Parameters, Policy,
+    About, Bits, Causes, Charges, Component, Counter, FetchTag, Machine, Owner, Parameters, Policy,
     Signals, Stage, State, Wait,
 };
 
-use super::owner::Owner;
 use super::{buffer_parameter, likely_state};
 
 #[derive(Clone)]
@@ -117,6 +116,7 @@ impl Policy for Tagging {
         if self.point == TagPoint::Fetch {
             bits.keep("fetch tag", &mut tag.in_front_end);
         }
+        bits.carry_events(self.events);
         bits.keep("tagged", &mut tag.in_window);
         bits.keep("position", &mut tag.owner.position);
         bits.report("address", &mut tag.owner.pc);
@@ -187,7 +187,8 @@ impl Policy for Tagging {
         if owner.follow(signals, self.events).is_some() && self.squashed == Squashed::Lost {
             return Wait::Done;
         }
-        tag.owner = Owner { state: State::Base, ..owner };
+        tag.owner = owner;
+        tag.owner.state = State::Base;
         owner.wait().unwrap_or_else(|| {
             tag.cycles = self.weigh(tag, *last_commit, signals);
             Wait::Done

@@ -1,13 +1,12 @@
 //! TIP: the commit rule, sampled. TEA adds the events, and TIP-ILP keeps one address.
 
 use cyclestack_spec::{
-    About, Bits, Causes, Charges, Component, Granularity, Machine, Parameters, Policy, Signals,
-    Stage, State, Wait, commit_share,
+    About, Bits, Causes, Charges, Component, Granularity, LastFlush, Machine, Owner, Parameters,
+    Policy, Signals, Stage, State, Wait, commit_share,
 };
 use smallvec::SmallVec;
 
 use super::buffer_parameter;
-use super::owner::{LastFlush, Owner};
 
 #[derive(Clone)]
 pub(crate) struct Tip {

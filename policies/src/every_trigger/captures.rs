@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use cyclestack_spec::{Counter, Cycle, Policy, Signals, Stage, Wait};
+use cyclestack_spec::{Counter, Cycle, Machine, Policy, Signals, Stage, Wait, choices_of};
 
 use super::waiting::{END, Id, Waiting};
 use crate::Stretch;
@@ -25,6 +25,10 @@ pub(super) struct Span {
     pub finished: Cycle,
     /// Whether it finished by itself, in an idle cycle. Each trigger then takes equally long.
     pub self_timed: bool,
+    /// Whether its triggers were armed one by one, and found to have equal captures.
+    joined: bool,
+    /// Its random choice. The spans of all choices stand together, and are alike but for this.
+    pub choice: u16,
     /// For each of [`Stage::BOTH`]: whether it is sampled, and its time holds them.
     within: [bool; 2],
 }
@@ -59,7 +63,8 @@ impl<C> Armed<C> {
     fn wait(&mut self, id: Id, wait: Wait, waiting: &mut Waiting, signals: &Signals, last: Cycle) {
         match wait {
             Wait::Done => {
-                (self.span.finished, self.span.self_timed) = (signals.now, signals.is_idle())
+                self.span.finished = signals.now;
+                self.span.self_timed = signals.is_idle() && !self.span.joined;
             }
             wait => self.next = waiting.add(id, wait, signals, last),
         }
@@ -102,6 +107,9 @@ pub(super) struct Captures<P: Policy> {
     sampled: [bool; 2],
     counter: Counter,
     timer: u32,
+    pub choices: u32,
+    /// Whether to look for equal captures in consecutive cycles.
+    joins: bool,
     always_on: P::AlwaysOn,
     armed: Ring<P::Capture>,
     count: u64,
@@ -109,13 +117,15 @@ pub(super) struct Captures<P: Policy> {
 }
 
 impl<P: Policy> Captures<P> {
-    pub fn new(policy: P, stages: &[Stage]) -> Captures<P> {
-        let about = policy.about();
+    pub fn new(policy: P, machine: &Machine, stages: &[Stage]) -> Captures<P> {
+        let (about, choices) = (policy.about(), choices_of(&policy, machine));
         Captures {
             policy,
             sampled: Stage::BOTH.map(|stage| stages.contains(&stage)),
             counter: about.counter,
             timer: about.timer,
+            choices,
+            joins: about.seldom_repeats && about.counter == Counter::Cycles && choices == 1,
             always_on: P::AlwaysOn::default(),
             armed: Ring { entries: vec![Armed::default()], ids: END + 1..END + 1 },
             count: 0,
@@ -165,11 +175,12 @@ impl<P: Policy> Captures<P> {
         &mut self,
         hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<(), SamplingError> {
-        for id in self.armed.ids.clone() {
+        let ids = self.armed.ids.clone();
+        let unfinished = |&id: &Id| self.armed.at(id).span.finished == Cycle::NEVER;
+        let end = ids.clone().find(unfinished).unwrap_or(ids.end);
+        // The choices of one trigger are handed on together.
+        for id in ids.start..end - (end - ids.start) % u64::from(self.choices) {
             let Armed { span, capture, .. } = self.armed.at(id);
-            if span.finished == Cycle::NEVER {
-                break;
-            }
             hand_on(&self.policy, span, capture)?;
             self.armed.ids.start += 1;
         }
@@ -188,31 +199,37 @@ impl<P: Policy> Captures<P> {
     #[inline(always)]
     fn step(&mut self, signals: &Signals, cycles: u64, within: [bool; 2], woken: &mut Vec<Id>) {
         let last = signals.now;
+        let joined = self.joins && cycles == 1 && self.join(signals, within);
         self.waiting.wake(signals, woken);
         while let Some((due, id)) = self.waiting.due(last) {
             self.show_timed(id, &signals.at(due), last);
         }
         let (captures, triggers) = match self.counter {
-            _ if within == [false; 2] => (0, 0),
+            _ if joined || within == [false; 2] => (0, 0),
             Counter::Ops => (self.policy.count(&self.always_on, signals), 1),
             _ => (1, cycles),
         };
         for op in 0..captures {
             self.count += triggers;
-            let id = self.armed.push();
-            let armed = self.armed.at(id);
-            armed.span = Span {
-                end: self.count,
-                triggers,
-                cycle: last,
-                finished: Cycle::NEVER,
-                self_timed: false,
-                within,
-            };
-            let mut capture = self.policy.arm(&self.always_on, signals, op);
-            let wait = self.policy.advance(&self.always_on, &mut capture, signals);
-            armed.capture = capture;
-            armed.wait(id, wait, &mut self.waiting, signals, last);
+            for choice in 0..self.choices {
+                let id = self.armed.push();
+                let armed = self.armed.at(id);
+                armed.span = Span {
+                    end: self.count,
+                    triggers,
+                    cycle: last,
+                    finished: Cycle::NEVER,
+                    self_timed: false,
+                    joined: false,
+                    choice: choice as u16,
+                    within,
+                };
+                let mut capture = self.policy.arm(&self.always_on, signals, op);
+                self.policy.choose(&self.always_on, &mut capture, signals, choice);
+                let wait = self.policy.advance(&self.always_on, &mut capture, signals);
+                armed.capture = capture;
+                armed.wait(id, wait, &mut self.waiting, signals, last);
+            }
         }
         while let Some(mut id) = woken.pop() {
             while id != END {
@@ -220,6 +237,32 @@ impl<P: Policy> Captures<P> {
             }
         }
         self.policy.observe(&mut self.always_on, signals);
+    }
+
+    /// Lets this cycle's trigger share the last one's capture, if that is just what it would arm.
+    /// From here on the two would be shown the same, so a burst is recorded only once.
+    #[inline]
+    fn join(&mut self, signals: &Signals, within: [bool; 2]) -> bool {
+        let Some(id) = self.armed.ids.clone().next_back() else { return false };
+        let Armed { span, capture, .. } = self.armed.at(id);
+        let open = span.finished == Cycle::NEVER && (span.joined || span.triggers == 1);
+        if !open || span.within != within {
+            return false;
+        }
+        let mut fresh = self.policy.arm(&self.always_on, signals, 0);
+        self.policy.choose(&self.always_on, &mut fresh, signals, 0);
+        if fresh != *capture {
+            return false;
+        }
+        self.count += 1;
+        *span = Span {
+            end: self.count,
+            triggers: span.triggers + 1,
+            cycle: signals.now,
+            joined: true,
+            ..*span
+        };
+        true
     }
 
     /// Shows a capture a cycle, and gives the next of the list that it was in.

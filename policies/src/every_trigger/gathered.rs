@@ -7,6 +7,7 @@ use cyclestack_spec::{Charges, Machine, Policy, Stage};
 use super::captures::Span;
 use super::counts::hash;
 use super::encoded::{SampleCharges, encode};
+use crate::SamplingError;
 
 /// Finished captures after their software step, which are then counted in one go.
 #[derive(Default)]
@@ -39,6 +40,23 @@ impl Gathered {
     /// Works out the hashes. Bytes that were only just written one by one would be slow to read.
     pub fn close(&mut self) {
         self.hashes.extend(self.places.iter().map(|(_, bytes)| hash(&self.bytes[bytes.clone()])));
+    }
+
+    /// Puts each single charge of `whole` here as a sample of weight 1. Its weight goes into the
+    /// number of its triggers.
+    pub fn split(&mut self, whole: &Gathered, range: Range<usize>) -> Result<(), SamplingError> {
+        self.clear();
+        for sample in range {
+            for &(component, weight) in whole.charges(sample) {
+                let (start, mut span) = (self.bytes.len(), whole.spans[sample]);
+                encode(&[(component, 1)], &mut self.bytes);
+                span.triggers = span.triggers.checked_mul(weight).ok_or(SamplingError::TooLong)?;
+                self.places.push((0..0, start..self.bytes.len()));
+                self.spans.push(span);
+            }
+        }
+        self.close();
+        Ok(())
     }
 
     /// Those whose triggers fall in the time of `stage`.

@@ -19,7 +19,7 @@ impl SampleLister {
         cycles: RangeInclusive<Cycle>,
     ) -> SampleLister {
         let kept = Kept { machine: *machine, cycles, samples: Vec::new() };
-        Evaluator(Box::new(Listing { captures: Captures::new(policy, &[stage]), kept }))
+        Evaluator(Box::new(Listing { captures: Captures::new(policy, machine, &[stage]), kept }))
     }
 }
 
@@ -42,6 +42,7 @@ impl Kept {
             policy.attribute(capture, &self.machine, &mut charges);
             self.samples.push(Sample {
                 triggered: cycle,
+                choice: span.choice.into(),
                 finished: span.finish_of(cycle),
                 charges,
             });
@@ -59,6 +60,8 @@ impl<P: Policy> Evaluate<Vec<Sample>> for Listing<P> {
 
     fn finish(mut self: Box<Self>) -> Result<Vec<Sample>, SamplingError> {
         self.captures.drain(|policy, span, capture| self.kept.keep(policy, span, capture));
+        // The cycles of a stall were kept choice by choice.
+        self.kept.samples.sort_by_key(|sample| sample.triggered);
         Ok(self.kept.samples)
     }
 }

@@ -5,7 +5,8 @@
 //!
 //! - [`sampler`] puts a batch through the software step ([`gathered`]) and counts the distinct
 //!   samples ([`counts`]). After the run, independent triggers are drawn from those ([`tally`]).
-//!   Other triggers pick their samples as the run goes on ([`streams`], [`timeline`]).
+//!   Other triggers pick their samples as the run goes on ([`streams`], [`timeline`]), and so
+//!   do those of a policy whose samples are too varied to count ([`reservoir`]).
 //! - [`recorder`] lets the triggers of each seed pick theirs, and writes those to a sample buffer.
 //! - [`lister`] keeps each sample of a few cycles.
 
@@ -15,6 +16,7 @@ mod encoded;
 mod gathered;
 pub(crate) mod lister;
 pub(crate) mod recorder;
+mod reservoir;
 pub(crate) mod sampled;
 pub(crate) mod sampler;
 mod streams;

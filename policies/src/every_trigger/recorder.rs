@@ -27,7 +27,7 @@ impl Recorder {
             (triggers, Buffer::new(capacity, inherited))
         });
         Evaluator(Box::new(Buffered {
-            captures: Captures::new(policy, &[stage]),
+            captures: Captures::new(policy, machine, &[stage]),
             machine: *machine,
             stage,
             spans: Vec::new(),
@@ -56,7 +56,7 @@ impl<P: Policy> Evaluate<Vec<Recording>> for Buffered<P> {
             Ok(())
         })?;
         let (policy, machine) = (&self.captures.policy, &self.machine);
-        let timeline = Timeline::new(&self.spans);
+        let timeline = Timeline::new(&self.spans, self.captures.choices);
         self.buffers.iter_mut().try_for_each(|(triggers, buffer)| {
             triggers.fire(&timeline, |span, _, at| {
                 buffer.write(policy, machine, &self.finished[span], at)

@@ -1,27 +1,93 @@
 //! What a policy saw of an execution: as it is stored and added up, and as it is drawn from.
 
-use cyclestack_spec::{Machine, Profile, Stage, Weight};
+use std::ops::Range;
+use std::sync::Arc;
+
+use cyclestack_spec::{About, Machine, Profile, Stage, StaticCode, Weight};
 use serde::{Deserialize, Serialize};
 
 use super::counts::SampleCounts;
+use super::gathered::Gathered;
+use super::reservoir::Reservoir;
 use super::streams::Streams;
-use crate::{Period, SampleTally, SamplingError};
+use super::tally::Totals;
+use crate::{AnyPolicy, Period, SampleTally, Sampling, SamplingError};
 
 /// What a [`Sampler`](crate::Sampler) gives for one stage, or the weighted sum of several of those.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Counted {
-    pub(super) counts: SampleCounts,
-    /// Whether it is a sum, whose counts are in the fixed point of [`Weight`].
-    weighted: bool,
+    counts: SampleCounts,
+    /// What one trigger adds to the counts: its choices, in a sum times [`Weight::UNIT`].
+    unit: u64,
+    /// Where samples seldom repeat, `counts` are of single charges. The totals are then kept here.
+    totals: Option<Totals>,
+    reservoirs: Vec<Reservoir>,
     /// The triggers that had to fire during the run. They are neither stored nor added up.
     #[serde(skip)]
-    pub(super) streams: Option<Streams>,
+    streams: Option<Streams>,
 }
 
 impl Counted {
+    pub(super) fn new(about: &About, choices: u32, sampling: &Sampling) -> Counted {
+        let fires = sampling.fires_during_run(about);
+        Counted {
+            counts: SampleCounts::default(),
+            unit: choices.into(),
+            totals: about.seldom_repeats.then(Totals::default),
+            reservoirs: if about.seldom_repeats && !fires {
+                Reservoir::all(sampling)
+            } else {
+                Vec::new()
+            },
+            streams: fires.then(|| Streams::new(sampling, about.dither_bits)),
+        }
+    }
+
+    /// Counts a range of the samples that are `gathered`, and lets triggers pick from them.
+    pub(super) fn take(
+        &mut self,
+        gathered: &Gathered,
+        range: Range<usize>,
+        spare: &mut Gathered,
+    ) -> Result<(), SamplingError> {
+        let choices = self.unit as u32;
+        if let Some(totals) = &mut self.totals {
+            for sample in range.clone() {
+                let triggers = gathered.spans[sample].triggers;
+                let kept = if gathered.charges(sample).is_empty() { 0 } else { triggers };
+                totals.add(Totals { triggers, kept }, 1)?;
+            }
+            spare.split(gathered, range.clone())?;
+            self.counts.add((0..spare.spans.len()).map(|charge| spare.encoded(charge)))?;
+            Reservoir::take(&mut self.reservoirs, gathered, range.clone(), choices);
+        } else {
+            self.counts.add(range.clone().map(|sample| gathered.encoded(sample)))?;
+        }
+        self.streams
+            .iter_mut()
+            .try_for_each(|streams| streams.take(gathered, range.clone(), choices))
+    }
+
+    /// Frees what only the run needed.
+    pub(super) fn closed(mut self) -> Counted {
+        self.counts.close();
+        self.reservoirs.iter_mut().for_each(Reservoir::thin);
+        self
+    }
+
     /// Adds what a sampler gave to a sum that began as [`Counted::default`].
     pub fn add(&mut self, region: Counted, weight: Weight) -> Result<(), SamplingError> {
-        self.weighted = true;
+        self.unit = region.unit.saturating_mul(Weight::UNIT);
+        if let Some(totals) = region.totals {
+            self.totals.get_or_insert_default().add(totals, weight.fixed())?;
+        }
+        if self.reservoirs.is_empty() {
+            self.reservoirs = region.reservoirs.iter().map(Reservoir::emptied).collect();
+        }
+        self.reservoirs
+            .iter_mut()
+            .zip(region.reservoirs)
+            .for_each(|(sum, one)| sum.add(&one, weight));
         self.counts.merge(&region.counts, weight.fixed())
     }
 
@@ -35,10 +101,10 @@ impl Counted {
         seeds: Vec<u64>,
     ) -> Sampled {
         self.counts.close();
-        let unit = if self.weighted { Weight::UNIT } else { 1 };
-        let tally = SampleTally::new(machine, stage, self.counts, unit);
+        let tally = SampleTally::new(machine, stage, self.counts, self.unit.max(1), self.totals);
         let periods = periods(tally.triggers());
-        Sampled { machine: *machine, stage, tally, periods, seeds, streams: self.streams }
+        let Counted { reservoirs, streams, .. } = self;
+        Sampled { machine: *machine, stage, tally, periods, seeds, reservoirs, streams }
     }
 }
 
@@ -50,6 +116,7 @@ pub struct Sampled {
     tally: SampleTally,
     periods: Vec<Period>,
     seeds: Vec<u64>,
+    reservoirs: Vec<Reservoir>,
     streams: Option<Streams>,
 }
 
@@ -68,6 +135,12 @@ pub struct Draw {
 }
 
 impl Sampled {
+    /// Puts every profile through the software step of `policy` that reads this code.
+    pub fn redistributed(mut self, policy: &AnyPolicy, code: Arc<StaticCode>) -> Sampled {
+        self.tally.software = Some((policy.clone(), code));
+        self
+    }
+
     /// What every trigger would give.
     pub fn tally(&self) -> &SampleTally {
         &self.tally
@@ -76,11 +149,13 @@ impl Sampled {
     /// One draw for each seed, at the period of this index. Each is made when it is asked for.
     pub fn draws(&self, period: usize) -> impl Iterator<Item = Draw> {
         self.seeds.iter().enumerate().map_while(move |(index, &seed)| {
-            let length = *self.periods.get(period)?;
-            match &self.streams {
-                Some(all) => all.draw(period * self.seeds.len() + index, &self.machine, self.stage),
-                None => Some(self.tally.draw(length, seed)),
-            }
+            let (length, stream) = (*self.periods.get(period)?, period * self.seeds.len() + index);
+            let draw = match &self.streams {
+                Some(streams) => streams.draw(stream, &self.machine, self.stage)?,
+                None if self.tally.is_whole() => self.tally.draw(length, seed),
+                None => self.reservoirs.get(stream)?.draw(&self.machine, self.stage),
+            };
+            Some(Draw { profile: self.tally.redistribute(draw.profile), ..draw })
         })
     }
 }

@@ -1,10 +1,9 @@
 //! Samples an execution with one policy, at every stage, period and seed in one pass.
 
-use cyclestack_spec::{Machine, Policy, Stage};
+use cyclestack_spec::{About, Machine, Policy, Stage};
 
 use super::captures::Captures;
 use super::gathered::Gathered;
-use super::streams::Streams;
 use crate::evaluator::{Evaluate, Evaluator, SamplingError};
 use crate::hardware::trigger::{Period, Trigger};
 use crate::{Counted, Stretch};
@@ -19,6 +18,10 @@ const GATHERED: usize = 1024;
 pub struct Sampling {
     /// Each period is run with each seed. They are needed only where [`Sampling::fires_during_run`].
     pub periods: Vec<Period>,
+    /// In place of periods, for a policy whose samples seldom repeat: the triggers expected at each.
+    pub samples: Vec<u64>,
+    /// With `samples`: tells this region of a run from the others, whose triggers are independent.
+    pub region: u64,
     /// The seeds of the triggers.
     pub seeds: Vec<u64>,
     /// How triggers are spread.
@@ -29,9 +32,10 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// Whether the triggers depend on the order of the cycles. Otherwise they are drawn afterwards.
-    pub fn fires_during_run(&self) -> bool {
-        self.trigger != Trigger::Independent || self.collisions
+    /// Whether a policy's triggers fire during the run, so that their periods must be known before it.
+    pub fn fires_during_run(&self, about: &About) -> bool {
+        let untallied = about.seldom_repeats && self.samples.is_empty();
+        self.trigger != Trigger::Independent || self.collisions || untallied
     }
 }
 
@@ -44,56 +48,58 @@ impl Sampler {
         machine: &Machine,
         samplings: &[(Stage, Sampling)],
     ) -> Sampler {
-        let dither_bits = policy.about().dither_bits;
-        let lane = |(stage, sampling): &(Stage, Sampling)| {
-            let mut counted = Counted::default();
-            counted.streams =
-                sampling.fires_during_run().then(|| Streams::new(sampling, dither_bits));
-            (*stage, counted)
-        };
         let stages: Vec<Stage> = samplings.iter().map(|&(stage, _)| stage).collect();
-        Evaluator(Box::new(SamplerOf {
-            captures: Captures::new(policy, &stages),
-            machine: *machine,
-            gathered: Gathered::default(),
-            lanes: samplings.iter().map(lane).collect(),
-        }))
+        let (about, captures) = (policy.about(), Captures::new(policy, machine, &stages));
+        let lane = |(stage, sampling): &(Stage, Sampling)| {
+            (*stage, Counted::new(&about, captures.choices, sampling))
+        };
+        let lanes = Lanes { all: samplings.iter().map(lane).collect(), ..Lanes::default() };
+        Evaluator(Box::new(SamplerOf { captures, machine: *machine, lanes }))
     }
 }
 
 struct SamplerOf<P: Policy> {
     captures: Captures<P>,
     machine: Machine,
-    gathered: Gathered,
-    lanes: Vec<(Stage, Counted)>,
+    lanes: Lanes,
 }
 
-#[inline(never)]
-fn hand_out(gathered: &mut Gathered, lanes: &mut [(Stage, Counted)]) -> Result<(), SamplingError> {
-    gathered.close();
-    for (stage, Counted { counts, streams, .. }) in lanes {
-        let Some(range) = gathered.within(*stage) else { continue };
-        counts.add(range.clone().map(|sample| gathered.encoded(sample)))?;
-        streams.iter_mut().try_for_each(|streams| streams.take(gathered, range.clone()))?;
+#[derive(Default)]
+struct Lanes {
+    all: Vec<(Stage, Counted)>,
+    gathered: Gathered,
+    spare: Gathered,
+}
+
+impl Lanes {
+    #[inline(never)]
+    fn hand_out(&mut self) -> Result<(), SamplingError> {
+        self.gathered.close();
+        for (stage, counted) in &mut self.all {
+            let Some(range) = self.gathered.within(*stage) else { continue };
+            counted.take(&self.gathered, range, &mut self.spare)?;
+        }
+        self.gathered.clear();
+        Ok(())
     }
-    gathered.clear();
-    Ok(())
 }
 
 impl<P: Policy> Evaluate<Vec<Counted>> for SamplerOf<P> {
     fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError> {
-        let SamplerOf { captures, machine, gathered, lanes } = self;
+        let SamplerOf { captures, machine, lanes } = self;
         captures.accept(stretches, |policy, span, capture| {
-            gathered.add(policy, machine, span, capture);
-            if gathered.spans.len() < GATHERED { Ok(()) } else { hand_out(gathered, lanes) }
+            if lanes.gathered.spans.len() >= GATHERED && span.choice == 0 {
+                lanes.hand_out()?;
+            }
+            lanes.gathered.add(policy, machine, span, capture);
+            Ok(())
         })
     }
 
     fn finish(self: Box<Self>) -> Result<Vec<Counted>, SamplingError> {
-        let SamplerOf { mut captures, machine, mut gathered, mut lanes } = *self;
-        captures.drain(|policy, span, capture| gathered.add(policy, &machine, span, capture));
-        hand_out(&mut gathered, &mut lanes)?;
-        lanes.iter_mut().for_each(|(_, counted)| counted.counts.close());
-        Ok(lanes.into_iter().map(|(_, counted)| counted).collect())
+        let SamplerOf { mut captures, machine, mut lanes } = *self;
+        captures.drain(|policy, span, capture| lanes.gathered.add(policy, &machine, span, capture));
+        lanes.hand_out()?;
+        Ok(lanes.all.into_iter().map(|(_, counted)| counted.closed()).collect())
     }
 }

@@ -36,8 +36,13 @@ impl Streams {
     }
 
     /// Lets each stream pick from a range of the samples that are `gathered`.
-    pub fn take(&mut self, gathered: &Gathered, range: Range<usize>) -> Result<(), SamplingError> {
-        let (first, timeline) = (range.start, Timeline::new(&gathered.spans[range]));
+    pub fn take(
+        &mut self,
+        gathered: &Gathered,
+        range: Range<usize>,
+        choices: u32,
+    ) -> Result<(), SamplingError> {
+        let (first, timeline) = (range.start, Timeline::new(&gathered.spans[range], choices));
         let (begins, streams) = (!std::mem::replace(&mut self.begun, true), self.streams.len());
         let mut picked = Vec::new();
         for (stream, (triggers, empty)) in self.streams.iter_mut().enumerate() {

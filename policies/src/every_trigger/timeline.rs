@@ -13,6 +13,8 @@ const BUCKETS_PER_SPAN: u64 = 4;
 /// Consecutive spans, which any number of trigger streams may fire into.
 pub(super) struct Timeline<'a> {
     pub spans: &'a [Span],
+    /// Each value of the counter lies in so many spans, one for each random choice.
+    choices: u32,
     /// The counter's value at the start of the first span, and after the last.
     pub start: u64,
     pub end: u64,
@@ -23,7 +25,7 @@ pub(super) struct Timeline<'a> {
 }
 
 impl Timeline<'_> {
-    pub fn new(spans: &[Span]) -> Timeline<'_> {
+    pub fn new(spans: &[Span], choices: u32) -> Timeline<'_> {
         let start = spans.first().map_or(0, |span| span.end - span.triggers);
         let end = spans.last().map_or(0, |span| span.end);
         let per_bucket = (end - start).div_ceil(BUCKETS_PER_SPAN * spans.len().max(1) as u64);
@@ -35,10 +37,10 @@ impl Timeline<'_> {
             *here += before;
             *here
         });
-        Timeline { spans, start, end, shift, over }
+        Timeline { spans, choices, start, end, shift, over }
     }
 
-    /// The index of the span that holds `count`, which is from `start` to before `end`.
+    /// The index of the first span that holds `count`, which is from `start` to before `end`.
     #[inline(always)]
     pub fn find(&self, count: u64) -> usize {
         let bucket = ((count - self.start) >> self.shift) as usize;
@@ -65,23 +67,35 @@ impl Triggers {
         while self.next < timeline.end {
             let index = timeline.find(self.next);
             match self.free_from {
-                None => taken(index, self.fire_before(spans[index].end), spans[index].finished),
+                None => {
+                    let mut left = self.fire_before(spans[index].end);
+                    for (index, others) in (index..).zip((1..=timeline.choices).rev()) {
+                        let fired = self.among(left, others);
+                        left -= fired;
+                        if fired > 0 {
+                            taken(index, fired, spans[index].finished);
+                        }
+                    }
+                }
                 Some(free_from) => {
-                    self.contend(&spans[index], free_from, |finished| taken(index, 1, finished))?
+                    let choices = &spans[index..][..timeline.choices as usize];
+                    self.contend(choices, free_from, |choice, at| taken(index + choice, 1, at))?
                 }
             }
         }
         Ok(())
     }
 
-    /// Fires the triggers of `span` into the one set of capture registers.
+    /// Fires the triggers of a span, which comes with each of its choices, into the one set of capture registers.
     fn contend(
         &mut self,
-        span: &Span,
+        choices: &[Span],
         mut free_from: Cycle,
-        mut taken: impl FnMut(Cycle),
+        mut taken: impl FnMut(usize, Cycle),
     ) -> Result<(), SamplingError> {
-        if span.self_timed && span.triggers as f64 / self.period.max(1.0) > MAX_SINGLE_STEPS as f64
+        let span = &choices[0];
+        if choices.iter().all(|span| span.self_timed)
+            && span.triggers as f64 / self.period.max(1.0) > MAX_SINGLE_STEPS as f64
         {
             return Err(SamplingError::Crowded);
         }
@@ -93,8 +107,10 @@ impl Triggers {
             } else {
                 self.fired += 1;
                 self.step();
-                taken(span.finish_of(cycle));
-                free_from = span.finish_of(cycle) + 1;
+                let choice =
+                    if choices.len() > 1 { self.below(choices.len() as u64) as usize } else { 0 };
+                taken(choice, choices[choice].finish_of(cycle));
+                free_from = choices[choice].finish_of(cycle) + 1;
             }
         }
         self.free_from = Some(free_from);
@@ -116,7 +132,7 @@ mod tests {
                 (span.triggers, span.end) = (triggers, 10 + holders.len() as u64);
                 spans.push(span);
             }
-            let timeline = Timeline::new(&spans);
+            let timeline = Timeline::new(&spans, 1);
             assert_eq!(
                 (10..timeline.end).map(|count| timeline.find(count)).collect::<Vec<_>>(),
                 holders

@@ -163,6 +163,12 @@ impl Triggers {
         self.random.random_range(0..bound.max(1))
     }
 
+    /// How many of so many triggers make the first of `choices` equally likely choices.
+    #[inline]
+    pub fn among(&mut self, triggers: u64, choices: u32) -> u64 {
+        binomial(triggers, 1.0 / f64::from(choices), &mut self.random)
+    }
+
     /// Fires the triggers before the counter reaches `end`, and gives their number.
     #[inline(always)]
     pub fn fire_before(&mut self, end: u64) -> u64 {

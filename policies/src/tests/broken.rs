@@ -5,12 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use cyclestack_spec::generators::{executions, runner};
 use cyclestack_spec::{
-    About, Bits, Causes, Charges, FlushKind, Machine, Policy, Signals, State, Wait,
+    About, Bits, Causes, Charges, FlushKind, LastFlush, Machine, Policy, Signals, State, Wait,
 };
 
 use crate::AnyPolicy;
 use crate::builtin::dip::Dip;
-use crate::builtin::owner::LastFlush;
 use crate::builtin::tip::{TEA, TIP};
 
 /// A sound policy with a fault put in at one of its steps.

@@ -73,3 +73,31 @@ fn draws_do_not_depend_on_the_order_in_which_samples_were_met() {
     };
     assert_eq!(draws([4, 8, 8, 300, 12, 4]), draws([300, 12, 4, 4, 8, 8]));
 }
+
+#[test]
+fn a_burst_has_the_same_errors_from_a_reservoir_as_from_triggers_of_a_known_period() {
+    // It is long enough for the ceiling to fall several times.
+    let execution = run((0..12_000u64).map(|i| life(4 * (i * i % 79 + i / 200), 2 * i, 2 * i + 2)));
+    let stage = Stage::Dispatch;
+    let shares =
+        |profile: &Profile| Shares::new(profile, Granularity::Instruction, &CodeMap::default());
+    let [kept, fired] = [vec![100], Vec::new()].map(|samples| {
+        let periods = vec![Period::giving(100, 23_999)];
+        let sampling =
+            Sampling { periods, samples, seeds: (0..SEEDS).collect(), ..Sampling::default() };
+        let sampled = sample(&policy("dip-burst"), &execution, &[(stage, sampling)]).unwrap();
+        let (every, draws) = (shares(&sampled[0].tally().profile()), sampled[0].draws(0));
+        let draws: Vec<_> = draws.collect();
+        let triggers = mean_and_deviation(draws.iter().map(|draw| draw.triggers as f64));
+        assert!(
+            (triggers.0 - 100.0).abs() < 1.0 && (triggers.1 - 10.0).abs() < 0.7,
+            "{triggers:?}"
+        );
+        mean_and_deviation(draws.iter().map(|draw| shares(&draw.profile).error(&every)))
+    });
+    assert!(
+        (kept.0 - fired.0).abs() < 4.0 * fired.1 * (2.0 / SEEDS as f64).sqrt(),
+        "{kept:?} {fired:?}"
+    );
+    assert!((0.9..1.1).contains(&(kept.1 / fired.1)), "{kept:?} and {fired:?}");
+}

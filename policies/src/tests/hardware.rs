@@ -22,6 +22,7 @@ fn draws(
         seeds: (0..200).collect(),
         trigger,
         collisions,
+        ..Sampling::default()
     };
     Ok(sample(&policy(name), execution, &[(Stage::Commit, sampling)])?[0].draws(0).collect())
 }
@@ -122,7 +123,10 @@ fn a_stage_gives_the_same_samples_whether_or_not_the_other_is_sampled() {
     let outcome = runner(1, 300).run(&cases, |(execution, trigger, collisions, name)| {
         let samplings = Stage::BOTH.map(|stage| {
             let periods = vec![Period::new(2.0 + f64::from(stage as u8)).unwrap()];
-            (stage, Sampling { periods, seeds: vec![1, 2], trigger, collisions })
+            (
+                stage,
+                Sampling { periods, seeds: vec![1, 2], trigger, collisions, ..Sampling::default() },
+            )
         });
         let sample = |samplings| {
             let sampled = sample(&policy(name), &execution, samplings).unwrap();

@@ -47,6 +47,11 @@ fn dip_has_no_bias_by_component() {
 }
 
 #[test]
+fn dip_on_one_random_slot_has_no_bias_by_component() {
+    is_exact("dip-1", Granularity::Component);
+}
+
+#[test]
 fn tip_has_no_bias_by_instruction() {
     is_exact("tip", Granularity::Instruction);
 }
@@ -69,6 +74,9 @@ fn the_laws_hold_under_other_settings() {
         "dt:at=fetch:weight=latency",
         "dt-m:weight=retire-delay:events=all",
         "profileme:squashed=cause",
+        "lci:group=previous",
+        "dip-burst:cycles=1",
+        "dip-burst:cycles=3:path-bits=20",
     ] {
         obeys(&policy(text), None, 100);
     }
@@ -136,9 +144,9 @@ fn a_wrong_name_or_setting_is_refused_with_the_choices() {
 }
 
 #[test]
-fn all_names_sixteen_and_a_name_cannot_be_taken_twice() {
+fn all_names_twenty_and_a_name_cannot_be_taken_twice() {
     let mut policies = Policies::builtin();
-    assert_eq!(policies.select(&["dip", "all"]).unwrap().len(), 16);
+    assert_eq!(policies.select(&["dip", "all"]).unwrap().len(), 20);
     assert_eq!(policies.register(Delayed { declared_timer: 3 }), Ok(()));
     assert_eq!(
         policies.register(Delayed { declared_timer: 3 }),

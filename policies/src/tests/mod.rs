@@ -4,6 +4,7 @@ mod broken;
 mod draws;
 mod examples;
 mod hardware;
+mod kit;
 mod laws;
 
 use cyclestack_spec::{Causes, Cycle, Execution, Lifetime, Machine, Pc, Stage};

@@ -3,7 +3,7 @@
 use super::{Verdict, variations, verdict};
 use crate::polling::poll;
 use crate::{
-    Charges, CodeMap, Execution, Granularity, Packed, Policy, Profile, Shares, Stacks,
+    Charges, CodeMap, Execution, Granularity, Packed, Policy, Profile, Shares, Stacks, StaticCode,
     every_trigger,
 };
 
@@ -69,6 +69,15 @@ pub fn a_time_proportional_policy_has_no_bias<P: Policy>(
             &execution.machine,
             charges.map(|&(key, weight)| (key, weight.into())),
         );
+        let seen = match policy.about().reads_code {
+            // A generated execution has no executable.
+            true => Profile::new(
+                stage,
+                &execution.machine,
+                policy.redistribute(&seen, &StaticCode::default()),
+            ),
+            false => seen,
+        };
         let bias = Shares::new(&seen, granularity, code).error(&Shares::new(
             exact.at(stage),
             granularity,

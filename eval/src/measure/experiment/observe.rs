@@ -4,20 +4,25 @@
 //!
 //! ```text
 //! let mut sum = RegionSum::default();
-//! let region = experiment.observe_region(&mut source, threads)?;   // may be stored, with serde
+//! let region = experiment.observe_region(&mut source, index, threads)?;  // may be stored, with serde
 //! sum.add(region, Weight::new(25.7)?)?;
-//! let observation = experiment.observe_sum(sum)?;
+//! let observation = experiment.observe_sum(sum, || symbols.static_code())?;
 //! ```
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
-use cyclestack_policies::{AnyPolicy, Counted, Period, Sampled, Sampler, Sampling};
-use cyclestack_spec::{Counter, Machine, Source, Stacks, Weight, WeightedStacks};
+use cyclestack_policies::{AnyPolicy, Counted, Period, Sampled, Sampler, Sampling, Trigger};
+use cyclestack_spec::{Counter, Machine, Source, Stacks, StaticCode, Weight, WeightedStacks};
 use serde::{Deserialize, Serialize};
 
 use super::pass::{self, Passed, pass};
 use super::{Experiment, Rate};
 use crate::error::{Error, Result};
+
+/// The most samples, over all rates and seeds, that are kept whole for a policy whose samples seldom
+/// repeat. Each takes about 60 bytes.
+const MAX_KEPT: u64 = 1 << 23;
 
 /// What the policies of an experiment saw of one execution, and the truth.
 pub(crate) struct Observation {
@@ -75,7 +80,21 @@ impl Experiment {
         sampling.periods = self.rates.iter().map(|&rate| self.period(rate, counts)).collect();
         sampling.seeds = self.seeds.clone().collect();
         (sampling.trigger, sampling.collisions) = (self.trigger, self.collisions);
+        let samples = self.rates.iter().map(|rate| match *rate {
+            Rate::Samples(samples) => Some(samples),
+            Rate::Period(_) => None,
+        });
+        let seeds = sampling.seeds.len() as u64;
+        let fit =
+            |samples: &Vec<u64>| samples.iter().sum::<u64>().saturating_mul(seeds) <= MAX_KEPT;
+        sampling.samples = samples.collect::<Option<_>>().filter(fit).unwrap_or_default();
         sampling
+    }
+
+    /// The first policy whose triggers fire during the run, at periods that must be known before.
+    fn fires_during_run(&self) -> Option<&AnyPolicy> {
+        let sampling = self.sampling(0);
+        self.lanes().map(|(policy, _)| policy).find(|it| sampling.fires_during_run(it.about()))
     }
 
     /// What each policy sampled, as one entry for each of [`Experiment::lanes`].
@@ -88,47 +107,77 @@ impl Experiment {
     }
 
     /// A sampler for each policy that can run. `counts` are the cycles or ops of each lane, if known.
-    fn samplers(&self, machine: &Machine, counts: &[u64]) -> Vec<Option<Sampler>> {
+    fn samplers(&self, machine: &Machine, counts: &[u64], region: u64) -> Vec<Option<Sampler>> {
         let mut counts = counts.iter().copied().chain(std::iter::repeat(0));
         let sampler = |policy: &AnyPolicy| {
             let lanes = self.stages_of(policy).zip(counts.by_ref());
-            let samplings: Vec<_> =
-                lanes.map(|(stage, counts)| (stage, self.sampling(counts))).collect();
+            let samplings: Vec<_> = lanes
+                .map(|(stage, counts)| {
+                    let mut sampling = self.sampling(counts);
+                    sampling.region = region;
+                    (stage, sampling)
+                })
+                .collect();
             let runs = !samplings.is_empty() && policy.lacks(machine).is_none();
             runs.then(|| policy.sampler(machine, &samplings))
         };
         self.policies.iter().map(sampler).collect()
     }
 
-    /// Makes each lane ready to be drawn from.
-    fn observation(&self, stacks: Stacks, lanes: Vec<Option<Counted>>) -> Observation {
-        let sampled = self.lanes().zip(lanes).map(|((_, stage), counted)| {
-            let periods = |counts| self.sampling(counts).periods;
-            Some(counted?.finish(stacks.machine(), stage, periods, self.seeds.clone().collect()))
+    /// Makes each lane ready to be drawn from. `code` is called only if a policy reads it.
+    fn observation(
+        &self,
+        stacks: Stacks,
+        lanes: Vec<Option<Counted>>,
+        code: impl FnOnce() -> Option<StaticCode>,
+    ) -> Observation {
+        let wanted = self.lanes().any(|(policy, _)| policy.about().reads_code);
+        let code = wanted.then(code).flatten().map(Arc::new);
+        let sampled = self.lanes().zip(lanes).map(|((policy, stage), counted)| {
+            let (periods, seeds) = (|counts| self.sampling(counts).periods, self.seeds.clone());
+            let sampled = counted?.finish(stacks.machine(), stage, periods, seeds.collect());
+            match policy.about().reads_code {
+                true => Some(sampled.redistributed(policy, code.clone()?)),
+                false => Some(sampled),
+            }
         });
         Observation { sampled: sampled.collect(), stacks }
     }
 
-    /// Plays one region of a run. It needs independent triggers without collisions.
+    /// Plays one region of a run. Each needs an `index` of its own, or their triggers would be alike.
     pub(crate) fn observe_region(
         &self,
         source: &mut dyn Source,
+        index: u64,
         threads: NonZeroUsize,
     ) -> Result<ObservedRegion> {
-        if self.sampling(0).fires_during_run() {
+        if let Some(policy) = self.fires_during_run() {
             return Err(Error::new(
-                "regions need independent triggers; leave out --trigger and --collisions",
+                match self.trigger == Trigger::Independent && !self.collisions {
+                    true => format!(
+                        "over regions, {policy} needs --samples, and samples times seeds of at most {MAX_KEPT}"
+                    ),
+                    false => {
+                        "regions need independent triggers; leave out --trigger and --collisions"
+                            .into()
+                    }
+                },
             ));
         }
         let Passed { stacks, results } =
-            pass(source, threads, |machine| self.samplers(machine, &[]))?;
+            pass(source, threads, |machine| self.samplers(machine, &[], index))?;
         Ok(ObservedRegion { stacks: stacks.into(), lanes: self.by_lane(results) })
     }
 
     /// The observation of a whole run. Its cycles, instructions and periods are the weighted ones.
-    pub(crate) fn observe_sum(&self, sum: RegionSum) -> Result<Observation> {
+    /// `code` is called only if a policy reads the program's code.
+    pub(crate) fn observe_sum(
+        &self,
+        sum: RegionSum,
+        code: impl FnOnce() -> Option<StaticCode>,
+    ) -> Result<Observation> {
         let stacks = sum.stacks.finish().ok_or_else(|| Error::new("no region was measured"))?;
-        Ok(self.observation(stacks, sum.lanes))
+        Ok(self.observation(stacks, sum.lanes, code))
     }
 
     /// Plays `source` once. Only triggers that fire during the run, at a period that follows from a
@@ -139,14 +188,14 @@ impl Experiment {
         threads: NonZeroUsize,
     ) -> Result<Observation> {
         let periods_known = self.rates.iter().all(|rate| matches!(rate, Rate::Period(_)));
-        if periods_known || !self.sampling(0).fires_during_run() {
+        if periods_known || self.fires_during_run().is_none() {
             let Passed { stacks, results } =
-                pass(source, threads, |machine| self.samplers(machine, &[]))?;
-            return Ok(self.observation(stacks, self.by_lane(results)));
+                pass(source, threads, |machine| self.samplers(machine, &[], 0))?;
+            return Ok(self.observation(stacks, self.by_lane(results), || source.static_code()));
         }
         if !source.restartable() {
             return Err(Error::new(
-                "a pipe can be read only once, and with --trigger or --collisions a number of samples needs a counting pass; give --period",
+                "a pipe can be read only once, and with these triggers a number of samples needs a counting pass; give --period",
             ));
         }
         let Passed { stacks, results: ops } = pass(source, threads, |machine| {
@@ -160,8 +209,8 @@ impl Experiment {
         let cycles = |stage| *stacks.time(stage).end() - *stacks.time(stage).start() + 1;
         let counts: Vec<u64> =
             self.lanes().zip(ops).map(|((_, stage), ops)| ops.unwrap_or(cycles(stage))).collect();
-        let results = pass::again(source, threads, |machine| self.samplers(machine, &counts))?;
-        let observation = self.observation(stacks, self.by_lane(results));
+        let results = pass::again(source, threads, |machine| self.samplers(machine, &counts, 0))?;
+        let observation = self.observation(stacks, self.by_lane(results), || source.static_code());
         if observation.sampled.iter().zip(counts).any(|(sampled, counts)| {
             sampled.as_ref().is_some_and(|s| s.tally().triggers() != counts)
         }) {
@@ -191,17 +240,23 @@ mod tests {
     }
 
     fn experiment() -> Experiment {
-        Experiment::new(Policies::builtin().select(&["dip", "tip", "ibs-op"]).unwrap())
+        let policies = ["dip", "tip", "dip-1", "ibs-op", "dip-burst"];
+        let experiment = Experiment::new(Policies::builtin().select(&policies).unwrap());
+        Experiment { rates: vec![Rate::Samples(1000)], ..experiment }
     }
 
     fn sum(regions: &[(Execution, f64)]) -> Observation {
         let mut sum = RegionSum::default();
         for (region, weight) in regions {
-            let observed = experiment().observe_region(&mut region.clone(), NonZeroUsize::MIN);
+            let observed = experiment().observe_region(
+                &mut region.clone(),
+                region.lifetimes[0].pc.0,
+                NonZeroUsize::MIN,
+            );
             let stored = serde_json::to_string(&observed.unwrap()).unwrap();
             sum.add(serde_json::from_str(&stored).unwrap(), Weight::new(*weight).unwrap()).unwrap();
         }
-        experiment().observe_sum(sum).unwrap()
+        experiment().observe_sum(sum, || None).unwrap()
     }
 
     fn scores(observation: &Observation) -> Vec<crate::Score> {
@@ -223,11 +278,13 @@ mod tests {
         regions.reverse();
         let reversed = sum(&regions);
         assert_eq!((&summed.stacks, scores(&summed)), (&reversed.stacks, scores(&reversed)));
-        assert!(scores(&summed)[..2].iter().all(|score| score.bias_pct == Some(0.0)));
+        assert!(scores(&summed)[..3].iter().all(|score| score.bias_pct == Some(0.0)));
         // The regions have 4, 9 and 3 instructions, which commit in 10, 15 and 3 cycles.
         assert_eq!(summed.stacks.instructions(), 116);
         assert!((summed.stacks.at(Stage::Commit).total_cycles() - 273.5).abs() < 1e-3);
         assert_eq!(summed.sampled[1].as_ref().unwrap().tally().triggers(), 273);
+        let bursts = summed.sampled.last().unwrap().as_ref().unwrap();
+        assert!(bursts.draws(0).all(|draw| (880..1120).contains(&draw.triggers)));
         // No block starts where a region does.
         assert_eq!(summed.stacks.code().block(Pc(36)), Pc(0));
     }

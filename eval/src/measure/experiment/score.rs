@@ -118,7 +118,7 @@ pub(super) struct Judge<'a> {
 struct Yardstick {
     exact: Shares,
     every_trigger: Shares,
-    model: NoiseModel,
+    model: Option<NoiseModel>,
     samples_needed: Option<u64>,
 }
 
@@ -166,8 +166,8 @@ impl Judge<'_> {
                         noise_pct: mean(&noises[at]),
                         lost_pct: Some(100.0 * lost / f64::max(triggers, 1.0)),
                         collisions_pct: Some(100.0 * collisions / f64::max(triggers, 1.0)),
-                        predicted_noise_pct: as_predicted
-                            .then(|| 100.0 * yardstick.model.noise(counts as f64 / period)),
+                        predicted_noise_pct: (yardstick.model.as_ref().filter(|_| as_predicted))
+                            .map(|model| 100.0 * model.noise(counts as f64 / period)),
                         samples_needed: yardstick.samples_needed,
                         ..blank.with_errors(errors)
                     },
@@ -186,10 +186,7 @@ impl Judge<'_> {
         sampled: Option<&Sampled>,
     ) -> Result<Yardstick, String> {
         let Some(sampled) = sampled else {
-            return Err(format!(
-                "unavailable: {}",
-                policy.lacks(self.stacks.machine()).unwrap_or_default()
-            ));
+            return Err(format!("unavailable: {}", policy.why_unavailable(self.stacks.machine())));
         };
         if granularity == Granularity::Component && !policy.about().causes_at.contains(&stage) {
             return Err(format!("it records no causes at {stage}"));
@@ -210,7 +207,9 @@ impl Judge<'_> {
         let model = NoiseModel::new(sampled.tally(), granularity, self.code, &exact);
         Ok(Yardstick {
             every_trigger: Shares::new(&sampled.tally().profile(), granularity, self.code),
-            samples_needed: model.samples_for(self.experiment.target_pct / 100.0),
+            samples_needed: model
+                .as_ref()
+                .and_then(|it| it.samples_for(self.experiment.target_pct / 100.0)),
             exact,
             model,
         })

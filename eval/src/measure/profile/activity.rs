@@ -115,6 +115,10 @@ impl Source for Tapped<'_> {
     fn restartable(&self) -> bool {
         self.source.restartable()
     }
+
+    fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {
+        self.source.static_code()
+    }
 }
 
 /// The sink goes first, so the counter sees only records that were found well formed.

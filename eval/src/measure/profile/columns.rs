@@ -75,7 +75,7 @@ fn pooled(
 ) -> Result<(View, Profile)> {
     let name = policy.label();
     let sampled = sampled.ok_or_else(|| {
-        let why = policy.lacks(stacks.machine()).unwrap_or_default();
+        let why = policy.why_unavailable(stacks.machine());
         Error::new(format!("{name} is unavailable: {why}; choose another policy"))
     })?;
     let records_causes = policy.about().causes_at.contains(&stage);

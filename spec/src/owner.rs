@@ -1,15 +1,23 @@
 //! The two registers that make a policy time-proportional: one that follows a window position
 //! until its owner is certain, and a record of the last flush.
 
-use cyclestack_spec::{Bits, Causes, FlushKind, Pc, Position, Signals, State, Wait};
+use crate::{Bits, Causes, FlushKind, Pc, Position, Signals, State, Wait};
 
 /// A window position, occupied or not, and in the end the instruction that is charged for it.
+///
+/// Make one in `arm`, with [`Owner::at`] or [`LastFlush::owner`]. In `advance`, call
+/// [`follow`](Owner::follow) and return what it [waits](Owner::wait) for. Pass the same `kept` events
+/// to every method.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Owner {
+#[non_exhaustive]
+pub struct Owner {
+    /// The state in which it is charged. It becomes `flush` if the position is squashed.
     pub state: State,
+    /// The position that it follows.
     pub position: Position,
     /// Set once the owner has committed.
     pub pc: Option<Pc>,
+    /// Those of the owner's events that are kept.
     pub events: Causes,
 }
 
@@ -49,7 +57,9 @@ impl Owner {
         self.pc.is_none().then_some(Wait::CommitOf(self.position))
     }
 
+    /// Names its registers, and has the core carry the `kept` events.
     pub fn declare(&mut self, bits: &mut Bits, kept: Causes) {
+        bits.carry_events(kept);
         bits.report("state", &mut self.state);
         bits.keep("position", &mut self.position);
         bits.report("address", &mut self.pc);
@@ -58,10 +68,16 @@ impl Owner {
 }
 
 /// The flush since which nothing has dispatched. It owns the refill.
+///
+/// This is an always-on register: call [`observe`](LastFlush::observe) in every cycle.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct LastFlush {
+#[non_exhaustive]
+pub struct LastFlush {
+    /// Its kind; none once something has dispatched.
     pub kind: Option<FlushKind>,
+    /// Its cause's address.
     pub pc: Pc,
+    /// Those of its cause's events that are kept.
     pub events: Causes,
 }
 
@@ -97,7 +113,9 @@ impl LastFlush {
         (owner, kind)
     }
 
+    /// Names its registers.
     pub fn declare(&mut self, bits: &mut Bits, kept: Causes) {
+        bits.carry_events(kept);
         bits.keep("last flush: kind", &mut self.kind);
         bits.keep("last flush: address", &mut self.pc);
         bits.keep("last flush: events", (&mut self.events, kept));

@@ -1,0 +1,61 @@
+//! The code of executables, decoded from start to end as a disassembler would.
+
+use cyclestack_spec::{Function, Kind, Pc, StaticCode, StaticInstruction};
+use object::{Architecture, Object, ObjectSection, SectionKind};
+
+use super::Image;
+use crate::isa::{self, Class};
+
+/// The code of these images, each with how far it lies above its link addresses. None if there is
+/// no RV64 code among them.
+pub(super) fn decode<'a>(
+    images: impl IntoIterator<Item = (&'a Image, u64)>,
+    functions: &[Function],
+) -> Option<StaticCode> {
+    let mut instructions = Vec::new();
+    let mut entries: Vec<Pc> = functions.iter().map(|function| function.range.start).collect();
+    for (mut pc, mut bytes) in images.into_iter().flat_map(|(image, bias)| text(image, bias)) {
+        while !bytes.is_empty() {
+            let bits =
+                bytes.iter().take(4).rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
+            let inst = isa::decode(bits);
+            instructions.push(StaticInstruction::new(Pc(pc), inst.len() as u8, kind(inst.class())));
+            entries.extend(inst.target(pc).map(Pc));
+            pc = pc.wrapping_add(inst.len());
+            bytes = bytes.get(inst.len() as usize..).unwrap_or_default();
+        }
+    }
+    (!instructions.is_empty()).then(|| StaticCode::new(instructions, entries))
+}
+
+/// The address and bytes of each section of code; without a section table, of each such segment.
+fn text(image: &Image, bias: u64) -> Vec<(u64, &[u8])> {
+    let file = object::File::parse(&image.bytes[..]).ok();
+    let riscv = file.iter().filter(|file| file.architecture() == Architecture::Riscv64);
+    let sections: Vec<_> = (riscv.flat_map(|file| file.sections()))
+        .filter(|section| section.kind() == SectionKind::Text)
+        .filter_map(|section| Some((section.address().wrapping_add(bias), section.data().ok()?)))
+        .collect();
+    if !sections.is_empty() {
+        return sections;
+    }
+    let segments = image.layout.segments.iter().filter(|segment| segment.permissions.execute);
+    segments.map(|segment| (segment.address, &image.bytes[segment.contents.clone()])).collect()
+}
+
+fn kind(class: Class) -> Kind {
+    use Class::*;
+    match class {
+        Alu | BitCount => Kind::Integer,
+        Mul => Kind::Multiply,
+        Div => Kind::Divide,
+        FpAdd | FpMul | FpFma | FpMisc | FpDiv | FpSqrt => Kind::Float,
+        Load | Atomic => Kind::Load,
+        Store => Kind::Store,
+        Branch => Kind::Branch,
+        Jump | Call => Kind::Jump,
+        IndirectJump | IndirectCall => Kind::Indirect,
+        Return => Kind::Return,
+        Csr | Fence | FenceI | Ecall | Illegal => Kind::System,
+    }
+}

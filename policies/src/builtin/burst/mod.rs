@@ -1,0 +1,143 @@
+//! DIP over several consecutive cycles.
+//!
+//! Time is cut into groups of so many cycles, and a trigger records the next whole group. Every
+//! cycle is then in exactly one group, and every group is equally likely. Bias is left only at the
+//! two ends of the run, and where the addresses of a group do not fit in the path.
+
+mod capture;
+mod path;
+
+use cyclestack_spec::{
+    About, Bits, Causes, Charges, Component, LastFlush, Machine, Parameters, Policy, Profile,
+    Signals, Stage, StaticCode, Wait,
+};
+
+use super::{buffer_parameter, pool};
+use capture::Capture;
+
+#[derive(Clone)]
+pub(super) struct Burst {
+    name: &'static str,
+    summary: &'static str,
+    cycles: u32,
+    path_bits: u32,
+    causes: bool,
+    pools: bool,
+    buffer: u32,
+}
+
+pub(super) const DIP_BURST: Burst = Burst {
+    name: "dip-burst",
+    summary: "dip over several consecutive cycles",
+    cycles: 8,
+    path_bits: 256,
+    causes: true,
+    pools: false,
+    buffer: 1,
+};
+
+pub(super) const DIP_LEAN: Burst = Burst {
+    name: "dip-lean",
+    summary: "a longer dip-burst without causes, in 49 bytes",
+    cycles: 16,
+    path_bits: 178,
+    causes: false,
+    ..DIP_BURST
+};
+
+/// The bits of a number from 0 to `most`.
+fn bits_for(most: u32) -> u32 {
+    u32::BITS - most.leading_zeros()
+}
+
+impl Burst {
+    /// Those of `causes` that it records.
+    #[inline(always)]
+    fn kept(&self, causes: Causes) -> Causes {
+        if self.causes { causes } else { Causes::NONE }
+    }
+}
+
+impl Policy for Burst {
+    type AlwaysOn = LastFlush;
+    type Capture = Capture;
+
+    fn about(&self) -> About {
+        About::new(self.name, self.summary, &[Stage::Dispatch])
+            .causes_at(if self.causes { &[Stage::Dispatch] } else { &[] })
+            .timer(2 * self.cycles)
+            .buffer(self.buffer)
+            .seldom_repeats(true)
+            .reads_code(self.pools)
+    }
+
+    fn declare(&self, last_flush: &mut LastFlush, capture: &mut Capture, bits: &mut Bits) {
+        capture.declare(self, bits);
+        // The model reads this off `Signals::now`, but hardware needs a counter for it.
+        bits.keep("cycle within the group", (&mut 0, bits_for(self.cycles - 1)));
+        last_flush.declare(bits, Causes::NONE);
+    }
+
+    fn parameters(&mut self, parameters: &mut Parameters) {
+        let yes_or_no = [("yes", true), ("no", false)];
+        parameters.number("cycles", "the cycles that a trigger records", &mut self.cycles, 1..=256);
+        let help = "the bits for the steps between addresses; what does not fit is lost";
+        parameters.number("path-bits", help, &mut self.path_bits, 0..=65_536);
+        parameters.choice("causes", "whether it records causes", &mut self.causes, &yes_or_no);
+        parameters.choice(
+            "pool",
+            "whether software pools as dip-pool does",
+            &mut self.pools,
+            &yes_or_no,
+        );
+        buffer_parameter(parameters, &mut self.buffer);
+    }
+
+    #[inline(always)]
+    fn arm(&self, _: &LastFlush, _: &Signals, _: usize) -> Capture {
+        Capture::default()
+    }
+
+    #[inline]
+    fn advance(&self, last_flush: &LastFlush, capture: &mut Capture, signals: &Signals) -> Wait {
+        if capture.recorded() == 0 {
+            let phase = (signals.now.0 % u64::from(self.cycles)) as u32;
+            if phase > 0 {
+                return Wait::Cycles(self.cycles - phase);
+            }
+        }
+        if capture.recorded() < self.cycles {
+            capture.record(self, last_flush, signals);
+        }
+        if !capture.commit(self, signals) {
+            return Wait::Done;
+        }
+        let recording = capture.recorded() < self.cycles;
+        if let Some(flush) = &signals.flush
+            && (recording || capture.missing(signals.machine) > 0)
+        {
+            capture.flush(self, flush, signals);
+        }
+        // It ends with a commit even if it needs none, so that all triggers of a stall end together.
+        match signals.committed {
+            _ if recording => Wait::Cycles(1),
+            _ if capture.missing(signals.machine) > 0 => Wait::CommitOf(capture.next()),
+            [] => Wait::Commit,
+            _ => Wait::Done,
+        }
+    }
+
+    #[inline(always)]
+    fn observe(&self, last_flush: &mut LastFlush, signals: &Signals) {
+        last_flush.observe(signals, Causes::NONE);
+    }
+
+    #[inline]
+    fn attribute(&self, capture: &Capture, machine: &Machine, charges: &mut Charges) {
+        capture.charge(self, machine, charges);
+    }
+
+    fn redistribute(&self, sampled: &Profile, code: &StaticCode) -> Vec<(Component, u128)> {
+        pool::pooled(sampled, code)
+    }
+}

@@ -1,0 +1,126 @@
+//! Random choices, the software step that reads the code, bursts, and what the core must carry.
+
+use cyclestack_spec::generators::{executions, runner};
+use cyclestack_spec::{
+    About, Bits, Causes, Charges, Component, Cycle, Execution, Kind, Machine, Pc, Policy, Profile,
+    Sample, Signals, Stage, State, StaticCode, StaticInstruction, Storage, Wait,
+};
+
+use super::{life, policy, run, sample};
+use crate::{AnyPolicy, Period, Policies, Sampling, Trigger};
+
+fn listed(policy: &AnyPolicy, execution: &Execution, stage: Stage) -> Vec<Sample> {
+    policy.lister(&execution.machine, stage, Cycle(0)..=Cycle::LAST).run(execution).unwrap()
+}
+
+#[test]
+fn a_burst_is_the_sum_of_dips_samples_in_the_next_whole_group_of_cycles() {
+    for cycles in [1, 3, 8] {
+        let burst = policy(&format!("dip-burst:cycles={cycles}:path-bits=20000"));
+        let outcome = runner(3, 1000).run(&executions(), |execution| {
+            let (stage, machine) = (Stage::Dispatch, &execution.machine);
+            let sum = |samples: Vec<&Sample>| {
+                let charges = samples.into_iter().flat_map(|sample| sample.charges.as_slice());
+                Profile::new(stage, machine, charges.map(|&(key, weight)| (key, weight.into())))
+            };
+            let dips = listed(&policy("dip"), &execution, stage);
+            for sample in listed(&burst, &execution, stage) {
+                let start = sample.triggered.0.next_multiple_of(cycles);
+                let group =
+                    dips.iter().filter(|dip| (start..start + cycles).contains(&dip.triggered.0));
+                assert_eq!(sum(vec![&sample]), sum(group.collect()), "from cycle {start}");
+            }
+            Ok(())
+        });
+        outcome.unwrap();
+    }
+}
+
+#[test]
+fn every_kind_of_trigger_makes_each_choice_equally_often() {
+    let execution = run((0..2000).map(|i| life(i % 2, i / 2, i / 2)));
+    for (&trigger, collisions) in Trigger::ALL.iter().flat_map(|kind| [(kind, false), (kind, true)])
+    {
+        let periods = vec![Period::new(2.0).unwrap()];
+        let sampling =
+            Sampling { periods, seeds: vec![1], trigger, collisions, ..Sampling::default() };
+        let sampled = sample(&policy("dip-1"), &execution, &[(Stage::Dispatch, sampling)]).unwrap();
+        let draw = sampled[0].draws(0).next().unwrap();
+        assert_eq!(sampled[0].tally().triggers(), 1000);
+        assert_eq!(draw.profile.total_ticks(), u128::from(draw.triggers - draw.lost));
+        let first =
+            draw.profile.ticks().next().unwrap().1 as f64 / draw.profile.total_ticks() as f64;
+        assert!((0.4..0.6).contains(&first) && (420..580).contains(&draw.triggers), "{draw:?}");
+    }
+}
+
+#[test]
+fn pooling_spreads_base_time_over_a_block_and_leaves_the_rest() {
+    let instructions = [0, 4, 8].map(|pc| StaticInstruction::new(Pc(pc), 4, Kind::Integer));
+    let (code, machine) =
+        (StaticCode::new(instructions.into(), [Pc(8)]), run([life(0, 0, 0)]).machine);
+    let profile = |charges: &[(u64, State, u128)]| {
+        let charge =
+            |&(pc, state, ticks)| (Component { pc: Pc(pc), state, causes: Causes::NONE }, ticks);
+        Profile::new(Stage::Dispatch, &machine, charges.iter().map(charge))
+    };
+    use State::{Base, Stall};
+    let sampled = profile(&[(4, Base, 6), (4, Stall, 5), (8, Base, 1), (100, Base, 2)]);
+    let pooled = policy("dip-pool").redistribute(&sampled, &code);
+    let pooled: Vec<_> =
+        pooled.iter().map(|(key, ticks)| (key.pc.0, key.state, ticks >> 32)).collect();
+    assert_eq!(pooled, [(0, Base, 3), (4, Base, 3), (4, Stall, 5), (8, Base, 1), (100, Base, 2)]);
+}
+
+#[test]
+fn the_core_carries_a_bit_in_each_window_entry_for_each_event_that_is_read() {
+    let mut machine = Machine::of_width(4);
+    (machine.commit_width, machine.window, machine.address_bits) = (4, 192, 48);
+    let storage = |name| policy(name).storage(&machine);
+    let carried =
+        ["dip", "tea", "tip", "spe", "dip-lean"].map(|name| storage(name).pipeline_bytes());
+    assert_eq!(carried, [48, 216, 0, 120, 0]);
+    assert!(storage("dip-1").bytes() <= 20 && storage("dip-lean").bytes() <= 49);
+    assert_eq!(storage("dip-pool"), storage("dip"));
+}
+
+#[test]
+fn a_policy_that_has_no_events_carried_reads_none() {
+    let outcome = runner(4, 100).run(&executions(), |execution| {
+        let mut eventless = execution.clone();
+        eventless.lifetimes.iter_mut().for_each(|life| life.events = Causes::NONE);
+        let free = |it: &&AnyPolicy| it.storage(&execution.machine).pipeline_bytes() == 0;
+        for policy in Policies::builtin().all().iter().filter(free) {
+            let stage = policy.about().stages[0];
+            assert_eq!(listed(policy, &execution, stage), listed(policy, &eventless, stage));
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+#[test]
+fn a_table_that_stays_in_the_hardware_adds_nothing_to_the_record() {
+    #[derive(Clone)]
+    struct History;
+    impl Policy for History {
+        type AlwaysOn = Vec<Pc>;
+        type Capture = Pc;
+        fn about(&self) -> About {
+            About::new("history", "", &[Stage::Commit])
+        }
+        fn declare(&self, history: &mut Vec<Pc>, sample: &mut Pc, bits: &mut Bits) {
+            bits.table("in use", history, 3, |pc, bits| bits.keep("history", pc));
+            bits.report("address", sample);
+        }
+        fn arm(&self, _: &Vec<Pc>, _: &Signals, _: usize) -> Pc {
+            Pc(0)
+        }
+        fn advance(&self, _: &Vec<Pc>, _: &mut Pc, _: &Signals) -> Wait {
+            Wait::Done
+        }
+        fn attribute(&self, _: &Pc, _: &Machine, _: &mut Charges) {}
+    }
+    let storage = Storage::of(&History, &Machine::of_width(1));
+    assert_eq!((storage.bytes(), storage.sample_bytes()), (33, 8));
+}
