@@ -1,5 +1,7 @@
 //! The policies that can be named, and the syntax that names them.
 
+use std::sync::Arc;
+
 use cyclestack_spec::ParameterError;
 
 use crate::{AnyPolicy, builtin};
@@ -25,13 +27,29 @@ pub enum SelectionError {
 }
 
 /// A set of policies, by name.
-#[derive(Clone, Debug)]
-pub struct Policies(Vec<AnyPolicy>);
+#[derive(Clone)]
+pub struct Policies {
+    all: Vec<AnyPolicy>,
+    /// Is shown each policy that is named with settings.
+    inspector: Arc<dyn Fn(&AnyPolicy) + Send + Sync>,
+}
+
+impl std::fmt::Debug for Policies {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Policies").field(&self.all).finish()
+    }
+}
 
 impl Policies {
     /// The policies that ship with cyclestack.
     pub fn builtin() -> Policies {
-        Policies(builtin::all())
+        Policies { all: builtin::all(), inspector: Arc::new(|_| ()) }
+    }
+
+    /// The same policies. `inspector` is shown each one that is named with settings, wherever that is.
+    #[doc(hidden)]
+    pub fn inspected(&self, inspector: impl Fn(&AnyPolicy) + Send + Sync + 'static) -> Policies {
+        Policies { all: self.all.clone(), inspector: Arc::new(inspector) }
     }
 
     /// Adds a policy. Its name must be free, and fit for a command line.
@@ -42,25 +60,25 @@ impl Policies {
         if !fit || name.is_empty() || name == "all" || self.named(name).is_ok() {
             return Err(SelectionError::Name(name.to_owned()));
         }
-        self.0.push(policy);
+        self.all.push(policy);
         Ok(())
     }
 
     /// Every policy, in the order of registration.
     pub fn all(&self) -> &[AnyPolicy] {
-        &self.0
+        &self.all
     }
 
     /// The policy that `text` names, as in `software:skid=8:reads=fetch`. Letter case is ignored.
     pub fn named(&self, text: &str) -> Result<AnyPolicy, SelectionError> {
         let mut parts = text.split(':').map(str::trim);
         let name = parts.next().unwrap_or_default();
-        let policy = self.0.iter().find(|policy| policy.about().name.eq_ignore_ascii_case(name));
+        let policy = self.all.iter().find(|policy| policy.about().name.eq_ignore_ascii_case(name));
         let policy = policy.ok_or_else(|| SelectionError::Unknown {
             name: name.to_owned(),
-            known: self.0.iter().map(AnyPolicy::label).collect::<Vec<_>>().join(", "),
+            known: self.all.iter().map(AnyPolicy::label).collect::<Vec<_>>().join(", "),
         })?;
-        parts.try_fold(policy.clone(), |policy, setting| {
+        let set = parts.try_fold(policy.clone(), |policy, setting| {
             let name = || policy.about().name.to_owned();
             let (key, value) = setting.split_once('=').ok_or_else(|| SelectionError::Syntax {
                 policy: name(),
@@ -69,7 +87,11 @@ impl Policies {
             policy
                 .with(key.trim(), value.trim())
                 .map_err(|cause| SelectionError::Setting { policy: name(), cause })
-        })
+        })?;
+        if set.label() != policy.label() {
+            (self.inspector)(&set);
+        }
+        Ok(set)
     }
 
     /// The policies that `texts` name, each once. `all` stands for every one.
@@ -77,7 +99,7 @@ impl Policies {
         let mut selected: Vec<AnyPolicy> = Vec::new();
         for text in texts.iter().map(|text| text.as_ref().trim()) {
             let named = if text.eq_ignore_ascii_case("all") {
-                self.0.clone()
+                self.all.clone()
             } else {
                 vec![self.named(text)?]
             };

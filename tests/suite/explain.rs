@@ -79,3 +79,14 @@ fn a_reader_that_closes_the_pipe_is_no_error() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }
+
+#[test]
+fn a_policy_that_records_states_and_no_causes_shows_its_states() {
+    let line = "explain late_store --cycles 1000..1100 --stage commit --policy tip --format csv";
+    let rows = cyclestack(line.split(' ')).rows();
+    let of = |view: &str, column: &str| -> Vec<String> {
+        rows.iter().filter(|row| row["view"] == view).map(|row| row[column].clone()).collect()
+    };
+    assert_eq!(of("tip", "state"), of("exact", "state"));
+    assert!(of("tip", "causes").iter().all(String::is_empty));
+}

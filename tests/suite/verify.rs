@@ -41,3 +41,12 @@ fn every_policy_that_claims_no_exactness_has_a_counterexample_of_at_most_six_ins
         sizes.map(|rest| rest.split(' ').next().unwrap().parse().unwrap()).collect();
     assert!(sizes.len() == 12 && sizes.iter().all(|size| *size <= 6), "{sizes:?}");
 }
+
+#[path = "../../examples/head/examples/slot.rs"]
+#[allow(dead_code, reason = "its `main` is not called")]
+mod slot;
+
+#[test]
+fn the_guides_time_proportional_example_obeys_the_laws() {
+    cyclestack::verify(slot::Slot).unwrap();
+}

@@ -15,8 +15,10 @@ mod score;
 mod sweep;
 mod verify;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Mutex;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use cyclestack_policies::{AnyPolicy, Policies};
@@ -114,15 +116,22 @@ impl Context<'_> {
         let builtin = Policies::builtin();
         self.policies.all().iter().filter(move |policy| builtin.named(policy.label()).is_err())
     }
+}
 
-    /// The figures of a policy that breaks a law look as plausible as any.
-    fn warn_of_unsound_policies(&self) {
-        for policy in self.own_policies() {
-            if let Some(law) = crate::measure::verify::quickly_broken_law(policy) {
-                self.progress.note(format!("warning: {policy} breaks the law {law}, so its figures may be wrong; `verify --policy {policy}` shows how"));
-            }
+/// The same policies, with a warning for each of the user's own that breaks a law: as it is by
+/// default, or later with the settings that it is given. Its figures would look as plausible as any.
+fn quickly_checked(policies: &Policies, progress: Progress) -> Policies {
+    let (builtin, checked) = (Policies::builtin(), Mutex::new(HashSet::new()));
+    let check = move |policy: &AnyPolicy| {
+        if builtin.named(policy.about().name).is_err()
+            && checked.lock().is_ok_and(|mut checked| checked.insert(policy.label().to_owned()))
+            && let Some(law) = crate::measure::verify::quickly_broken_law(policy)
+        {
+            progress.note(format!("warning: {policy} breaks the law {law}, so its figures may be wrong; `verify --policy {policy}` shows how"));
         }
-    }
+    };
+    policies.all().iter().for_each(&check);
+    policies.inspected(check)
 }
 
 /// Runs the `cyclestack` command line on this process's arguments, with these policies to choose from.
@@ -134,11 +143,13 @@ pub fn run(policies: &Policies) -> ExitCode {
         Err(error) => return refuse(error),
     };
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
-    let context = Context { policies, progress: Progress::to_stderr(), outputs };
-    flags::doubtful_lists(arguments).for_each(|warning| context.progress.note(warning));
-    if !matches!(command, Command::Verify(_)) {
-        context.warn_of_unsound_policies();
-    }
+    let progress = Progress::to_stderr();
+    flags::doubtful_lists(arguments).for_each(|warning| progress.note(warning));
+    let policies = &match command {
+        Command::Verify(_) => policies.clone(),
+        _ => quickly_checked(policies, progress.clone()),
+    };
+    let context = Context { policies, progress, outputs };
     match command.run(&context) {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Failed) => ExitCode::from(1),

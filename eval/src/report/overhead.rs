@@ -7,7 +7,7 @@ use crate::measure::{Estimate, Score, SuiteScore, summarise};
 use crate::report::{Cell, Format, Table, render_all};
 use crate::run::grouped;
 
-const UNCOUNTED: &str = "Storage leaves out the trigger counter, the sample buffer, and the event bits that travel with each instruction in flight.";
+const UNCOUNTED: &str = "Storage leaves out the trigger counter and the sample buffer. Pipeline bytes are what the core carries for the policy besides: a bit in each window entry for each event that it reads.";
 
 /// A study's results.
 pub(crate) struct Report<'a> {
@@ -86,6 +86,7 @@ impl<'a> Report<'a> {
             ("commit_error_margin_pct", exact(errors[1].and_then(Estimate::margin))),
             ("core", cost.core.as_ref().map_or(Cell::Blank, Cell::text)),
             ("note", cost.effects.as_ref().err().map_or(Cell::Blank, Cell::text)),
+            ("pipeline_bytes", Cell::Integer(cost.storage.pipeline_bytes())),
         ]
     }
 
@@ -99,7 +100,7 @@ impl<'a> Report<'a> {
 
     /// One row for each policy and machine, which names its registers.
     pub fn hardware(&self) -> Table {
-        let header = ["machine", "policy", "bytes", "sample", "bits by register"];
+        let header = ["machine", "policy", "bytes", "pipeline", "sample", "bits by register"];
         let mut table = Table::new(header).titled("Storage, and the bytes of one sample");
         for (machine, policy, storage) in self.storages() {
             let registers = storage.registers().iter().map(|register| {
@@ -114,6 +115,7 @@ impl<'a> Report<'a> {
                 Cell::text(machine),
                 Cell::text(policy),
                 Cell::Integer(storage.bytes()),
+                Cell::Integer(storage.pipeline_bytes()),
                 Cell::Integer(storage.sample_bytes()),
                 Cell::text(registers.collect::<Vec<_>>().join(", ")),
             ]);

@@ -62,6 +62,9 @@ impl Policy for Lci {
     }
 
     fn attribute(&self, sample: &Pc, _: &Machine, charges: &mut Charges) {
-        charges.instruction(*sample, 1);
+        // Until something has committed the register is clear, and software drops the sample.
+        if self.sees_own_cycle || *sample != Pc::default() {
+            charges.instruction(*sample, 1);
+        }
     }
 }

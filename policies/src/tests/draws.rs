@@ -12,7 +12,7 @@ use crate::{Period, Sampling};
 const SEEDS: u64 = 2000;
 
 /// Forty addresses, some far more common than others, with stalls of several lengths.
-pub(super) fn uneven() -> Execution {
+fn uneven() -> Execution {
     let mut now = 0;
     run((0..300u64).map(|i| {
         now += [1, 0, 1, 3, 1, 0, 9][(i * i % 7) as usize] + i % 2;
@@ -20,7 +20,7 @@ pub(super) fn uneven() -> Execution {
     }))
 }
 
-pub(super) fn mean_and_deviation(values: impl Iterator<Item = f64>) -> (f64, f64) {
+fn mean_and_deviation(values: impl Iterator<Item = f64>) -> (f64, f64) {
     let values: Vec<f64> = values.collect();
     let (n, sum) = (values.len() as f64, values.iter().sum::<f64>());
     (

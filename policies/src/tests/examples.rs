@@ -6,7 +6,7 @@ use cyclestack_spec::{
 
 use super::{life, policy, run};
 
-fn samples(name: &str, execution: &Execution, stage: Stage) -> Vec<Sample> {
+pub(super) fn samples(name: &str, execution: &Execution, stage: Stage) -> Vec<Sample> {
     policy(name).lister(&execution.machine, stage, Cycle(0)..=Cycle::LAST).run(execution).unwrap()
 }
 
@@ -141,6 +141,7 @@ fn the_commit_policies_on_the_example() {
         ("nci", false, "A B C C D D D D"),
         ("nci-ilp", false, "A B C C DE DE DE DE"),
         ("lci", false, "A B B C C C C D"),
+        ("lci:group=previous", false, "- A B B C C C C"),
         ("software", false, "B C D D E E E E"),
         ("software:skid=2", false, "C D E E - - - -"),
         ("profileme", true, "C2 D4 E0"),

@@ -2,29 +2,26 @@
 
 use cyclestack_spec::generators::{executions, runner};
 use cyclestack_spec::{
-    About, Bits, Causes, Charges, Component, Cycle, Execution, Kind, Machine, Pc, Policy, Profile,
-    Sample, Signals, Stage, State, StaticCode, StaticInstruction, Storage, Wait,
+    About, Bits, Causes, Charges, Component, Kind, Machine, Pc, Policy, Profile, Sample, Signals,
+    Stage, State, StaticCode, StaticInstruction, Storage, Wait,
 };
 
+use super::examples::samples;
 use super::{life, policy, run, sample};
 use crate::{AnyPolicy, Period, Policies, Sampling, Trigger};
-
-fn listed(policy: &AnyPolicy, execution: &Execution, stage: Stage) -> Vec<Sample> {
-    policy.lister(&execution.machine, stage, Cycle(0)..=Cycle::LAST).run(execution).unwrap()
-}
 
 #[test]
 fn a_burst_is_the_sum_of_dips_samples_in_the_next_whole_group_of_cycles() {
     for cycles in [1, 3, 8] {
-        let burst = policy(&format!("dip-burst:cycles={cycles}:path-bits=20000"));
+        let burst = format!("dip-burst:cycles={cycles}:path-bits=20000");
         let outcome = runner(3, 1000).run(&executions(), |execution| {
             let (stage, machine) = (Stage::Dispatch, &execution.machine);
             let sum = |samples: Vec<&Sample>| {
                 let charges = samples.into_iter().flat_map(|sample| sample.charges.as_slice());
                 Profile::new(stage, machine, charges.map(|&(key, weight)| (key, weight.into())))
             };
-            let dips = listed(&policy("dip"), &execution, stage);
-            for sample in listed(&burst, &execution, stage) {
+            let dips = samples("dip", &execution, stage);
+            for sample in samples(&burst, &execution, stage) {
                 let start = sample.triggered.0.next_multiple_of(cycles);
                 let group =
                     dips.iter().filter(|dip| (start..start + cycles).contains(&dip.triggered.0));
@@ -92,7 +89,10 @@ fn a_policy_that_has_no_events_carried_reads_none() {
         let free = |it: &&AnyPolicy| it.storage(&execution.machine).pipeline_bytes() == 0;
         for policy in Policies::builtin().all().iter().filter(free) {
             let stage = policy.about().stages[0];
-            assert_eq!(listed(policy, &execution, stage), listed(policy, &eventless, stage));
+            assert_eq!(
+                samples(policy.label(), &execution, stage),
+                samples(policy.label(), &eventless, stage)
+            );
         }
         Ok(())
     });

@@ -144,6 +144,14 @@ fn a_wrong_name_or_setting_is_refused_with_the_choices() {
 }
 
 #[test]
+fn a_policy_is_inspected_with_the_settings_that_it_is_given() {
+    let (sender, seen) = std::sync::mpsc::channel();
+    let policies = Policies::builtin().inspected(move |it| sender.send(it.to_string()).unwrap());
+    policies.select(&["dip", "software:skid=8:reads=fetch"]).unwrap();
+    assert_eq!(seen.try_iter().collect::<Vec<_>>(), ["software:skid=8:reads=fetch"]);
+}
+
+#[test]
 fn all_names_twenty_and_a_name_cannot_be_taken_twice() {
     let mut policies = Policies::builtin();
     assert_eq!(policies.select(&["dip", "all"]).unwrap().len(), 20);

@@ -1,6 +1,8 @@
 //! What must hold of every well-formed execution, and of every policy on one. Each law is a
 //! function that says how an execution breaks it, so tests and `cyclestack verify` run the same code.
 
+#[cfg(test)]
+mod leaks;
 mod of_policies;
 mod of_the_rule;
 mod variations;

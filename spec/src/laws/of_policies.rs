@@ -1,6 +1,7 @@
 //! The laws that every policy must obey.
 
-use super::{Verdict, variations, verdict};
+use super::variations::Future;
+use super::{Verdict, verdict};
 use crate::polling::poll;
 use crate::{
     Charges, CodeMap, Execution, Granularity, Packed, Policy, Profile, Shares, Stacks, StaticCode,
@@ -11,7 +12,9 @@ use crate::{
 pub fn a_policy_ignores_later_cycles<P: Policy>(policy: &P, execution: &Execution) -> Verdict {
     policy.about().stages.iter().try_for_each(|&stage| {
         let ours = every_trigger(policy, execution, stage);
-        variations::other_futures(execution).try_for_each(|(c, other)| {
+        // The signals are held to each kind of future by itself. Here the kinds come together.
+        let mut futures = Future::Fates.of(execution, 3).chain(Future::Details.of(execution, 3));
+        futures.try_for_each(|(c, other)| {
             let theirs = every_trigger(policy, &other, stage);
             let same = ours.iter().filter(|s| s.finished <= c).eq(theirs.iter().filter(|s| s.finished <= c));
             verdict("a_policy_ignores_later_cycles", stage, same, || {

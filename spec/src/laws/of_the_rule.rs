@@ -1,7 +1,8 @@
 //! The laws of the attribution rule and of the signals.
 
+use super::variations::Future;
 use super::{Verdict, variations, verdict};
-use crate::{Component, Cycle, Execution, Pc, Profile, Stacks, Stage, State, all_signals, rule};
+use crate::{Component, Cycle, Execution, Pc, Profile, Stacks, Stage, State, rule, signals_at};
 
 /// Every law that needs no policy.
 #[doc(hidden)]
@@ -88,7 +89,7 @@ pub fn wrong_path_is_never_charged(execution: &Execution) -> Verdict {
 
 /// The same run, 10^15 cycles later, has the same stacks.
 pub fn moving_a_run_in_time_changes_nothing(execution: &Execution) -> Verdict {
-    let moved = variations::later(execution, 10u64.pow(15));
+    let moved = variations::later(execution, Cycle(0), 10u64.pow(15));
     Stage::BOTH.into_iter().try_for_each(|stage| {
         let expected = rule::stacks(execution, stage);
         same_stacks(
@@ -130,14 +131,27 @@ pub fn streaming_equals_slot_by_slot(execution: &Execution) -> Verdict {
 /// Two executions that agree up to a cycle have the same signals up to it, even if all that is
 /// then in flight commits in one and is squashed in the other.
 pub fn signals_ignore_later_cycles(execution: &Execution) -> Verdict {
-    let ours: Vec<_> = all_signals(execution).collect();
-    variations::other_futures(execution).try_for_each(|(c, other)| {
-        let theirs: Vec<_> = all_signals(&other).collect();
-        let both = ours.iter().zip(&theirs).map(|(ours, theirs)| (ours.get(), theirs.get()));
-        let mut past = both.take_while(|(ours, _)| ours.now <= c);
-        let differing = past.find(|(ours, theirs)| ours != theirs);
+    Future::EACH.iter().try_for_each(|&future| {
+        let differing = hindsight(execution, future, |ours, theirs, c| {
+            signals_at(ours, c).get() == signals_at(theirs, c).get()
+        });
         verdict("signals_ignore_later_cycles", Stage::Dispatch, differing.is_none(), || {
-            format!("with another future after cycle {c}: {differing:?}")
+            let (cycle, c) = differing.unwrap_or_default();
+            format!("the signals of cycle {cycle} change with other {future:?} after cycle {c}")
         })
+    })
+}
+
+/// A cycle that does not look `alike` under this kind of future, and the later cycle after which
+/// that future begins.
+pub(crate) fn hindsight(
+    execution: &Execution,
+    future: Future,
+    alike: impl Fn(&Execution, &Execution, Cycle) -> bool,
+) -> Option<(Cycle, Cycle)> {
+    let first = execution.lifetimes.first()?.fetched;
+    future.of(execution, 8).find_map(|(c, other)| {
+        let differing = (first.0..=c.0).map(Cycle).find(|&cycle| !alike(execution, &other, cycle));
+        differing.map(|cycle| (cycle, c))
     })
 }

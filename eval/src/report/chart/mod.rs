@@ -43,6 +43,8 @@ pub(super) enum Look {
     Marks(usize),
     /// The same, joined.
     Line(usize),
+    /// A thin line without marks.
+    Front,
     /// From the low end of x to its high end.
     Bars(Colour),
     Whiskers,
@@ -146,6 +148,7 @@ fn key(series: &Series, (x, y): Pixel) -> Markup {
         @match series.look {
             Look::Marks(index) => (marks::mark(index, middle)),
             Look::Line(index) => { (marks::line([left, right], marks::series_colour(index), 3)) (marks::mark(index, middle)) }
+            Look::Front => (marks::line([left, right], Colour::INK, 2)),
             Look::Bars(colour) => (marks::bar(left, right.0, colour)),
             Look::Whiskers => (marks::whisker(left, right)),
             Look::Rings => (marks::ring(middle)),
@@ -236,6 +239,9 @@ impl Area {
             @if let Look::Line(index) = series.look {
                 (marks::line(points.clone().map(|(x, y)| pixel(x.at, y.at)), marks::series_colour(index), 3))
             }
+            @if series.look == Look::Front {
+                (marks::line(points.clone().map(|(x, y)| pixel(x.at, y.at)), Colour::INK, 2))
+            }
             @for (x, y) in points {
                 @let (at, low, high) = (pixel(x.at, y.at), pixel(x.low, y.at), pixel(x.high, y.at));
                 @match series.look {
@@ -244,6 +250,7 @@ impl Area {
                         (marks::whisker(pixel(x.at, y.low), pixel(x.at, y.high)))
                         (marks::mark(index, at))
                     }
+                    Look::Front => {}
                     Look::Bars(colour) => (marks::bar(low, high.0, colour)),
                     Look::Whiskers => (marks::whisker(low, high)),
                     Look::Rings => (marks::ring(at)),

@@ -6,7 +6,9 @@ mod text;
 use std::ops::RangeInclusive;
 
 use cyclestack_policies::AnyPolicy;
-use cyclestack_spec::{Component, Counter, Cycle, Execution, Granularity, Sample, Stage, rule};
+use cyclestack_spec::{
+    Component, Counter, Cycle, Execution, Granularity, Sample, Stage, State, rule,
+};
 
 pub(crate) use excerpt::Around;
 
@@ -23,8 +25,9 @@ pub(crate) struct Diagram<'a> {
 struct View {
     stage: Stage,
     name: String,
-    /// Whether its owners come with states and causes.
-    detailed: bool,
+    /// Whether its owners come with states, and whether with causes too.
+    states: bool,
+    causes: bool,
     /// What a row of it is: a slot, a share of a cycle, or a counted op.
     row: &'static str,
     /// For each cycle, its rows.
@@ -75,7 +78,8 @@ impl<'a> Diagram<'a> {
         self.views.push(View {
             stage,
             name: "exact".into(),
-            detailed: true,
+            states: true,
+            causes: true,
             row: Diagram::row_of(stage),
             cycles,
         });
@@ -84,8 +88,13 @@ impl<'a> Diagram<'a> {
     /// Adds whom a policy blames for each trigger.
     pub fn add_policy(&mut self, policy: &AnyPolicy, stage: Stage, samples: &[Sample]) {
         let about = policy.about();
-        let by_cycle = about.counter == Counter::Cycles;
-        let detailed = by_cycle && about.exact == Some(Granularity::Component);
+        // The sample of a burst is not of its trigger's cycle.
+        let by_cycle = about.counter == Counter::Cycles && !about.seldom_repeats;
+        let causes = about.causes_at.contains(&stage);
+        let mut charges = samples.iter().flat_map(|sample| sample.charges.as_slice());
+        let states = causes || charges.any(|(owner, _)| owner.state != State::Base);
+        let strict = about.exact == Some(Granularity::Component);
+        let choices = policy.choices(&self.execution.machine) as usize;
         let recorded = |component: Component| component.as_recorded(stage, &self.execution.machine);
         let slots = |cycle| {
             let samples = samples
@@ -93,21 +102,25 @@ impl<'a> Diagram<'a> {
                 .filter(|sample| sample.triggered == cycle)
                 .map(|sample| sample.charges.as_slice());
             let exact = self.exact(stage, cycle);
-            let rows = if by_cycle { exact.len() } else { 1 };
+            let rows = if by_cycle { exact.len().div_ceil(choices) } else { 1 };
             let slots = samples.flat_map(|charges| spread(charges, rows)).enumerate().map(
                 |(row, owner)| {
                     let (owner, truth) =
                         (owner.map(recorded), exact.get(row).or(exact.last()).copied());
                     let same = owner == truth
-                        || !detailed && owner.map(|owner| owner.pc) == truth.map(|truth| truth.pc);
+                        || !strict && owner.map(|owner| owner.pc) == truth.map(|truth| truth.pc);
                     Slot { owner, wrong: by_cycle && !same }
                 },
             );
             slots.collect()
         };
         let cycles = self.each_cycle().map(slots).collect();
-        let row = if by_cycle { Diagram::row_of(stage) } else { "op" };
-        self.views.push(View { stage, name: policy.to_string(), detailed, row, cycles });
+        let row = match about.counter {
+            _ if by_cycle => Diagram::row_of(stage),
+            Counter::Cycles => "charge",
+            _ => "op",
+        };
+        self.views.push(View { stage, name: policy.to_string(), states, causes, row, cycles });
     }
 
     /// One row for each slot of each view.
@@ -116,7 +129,6 @@ impl<'a> Diagram<'a> {
         for view in &self.views {
             for (cycle, slots) in self.each_cycle().zip(&view.cycles) {
                 for (slot, Slot { owner, .. }) in (1..).zip(slots) {
-                    let detail = owner.filter(|_| view.detailed);
                     let place = [
                         Cell::text(view.stage),
                         Cell::text(&view.name),
@@ -125,8 +137,8 @@ impl<'a> Diagram<'a> {
                     ];
                     let names = [
                         owner.map(|o| o.pc.to_string()),
-                        detail.map(|o| o.state.to_string()),
-                        detail.map(|o| o.causes.to_string()),
+                        owner.filter(|_| view.states).map(|o| o.state.to_string()),
+                        owner.filter(|_| view.causes).map(|o| o.causes.to_string()),
                     ];
                     table.push(
                         place

@@ -84,10 +84,7 @@ impl Diagram<'_> {
             rows.push((format!("{}, {}", view.stage, view.name), Vec::new(), String::new()));
             for row in 0..cycles.iter().map(Vec::len).max().unwrap_or(0) {
                 let cells = cycles.iter().map(|slots| {
-                    slots
-                        .get(row)
-                        .map(|slot| letters.owner(slot, view.detailed))
-                        .unwrap_or_default()
+                    slots.get(row).map(|slot| letters.owner(slot, view.states)).unwrap_or_default()
                 });
                 rows.push((format!("  {} {}", view.row, row + 1), cells.collect(), String::new()));
             }
@@ -154,12 +151,12 @@ impl Letters {
         spell(*self.0.entry(pc).or_insert(next))
     }
 
-    fn owner(&mut self, slot: &Slot, detailed: bool) -> String {
+    fn owner(&mut self, slot: &Slot, states: bool) -> String {
         let Some(owner) = slot.owner else { return "-".into() };
         let state = match owner.state {
-            State::Stall if detailed => "s",
-            State::Flush if detailed => "f",
-            State::Starved if detailed => "e",
+            State::Stall if states => "s",
+            State::Flush if states => "f",
+            State::Starved if states => "e",
             _ => "",
         };
         format!("{}{state}{}", self.of(owner.pc), if slot.wrong { "*" } else { "" })

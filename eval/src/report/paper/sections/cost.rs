@@ -11,6 +11,7 @@ use crate::report::paper::document::{Exhibit, Section};
 use crate::report::paper::published;
 use crate::report::{Cell, Colour, Table};
 
+const BYTES: &str = "bytes of registers and in the pipeline";
 const SLOWDOWN: &str = "measured slowdown (%)";
 
 pub(super) fn section(evidence: &Evidence) -> Section {
@@ -31,6 +32,10 @@ pub(super) fn section(evidence: &Evidence) -> Section {
         ],
         exhibits: vec![
             figure(&usual),
+            front(&usual, "error-by-bytes", BYTES, |costs| {
+                Some(bytes(costs, |cost| cost.storage.bytes() + cost.storage.pipeline_bytes())? as f64)
+            }),
+            front(&usual, "error-by-slowdown", SLOWDOWN, |costs| Some(slowdown(costs)?.mean)),
             Exhibit::table("cost", table(&usual)),
             Exhibit::with_data("registers", usual.hardware(), registers(&usual.storages())),
             tradeoff(evidence, &curves),
@@ -54,6 +59,7 @@ fn table(report: &Report) -> Table {
         vec![
             Cell::text(policy),
             Cell::from(bytes(&costs, |cost| cost.storage.bytes())),
+            Cell::from(bytes(&costs, |cost| cost.storage.pipeline_bytes())),
             cells::published(published::STORAGE_BYTES.of(policy)),
             Cell::from(bytes(&costs, |cost| cost.storage.sample_bytes())),
             cells::published(published::SAMPLE_BYTES.of(policy)),
@@ -66,6 +72,7 @@ fn table(report: &Report) -> Table {
     let header = [
         "policy",
         "storage bytes",
+        "pipeline bytes",
         "published storage",
         "sample bytes",
         "published sample",
@@ -120,6 +127,44 @@ fn figure(report: &Report) -> Exhibit {
     Exhibit::figure("cost", caption, panels)
 }
 
+/// The points that no other beats in both cost and error, as the steps that join them.
+fn staircase(mut points: Vec<(f64, f64)>) -> Vec<(f64, f64)> {
+    points.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let mut steps: Vec<(f64, f64)> = Vec::new();
+    for (cost, error) in points {
+        match steps.last() {
+            Some(&(_, least)) if error >= least => {}
+            Some(&(_, least)) => steps.extend([(cost, least), (cost, error)]),
+            None => steps.push((cost, error)),
+        }
+    }
+    steps
+}
+
+/// Every policy's error against one of its costs, with the Pareto front.
+fn front(
+    report: &Report,
+    name: &'static str,
+    axis: &'static str,
+    cost: fn(&[&Cost]) -> Option<f64>,
+) -> Exhibit {
+    let policies = report.by_setting();
+    let panels = by_stage(&Axis::Log(axis, 10.0), |stage| {
+        let point =
+            |costs: &[&Cost]| cost(costs).filter(|&it| it > 0.0).zip(report.error(costs, stage));
+        let means = policies.iter().filter_map(|costs| point(costs)).map(|(x, y)| (x, y.mean));
+        let front = Series::new("front", Look::Front, staircase(means.collect()));
+        let marks = (policies.iter().enumerate())
+            .map(|(mark, costs)| Series::new(&costs[0].policy, Look::Marks(mark), point(costs)));
+        (Axis::Log(ERROR, 10.0), [front].into_iter().chain(marks).collect())
+    });
+    let caption = format!(
+        "Error by instruction against {axis}, at {}. No policy beats one on the front in both.",
+        Study::RATE
+    );
+    Exhibit::figure(name, caption, panels)
+}
+
 fn tradeoff(evidence: &Evidence, report: &Report) -> Exhibit {
     let settings = report.by_setting();
     let panels = by_stage(&Axis::Log(SLOWDOWN, 10.0), |stage| {
@@ -137,4 +182,13 @@ fn tradeoff(evidence: &Evidence, report: &Report) -> Exhibit {
         evidence.study.seconds
     );
     Exhibit::figure("overhead", caption, panels)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_front_passes_over_a_point_that_is_beaten_in_both() {
+        let steps = super::staircase(vec![(4.0, 1.0), (2.0, 6.0), (1.0, 5.0), (4.0, 3.0)]);
+        assert_eq!(steps, [(1.0, 5.0), (4.0, 5.0), (4.0, 1.0)]);
+    }
 }
