@@ -68,7 +68,7 @@ impl Capture {
         });
         bits.report("follows a cause", &mut self.follows_cause);
         bits.keep("position", &mut self.next);
-        self.path.declare(bits, burst.cycles * width + 1, burst.path_bits);
+        self.path.declare(bits, burst.cycles * width + 1, burst.path_bits());
         bits.carry_events(burst.kept(Causes::FETCH_MISSES));
     }
 
@@ -125,7 +125,7 @@ impl Capture {
             if !misses.is_empty() {
                 self.blame_starvation(self.path.addresses.len() as u32, misses);
             }
-            if !self.path.push(op.pc, burst.path_bits, signals.machine) {
+            if !self.path.push(op.pc, burst.path_bits(), signals.machine) {
                 return false;
             }
         }

@@ -29,8 +29,8 @@ pub(super) struct Burst {
 pub(super) const DIP_BURST: Burst = Burst {
     name: "dip-burst",
     summary: "dip over several consecutive cycles",
-    cycles: 8,
-    path_bits: 256,
+    cycles: 16,
+    path_bits: 0,
     causes: true,
     pools: false,
     buffer: 1,
@@ -38,10 +38,11 @@ pub(super) const DIP_BURST: Burst = Burst {
 
 pub(super) const DIP_LEAN: Burst = Burst {
     name: "dip-lean",
-    summary: "a longer dip-burst without causes, in 49 bytes",
-    cycles: 16,
-    path_bits: 178,
+    summary: "dip-burst with pooling and without causes, in 49 bytes",
+    cycles: 8,
+    path_bits: 222,
     causes: false,
+    pools: true,
     ..DIP_BURST
 };
 
@@ -51,6 +52,12 @@ fn bits_for(most: u32) -> u32 {
 }
 
 impl Burst {
+    /// The bits for the steps of the path. What does not fit in them is lost.
+    #[inline(always)]
+    fn path_bits(&self) -> u32 {
+        if self.path_bits == 0 { 128 + 32 * self.cycles } else { self.path_bits }
+    }
+
     /// Those of `causes` that it records.
     #[inline(always)]
     fn kept(&self, causes: Causes) -> Causes {
@@ -81,7 +88,7 @@ impl Policy for Burst {
     fn parameters(&mut self, parameters: &mut Parameters) {
         let yes_or_no = [("yes", true), ("no", false)];
         parameters.number("cycles", "the cycles that a trigger records", &mut self.cycles, 1..=256);
-        let help = "the bits for the steps between addresses; what does not fit is lost";
+        let help = "the bits for the steps between addresses; 0 gives 128, and 32 for each cycle";
         parameters.number("path-bits", help, &mut self.path_bits, 0..=65_536);
         parameters.choice("causes", "whether it records causes", &mut self.causes, &yes_or_no);
         parameters.choice(
