@@ -32,6 +32,14 @@ pub(super) struct Reservoir {
     random: Option<ChaCha8Rng>,
 }
 
+/// Takes a height and a sample off the front of [`Reservoir::triggers`].
+#[inline]
+fn take_trigger<'a>(rest: &mut &'a [u8]) -> Option<(f32, &'a [u8])> {
+    let height = f32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
+    let length = take(rest) as usize;
+    Some((height, rest.split_off(..length)?))
+}
+
 impl Reservoir {
     /// One for each number of samples and each seed.
     pub fn all(sampling: &Sampling) -> Vec<Reservoir> {
@@ -84,11 +92,7 @@ impl Reservoir {
     /// The height and the sample of each trigger that is under the ceiling.
     fn kept(&self) -> impl Iterator<Item = (f32, &[u8])> {
         let (mut rest, ceiling) = (&self.triggers[..], self.ceiling());
-        let all = std::iter::from_fn(move || {
-            let height = f32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
-            let length = take(&mut rest) as usize;
-            Some((height, rest.split_off(..length)?))
-        });
+        let all = std::iter::from_fn(move || take_trigger(&mut rest));
         all.filter(move |&(height, _)| f64::from(height) < ceiling)
     }
 
@@ -99,10 +103,19 @@ impl Reservoir {
 
     /// Drops the triggers that the ceiling has passed.
     pub fn thin(&mut self) {
-        let mut thinned = self.emptied();
-        thinned.triggers.reserve(self.triggers.len());
-        self.kept().for_each(|(height, sample)| thinned.push(height, sample));
-        (self.triggers, self.held) = (thinned.triggers, thinned.held);
+        let (ceiling, mut read, mut written) = (self.ceiling(), 0, 0);
+        self.held = 0;
+        loop {
+            let mut rest = &self.triggers[read..];
+            let Some((height, _)) = take_trigger(&mut rest) else { break };
+            let end = self.triggers.len() - rest.len();
+            if f64::from(height) < ceiling {
+                self.triggers.copy_within(read..end, written);
+                (written, self.held) = (written + end - read, self.held + 1);
+            }
+            read = end;
+        }
+        self.triggers.truncate(written);
     }
 
     /// A region that counts twice must give twice the triggers, so its heights are halved.
@@ -111,6 +124,7 @@ impl Reservoir {
         let counts =
             (region.counts / u128::from(Weight::UNIT)).saturating_mul(weight.fixed().into());
         self.counts = self.counts.saturating_add(counts);
+        self.thin();
         region
             .kept()
             .for_each(|(height, sample)| self.push((f64::from(height) / ratio) as f32, sample));
