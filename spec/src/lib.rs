@@ -6,6 +6,7 @@
 //! are derived from it. [`laws`] states what must hold of all of them.
 
 mod cause;
+mod caveat;
 mod code_map;
 mod error;
 #[cfg(any(test, feature = "generators"))]
@@ -30,6 +31,7 @@ mod well_formed;
 mod wiring;
 
 pub use cause::{Cause, Causes};
+pub use caveat::Caveat;
 pub use code_map::{CodeMap, Function};
 pub use error::{Granularity, Shares};
 pub use lifetime::{Fate, Flush, FlushKind, Kind, Lifetime, Refusals};
