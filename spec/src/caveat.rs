@@ -56,6 +56,9 @@ caveats! {
     Hang "hang"
         "The trace goes on long after its last commit, and that time is in no stack; check whether \
          the core hung.",
+    Ambiguous "ambiguous"
+        "The trace can be read in more than one way, and the choice changes the figure; check the \
+         assumption that its summary states.",
     Partial "partial"
         "Only parts of the run were measured, which misses rare code and understates noise; measure \
          more or longer regions.",

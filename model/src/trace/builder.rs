@@ -1,6 +1,7 @@
 //! Turns records into lifetimes: ticks into cycles, and squashed records into flushes.
 
-use cyclestack_spec::{Cause, Checker, Cycle, Fate, Flush, FlushKind, Lifetime, Pc, Sink};
+use cyclestack_spec::{Cause, Checker, Cycle, Fate, Flush, FlushKind, Kind, Lifetime, Pc, Sink};
+use rustc_hash::FxHashMap;
 
 use super::calibration::Calibration;
 use super::error::{Fault, Stop};
@@ -9,6 +10,9 @@ use super::{Counts, Replays};
 
 /// The lifetimes that a sink is given at once.
 const BATCH: usize = 512;
+
+/// The cycles for which commit waited for each micro-op, by address and number, since it arrived.
+pub(super) type MicroOpWaits = FxHashMap<(Pc, u32), u64>;
 
 pub(super) struct Builder {
     calibration: Calibration,
@@ -23,19 +27,24 @@ pub(super) struct Builder {
     pub counts: Counts,
     /// The squashed records that dispatched in one cycle with the next committed one.
     pub overlaps: u64,
+    /// Counted only once the trace has shown a micro-op.
+    pub waits: MicroOpWaits,
+    has_micro_ops: bool,
 }
 
 impl Builder {
     pub fn new(calibration: Calibration, replays: Replays) -> Result<Builder, Fault> {
         Ok(Builder {
+            checker: Checker::new(&calibration.machine).map_err(Fault::new)?,
             calibration,
             replays,
-            checker: Checker::new(&calibration.machine).map_err(Fault::new)?,
             lifetimes: Vec::new(),
             lines: Vec::new(),
             earliest_arrival: Cycle(0),
             counts: Counts::default(),
             overlaps: 0,
+            waits: MicroOpWaits::default(),
+            has_micro_ops: false,
         })
     }
 
@@ -47,7 +56,7 @@ impl Builder {
         next: &RawLifetime,
         sink: &mut dyn Sink,
     ) -> Result<(), Stop> {
-        let prev = self.lifetimes.last().map(|prev| prev.pc);
+        let (prev, last_commit) = self.lifetimes.last().map(|prev| (prev.pc, prev.left)).unzip();
         if next.stated.is_some() {
             for record in squashed.iter().chain([next]) {
                 self.lifetimes.extend(record.stated.as_deref());
@@ -58,11 +67,24 @@ impl Builder {
                 self.add_flush(squashed, next);
             }
             self.push(next, prev, self.cycle(next.dispatched), self.cycle(next.committed));
+            self.has_micro_ops |= next.micro_op != 0;
+            if self.has_micro_ops {
+                self.count_wait(next.micro_op, last_commit);
+            }
         }
         if self.lifetimes.len() > BATCH {
             self.hand_over(self.lifetimes.len() - 1, sink)?;
         }
         Ok(())
+    }
+
+    #[inline]
+    fn count_wait(&mut self, micro_op: u32, last_commit: Option<Cycle>) {
+        let Some(life) = self.lifetimes.last() else { return };
+        let since = last_commit.map_or(life.left, |commit| life.arrived.max(commit + 1));
+        if life.left > since {
+            *self.waits.entry((life.pc, micro_op)).or_default() += life.left - since;
+        }
     }
 
     pub fn finish(&mut self, sink: &mut dyn Sink) -> Result<(), Stop> {
@@ -94,13 +116,19 @@ impl Builder {
             self.earliest_arrival = at + 1;
         }
 
-        let replayed = self.replays == Replays::Infer
-            && self.lifetimes[first].dispatched != Cycle::NEVER
-            && squashed[0].same_operation(next);
+        let refetched = squashed[0].same_operation(next);
+        // A barrier has what follows it fetched again, which would otherwise look like a replay.
+        let serializes = refetched && prev.kind == Kind::System;
+        let replayed = refetched
+            && !serializes
+            && self.replays == Replays::Infer
+            && self.lifetimes[first].dispatched != Cycle::NEVER;
         let kind = if prev.events.contains(Cause::Exception) {
             FlushKind::Exception
         } else if prev.events.contains(Cause::Mispredict) {
             FlushKind::Mispredict
+        } else if serializes {
+            FlushKind::Serialize
         } else {
             FlushKind::Unknown
         };
@@ -123,8 +151,8 @@ impl Builder {
         life.fate = if record.commits() { Fate::Committed } else { Fate::Squashed };
         life.left = left;
         if dispatched != Cycle::NEVER {
-            let offered = self.cycle(record.arrived).known();
-            let offered = offered.unwrap_or(life.fetched + self.calibration.depth);
+            let depth = self.calibration.depths[usize::from(record.front_stage)];
+            let offered = self.cycle(record.entered).known().map_or(dispatched, |it| it + depth);
             life.arrived = offered.max(self.earliest_arrival).min(dispatched);
             life.dispatched = dispatched;
             self.earliest_arrival = life.arrived;

@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 
-use cyclestack_spec::Machine;
+use cyclestack_spec::{Caveat, Machine};
 
-use super::TraceOptions;
+use super::depth::{StageTimes, Transit};
 use super::error::Fault;
 use super::plausibility::Plausibility;
 use super::raw::{NEVER, RawLifetime, Tick, gcd};
+use super::{Summary, TraceOptions};
 
 /// A trace shows only how full the window got, so its size is rounded up to the most that its
 /// positions' bits can count, and to at least this. A window that fills late then rarely costs a pass.
@@ -16,13 +17,15 @@ const SMALLEST_WINDOW: u32 = 255;
 const USUAL_ADDRESS_BITS: u32 = 48;
 /// With fewer committed records, it may be chance that no two are a single cycle apart.
 const ENOUGH_RECORDS: u64 = 100;
+/// A stage from which under one record in this many dispatches does not bear on the figures.
+const RARE_STAGE: u64 = 100;
 
 /// What must be known before the first lifetime can be made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Calibration {
     pub period: Tick,
-    /// The cycles from fetch to arrival, for records that do not give their arrival.
-    pub depth: u64,
+    /// For each [front-end stage](RawLifetime::front_stage), the cycles from its start to arrival.
+    pub depths: Vec<u64>,
     pub machine: Machine,
 }
 
@@ -31,8 +34,6 @@ pub(super) struct Calibration {
 struct Extremes {
     /// The greatest common divisor of the distances between committed records' times.
     grid: Tick,
-    /// The shortest way from fetch to dispatch, in units.
-    depth: Option<u64>,
     width: u32,
     commit_width: u32,
     window: u32,
@@ -73,6 +74,9 @@ pub(super) struct Calibrator<'a> {
     /// It does not decide the period, but can speak against it.
     other_grid: Tick,
     committed: u64,
+    /// By front-end stage.
+    transits: Vec<Transit>,
+    pub stage_times: StageTimes,
     plausibility: Plausibility,
 }
 
@@ -90,6 +94,8 @@ impl<'a> Calibrator<'a> {
             shortest_step: NEVER,
             other_grid: 0,
             committed: 0,
+            transits: vec![Transit::NONE; if ticks { 1 } else { 1 << u8::BITS }],
+            stage_times: StageTimes::NONE,
             plausibility: Plausibility::default(),
         }
     }
@@ -104,24 +110,27 @@ impl<'a> Calibrator<'a> {
             doomed += u32::from(record.dispatched != NEVER);
             self.enter(record, doomed)?;
         }
+        let older_dispatch = self.dispatch.time;
         self.enter(next, 1)?;
-        let [fetched, dispatched, committed] =
-            [next.fetched, next.dispatched, next.committed].map(|tick| self.unit(tick));
+        let [entered, dispatched, committed] =
+            [next.entered, next.dispatched, next.committed].map(|tick| self.unit(tick));
         if committed < dispatched {
             return Err(self.disorder(next, "commits before it dispatches"));
         }
         let group = self.commit.join(committed);
         let group = group.ok_or_else(|| self.disorder(next, "commits before an older one"))?;
         self.window.push_back(committed);
+        let unhindered = self.committed > 0 && entered > older_dispatch;
+        let faster = next.entered != NEVER
+            && self.transits[usize::from(next.front_stage)]
+                .observe(dispatched - entered, unhindered);
         self.committed += 1;
         self.extremes.commit_width = self.extremes.commit_width.max(group);
         if self.ticks {
-            let depth = dispatched - fetched;
-            self.extremes.depth = Some(before.depth.map_or(depth, |least| least.min(depth)));
             self.time([next.fetched, next.dispatched, next.committed]);
         }
         self.plausibility.observe(next, !squashed.is_empty(), self.extremes.grid.max(1));
-        Ok(self.extremes != before)
+        Ok(faster || self.extremes != before)
     }
 
     /// A time in units that are equal within a cycle: cycles if the period is given, else ticks.
@@ -151,7 +160,7 @@ impl<'a> Calibrator<'a> {
             }
         }
         let group = self.dispatch.join(dispatched);
-        let group = group.ok_or_else(|| self.disorder(record, "dispatches before an older one"))?;
+        let group = group.ok_or_else(|| self.dispatch_disorder(record))?;
         if group > self.options.width.unwrap_or(Machine::MAX_WIDTH) {
             return Err(self.too_wide(record, group));
         }
@@ -182,29 +191,76 @@ impl<'a> Calibrator<'a> {
 
     /// What the records so far and the options give together.
     pub fn calibration(&self) -> Calibration {
-        let Extremes { grid, width, commit_width, window, wide_addresses, .. } = self.extremes;
+        let Extremes { width, commit_width, window, wide_addresses, .. } = self.extremes;
         let mut machine = Machine::of_width(self.options.width.unwrap_or(width));
         machine.commit_width = commit_width;
         machine.window =
             ((window + 1).next_power_of_two() - 1).clamp(SMALLEST_WINDOW, Machine::MAX_IN_FLIGHT);
         machine.address_bits = if wide_addresses { u64::BITS } else { USUAL_ADDRESS_BITS };
+        let depth = |transit| self.options.frontend_depth.unwrap_or(self.depth(transit));
         Calibration {
-            period: self.options.tick_period.unwrap_or(grid.max(1)),
-            depth: self.options.frontend_depth.unwrap_or(self.depth()),
+            period: self.period(),
+            depths: self.transits.iter().map(depth).collect(),
             machine,
         }
     }
 
-    fn depth(&self) -> u64 {
-        let units = if self.options.tick_period.is_some() { 1 } else { self.extremes.grid.max(1) };
-        self.extremes.depth.unwrap_or(0) / units
+    pub fn period(&self) -> Tick {
+        self.options.tick_period.unwrap_or(self.extremes.grid.max(1))
     }
 
-    /// Where the trace speaks against the calibration.
-    pub fn doubts(&self) -> impl Iterator<Item = String> {
-        let (grid, step, depth) = (self.extremes.grid, self.shortest_step, self.depth());
+    /// The least time of `transit` in cycles. A Kanata stage takes at least one.
+    fn depth(&self, transit: &Transit) -> u64 {
+        let units = if self.options.tick_period.is_some() { 1 } else { self.period() };
+        let least = if transit.records == 0 { 0 } else { transit.least / units };
+        least.max(u64::from(!self.ticks))
+    }
+
+    /// The depth that holds for the most records.
+    pub fn usual_depth(&self) -> u64 {
+        self.transits.iter().max_by_key(|transit| transit.records).map_or(0, |it| self.depth(it))
+    }
+
+    /// Why an inferred depth may be too large, by the records so far.
+    pub fn depth_doubt(&self) -> Option<String> {
+        if self.options.frontend_depth.is_some() {
+            return None;
+        }
+        if self.ticks {
+            return self.stage_times.doubt(&self.transits[0], self.usual_depth(), self.period());
+        }
+        let common = self.transits.iter().filter(|it| it.records > self.committed / RARE_STAGE);
+        let mut depths = common.map(|transit| (self.depth(transit), transit));
+        let (depth, _) = depths.find(|&(depth, it)| depth > 1 && !it.is_free_of_waiting(depth))?;
+        Some(format!(
+            "the stage before dispatch is taken to last {depth} cycles, but even the fastest \
+             instruction may have waited in it; too long a time shows back-end stalls as `starved`, \
+             so give its cycles with --frontend-depth, or a longer log"
+        ))
+    }
+
+    /// Warns of all in which the trace, which goes on until `end`, speaks against its reading.
+    pub fn warn(&self, end: Tick, summary: &mut Summary) {
+        let depth = self.usual_depth();
+        let too_deep = self.options.frontend_depth.filter(|&given| given > depth).map(|given| {
+            format!("--frontend-depth is {given}, but a record dispatches {depth} cycles after it sets out")
+        });
+        let doubts = [
+            (self.options.tick_period.is_none().then_some(Caveat::Clock), self.clock_doubt()),
+            (None, too_deep),
+            (Some(Caveat::Depth), self.depth_doubt()),
+            (Some(Caveat::Hang), self.plausibility.hang(end, self.period())),
+            (Some(Caveat::Ambiguous), self.plausibility.no_addresses().filter(|_| !self.ticks)),
+        ];
+        for (caveat, doubt) in doubts {
+            doubt.into_iter().for_each(|doubt| summary.warn(caveat, doubt));
+        }
+    }
+
+    fn clock_doubt(&self) -> Option<String> {
+        let (grid, step) = (self.extremes.grid, self.shortest_step);
         let enough = self.ticks && self.committed >= ENOUGH_RECORDS;
-        let period = match self.options.tick_period {
+        match self.options.tick_period {
             Some(given) if grid % given != 0 || (enough && grid != given) => {
                 Some(format!("--tick-period is {given}, but the trace's ticks suggest {grid}"))
             }
@@ -219,12 +275,19 @@ impl<'a> Calibrator<'a> {
             )),
             _ if self.ticks => self.plausibility.slower_clock(grid),
             _ => None,
-        };
-        let depth = self.options.frontend_depth.filter(|&given| given > depth).map(|given| {
-            format!("--frontend-depth is {given}, but a record dispatches {depth} cycles after its fetch")
-        });
-        let addresses = self.plausibility.no_addresses().filter(|_| !self.ticks);
-        period.into_iter().chain(depth).chain(addresses)
+        }
+    }
+
+    #[cold]
+    fn dispatch_disorder(&self, record: &RawLifetime) -> Fault {
+        if !self.ticks || self.options.dispatch_stage.as_deref() == Some("rename") {
+            return self.disorder(record, "dispatches before an older one");
+        }
+        let message = "out of order: this instruction dispatches before an older one; a core with \
+                       dispatch queues, such as XiangShan's gem5, stamps `dispatch` when an \
+                       instruction leaves its queue: give --dispatch-stage rename, unless the trace \
+                       mixes several threads";
+        Fault::at(record.line, message)
     }
 
     #[cold]

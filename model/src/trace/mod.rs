@@ -16,6 +16,8 @@
 
 mod builder;
 mod calibration;
+mod code_check;
+mod depth;
 mod error;
 mod gem5;
 mod input;
@@ -31,9 +33,10 @@ mod summary;
 mod tests;
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::path::Path;
 
-use cyclestack_spec::{Pc, Sink, Source, SourceError};
+use cyclestack_spec::{Kind, Pc, Sink, Source, SourceError};
 
 pub use error::TraceError;
 pub use input::Compression;
@@ -43,6 +46,7 @@ pub use kanata::KanataWriter;
 pub use options::{Format, Producer, Replays, TraceOptions};
 pub use summary::{Counts, Setting, Summary};
 
+use crate::Program;
 use error::{Fault, Stop};
 use input::Input;
 use kanata::EventLabels;
@@ -109,7 +113,27 @@ impl Trace {
     /// Every address that has a [disassembly](Trace::disassembly), with it, in no special order.
     #[doc(hidden)]
     pub fn disassemblies(&self) -> impl Iterator<Item = (Pc, &str)> {
-        self.listing.texts()
+        let texts = self.listing.instructions().map(|(pc, entry)| (pc, entry.text.as_str()));
+        texts.filter(|(_, text)| !text.is_empty())
+    }
+
+    /// The kind and text of each micro-op of the instruction at `pc`, the one for which commit
+    /// waited longest first. Nothing, if the instruction is not split.
+    #[doc(hidden)]
+    pub fn micro_ops(&self, pc: Pc) -> Vec<(Kind, String)> {
+        if !self.listing.is_split(pc) {
+            return Vec::new();
+        }
+        let mut parts: Vec<_> = self.listing.micro_ops(pc).collect();
+        parts.sort_by_key(|&(number, _)| Reverse(self.learnt.waits.get(&(pc, number))));
+        parts.into_iter().map(|(_, entry)| (entry.kind, entry.text.clone())).collect()
+    }
+
+    /// The first few places where the trace, once it has been played, shows other code than
+    /// `program` has. None, unless there are too many for `program` to be what was traced.
+    #[doc(hidden)]
+    pub fn contradictions(&self, program: &Program) -> Vec<String> {
+        code_check::contradictions(&self.listing, program)
     }
 
     /// A handle through which another thread can watch the reading.

@@ -20,13 +20,15 @@ pub struct TraceOptions {
     pub format: Option<Format>,
     /// gem5: the ticks in a cycle (`--tick-period`).
     pub tick_period: Option<u64>,
-    /// gem5: the cycles from fetch to arrival at dispatch (`--frontend-depth`).
+    /// The cycles until arrival at dispatch (`--frontend-depth`): for gem5, from fetch; for Kanata,
+    /// from the start of the stage before dispatch.
     pub frontend_depth: Option<u64>,
     /// The dispatch slots in a cycle (`--width`).
     pub width: Option<u32>,
     /// Whether replays are inferred (`--replays`).
     pub replays: Replays,
-    /// Kanata: the lane-0 stage in which an instruction enters the window (`--dispatch-stage`).
+    /// The stage in which an instruction enters the window (`--dispatch-stage`): for gem5,
+    /// `dispatch` or `rename`; for Kanata, one of lane 0.
     pub dispatch_stage: Option<String>,
     /// Kanata: the lane-0 stage whose start is the commit, in place of `R` (`--commit-stage`).
     pub commit_stage: Option<String>,
@@ -55,8 +57,6 @@ impl TraceOptions {
     pub(super) fn check_format(&self, format: Format) -> Result<(), Fault> {
         let flags = [
             ("--tick-period", Format::Gem5, self.tick_period.is_some()),
-            ("--frontend-depth", Format::Gem5, self.frontend_depth.is_some()),
-            ("--dispatch-stage", Format::Kanata, self.dispatch_stage.is_some()),
             ("--commit-stage", Format::Kanata, self.commit_stage.is_some()),
             ("--producer", Format::Kanata, self.producer.is_some()),
             ("--thread", Format::Kanata, self.thread.is_some()),
@@ -120,6 +120,8 @@ pub enum Producer {
     InOrder,
     /// [`KanataWriter`](super::KanataWriter).
     Cyclestack,
+    /// The writer proposed for the ChampSim simulator.
+    Champsim,
 }
 
 /// The name that `--producer` takes.

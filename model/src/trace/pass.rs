@@ -2,10 +2,10 @@
 
 use cyclestack_spec::{Causes, Machine, Sink};
 
-use super::builder::Builder;
+use super::builder::{Builder, MicroOpWaits};
 use super::calibration::{Calibration, Calibrator};
 use super::error::{Fault, Stop};
-use super::raw::{RawLifetime, Tick};
+use super::raw::{NEVER, RawLifetime, Tick};
 use super::{Counts, Format, Setting, Summary, TraceOptions};
 
 /// The records on which a file is calibrated.
@@ -22,6 +22,7 @@ pub(super) struct Learnt {
     pub horizon: usize,
     /// Kanata: its lane-0 stages, where its start does not show them all.
     pub stages: Vec<String>,
+    pub waits: MicroOpWaits,
 }
 
 enum Phase {
@@ -43,8 +44,10 @@ pub(super) struct Pass<'a> {
     pub records: Causes,
     /// The machine, where the trace states it.
     pub stated: Option<Machine>,
+    /// The latest time that the trace shows, if no record does.
+    pub end: Tick,
     sink: &'a mut dyn Sink,
-    calibrator: Calibrator<'a>,
+    pub calibrator: Calibrator<'a>,
     phase: Phase,
     /// The records that are held for calibration, and the squashed ones since the last commit.
     prefix: Vec<RawLifetime>,
@@ -68,6 +71,7 @@ impl<'a> Pass<'a> {
             summary,
             records: Causes::NONE,
             stated: None,
+            end: 0,
             sink,
             phase: Phase::Calibrating,
             prefix: Vec::new(),
@@ -79,15 +83,6 @@ impl<'a> Pass<'a> {
     /// Whether a record has committed yet.
     pub fn begun(&self) -> bool {
         self.begun
-    }
-
-    /// The ticks in a cycle, by the records so far.
-    pub fn period(&self) -> Tick {
-        self.calibrator.calibration().period
-    }
-
-    pub fn warn(&mut self, warning: impl ToString) {
-        self.summary.warnings.push(warning.to_string());
     }
 
     /// Takes the next record. A committed one has an address, and has dispatched.
@@ -135,7 +130,8 @@ impl<'a> Pass<'a> {
     /// Starts the sink and gives it the prefix. Without `tight`, the machine's bounds are left
     /// so wide that no later record can break those for which the user has no flag.
     fn start(&mut self, tight: bool) -> Result<(), Stop> {
-        let assumed = self.learnt.calibration.unwrap_or_else(|| self.calibrator.calibration());
+        let assumed =
+            self.learnt.calibration.clone().unwrap_or_else(|| self.calibrator.calibration());
         let mut machine = assumed.machine;
         if !tight {
             machine = Machine::of_width(machine.width);
@@ -145,7 +141,8 @@ impl<'a> Pass<'a> {
             machine = stated;
             machine.width = self.options.width.unwrap_or(stated.width);
         }
-        let mut builder = Builder::new(Calibration { machine, ..assumed }, self.options.replays)?;
+        let mut builder =
+            Builder::new(Calibration { machine, ..assumed.clone() }, self.options.replays)?;
         self.summary.width = Setting::new(self.options.width, machine.width);
         self.sink.start(&machine).map_err(Stop::Sink)?;
         for run in std::mem::take(&mut self.prefix).split_inclusive(RawLifetime::commits) {
@@ -160,18 +157,21 @@ impl<'a> Pass<'a> {
     /// Checks the assumed calibration, after the record on `line` changed what was measured.
     #[cold]
     fn reconsider(&mut self, line: u64) -> Result<(), Fault> {
-        let Phase::Streaming(assumed, _) = self.phase else { return Ok(()) };
+        let Phase::Streaming(assumed, _) = &self.phase else { return Ok(()) };
         let found = self.calibrator.calibration();
-        if found == assumed || self.stated.is_some() || self.learnt.calibration.is_some() {
+        if found == *assumed || self.stated.is_some() || self.learnt.calibration.is_some() {
             return Ok(());
         }
         if self.restartable {
             self.phase = Phase::Recalibrating;
             return Ok(());
         }
+        let depths = assumed.depths.iter().copied().zip(found.depths);
+        let depth =
+            depths.into_iter().find(|(assumed, found)| assumed != found).unwrap_or_default();
         let flags = [
             ("--tick-period", assumed.period, found.period),
-            ("--frontend-depth", assumed.depth, found.depth),
+            ("--frontend-depth", depth.0, depth.1),
             ("--width", assumed.machine.width.into(), found.machine.width.into()),
         ];
         let wrong = flags.iter().filter(|(_, assumed, found)| assumed != found);
@@ -195,7 +195,7 @@ impl<'a> Pass<'a> {
             return Err(Fault::new(format!("no instruction commits: {found}")).into());
         }
         let found = self.calibrator.calibration();
-        if self.learnt.calibration.replace(found).is_some_and(|earlier| earlier != found) {
+        if self.learnt.calibration.replace(found.clone()).is_some_and(|earlier| earlier != found) {
             return Err(Fault::new("the trace changed while it was being read").into());
         }
         if let Phase::Calibrating = self.phase {
@@ -209,16 +209,25 @@ impl<'a> Pass<'a> {
         summary.counts = Counts { dropped, unfinished, ..builder.counts };
         if *summary.format.value() == Format::Gem5 {
             summary.tick_period = Some(Setting::new(self.options.tick_period, found.period));
-            summary.frontend_depth = Some(Setting::new(self.options.frontend_depth, found.depth));
         }
-        summary.warnings.extend(self.calibrator.doubts());
+        if self.stated.is_some() {
+            return Ok(summary);
+        }
+        let depth = self.calibrator.usual_depth();
+        summary.frontend_depth = Some(Setting::new(self.options.frontend_depth, depth));
+        summary.flushes_inferred = summary.counts.flushes > 0;
+        let times = self.squashed.iter().flat_map(|it| [it.fetched, it.dispatched, it.issued]);
+        let end = times.filter(|&tick| tick != NEVER).fold(self.end, Tick::max);
+        self.calibrator.warn(end, &mut summary);
         if builder.overlaps > 0 {
-            summary.warnings.push(format!(
+            let warning = format!(
                 "{} squashed records dispatch in one cycle with a younger committed one, and are \
                  taken as dropped before dispatch",
                 builder.overlaps
-            ));
+            );
+            summary.warn(None, warning);
         }
+        self.learnt.waits = builder.waits;
         Ok(summary)
     }
 }

@@ -6,6 +6,10 @@ use super::raw::{NEVER, RawLifetime, Tick, gcd};
 
 /// The committed records in a stretch. So many do not share a pattern by chance.
 const STRETCH: u64 = 1024;
+/// More cycles without a commit than a miss to memory explains.
+const HANG: u64 = 1000;
+/// The same, in a run that is shorter than that pause.
+const SHORT_HANG: u64 = 100;
 
 /// Some committed records in a row.
 #[derive(Clone, Copy, Default)]
@@ -26,6 +30,9 @@ pub(super) struct Plausibility {
     coarsest: Stretch,
     last: Option<Pc>,
     jumped_back: bool,
+    /// The first and the last commit, and the longest time between two.
+    commits: Option<(Tick, Tick)>,
+    longest_pause: Tick,
 }
 
 impl Plausibility {
@@ -41,6 +48,9 @@ impl Plausibility {
                 Stretch { line: record.line, start: record.fetched, ..Stretch::default() };
         }
         self.committed += 1;
+        let (_, last) = self.commits.get_or_insert((record.committed, record.committed));
+        let pause = record.committed.saturating_sub(std::mem::replace(last, record.committed));
+        self.longest_pause = self.longest_pause.max(pause);
         let Stretch { start, grid, flushed, .. } = &mut self.current;
         *flushed |= after_flush;
         if *grid == 0 || *grid > period {
@@ -57,6 +67,21 @@ impl Plausibility {
             format!(
                 "the clock seems to change: a cycle is taken as {period} ticks, but from line {line} \
                  on {STRETCH} instructions move only every {grid}; give each part as a file of its own"
+            )
+        })
+    }
+
+    /// Whether a trace that goes on until `end` has stopped committing long before.
+    pub fn hang(&self, end: Tick, period: Tick) -> Option<String> {
+        let (first, last) = self.commits?;
+        let [idle, run, pause] =
+            [end.saturating_sub(last), last.saturating_sub(first), self.longest_pause]
+                .map(|ticks| ticks / period);
+        (idle >= run.clamp(SHORT_HANG, HANG) && idle / 2 > pause).then(|| {
+            format!(
+                "{idle} cycles follow the last commit, in cycle {}, and are in no stack; the core \
+                 seems to hang",
+                last / period
             )
         })
     }

@@ -22,8 +22,10 @@ pub(super) struct RawLifetime {
     pub kind: Kind,
     pub events: Causes,
     pub fetched: Tick,
-    /// Never, where the format leaves it to the front end's depth.
-    pub arrived: Tick,
+    /// The front-end stage from which its arrival is counted, and when it entered that stage: for
+    /// gem5, fetch; for Kanata, the last before dispatch. Never, if it had none.
+    pub front_stage: u8,
+    pub entered: Tick,
     pub dispatched: Tick,
     pub issued: Tick,
     /// Never, if it was squashed.
@@ -42,7 +44,8 @@ impl RawLifetime {
             kind: Kind::Unknown,
             events: Causes::NONE,
             fetched,
-            arrived: NEVER,
+            front_stage: 0,
+            entered: NEVER,
             dispatched: NEVER,
             issued: NEVER,
             committed: NEVER,

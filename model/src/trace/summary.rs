@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use cyclestack_spec::Caveat;
 use serde::Serialize;
 
 use super::{Compression, Format, Producer};
@@ -58,7 +59,7 @@ pub struct Counts {
     pub replays: u64,
 }
 
-/// How a trace was read. It prints as three lines, and one more for each warning.
+/// How a trace was read. It prints as three lines, a note if flushes were inferred, and its warnings.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
@@ -70,11 +71,12 @@ pub struct Summary {
     pub producer: Option<Setting<Producer>>,
     /// gem5: the ticks in a cycle.
     pub tick_period: Option<Setting<u64>>,
-    /// gem5: the cycles from fetch to arrival at dispatch.
+    /// The cycles until arrival at dispatch: for gem5, from fetch; for Kanata, from the start of the
+    /// stage before dispatch.
     pub frontend_depth: Option<Setting<u64>>,
     /// The dispatch slots in a cycle.
     pub width: Setting<u32>,
-    /// Kanata: the dispatch stage.
+    /// The dispatch stage; for gem5, only if it was given.
     pub dispatch_stage: Option<Setting<String>>,
     /// Kanata: the commit stage, where one stands in for `R`.
     pub commit_stage: Option<Setting<String>>,
@@ -84,6 +86,11 @@ pub struct Summary {
     pub counts: Counts,
     /// What may make the results differ from what the user expects, one line each.
     pub warnings: Vec<String>,
+    /// Those of the warnings that bear on the figures.
+    #[serde(skip)]
+    caveats: Vec<(Caveat, String)>,
+    #[serde(skip)]
+    pub(super) flushes_inferred: bool,
 }
 
 impl Summary {
@@ -100,7 +107,28 @@ impl Summary {
             thread: None,
             counts: Counts::default(),
             warnings: Vec::new(),
+            caveats: Vec::new(),
+            flushes_inferred: false,
         }
+    }
+
+    /// Adds a warning, with the caveat that it puts on the figures, if any.
+    pub(super) fn warn(&mut self, caveat: Option<Caveat>, warning: impl ToString) {
+        self.caveats.extend(caveat.map(|caveat| (caveat, warning.to_string())));
+        self.warnings.push(warning.to_string());
+    }
+
+    /// What makes the figures doubtful, each with the warning that says why and what to do.
+    /// A caveat may come more than once.
+    #[doc(hidden)]
+    pub fn caveats(&self) -> impl Iterator<Item = (Caveat, String)> {
+        self.caveats.iter().cloned()
+    }
+
+    /// Whether the trace has flushes that it does not state, and that were inferred with hindsight.
+    #[doc(hidden)]
+    pub fn flushes_were_inferred(&self) -> bool {
+        self.flushes_inferred
     }
 }
 
@@ -125,6 +153,12 @@ impl fmt::Display for Summary {
             "records: {micro_ops} committed ({instructions} instructions), {squashed} squashed, \
              {dropped} dropped, {unfinished} unfinished; {flushes} flushes, of which {replays} replays"
         )?;
+        if self.flushes_inferred {
+            f.write_str(
+                "\nnote:    flushes are inferred with hindsight, so `dip`'s zero bias here holds by \
+                 construction",
+            )?;
+        }
         self.warnings.iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
     }
 }

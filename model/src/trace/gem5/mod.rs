@@ -3,14 +3,15 @@
 mod fields;
 mod order;
 
-use cyclestack_spec::Pc;
+use cyclestack_spec::{Caveat, Pc};
 use memchr::{memchr, memmem};
 
+use super::Setting;
 use super::error::{Fault, Stop, excerpt};
 use super::input::Text;
 use super::listing::Listing;
 use super::pass::Pass;
-use super::raw::RawLifetime;
+use super::raw::{NEVER, RawLifetime, Tick};
 use fields::Fields;
 use order::Order;
 
@@ -26,7 +27,20 @@ pub(super) fn is_chart(head: &[u8]) -> bool {
 }
 
 pub(super) fn read(text: &mut Text, listing: &mut Listing, pass: &mut Pass) -> Result<(), Stop> {
+    let enters_at_rename = match pass.options.dispatch_stage.as_deref() {
+        None | Some("dispatch") => false,
+        Some("rename") => true,
+        Some(_) => {
+            return Err(
+                Fault::new("for a gem5 trace, --dispatch-stage is `dispatch` or `rename`").into()
+            );
+        }
+    };
+    pass.summary.dispatch_stage = pass.options.dispatch_stage.clone().map(Setting::Given);
     let mut reader = Reader {
+        enters_at_rename,
+        reads_front_end: true,
+        front_end: [NEVER; 2],
         order: Order::new(pass),
         marker: memmem::Finder::new(MARKER),
         listing,
@@ -37,6 +51,8 @@ pub(super) fn read(text: &mut Text, listing: &mut Listing, pass: &mut Pass) -> R
     };
     while let Some(block) = text.block(reader.line, reader.latest)? {
         reader.read_lines(block, pass)?;
+        let depth_is_shown = pass.begun() && pass.calibrator.depth_doubt().is_none();
+        reader.reads_front_end = enters_at_rename || !depth_is_shown;
     }
     // A last line without its newline counts only if a colon proves its retire tick whole.
     let tail = text.head();
@@ -45,14 +61,20 @@ pub(super) fn read(text: &mut Text, listing: &mut Listing, pass: &mut Pass) -> R
         reader.read_lines(&[tail, b"\n"].concat(), pass)?;
     }
     if reader.headless {
-        pass.warn("the trace starts inside a record, which is left out");
+        pass.summary.warn(
+            Some(Caveat::Truncated),
+            "the trace starts inside a record, so its start is missing",
+        );
     }
     if reader.open.is_some() || text.truncated() || !(whole || tail.trim_ascii().is_empty()) {
         pass.summary.counts.unfinished += u64::from(reader.open.is_some());
-        pass.warn(format!(
-            "the trace is cut short after line {}; its whole records are used",
-            reader.line
-        ));
+        pass.summary.warn(
+            Some(Caveat::Truncated),
+            format!(
+                "the trace is cut short after line {}; its whole records are used",
+                reader.line
+            ),
+        );
     }
     reader.order.finish(pass)
 }
@@ -68,6 +90,12 @@ struct Reader<'a> {
     latest: u64,
     /// Whether stage lines came before the first `fetch` line.
     headless: bool,
+    enters_at_rename: bool,
+    /// Whether `decode` and `rename` lines are read. That takes time, and they matter only while
+    /// the front end's depth is in doubt.
+    reads_front_end: bool,
+    /// The open record's ticks at those two stages.
+    front_end: [Tick; 2],
 }
 
 impl Reader<'_> {
@@ -84,15 +112,29 @@ impl Reader<'_> {
                 self.fetch(&mut fields, rest)?;
             } else if fields.keyword(b"dispatch:") {
                 let tick = fields.stage_tick().ok_or_else(|| self.malformed(rest))?;
-                self.current()?.into_iter().for_each(|record| record.dispatched = tick);
+                self.current(rest)?.into_iter().for_each(|record| record.dispatched = tick);
             } else if fields.keyword(b"issue:") {
                 let tick = fields.stage_tick().ok_or_else(|| self.malformed(rest))?;
-                self.current()?.into_iter().for_each(|record| record.issued = tick);
+                self.current(rest)?.into_iter().for_each(|record| record.issued = tick);
             } else if fields.keyword(b"retire:") {
                 let tick = fields.stage_tick().ok_or_else(|| self.malformed(rest))?;
-                self.current()?.into_iter().for_each(|record| record.committed = tick);
-                if let Some((number, record)) = self.open.take() {
+                self.current(rest)?.into_iter().for_each(|record| record.committed = tick);
+                if let Some((number, mut record)) = self.open.take() {
+                    if self.reads_front_end {
+                        let [decoded, renamed] = std::mem::replace(&mut self.front_end, [NEVER; 2]);
+                        if self.enters_at_rename {
+                            record.dispatched = renamed;
+                        }
+                        let ticks = [record.fetched, decoded, renamed, record.dispatched];
+                        pass.calibrator.stage_times.observe(ticks);
+                    }
                     self.order.push(number, record, pass)?;
+                }
+            } else if self.reads_front_end {
+                if fields.keyword(b"decode:") {
+                    self.front_end[0] = fields.stage_tick().unwrap_or(NEVER);
+                } else if fields.keyword(b"rename:") {
+                    self.front_end[1] = fields.stage_tick().unwrap_or(NEVER);
                 }
             }
             rest = fields.next_line();
@@ -112,16 +154,16 @@ impl Reader<'_> {
     #[inline]
     fn fetch(&mut self, fields: &mut Fields, line: &[u8]) -> Result<(), Fault> {
         if let Some((_, record)) = &self.open {
-            let message = "this record has no `retire` line before the next `fetch` line: lines \
-                           were lost, or two writers shared the file";
-            return Err(Fault::at(record.line, message));
+            let fault = "this record has no `retire` line before the next `fetch` line";
+            return Err(broken_record(record.line, fault, line));
         }
         let numbers = (|| {
             let (tick, pc) = (fields.tick()?, fields.address()?);
             Some((tick, pc, u32::try_from(fields.number()?).ok()?, fields.number()?))
         })();
         let (tick, pc, micro_op, number) = numbers.ok_or_else(|| self.malformed(line))?;
-        let mut record = RawLifetime { micro_op, ..RawLifetime::new(self.line, tick) };
+        let mut record =
+            RawLifetime { micro_op, entered: tick, ..RawLifetime::new(self.line, tick) };
         self.listing.describe(&mut record, Pc(pc), fields.rest_of_line())?;
         (self.open, self.latest) = (Some((number, record)), self.line);
         Ok(())
@@ -129,13 +171,12 @@ impl Reader<'_> {
 
     /// The record that a stage's line belongs to; none in a trace that starts inside one.
     #[inline]
-    fn current(&mut self) -> Result<Option<&mut RawLifetime>, Fault> {
+    fn current(&mut self, line: &[u8]) -> Result<Option<&mut RawLifetime>, Fault> {
         match &mut self.open {
             Some((_, record)) => Ok(Some(record)),
-            None if self.latest > 0 => Err(Fault::at(
-                self.line,
-                "this line follows no `fetch` line: lines were lost, or two writers shared the file",
-            )),
+            None if self.latest > 0 => {
+                Err(broken_record(self.line, "this line follows no `fetch` line", line))
+            }
             None => {
                 self.headless = true;
                 Ok(None)
@@ -148,4 +189,18 @@ impl Reader<'_> {
         let shown = excerpt(Fields(line).rest_of_line());
         Fault::at(self.line, format!("a number is missing, malformed or too large in `{shown}`"))
     }
+}
+
+/// The lines of a record do not stand together. `text` starts with the line that showed it.
+#[cold]
+fn broken_record(line: u64, fault: &str, text: &[u8]) -> Fault {
+    // BOOM starts each line with the instruction's number and a semicolon.
+    let after_number = text.iter().find(|byte| !byte.is_ascii_digit() && **byte != b' ');
+    let cause = if after_number == Some(&b';') {
+        "this is BOOM's raw output, with one event a line; gather its records with BOOM's \
+         `util/pipeview-helper.py -f FILE`"
+    } else {
+        "lines were lost, or two writers shared the file"
+    };
+    Fault::at(line, format!("{fault}: {cause}"))
 }

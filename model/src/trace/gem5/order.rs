@@ -4,6 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::RangeInclusive;
 
+use cyclestack_spec::Caveat;
+
 use crate::trace::error::{Fault, Stop};
 use crate::trace::pass::Pass;
 use crate::trace::raw::{NEVER, RawLifetime, Tick};
@@ -84,11 +86,14 @@ impl Order {
         }
         let ((missing, ticks), all) = (self.holes, self.fetched.saturating_sub(self.start));
         if ticks > all / TOLERATED_HOLES {
-            pass.warn(format!(
-                "gaps of {missing} sequence numbers span {:.0}% of the time, which goes to the \
+            pass.summary.warn(
+                Some(Caveat::Truncated),
+                format!(
+                    "gaps of {missing} sequence numbers span {:.0}% of the time, which goes to the \
                  instruction after each; if the trace was cut by lines, cut a longer window",
-                100.0 * ticks as f64 / all as f64
-            ));
+                    100.0 * ticks as f64 / all as f64
+                ),
+            );
         }
         Ok(())
     }
@@ -137,7 +142,7 @@ impl Order {
     #[cold]
     fn hole(&mut self, missing: u64, record: &RawLifetime, pass: &Pass) {
         let ticks = record.fetched.saturating_sub(self.fetched);
-        if ticks / pass.period() >= missing / WIDE_COMMIT {
+        if ticks / pass.calibrator.period() >= missing / WIDE_COMMIT {
             self.holes = (self.holes.0 + missing, self.holes.1.saturating_add(ticks));
         }
     }
@@ -146,7 +151,7 @@ impl Order {
     /// and all their time would be charged to this one.
     #[cold]
     fn gap(&mut self, missing: u64, record: &RawLifetime, pass: &mut Pass) -> Result<(), Fault> {
-        let cycles = record.fetched.saturating_sub(self.fetched) / pass.period();
+        let cycles = record.fetched.saturating_sub(self.fetched) / pass.calibrator.period();
         if cycles > LONGEST_GAP.max(missing) / FASTEST_FETCH {
             let message = format!(
                 "{missing} sequence numbers and {cycles} cycles are missing before this record: \
@@ -155,10 +160,10 @@ impl Order {
             return Err(Fault::at(record.line, message));
         }
         if !std::mem::replace(&mut self.warned, true) {
-            pass.warn(format!(
-                "{missing} sequence numbers are missing before line {}",
-                record.line
-            ));
+            pass.summary.warn(
+                None,
+                format!("{missing} sequence numbers are missing before line {}", record.line),
+            );
         }
         Ok(())
     }

@@ -36,7 +36,7 @@ const fn preset(
     Preset { producer, signature, more_stages: true, dispatch, issue, commit: None, events: &[] }
 }
 
-const PRESETS: [Preset; 5] = [
+const PRESETS: [Preset; 6] = [
     Preset {
         events: &[
             ("i-cache-miss", Cause::IcacheMiss),
@@ -51,14 +51,21 @@ const PRESETS: [Preset; 5] = [
     // These logs mark every record retired, so only a stage tells which ones are.
     Preset { commit: Some("CT"), ..preset(Producer::Simplescalar, &["DA", "CT"], "DA", "EX") },
     Preset { more_stages: false, ..preset(Producer::InOrder, &["F", "D", "E", "W"], "E", "E") },
+    // Here `Ds` is a buffer before the window.
+    Preset {
+        more_stages: false,
+        ..preset(Producer::Champsim, &["F", "Dc", "Ds", "Sc", "X", "C"], "Sc", "X")
+    },
 ];
 
 impl Preset {
     fn fits(&self, stages: &[String]) -> bool {
         let mut rest = stages.iter();
         self.signature.iter().all(|name| rest.any(|stage| stage == name))
-            && (self.more_stages || stages.len() == self.signature.len())
-            && is_sole_candidate(self.dispatch, stages)
+            && match self.more_stages {
+                true => is_sole_candidate(self.dispatch, stages),
+                false => stages.len() == self.signature.len(),
+            }
     }
 }
 
@@ -149,6 +156,7 @@ impl Dialect {
                 options.dispatch_stage.as_ref().is_some_and(|given| given != DISPATCH),
             ),
             ("--commit-stage", options.commit_stage.is_some()),
+            ("--frontend-depth", options.frontend_depth.is_some()),
             ("--replays", options.replays != Replays::Infer),
             ("--labels", options.labels.is_some()),
         ];

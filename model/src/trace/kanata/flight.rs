@@ -1,135 +1,62 @@
-//! The instructions of a Kanata log about which more may yet be said.
+//! The instructions of a Kanata log about which more may yet be said. They leave in program order.
 
 use std::collections::VecDeque;
 
-use cyclestack_spec::{Cycle, Fate, Machine};
+use cyclestack_spec::{Fate, Machine};
 use rustc_hash::FxHashMap;
 
-use super::dialect::{Dialect, Role};
-use super::label::{self, EventLabels};
-use super::stated;
+use super::dialect::{Dialect, MAX_STAGES};
+use super::instruction::{Instruction, Stage};
+use super::sequence::Sequence;
 use crate::trace::error::{Fault, Stop};
-use crate::trace::listing::{Listing, MAX_TEXT};
 use crate::trace::pass::Pass;
-use crate::trace::raw::{NEVER, RawLifetime, Tick};
+use crate::trace::raw::{NEVER, Tick};
 
 /// Labels may follow `R`, so an instruction stays until this many younger ones have begun.
 const GRACE: usize = 1 << 12;
 /// One that lacks its `R` or its address stays for this many, if a younger one has retired.
 const PATIENCE: usize = 1 << 16;
+/// The most instructions that begin between a micro-op and its parent.
+const FURTHEST_PARENT: usize = 256;
 
-/// A lane-0 stage.
-#[derive(Clone, Copy)]
-pub(super) struct Stage {
-    pub number: usize,
-    pub role: Role,
-}
-
-/// One instruction. Until it is released, `record.committed` is the start of its commit stage.
-pub(super) struct Live {
-    id: u64,
-    record: RawLifetime,
-    title: Vec<u8>,
-    /// Its lane-0 stage, and when it entered it.
-    stage: Option<(usize, Tick)>,
-    /// What its `R` says, and when.
-    end: Option<(Fate, Tick)>,
-}
-
-impl Live {
-    pub fn enter(&mut self, stage: Stage, now: Tick) {
-        if self.stage.is_some_and(|(number, _)| number == stage.number) {
-            return;
-        }
-        let record = &mut self.record;
-        if stage.role.dispatch && record.dispatched == NEVER {
-            record.arrived = self.stage.map_or(now, |(_, entered)| now.min(entered + 1));
-            record.dispatched = now;
-        }
-        if stage.role.issue {
-            record.issued = record.issued.min(now);
-        }
-        if stage.role.commit {
-            record.committed = record.committed.min(now);
-        }
-        self.stage = Some((stage.number, now));
-    }
-
-    pub fn label(
-        &mut self,
-        title: bool,
-        text: &[u8],
-        labels: &EventLabels,
-        exported: bool,
-    ) -> Result<(), String> {
-        self.record.events |= labels.events(text);
-        if title {
-            self.title.extend(text.iter().take(MAX_TEXT - self.title.len()));
-        } else if exported && let Some(facts) = text.strip_prefix(stated::LIFETIME.as_bytes()) {
-            self.record.stated = Some(Box::new(stated::lifetime(facts)?));
-        }
-        Ok(())
-    }
-
-    /// Gives its record to the pass, or counts why there is none.
-    fn release(
-        self,
-        dialect: &Dialect,
-        listing: &mut Listing,
-        pass: &mut Pass,
-    ) -> Result<(), Stop> {
-        let Live { id, mut record, title, end: Some((fate, left)), .. } = self else {
-            pass.summary.counts.unfinished += 1;
-            return Ok(());
-        };
-        record.committed = match fate {
-            Fate::Squashed => NEVER,
-            Fate::Committed if dialect.commit.is_some() => record.committed,
-            Fate::Committed => left,
-        };
-        if let Some((pc, disassembly)) = label::title(&title) {
-            listing.describe(&mut record, pc, disassembly)?;
-        }
-        let lack = if record.commits() && record.dispatched == NEVER {
-            let stage = &dialect.dispatch;
-            Some(format!("retires without starting stage `{stage}`; check --dispatch-stage"))
-        } else if record.commits() && record.pc.is_none() {
-            Some("retires, but has no type-0 label that starts with its address in hex".to_owned())
-        } else if pass.stated.is_some() && record.stated.is_none() {
-            Some(format!("lacks the `{}` label that an exported log gives each", stated::LIFETIME))
-        } else {
-            None
-        };
-        if let Some(lack) = lack {
-            return Err(Fault::at(record.line, format!("instruction {id} {lack}")).into());
-        }
-        if let Some(life) = &mut record.stated {
-            (life.pc, life.fate) = (record.pc.unwrap_or_default(), fate);
-            [life.fetched, life.dispatched, life.left] =
-                [record.fetched, record.dispatched, left].map(Cycle);
-        }
-        pass.push(record)
-    }
+struct Slot {
+    instruction: Instruction,
+    /// The place of what may be its next micro-op.
+    micro_op: Option<usize>,
+    /// Whether it may be a micro-op itself, and whether it has left with its parent.
+    has_parent: bool,
+    gone: bool,
 }
 
 /// The instructions in the order of their `I` lines.
-#[derive(Default)]
-pub(super) struct Flight {
-    queue: VecDeque<Live>,
+pub(super) struct Flight<'a> {
+    queue: VecDeque<Slot>,
     /// Each id's place, counted from the log's first instruction.
     places: FxHashMap<u64, usize>,
     released: usize,
     /// The place of the youngest instruction that has retired.
     retired: usize,
-    /// The unfinished instructions after the last retired one, and those between retired ones.
-    trailing: u64,
-    overtaken: u64,
-    first_cycle: Option<Tick>,
+    /// For each stage, the place of the last instruction that came to it from another.
+    entrants: [Option<usize>; MAX_STAGES],
+    sequence: Sequence<'a>,
 }
 
-impl Flight {
-    pub fn get(&mut self, id: u64) -> Option<&mut Live> {
-        self.queue.get_mut(self.places.get(&id)? - self.released)
+impl<'a> Flight<'a> {
+    pub fn new(sequence: Sequence<'a>) -> Flight<'a> {
+        let (queue, places) = Default::default();
+        Flight { queue, places, released: 0, retired: 0, entrants: [None; MAX_STAGES], sequence }
+    }
+
+    pub fn place(&self, id: u64) -> Option<usize> {
+        self.places.get(&id).copied()
+    }
+
+    fn slot(&mut self, place: usize) -> Option<&mut Slot> {
+        self.queue.get_mut(place.checked_sub(self.released)?)
+    }
+
+    pub fn get(&mut self, id: u64) -> Option<&mut Instruction> {
+        self.slot(self.place(id)?).map(|slot| &mut slot.instruction)
     }
 
     pub fn begin(&mut self, id: u64, now: Tick, line: u64) -> Result<(), Fault> {
@@ -145,11 +72,42 @@ impl Flight {
             let limit = Machine::MAX_IN_FLIGHT;
             return Err(Fault::at(line, format!("more than {limit} records are in flight")));
         }
-        self.first_cycle.get_or_insert(now);
         self.places.insert(id, self.released + self.queue.len());
-        let record = RawLifetime::new(line, now);
-        self.queue.push_back(Live { id, record, title: Vec::new(), stage: None, end: None });
+        let instruction = Instruction::new(id, line, now);
+        self.queue.push_back(Slot { instruction, micro_op: None, has_parent: false, gone: false });
         Ok(())
+    }
+
+    pub fn enter(&mut self, place: usize, stage: Stage, now: Tick) {
+        let instruction = &mut self.queue[place - self.released].instruction;
+        if instruction.is_in(stage) {
+            return;
+        }
+        let first = instruction.stage.is_none();
+        let dispatches = stage.role.dispatch && instruction.record.dispatched == NEVER;
+        instruction.enter(stage, now);
+        if dispatches {
+            self.sequence.slots.measure(&instruction.record);
+        }
+        if !first || self.find_parent(place, stage).is_some() {
+            self.entrants[usize::from(stage.number)] = Some(place);
+        }
+    }
+
+    /// What starts in a stage that others come to from an earlier one was split off there: from the
+    /// last to come, or else from the youngest in that stage with its address.
+    fn find_parent(&mut self, place: usize, stage: Stage) -> Option<()> {
+        let entrant = self.entrants[usize::from(stage.number)]?.checked_sub(self.released)?;
+        let own = place - self.released;
+        let address = self.queue[own].instruction.address();
+        let instruction = |index: usize| &self.queue[index].instruction;
+        let others =
+            (0..own).rev().take(FURTHEST_PARENT).filter(|&it| instruction(it).is_in(stage));
+        let parent = ([entrant].into_iter().chain(others))
+            .find(|&it| it < own && (address.is_none() || instruction(it).address() == address))?;
+        self.queue[parent].micro_op.get_or_insert(place);
+        self.queue[own].has_parent = true;
+        Some(())
     }
 
     /// From now on `id` names an instruction of another thread.
@@ -159,40 +117,31 @@ impl Flight {
 
     /// Ends an instruction, and says whether one of that id was in flight.
     pub fn retire(&mut self, id: u64, squashed: bool, now: Tick, line: u64) -> Result<bool, Fault> {
-        let Some(live) = self.get(id) else {
+        let Some(place) = self.place(id) else {
             return Ok(false);
         };
         let fate = if squashed { Fate::Squashed } else { Fate::Committed };
-        if live.end.get_or_insert((fate, now)).0 != fate {
+        if self.queue[place - self.released].instruction.end.get_or_insert((fate, now)).0 != fate {
             return Err(Fault::at(line, format!("instruction {id} is both retired and flushed")));
         }
         if !squashed {
-            self.retired = self.retired.max(self.places[&id]);
+            self.retired = self.retired.max(place);
         }
         Ok(true)
     }
 
     /// Passes on the instructions about which nothing more is expected.
-    pub fn release(
-        &mut self,
-        dialect: &Dialect,
-        listing: &mut Listing,
-        pass: &mut Pass,
-    ) -> Result<(), Stop> {
+    pub fn release(&mut self, dialect: &Dialect, pass: &mut Pass) -> Result<(), Stop> {
         while self.queue.len() > GRACE {
             let overdue = self.queue.len() > PATIENCE && self.retired >= self.released;
-            let complete = |live: &Live| match live.end {
-                Some((fate, _)) => fate == Fate::Squashed || !live.title.is_empty(),
-                None => false,
-            };
-            let Some(live) = self.queue.pop_front_if(|live| overdue || complete(live)) else {
+            let Slot { instruction, has_parent, .. } = &self.queue[0];
+            let complete = instruction.end.is_some_and(|(fate, _)| {
+                fate == Fate::Squashed || *has_parent || !instruction.title.is_empty()
+            });
+            if !(overdue || complete) {
                 break;
-            };
-            if self.places.get(&live.id) == Some(&self.released) {
-                self.places.remove(&live.id);
             }
-            self.released += 1;
-            self.release_one(live, dialect, listing, pass)?;
+            self.release_oldest(dialect, pass)?;
         }
         Ok(())
     }
@@ -202,46 +151,41 @@ impl Flight {
         mut self,
         now: Tick,
         dialect: &Dialect,
-        listing: &mut Listing,
         pass: &mut Pass,
-    ) -> Result<(), Stop> {
-        while let Some(mut live) = self.queue.pop_front() {
+    ) -> Result<Sequence<'a>, Stop> {
+        while let Some(Slot { instruction, .. }) = self.queue.front_mut() {
             // The log may have been cut between an `R` and the label that follows it.
-            if live.title.is_empty() && live.end == Some((Fate::Committed, now)) && pass.begun() {
-                live.end = None;
-            }
-            self.release_one(live, dialect, listing, pass)?;
+            let unlabelled = instruction.title.is_empty() && pass.begun();
+            instruction.end.take_if(|end| unlabelled && *end == (Fate::Committed, now));
+            self.release_oldest(dialect, pass)?;
         }
-        if self.overtaken > 0 {
-            pass.warn(format!(
-                "{} instructions have no `R` though younger ones retire, and are left out; if they \
-                 were flushed, no flush is seen without an `R` of type 1",
-                self.overtaken
-            ));
-        }
-        Ok(())
+        Ok(self.sequence)
     }
 
-    fn release_one(
-        &mut self,
-        live: Live,
-        dialect: &Dialect,
-        listing: &mut Listing,
-        pass: &mut Pass,
-    ) -> Result<(), Stop> {
-        // A log that starts in the middle of a run may introduce what is already past dispatch.
-        let underway = !pass.begun()
-            && Some(live.record.fetched) == self.first_cycle
-            && live.record.dispatched == NEVER;
-        if underway && live.end.is_some() {
-            pass.summary.counts.dropped += 1;
+    /// Passes on the oldest instruction, and its micro-ops wherever they stand.
+    fn release_oldest(&mut self, dialect: &Dialect, pass: &mut Pass) -> Result<(), Stop> {
+        let Some(Slot { instruction, mut micro_op, gone, .. }) = self.queue.pop_front() else {
+            return Ok(());
+        };
+        if self.place(instruction.id) == Some(self.released) {
+            self.places.remove(&instruction.id);
+        }
+        self.released += 1;
+        if gone {
             return Ok(());
         }
-        match live.end {
-            None if pass.begun() => self.trailing += 1,
-            Some((Fate::Committed, _)) => self.overtaken += std::mem::take(&mut self.trailing),
-            _ => {}
+        let address = micro_op.and_then(|_| instruction.address());
+        let (fetched, commits) = (instruction.record.fetched, instruction.commit(dialect) != NEVER);
+        self.sequence.push(instruction, false, dialect, pass)?;
+        while let Some(slot) = micro_op.and_then(|place| self.slot(place))
+            && slot.instruction.address().is_none_or(|own| Some(own) == address)
+            && (commits || slot.instruction.commit(dialect) == NEVER)
+        {
+            (micro_op, slot.gone) = (slot.micro_op, true);
+            let mut part = slot.instruction.clone();
+            part.record.fetched = fetched;
+            self.sequence.push(part, true, dialect, pass)?;
         }
-        live.release(dialect, listing, pass)
+        Ok(())
     }
 }

@@ -44,6 +44,20 @@ fn skip_separators(text: &[u8]) -> &[u8] {
     &text[text.iter().take_while(|byte| b":= \t".contains(byte)).count()..]
 }
 
+/// Whether the next piece of a label carries on the last word of `label`: as punctuation, or as
+/// the rest of an address.
+pub(super) fn continues(label: &[u8], piece: &[u8]) -> bool {
+    let digits = label.strip_prefix(b"0x").unwrap_or(label);
+    match piece.first() {
+        Some(b':' | b',' | b')') => true,
+        Some(_) if digits.is_empty() => true,
+        Some(b'0'..=b'9') if digits.iter().all(u8::is_ascii_hexdigit) => {
+            digits.len() < 8 && piece.iter().find(|byte| !byte.is_ascii_hexdigit()) == Some(&b':')
+        }
+        _ => false,
+    }
+}
+
 /// Whether something follows the address in `label`, so that no digit of it can have been cut off.
 pub(super) fn has_whole_address(label: &[u8]) -> bool {
     title(label).is_some_and(|(_, disassembly)| !disassembly.is_empty())

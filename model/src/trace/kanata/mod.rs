@@ -2,9 +2,12 @@
 
 mod command;
 mod dialect;
+mod dispatch;
 mod flight;
+mod instruction;
 mod label;
 mod preview;
+mod sequence;
 mod stated;
 mod writer;
 
@@ -12,18 +15,21 @@ pub(super) use command::is_header;
 pub(super) use label::EventLabels;
 pub use writer::KanataWriter;
 
+use cyclestack_spec::Caveat;
 use rustc_hash::FxHashMap;
 
-use super::Setting;
 use super::error::{Fault, Stop, excerpt};
 use super::input::Text;
 use super::listing::Listing;
 use super::pass::Pass;
 use super::raw::{LAST, Tick};
+use super::{Producer, Setting};
 use command::{Command, lines};
 use dialect::{Dialect, MAX_STAGES};
-use flight::{Flight, Stage};
+use flight::Flight;
+use instruction::Stage;
 use preview::Preview;
+use sequence::Sequence;
 
 pub(super) fn read(
     text: &mut Text,
@@ -48,7 +54,10 @@ pub(super) fn read(
         _ => None,
     };
     if whole.is_none() || text.truncated() {
-        pass.warn(format!("the log is cut short after line {}", reader.line));
+        pass.summary.warn(
+            Some(Caveat::Truncated),
+            format!("the log is cut short after line {}", reader.line),
+        );
     }
     reader.line += 1;
     reader.obey(whole.unwrap_or(Command::Nothing), pass)?;
@@ -61,8 +70,7 @@ struct Reader<'a> {
     names: Vec<String>,
     stages: FxHashMap<Box<[u8]>, Stage>,
     labels: EventLabels,
-    flight: Flight,
-    listing: &'a mut Listing,
+    flight: Flight<'a>,
     line: u64,
     /// The number of the latest `I` line.
     latest: u64,
@@ -73,6 +81,8 @@ struct Reader<'a> {
     /// Lines with no known command, and commands about no instruction in flight.
     foreign: u64,
     strays: u64,
+    /// Whether one of those is a commit, which shows that instructions are missing.
+    stray_commit: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -95,8 +105,7 @@ impl<'a> Reader<'a> {
             names,
             stages: FxHashMap::default(),
             labels,
-            flight: Flight::default(),
-            listing,
+            flight: Flight::new(Sequence::new(listing)),
             line: 0,
             latest: 0,
             cycle: 0,
@@ -104,6 +113,7 @@ impl<'a> Reader<'a> {
             thread: pass.options.thread,
             foreign: 0,
             strays: 0,
+            stray_commit: false,
         })
     }
 
@@ -119,19 +129,24 @@ impl<'a> Reader<'a> {
             Command::SetCycle(cycle) => self.move_to(cycle)?,
             Command::Advance(cycles) => self.move_to(self.cycle.saturating_add(cycles))?,
             Command::Begin { id, thread } => self.begin(id, thread, pass)?,
-            Command::Stage { id, name } if self.flight.get(id).is_some() => {
-                let stage = self.stage(name, pass)?;
-                self.flight.get(id).into_iter().for_each(|live| live.enter(stage, now));
-            }
-            Command::Stage { .. } => self.strays += 1,
+            Command::Stage { id, name } => match self.flight.place(id) {
+                Some(place) => {
+                    let stage = self.stage(name, pass)?;
+                    self.flight.enter(place, stage, now);
+                }
+                None => self.strays += 1,
+            },
             Command::Label { id, title, text } => match self.flight.get(id) {
-                Some(live) => live
+                Some(instruction) => instruction
                     .label(title, text, &self.labels, pass.stated.is_some())
                     .map_err(|cause| Fault::at(line, cause))?,
                 None => self.strays += 1,
             },
             Command::Retire { id, squashed } => {
-                self.strays += u64::from(!self.flight.retire(id, squashed, now, line)?);
+                if !self.flight.retire(id, squashed, now, line)? {
+                    self.strays += 1;
+                    self.stray_commit |= !squashed;
+                }
             }
         }
         Ok(())
@@ -161,7 +176,7 @@ impl<'a> Reader<'a> {
         self.shift.get_or_insert(self.cycle.min(0).unsigned_abs());
         let chosen = *self.thread.get_or_insert(thread);
         if thread == chosen {
-            self.flight.release(&self.dialect, self.listing, pass)?;
+            self.flight.release(&self.dialect, pass)?;
             self.flight.begin(id, self.now(), self.line)?;
         } else if pass.options.thread.is_some() {
             self.flight.disown(id);
@@ -185,7 +200,7 @@ impl<'a> Reader<'a> {
             return Err(Fault::at(self.line, message).into());
         }
         let shown = excerpt(name);
-        let stage = Stage { number: self.stages.len(), role: self.dialect.role(&shown) };
+        let stage = Stage { number: self.stages.len() as u8, role: self.dialect.role(&shown) };
         self.stages.insert(name.into(), stage);
         if self.names.contains(&shown) {
             return Ok(stage);
@@ -213,18 +228,46 @@ impl<'a> Reader<'a> {
 
     fn finish(self, pass: &mut Pass) -> Result<(), Stop> {
         let (options, now) = (pass.options, self.now());
-        self.flight.finish(now, &self.dialect, self.listing, pass)?;
+        let sequence = self.flight.finish(now, &self.dialect, pass)?;
+        sequence.finish(&self.dialect, pass)?;
+        // A thread may well end before the others do.
+        if options.thread.is_none() || pass.summary.counts.unfinished > 0 {
+            pass.end = now;
+        }
         let Dialect { producer, dispatch, commit, .. } = self.dialect;
+        let summary = &mut pass.summary;
+        if options.dispatch_stage.is_none() && options.producer.is_none() {
+            let rival = sequence.next_stage.rival();
+            if let Some((name, _)) = self.stages.iter().find(|(_, it)| Some(it.number) == rival) {
+                let other = excerpt(name);
+                let warning = format!(
+                    "`{dispatch}` is taken as the entry into the window, but it may be a queue \
+                     before `{other}`, which would turn the waits in it into dispatch stalls; give \
+                     --dispatch-stage {dispatch} or --dispatch-stage {other}"
+                );
+                summary.warn(Some(Caveat::Ambiguous), warning);
+            } else if producer == Some(Producer::Champsim) {
+                let warning = "`Sc` is taken as the entry into the window and `Ds` as a queue before \
+                               it, as in ChampSim; if `Ds` is that entry, give --dispatch-stage Ds";
+                summary.warn(None, warning);
+            }
+        }
         if self.foreign > 0 {
-            pass.warn(format!("{} lines are no Kanata commands, and are skipped", self.foreign));
+            summary.warn(
+                None,
+                format!("{} lines are no Kanata commands, and are skipped", self.foreign),
+            );
         }
         if self.strays > 0 && options.thread.is_none() {
-            pass.warn(format!(
-                "{} commands name an id that is not in flight, and are skipped",
-                self.strays
-            ));
+            summary.warn(
+                self.stray_commit.then_some(Caveat::Truncated),
+                format!(
+                    "{} commands name an id that is not in flight, and are skipped; the log's start \
+                     or some `I` lines may be missing",
+                    self.strays
+                ),
+            );
         }
-        let summary = &mut pass.summary;
         summary.producer = producer.map(|producer| Setting::new(options.producer, producer));
         summary.thread = options.thread.map(Setting::Given);
         summary.dispatch_stage = Some(Setting::new(options.dispatch_stage.clone(), dispatch));

@@ -8,12 +8,6 @@ use proptest::prelude::*;
 use super::*;
 use crate::trace::{KanataWriter, Producer, Replays, Setting};
 
-fn export(source: &mut dyn Source, disassembly: impl FnMut(Pc) -> Option<String>) -> String {
-    let mut writer = KanataWriter::new(Vec::new(), disassembly);
-    source.play(&mut writer).unwrap();
-    String::from_utf8(writer.finish().unwrap()).unwrap()
-}
-
 fn one_load() -> Execution {
     let mut load = Lifetime::committing(Pc(0x1000), Cycle(5), Cycle(7), Cycle(12));
     (load.fetched, load.issued, load.completed) = (Cycle(3), Cycle(8), Cycle(11));

@@ -31,7 +31,8 @@ fn a_record_arrives_the_shortest_front_end_after_its_fetch() {
         "format:  gem5 O3PipeView (inferred), plain\n\
          core:    width 1 (inferred), tick period 500 (inferred), front-end depth 4 (inferred)\n\
          records: 2 committed (2 instructions), 2 squashed, 0 dropped, 0 unfinished; \
-         1 flushes, of which 0 replays"
+         1 flushes, of which 0 replays\n\
+         note:    flushes are inferred with hindsight, so `dip`'s zero bias here holds by construction"
     );
 }
 

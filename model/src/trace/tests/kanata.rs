@@ -203,11 +203,7 @@ fn joined_or_disordered_logs_are_refused() {
     assert_says(&refusal(log(TWO) + &log(TWO)), "t:19: a second `Kanata` header");
     assert_says(&refusal(log(&format!("{TWO}; {TWO}"))), "time runs backwards, from cycle 7 to 0");
     assert_says(&edited("I 1 1 0", "I 0 1 0"), "t:8: id 0 is still in use from line 3");
-    assert_says(&edited("R 0 0 0; R 1 1 0", "R 1 1 0; C 1; R 0 0 0"), "t:8: out of order");
-    assert_says(
-        &edited("S 1 0 Ds", "S 1 0 X"),
-        "t:8: instruction 1 retires without starting stage",
-    );
+    assert_says(&edited("S 0 0 Ds; S 1 0 Rn", "S 1 0 Ds; C 1; S 0 0 Ds"), "t:8: out of order");
     assert_says(&edited("R 0 0 0", "R 0 0 0; R 0 0 1"), "both retired and flushed");
     assert_says(&edited("C 3", "C 9223372036854775807"), "beyond the limit");
     assert_says(

@@ -1,6 +1,7 @@
 //! The readers and the writer, tried as a user would: from bytes to lifetimes and messages.
 
 mod calibration;
+mod cases;
 mod export;
 mod files;
 mod gem5;
@@ -9,11 +10,12 @@ mod shared;
 
 use std::io::Cursor;
 
-use cyclestack_spec::Execution;
+use cyclestack_spec::{Caveat, Execution, Pc, Source};
 
 use super::input::Input;
-use super::{Summary, Trace, TraceOptions};
+use super::{KanataWriter, Summary, Trace, TraceOptions};
 
+const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../golden");
 const LATE_STORE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../golden/traces/late_store.o3.zst");
 
 fn options(set: impl FnOnce(&mut TraceOptions)) -> TraceOptions {
@@ -67,6 +69,20 @@ fn assert_says(message: &str, words: &str) {
 #[track_caller]
 fn assert_warns(summary: &Summary, words: &str) {
     assert_says(&summary.warnings.join("; "), words);
+}
+
+/// The summary has this caveat alone.
+#[track_caller]
+fn assert_caveat(summary: &Summary, caveat: Caveat, words: &str) {
+    let (found, sentences): (Vec<_>, Vec<_>) = summary.caveats().unzip();
+    assert_eq!(found, [caveat], "{summary}");
+    assert_says(&sentences[0], words);
+}
+
+fn export(source: &mut dyn Source, disassembly: impl FnMut(Pc) -> Option<String>) -> String {
+    let mut writer = KanataWriter::new(Vec::new(), disassembly);
+    source.play(&mut writer).unwrap();
+    String::from_utf8(writer.finish().unwrap()).unwrap()
 }
 
 /// A gem5 record. Its times are cycles of fetch, dispatch and retirement; 0 is never.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use cyclestack_spec::{Stacks, Stage};
 
 use super::*;
+use crate::Program;
 
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared").join(path)
@@ -59,4 +60,43 @@ fn every_form_of_a_real_trace_is_read_or_refused() {
     assert_warns(&play(form("cut_mid_line.zst")).unwrap().1, "cut short");
     assert_says(&play(form("two_cores.zst")).unwrap_err(), "two cores");
     assert_says(&play(form("rendered_chart.out")).unwrap_err(), "o3-pipeview.py");
+}
+
+#[test]
+#[ignore = "needs shared/"]
+fn no_window_of_a_real_trace_gets_a_wrong_depth_in_silence() {
+    let mut wrong = 0;
+    for entry in fs::read_dir(shared("traces/gem5")).unwrap() {
+        let text =
+            std::io::read_to_string(niffler::from_path(entry.unwrap().path()).unwrap().0).unwrap();
+        let starts: Vec<_> = text.match_indices("O3PipeView:fetch").map(|(at, _)| at).collect();
+        for window in starts.windows(2001).step_by(1000) {
+            let (_, summary) = read(&text[window[0]..window[2000]]);
+            let doubted = summary.caveats().any(|(caveat, _)| caveat == Caveat::Depth);
+            assert_eq!(doubted, *summary.frontend_depth.unwrap().value() != 4, "{summary}");
+            assert!(summary.caveats().all(|(caveat, _)| caveat != Caveat::Hang), "{summary}");
+            wrong += u32::from(doubted);
+        }
+    }
+    assert!(wrong >= 10);
+}
+
+#[test]
+#[ignore = "needs shared/"]
+fn a_real_trace_contradicts_every_executable_but_its_own() {
+    let names = ["four_phases", "late_store", "real/lua", "real/zlib"];
+    let programs =
+        names.map(|name| Program::load(shared(&format!("programs/{name}.elf"))).unwrap());
+    for (own, name) in names.iter().enumerate() {
+        let path = shared(&format!("traces/gem5/{}.o3.zst", name.trim_start_matches("real/")));
+        let mut trace = Trace::open(path, TraceOptions::default()).unwrap();
+        let mut execution = Execution::record(&mut trace).unwrap();
+        let mut bare = in_memory(export(&mut execution, |_| None), TraceOptions::default());
+        Execution::record(&mut bare).unwrap();
+        // The two small programs and the two large ones each share their addresses.
+        for trace in [trace, bare] {
+            assert_eq!(trace.contradictions(&programs[own]), [""; 0], "{name}");
+            assert_ne!(trace.contradictions(&programs[own ^ 1]), [""; 0], "{name}");
+        }
+    }
 }
