@@ -13,6 +13,7 @@ mod profile_formats;
 mod score;
 mod statistics;
 mod sweep;
+mod traces;
 mod verify;
 
 mod support;

@@ -182,7 +182,7 @@ pub(crate) struct TraceFileOptions {
     /// gem5: the ticks in a cycle [default: inferred]
     #[arg(long, value_name = "TICKS", help_heading = TRACES)]
     pub tick_period: Option<u64>,
-    /// gem5: the cycles from fetch to arrival at dispatch [default: inferred]
+    /// The cycles until arrival at dispatch, from fetch (gem5) or from the stage before dispatch (Kanata) [default: inferred]
     #[arg(long, value_name = "CYCLES", help_heading = TRACES)]
     pub frontend_depth: Option<u64>,
     /// The dispatch slots in a cycle [default: inferred]
@@ -191,13 +191,13 @@ pub(crate) struct TraceFileOptions {
     /// infer or none: whether a flush that fetches the same instruction again is its replay
     #[arg(long, value_name = "HOW", default_value = "infer", help_heading = TRACES)]
     pub replays: Replays,
-    /// Kanata: the stage in which an instruction enters the window
+    /// The stage in which an instruction enters the window (gem5: dispatch or rename)
     #[arg(long, value_name = "STAGE", help_heading = TRACES)]
     pub dispatch_stage: Option<String>,
     /// Kanata: the stage whose start is the commit, in place of the R record
     #[arg(long, value_name = "STAGE", help_heading = TRACES)]
     pub commit_stage: Option<String>,
-    /// Kanata: rsd, coreblocks, onikiri, simplescalar or in-order [default: told from the stages]
+    /// Kanata: rsd, coreblocks, onikiri, simplescalar, champsim or in-order [default: told from the stages]
     #[arg(long, value_name = "NAME", help_heading = TRACES)]
     pub producer: Option<Producer>,
     /// Kanata: the thread to read, if there are several

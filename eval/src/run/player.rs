@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use cyclestack_model::trace::Trace;
 use cyclestack_model::{Simulation, Summary};
-use cyclestack_spec::{Lifetime, Machine, Pc, Sink, Source, SourceError};
+use cyclestack_spec::{Kind, Lifetime, Machine, Pc, Sink, Source, SourceError};
 
 use super::excerpt::Excerpt;
 use super::input::{Input, Origin};
@@ -45,6 +45,14 @@ impl Run<'_> {
         match &self.player {
             Player::Simulation(_) => self.input.program()?.disassemble(pc),
             Player::Trace(trace) => trace.disassembly(pc).map(str::to_owned),
+        }
+    }
+
+    /// The micro-ops that a trace splits the instruction at `pc` into, the slowest first.
+    pub fn micro_ops(&self, pc: Pc) -> Vec<(Kind, String)> {
+        match &self.player {
+            Player::Simulation(_) => Vec::new(),
+            Player::Trace(trace) => trace.micro_ops(pc),
         }
     }
 

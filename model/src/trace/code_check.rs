@@ -41,6 +41,9 @@ pub(super) fn contradictions(listing: &Listing, program: &Program) -> Vec<String
             fault.map(|fault| format!("at {pc} the executable has `{own}`, but the trace {fault}")),
         );
     }
+    if !traced.is_empty() && traced.keys().all(|&pc| program.disassemble(pc).is_none()) {
+        return vec!["no address of the trace lies in the executable's code".to_owned()];
+    }
     // The trace's last instruction has no successor.
     let allowances = tallies.into_iter().zip(TOLERATED).zip([0, 1]);
     let excessive = allowances

@@ -16,6 +16,9 @@ pub(crate) struct Activity {
     pub executions: u64,
     /// Its commit cycle minus its predecessor's.
     pub retire_delay: u64,
+    /// Where the source does not say what refused it: the cycles for which it was held at dispatch
+    /// before an empty window, with no flush to blame.
+    pub kept_out: u64,
     /// Cycles from dispatch to issue, and from issue to result, where the source gives them.
     pub queued: u64,
     pub latency: u64,
@@ -123,6 +126,7 @@ struct Tee<'a>(&'a mut dyn Sink, &'a mut Counter);
 impl Sink for Tee<'_> {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
         *self.1 = Counter::new(machine.width);
+        self.1.unexplained = !machine.records.contains(Cause::StoreQueue);
         self.0.start(machine)
     }
 
@@ -149,6 +153,9 @@ struct Counter {
     slots: u32,
     committed: Cycle,
     attempts: Attempts,
+    /// Whether the source leaves out what refuses dispatch, and whether the last instruction flushed.
+    unexplained: bool,
+    flushed: bool,
 }
 
 struct Entry {
@@ -192,6 +199,8 @@ impl Counter {
             slots: 0,
             committed: Cycle::NEVER,
             attempts: Attempts::default(),
+            unexplained: false,
+            flushed: true,
         }
     }
 
@@ -218,6 +227,12 @@ impl Counter {
         activity.queued = activity.queued.saturating_add(queued);
         activity.latency = activity.latency.saturating_add(latency);
         activity.replays += self.attempts.count;
+        if self.unexplained {
+            if !self.flushed && self.attempts.count == 0 {
+                activity.kept_out += life.dispatched - life.arrived.max(self.committed + 1);
+            }
+            self.flushed = life.flush_kind().is_some();
+        }
         if !life.continues || life.kind.transfers_control() {
             activity.kind = life.kind;
         }

@@ -28,7 +28,8 @@ pub(crate) enum Problem {
     Replays,
     /// Dispatch slots lost to its exceptions and serialising flushes.
     Traps,
-    /// Commit stalls for it, or starves while a full store queue keeps it out of the window.
+    /// Commit stalls for it, or starves while it is kept out of the window: by a full store queue,
+    /// or by what a trace does not record.
     RetireDelay,
     /// Dispatch stalls that it ends, and that no other finding explains.
     Holder,
@@ -43,7 +44,10 @@ impl Problem {
     }
 
     /// Whether time in this part of an instruction's own stack is its cost.
-    fn costs(self, part: Part) -> bool {
+    fn costs(self, part: Part, activity: &Activity) -> bool {
+        if part.state == Some(State::Flush) && part.causes.contains(Cause::Unknown) {
+            return self == Problem::of_inferred_flushes(activity);
+        }
         let replay = part.causes.contains(Cause::Replay);
         let trap = !(part.causes & Causes::of(&[Cause::Exception, Cause::Serialize])).is_empty();
         let flush = part.state == Some(State::Flush);
@@ -63,6 +67,19 @@ impl Problem {
             Problem::FrontEnd => part.state == Some(State::Starved),
             Problem::Holder => false,
         }
+    }
+
+    /// The stacks give no cause for an inferred flush, so an instruction's commonest kind decides.
+    fn of_inferred_flushes(activity: &Activity) -> Problem {
+        let counts = [
+            (activity.traps, Problem::Traps),
+            (activity.replays, Problem::Replays),
+            (activity.mispredictions + activity.redirects, Problem::Mispredictions),
+        ];
+        counts
+            .into_iter()
+            .max_by_key(|&(count, _)| count)
+            .map_or(Problem::Mispredictions, |it| it.1)
     }
 
     /// Whether DCPI's rule of thumb suspects an instruction: mispredicted over 10% of the time,
@@ -160,9 +177,15 @@ impl Profiled {
     fn finding(&self, problem: Problem, places: &[&Place]) -> Option<Finding> {
         let (exact, pc) = (self.exact(problem.stage()), places.first()?.pc);
         let mut by_causes: BTreeMap<Causes, f64> = BTreeMap::new();
-        for (part, cycles) in places.iter().flat_map(|place| place.stack(exact).parts()) {
-            if problem.costs(part) {
-                *by_causes.entry(part.causes).or_default() += cycles;
+        for place in places {
+            let activity = self.activity(place.pc);
+            for (part, cycles) in place.stack(exact).parts() {
+                if problem.costs(part, activity) {
+                    *by_causes.entry(part.causes).or_default() += cycles;
+                }
+            }
+            if problem == Problem::RetireDelay {
+                *by_causes.entry(Causes::NONE).or_default() += activity.kept_out as f64;
             }
         }
         let cycles = Some(by_causes.values().sum()).filter(|&cycles: &f64| cycles > 0.0)?;
@@ -258,8 +281,10 @@ mod tests {
     #[test]
     fn a_replayed_load_is_slow_only_if_it_also_misses() {
         let slow = |causes| {
-            Problem::RetireDelay
-                .costs(Part { state: Some(State::Stall), causes: Causes::of(causes) })
+            Problem::RetireDelay.costs(
+                Part { state: Some(State::Stall), causes: Causes::of(causes) },
+                &Activity::default(),
+            )
         };
         assert!(!slow(&[Cause::Replay]));
         assert!(slow(&[Cause::Replay, Cause::DcacheMiss]) && slow(&[]));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use cyclestack_model::Frame;
-use cyclestack_spec::{CodeMap, Pc};
+use cyclestack_spec::{CodeMap, Kind, Pc};
 use rustc_hash::FxHashMap;
 
 use crate::run::{Input, Origin, Run, workloads};
@@ -18,6 +18,8 @@ const MAX_LINE: usize = 200;
 #[derive(Clone, Debug)]
 pub(crate) struct Location {
     pub disassembly: Option<String>,
+    /// Where a trace splits it: each micro-op's kind and text, the slowest first.
+    pub micro_ops: Vec<(Kind, String)>,
     /// The symbol that holds it.
     pub function: Option<String>,
     /// Its place in the source, then the calls that it was inlined through.
@@ -27,8 +29,13 @@ pub(crate) struct Location {
 }
 
 impl Location {
-    pub const UNKNOWN: &Location =
-        &Location { disassembly: None, function: None, frames: Vec::new(), source: None };
+    pub const UNKNOWN: &Location = &Location {
+        disassembly: None,
+        micro_ops: Vec::new(),
+        function: None,
+        frames: Vec::new(),
+        source: None,
+    };
 
     /// The path of its source file, and its line there.
     pub fn line(&self) -> Option<(&str, u32)> {
@@ -77,6 +84,7 @@ pub(crate) fn describe(run: &Run, code: &CodeMap, pcs: BTreeSet<Pc>) -> BTreeMap
     let mut location = |pc: Pc| {
         let location = Location {
             disassembly: run.disassembly(pc),
+            micro_ops: run.micro_ops(pc),
             function: code.function(pc).map(|function| function.name.clone()),
             frames: located.next().unwrap_or_default(),
             source: None,

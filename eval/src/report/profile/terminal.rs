@@ -79,6 +79,9 @@ impl Page<'_> {
         let title = screen.wrap("", &format!("{}: {}", profiled.title(), profiled.totals()));
         let mut lines: Vec<_> = title.iter().map(|line| self.bold(line)).collect();
         lines.extend(screen.wrap("Top-down: ", &profiled.top_down_line()));
+        lines.extend(
+            profiled.unknown_shares().iter().flat_map(|it| screen.wrap("Cause unknown: ", it)),
+        );
         lines.extend(profiled.provenance().iter().flat_map(|text| screen.wrap("", text)));
         lines
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cyclestack_spec::{Cause, Causes, Kind, Pc, Stage};
+use cyclestack_spec::{Cause, Causes, Kind, Pc, Stage, State};
 
 use crate::measure::profile::Profiled;
 use crate::measure::profile::activity::Activity;
@@ -82,6 +82,18 @@ impl Profiled {
         self.top_down().map(|(name, _, percent)| format!("{name} {percent:.1}%")).join(", ")
     }
 
+    /// The share of each stage's time that is lost for a cause that the source does not record.
+    pub(crate) fn unknown_shares(&self) -> Option<String> {
+        let [dispatch, commit] = Stage::BOTH.map(|stage| {
+            let column = self.exact(stage);
+            column.percent(column.total.sum(|part| {
+                part.state != Some(State::Base) && part.causes.contains(Cause::Unknown)
+            }))
+        });
+        (dispatch + commit > 0.0)
+            .then(|| format!("{dispatch:.1}% of the time at dispatch, {commit:.1}% at commit"))
+    }
+
     /// What the core's counters would show, or what a trace leaves open.
     pub(crate) fn provenance(&self) -> Option<String> {
         let Some((_, counters)) = &self.core else {
@@ -103,8 +115,8 @@ impl Profiled {
 
     /// A finding's name, in a few words.
     pub(crate) fn headline(&self, finding: &Finding) -> String {
-        let activity = self.activity(finding.pc);
-        let (noun, has) = (noun(activity.kind), |cause| finding.causes.contains(cause));
+        let kind = self.micro_op(finding).map_or(self.activity(finding.pc).kind, |part| part.0);
+        let (noun, has) = (noun(kind), |cause| finding.causes.contains(cause));
         let inferred = if self.flushes_are_inferred() { " (inferred)" } else { "" };
         let spread = finding.spread_over.is_some();
         match finding.problem {
@@ -124,6 +136,9 @@ impl Profiled {
             Problem::Traps => format!("Serialising flushes{inferred}"),
             Problem::RetireDelay if has(Cause::StoreQueue) => {
                 "Stores that fill the store queue".into()
+            }
+            Problem::RetireDelay if self.is_kept_out(finding) => {
+                format!("{}{} held at dispatch", noun[..1].to_uppercase(), &noun[1..])
             }
             Problem::RetireDelay if has(Cause::DcacheMiss) || has(Cause::LlcMiss) => {
                 "Data cache misses".into()
@@ -169,7 +184,11 @@ impl Profiled {
     }
 
     fn evidence(&self, finding: &Finding) -> String {
-        let (activity, subject) = (self.activity(finding.pc), self.quoted(finding.pc));
+        let activity = self.activity(finding.pc);
+        let subject = match self.micro_op(finding) {
+            Some((_, text)) => format!("`{text}` ({})", finding.pc),
+            None => self.quoted(finding.pc),
+        };
         if let Some(instructions) = finding.spread_over {
             let instructions = counted(instructions as u64, "instruction");
             let causes = Some(finding.causes - Cause::Unknown).filter(|causes| !causes.is_empty());
@@ -199,6 +218,24 @@ impl Profiled {
         }
     }
 
+    /// The micro-op that a finding is about, where a trace splits its instruction and names the parts.
+    fn micro_op(&self, finding: &Finding) -> Option<&(Kind, String)> {
+        let at_fault = |kind: Kind| match finding.problem {
+            Problem::Mispredictions => kind.transfers_control(),
+            Problem::Replays => matches!(kind, Kind::Load | Kind::Store),
+            Problem::Traps => kind == Kind::System,
+            Problem::RetireDelay | Problem::Holder => true,
+            Problem::FrontEnd => false,
+        };
+        let found = self.location(finding.pc).micro_ops.iter().find(|(kind, _)| at_fault(*kind));
+        found.filter(|(_, text)| !text.is_empty())
+    }
+
+    /// Whether most of a retire delay passes before the instruction enters the window.
+    fn is_kept_out(&self, finding: &Finding) -> bool {
+        self.activity(finding.pc).kept_out as f64 > finding.cycles / 2.0
+    }
+
     /// As in `` `ld a3,8(a5)` (0x10162) ``.
     fn quoted(&self, pc: Pc) -> String {
         match &self.location(pc).disassembly {
@@ -216,7 +253,7 @@ impl Profiled {
         let ways = [(verb, activity.mispredictions), ("redirects fetch", activity.redirects)];
         let ways = ways.iter().filter(|(_, times)| *times > 0);
         let ways = ways.map(|&(verb, times)| format!("{verb} in {}", rate(times, activity)));
-        ways.collect::<Vec<_>>().join(" and ")
+        ways.reduce(|first, second| format!("{first} and {second}")).unwrap_or(verb.into())
     }
 
     /// Why an instruction is late to commit.
@@ -233,7 +270,10 @@ impl Profiled {
             })
             .map(|&(level, _, times)| format!("{level} in {}", frequency(times, activity)))
             .collect();
-        if !frequent.is_empty() {
+        if self.is_kept_out(finding) {
+            "waits at dispatch while the window is empty, and the trace does not record for what"
+                .into()
+        } else if !frequent.is_empty() {
             format!("misses {} of {}", frequent.join(", "), counted(activity.executions, "run"))
         } else if self.flushes_are_inferred() {
             "holds up commit, and the trace does not record why".into()

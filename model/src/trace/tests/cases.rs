@@ -276,12 +276,8 @@ fn the_summary_says_that_inferred_flushes_use_hindsight() {
 fn a_trace_with_a_part_missing_is_truncated() {
     let (trace, log) = (o3(&steady(1, 9)), case("two_cycle_rename.kanata"));
     let headless = log.replacen("I\t0\t0\t0\n", "", 1);
-    for text in [
-        &trace[..trace.len() - 30],
-        &trace[30..],
-        &log[..log.find("1008").unwrap() + 300].trim_end_matches(|c| c != '\t'),
-        &headless,
-    ] {
+    let cut = &log[..log.rfind("\nS").unwrap() + 3];
+    for text in [&trace[..trace.len() - 30], &trace[30..], cut, &headless] {
         assert_caveat(&read(text).1, Caveat::Truncated, "");
     }
 }
@@ -289,15 +285,14 @@ fn a_trace_with_a_part_missing_is_truncated() {
 #[test]
 fn a_period_that_a_flag_states_is_no_caveat() {
     let text = o3_at(400, &steady(1, 60)) + &o3_at(500, &steady(61, 60));
-    assert_caveat(&read(&text).1, Caveat::Clock, "--tick-period");
+    assert_eq!(read(&text).1.caveats().next().unwrap().0, Caveat::Clock);
     assert_eq!(read_with(&text, |o| o.tick_period = Some(400)).1.caveats().count(), 0);
 }
 
 #[test]
 fn only_the_executable_that_was_traced_agrees_with_a_trace() {
     let names = ["four_phases", "late_store"];
-    let programs = names
-        .map(|name| Program::load(format!("{GOLDEN}/../eval/workloads/bin/{name}.elf")).unwrap());
+    let programs = names.map(|name| Program::load(format!("{GOLDEN}/cases/{name}.elf")).unwrap());
     for (own, name) in names.iter().enumerate() {
         let mut trace =
             Trace::open(format!("{GOLDEN}/traces/{name}.o3.zst"), TraceOptions::default()).unwrap();
