@@ -29,9 +29,9 @@ fn the_flush_after_a_barrier_is_a_finding_on_the_barrier() {
 
 #[test]
 fn an_inferred_replay_is_called_one() {
-    let first = &findings(&case("hindsight_b.kanata"))[1];
-    assert_eq!(first["headline"], "Replayed load (inferred)");
-    assert!(says(first, "fetched again 1 time in 1 run"), "{first}");
+    let findings = findings(&case("hindsight_b.kanata"));
+    let replay = findings.iter().find(|it| it["headline"] == "Replayed load (inferred)").unwrap();
+    assert!(says(replay, "fetched again 1 time in 1 run"), "{replay}");
 }
 
 #[test]

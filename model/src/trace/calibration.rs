@@ -242,8 +242,11 @@ impl<'a> Calibrator<'a> {
     /// Warns of all in which the trace, which goes on until `end`, speaks against its reading.
     pub fn warn(&self, end: Tick, summary: &mut Summary) {
         let depth = self.usual_depth();
+        let start = if self.ticks { "its fetch" } else { "entering the stage before" };
         let too_deep = self.options.frontend_depth.filter(|&given| given > depth).map(|given| {
-            format!("--frontend-depth is {given}, but a record dispatches {depth} cycles after it sets out")
+            format!(
+                "--frontend-depth is {given}, but a record dispatches {depth} cycles after {start}"
+            )
         });
         let doubts = [
             (self.options.tick_period.is_none().then_some(Caveat::Clock), self.clock_doubt()),
