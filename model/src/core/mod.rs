@@ -5,6 +5,7 @@
 
 mod config;
 mod feed;
+mod groups;
 mod handler;
 mod log;
 mod log_reader;

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::Problem;
 use super::parameters::{
-    ARCHITECTURAL_REGISTERS, Cache, FunctionalUnit, L2_TLB_WAYS, Parameters, Ports, Queue,
+    ARCHITECTURAL_REGISTERS, Cache, FunctionalUnit, Parameters, Ports, Predictor, Queue,
+    TAGE_TABLES,
 };
 
 pub(crate) const MAX_QUEUES: usize = 16;
@@ -41,6 +42,8 @@ pub(super) fn check(core: &Parameters) -> Checked {
         ("recovery_width", core.recovery_width, ENTRIES),
         ("store_sets", core.store_sets, 0..=1 << 15),
         ("fetch.width", fetch.width, WIDTH),
+        ("fetch.bytes", fetch.bytes, 8..=64),
+        ("fetch.target_queue", fetch.target_queue, 0..=4096),
         ("fetch.buffer", fetch.buffer, 1..=1024),
         ("fetch.depth", fetch.depth, 1..=64),
         ("fetch.decode_depth", fetch.decode_depth, 1..=64),
@@ -48,12 +51,15 @@ pub(super) fn check(core: &Parameters) -> Checked {
         ("fetch.redirect_delay", fetch.redirect_delay, 0..=64),
         ("predictor.bimodal_entries", predictor.bimodal_entries, 1..=1 << 20),
         ("predictor.tage_entries", predictor.tage_entries, 2..=1 << 13),
+        ("predictor.tage_columns", predictor.tage_columns, 1..=32),
+        ("predictor.loop_entries", predictor.loop_entries, 0..=1 << 16),
+        ("predictor.micro_btb_entries", predictor.micro_btb_entries, 0..=4096),
         ("predictor.min_history", predictor.min_history, 1..=MAX_HISTORY),
         ("predictor.max_history", predictor.max_history, 1..=MAX_HISTORY),
         ("predictor.btb_entries", predictor.btb_entries, 1..=1 << 20),
         ("predictor.btb_ways", predictor.btb_ways, 1..=64),
         ("predictor.return_stack", predictor.return_stack, 1..=1024),
-        ("predictor.indirect_entries", predictor.indirect_entries, 1..=1 << 20),
+        ("predictor.indirect_entries", predictor.indirect_entries, 0..=1 << 20),
         ("latency.alu", latency.alu, LATENCY),
         ("latency.bit_count", latency.bit_count, LATENCY),
         ("latency.multiply", latency.multiply, LATENCY),
@@ -66,7 +72,8 @@ pub(super) fn check(core: &Parameters) -> Checked {
         ("latency.float_misc", latency.float_misc, LATENCY),
         ("tlb.instruction_entries", tlb.instruction_entries, 0..=1024),
         ("tlb.data_entries", tlb.data_entries, 0..=1024),
-        ("tlb.l2_entries", tlb.l2_entries, L2_TLB_WAYS..=1 << 16),
+        ("tlb.l2_entries", tlb.l2_entries, 1..=1 << 16),
+        ("tlb.l2_ways", tlb.l2_ways, 1..=64),
         ("tlb.l2_latency", tlb.l2_latency, LATENCY),
         ("tlb.walk_latency", tlb.walk_latency, LATENCY),
     ];
@@ -80,8 +87,12 @@ pub(super) fn check(core: &Parameters) -> Checked {
     power_of_two("store_sets", core.store_sets.max(1))?;
     power_of_two("predictor.bimodal_entries", predictor.bimodal_entries)?;
     power_of_two("predictor.tage_entries", predictor.tage_entries)?;
-    power_of_two("predictor.indirect_entries", predictor.indirect_entries)?;
-    power_of_two("tlb.l2_entries", tlb.l2_entries)?;
+    power_of_two("predictor.indirect_entries", predictor.indirect_entries.max(1))?;
+    power_of_two("predictor.tage_columns", predictor.tage_columns)?;
+    power_of_two("predictor.loop_entries", predictor.loop_entries.max(1))?;
+    power_of_two("fetch.bytes", fetch.bytes)?;
+    tage_tables(predictor)?;
+    sets("tlb.l2_entries", tlb.l2_entries, "tlb.l2_ways", tlb.l2_ways)?;
     sets("predictor.btb_entries", predictor.btb_entries, "predictor.btb_ways", predictor.btb_ways)?;
 
     cache("l1i", &core.l1i, 1)?;
@@ -89,6 +100,17 @@ pub(super) fn check(core: &Parameters) -> Checked {
     cache("l2", &core.l2, 0)?;
     cache("llc", &core.llc, 0)?;
     queues(&core.queues)
+}
+
+fn tage_tables(predictor: &Predictor) -> Checked {
+    let (divisors, tag_bits) = ("predictor.tage_divisors", "predictor.tage_tag_bits");
+    let tables = predictor.tage_divisors.len();
+    let few = (1..=TAGE_TABLES).contains(&tables);
+    require(few, divisors, format!("must list 1 to {TAGE_TABLES} tables"))?;
+    let complaint = format!("must list as many tables as `{divisors}` ({tables})");
+    require(predictor.tage_tag_bits.len() == tables, tag_bits, complaint)?;
+    predictor.tage_divisors.iter().try_for_each(|&divisor| power_of_two(divisors, divisor))?;
+    predictor.tage_tag_bits.iter().try_for_each(|&bits| within(tag_bits, bits, 1..=14))
 }
 
 fn cache(name: &str, cache: &Cache, least_kib: u32) -> Checked {

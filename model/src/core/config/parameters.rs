@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// The bytes of a cache line, at every level.
 pub(crate) const LINE_BYTES: u64 = 64;
-/// The ways of the second-level TLB. The first-level ones are fully associative.
-pub(crate) const L2_TLB_WAYS: u32 = 4;
+/// The most tagged tables that TAGE has.
+pub(crate) const TAGE_TABLES: usize = 8;
 /// The registers of each file that hold committed state, and so are never free.
 pub(crate) const ARCHITECTURAL_REGISTERS: u32 = 32;
 
@@ -19,6 +19,9 @@ pub(crate) struct Parameters {
     pub issue_width: u32,
     pub commit_width: u32,
     pub rob: u32,
+    /// Whether the reorder buffer is made of rows of `width` entries. What dispatches in a cycle
+    /// takes a whole row, and commit takes from as many rows as `commit_width` spans.
+    pub rob_rows: bool,
     pub load_queue: u32,
     pub store_queue: u32,
     /// Physical registers, the architectural ones included.
@@ -51,6 +54,10 @@ pub(crate) struct Parameters {
 pub(crate) struct Fetch {
     /// Instructions a cycle, from one line and up to the first taken transfer.
     pub width: u32,
+    /// Bytes a cycle, from two adjacent banks of half as many.
+    pub bytes: u32,
+    /// Fetch groups between fetch and commit; 0 for any number.
+    pub target_queue: u32,
     /// Instructions that can wait for dispatch, beside those in the stages.
     pub buffer: u32,
     /// From fetch to arrival at dispatch.
@@ -63,18 +70,27 @@ pub(crate) struct Fetch {
     pub redirect_delay: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Predictor {
     pub bimodal_entries: u32,
-    /// Entries in each of TAGE's eight tagged tables.
+    /// Entries in the largest of TAGE's tagged tables.
     pub tage_entries: u32,
+    /// For each tagged table, the shortest history first: how many times smaller it is than that.
+    pub tage_divisors: Vec<u32>,
+    pub tage_tag_bits: Vec<u32>,
+    /// The columns of each table. A branch's address picks one, and its history a row.
+    pub tage_columns: u32,
     /// The branches of history that the first and the last of those tables see.
     pub min_history: u32,
     pub max_history: u32,
+    pub loop_entries: u32,
     pub btb_entries: u32,
     pub btb_ways: u32,
+    /// A target that the micro-BTB lacks comes a cycle late. With no entries, none does.
+    pub micro_btb_entries: u32,
     pub return_stack: u32,
+    /// With none, the BTB predicts indirect jumps.
     pub indirect_entries: u32,
 }
 
@@ -170,6 +186,8 @@ pub(crate) struct Tlb {
     pub instruction_entries: u32,
     pub data_entries: u32,
     pub l2_entries: u32,
+    /// The first-level TLBs are fully associative.
+    pub l2_ways: u32,
     pub l2_latency: u32,
     pub walk_latency: u32,
 }

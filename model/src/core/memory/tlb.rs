@@ -2,7 +2,7 @@
 
 use cyclestack_spec::Cycle;
 
-use crate::core::config::parameters::{self, L2_TLB_WAYS};
+use crate::core::config::parameters;
 use crate::core::sets::Sets;
 
 const PAGE_BYTES: u64 = 4096;
@@ -46,7 +46,7 @@ impl Tlb {
 impl Walker {
     pub fn new(tlb: &parameters::Tlb) -> Walker {
         Walker {
-            pages: Sets::new(tlb.l2_entries, L2_TLB_WAYS),
+            pages: Sets::new(tlb.l2_entries, tlb.l2_ways),
             latency: tlb.l2_latency.into(),
             walk_latency: tlb.walk_latency.into(),
         }

@@ -14,11 +14,19 @@ impl Pipeline {
     pub(super) fn commit(&mut self, feed: &Feed) -> bool {
         let (first, now) = (self.window.head, self.now);
         let (interrupted, late) = (now >= self.interrupt, Stamp::new(now, Slot(0)));
+        // What dispatched in one cycle shares a row.
+        let (mut row, mut rows_left) = (self.window.at(first).dispatched, self.commit_rows);
         for position in first..self.window.tail.min(first + u64::from(self.core.commit_width)) {
             let slot = self.window.slot(position);
             let uop = &self.window[slot];
             if uop.done >= late {
                 break;
+            }
+            if uop.dispatched != row {
+                (row, rows_left) = (uop.dispatched, rows_left - 1);
+                if rows_left == 0 {
+                    break;
+                }
             }
             if uop.flush.is_none() && !interrupted {
                 self.retire(slot, now);

@@ -4,12 +4,13 @@ use cyclestack_spec::{Cause, Causes, Cycle, Pc};
 
 use super::Pipeline;
 use crate::core::config::parameters::FunctionalUnit;
+use crate::core::groups::Groups;
 use crate::core::log::{Log, Note, RecordId};
 use crate::core::pools::Entries;
 use crate::core::routes::{Barrier, Route};
 use crate::core::scheduler::Way;
 use crate::core::stores::{Extent, Store};
-use crate::core::window::{Slot, Stamp};
+use crate::core::window::{Position, Slot, Stamp};
 use crate::isa::Class;
 
 /// Why the oldest offered instruction is held at dispatch, if it is.
@@ -74,7 +75,7 @@ impl Pipeline {
         }
         // An instruction is refused only if it is at or past this position, or lacks an entry.
         let calm = self.hold.causes.is_empty() && !self.serialising && self.recovery.0 <= now;
-        let rob_end = self.window.head + u64::from(self.core.rob);
+        let rob_end = self.rob_end(first);
         let mut doubtful = if calm { rob_end } else { first };
         let depth = u64::from(self.core.fetch.depth);
         for position in first..self.window.fetched.min(first + u64::from(self.core.width)) {
@@ -93,7 +94,7 @@ impl Pipeline {
                 || class == Class::Store && self.stores.blocker().drained > now
             {
                 std::hint::cold_path();
-                if !self.let_in(slot, entries, way) {
+                if !self.let_in(slot, entries, way, first) {
                     break;
                 }
                 doubtful = if self.serialising { position } else { rob_end };
@@ -102,15 +103,28 @@ impl Pipeline {
             self.scheduler.take_entry(way);
             self.enter(slot, way, class, now);
         }
-        self.window.tail > first
+        let dispatched = self.window.tail > first;
+        if dispatched && let Some(rows) = &mut self.rows {
+            rows.push(self.window.tail);
+        }
+        dispatched
+    }
+
+    /// The first position that the reorder buffer has no room for, in the group that starts at `first`.
+    #[inline(always)]
+    fn rob_end(&self, first: Position) -> Position {
+        match &self.rows {
+            Some(rows) if rows.is_full(self.window.head) => first,
+            _ => self.window.head + u64::from(self.core.rob),
+        }
     }
 
     /// Asks every resource about the next instruction, and begins, continues or ends its hold.
     #[inline(never)]
-    fn let_in(&mut self, slot: Slot, entries: Entries, way: Way) -> bool {
+    fn let_in(&mut self, slot: Slot, entries: Entries, way: Way, first: Position) -> bool {
         let uop = &self.window[slot];
         let route = self.routes.of(uop.step.inst.class());
-        let refused = self.refusals(route, entries, way);
+        let refused = self.refusals(route, entries, way, first);
         let hold = &mut self.hold;
         if refused.is_empty() {
             if !hold.causes.is_empty() {
@@ -134,9 +148,9 @@ impl Pipeline {
         refused.is_empty()
     }
 
-    /// Every resource that refuses the next instruction.
+    /// Every resource that refuses the next instruction, in the group that starts at `first`.
     #[inline]
-    fn refusals(&self, route: &Route, entries: Entries, way: Way) -> Causes {
+    fn refusals(&self, route: &Route, entries: Entries, way: Way, first: Position) -> Causes {
         let in_window = self.window.tail - self.window.head;
         let barred = match route.barrier {
             Barrier::None => self.serialising,
@@ -146,12 +160,16 @@ impl Pipeline {
         let stores_full = self.stores.blocker().drained > self.now;
         let when =
             |refuses: bool, resource: Cause| if refuses { resource.into() } else { Causes::NONE };
-        self.pools.short_of(entries)
-            | when(in_window == u64::from(self.core.rob), Cause::Rob)
+        let refused = self.pools.short_of(entries)
+            | when(self.window.tail == self.rob_end(first), Cause::Rob)
             | when(self.scheduler.room(way) == 0, Cause::IssueQueue)
             | when(stores_full & (route.unit == FunctionalUnit::Store), Cause::StoreQueue)
             | when(barred, Cause::Serialize)
-            | when(self.recovery.0 > self.now, Cause::Recovery)
+            | when(self.recovery.0 > self.now, Cause::Recovery);
+        // Once held, it needs a row of its own, and the group before it may have taken the last.
+        let rowless = |rows: &Groups| !rows.has_more_than(1, self.window.head);
+        let cut_off = !refused.is_empty() && self.window.tail > first;
+        refused | when(cut_off && self.rows.as_ref().is_some_and(rowless), Cause::Rob)
     }
 
     /// Puts an instruction that has its entries in the window, to wait for its operands.

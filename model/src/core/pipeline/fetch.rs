@@ -39,6 +39,8 @@ pub(super) struct FrontEnd {
     resumes: Cycle,
     /// The line that was last asked of the cache, or [`NO_LINE`].
     line: u64,
+    /// The last byte that this cycle's group can hold.
+    last_byte: u64,
     /// The misses for which the next instruction has waited.
     misses: Causes,
 }
@@ -46,7 +48,14 @@ pub(super) struct FrontEnd {
 impl FrontEnd {
     /// An empty front end that fetches the right path from cycle `resumes` on.
     pub fn new(resumes: Cycle) -> FrontEnd {
-        FrontEnd { path: Path::Right, overrun: None, resumes, line: NO_LINE, misses: Causes::NONE }
+        FrontEnd {
+            path: Path::Right,
+            overrun: None,
+            resumes,
+            line: NO_LINE,
+            last_byte: 0,
+            misses: Causes::NONE,
+        }
     }
 
     /// The instructions that the fetch buffer and the stages hold.
@@ -67,11 +76,18 @@ impl FrontEnd {
         pc: u64,
         bytes: u64,
         first: bool,
+        fetch: &Fetch,
         memory: &mut Memory,
         now: Cycle,
     ) -> bool {
-        let last = pc.wrapping_add(bytes - 1) / LINE_BYTES;
-        self.line == last || first && self.has_lines(pc / LINE_BYTES, last, memory, now)
+        let last = pc.wrapping_add(bytes - 1);
+        if !first {
+            return last <= self.last_byte;
+        }
+        let bank = u64::from(fetch.bytes / 2);
+        self.last_byte = (last.wrapping_add(bank) | (bank - 1)).min(last | (LINE_BYTES - 1));
+        self.line == last / LINE_BYTES
+            || self.has_lines(pc / LINE_BYTES, last / LINE_BYTES, memory, now)
     }
 
     /// Asks the cache for the lines of an instruction, and returns whether they are there now.
@@ -94,6 +110,10 @@ impl FrontEnd {
             Prediction::FallThrough => after,
             Prediction::Taken(target) => {
                 self.resumes = now + (1 + u64::from(fetch.taken_penalty));
+                target
+            }
+            Prediction::TakenLate(target) => {
+                self.resumes = now + (2 + u64::from(fetch.taken_penalty));
                 target
             }
             Prediction::TakenAtDecode(target) => {
@@ -121,7 +141,8 @@ impl Pipeline {
             self.predictor.learn_target(overrun.transfer, overrun.target);
             self.front = FrontEnd { path: self.front.path, ..FrontEnd::new(self.now) };
         }
-        if self.now < self.front.resumes {
+        let head = self.window.head;
+        if self.now < self.front.resumes || self.targets.as_ref().is_some_and(|q| q.is_full(head)) {
             return Ok(false);
         }
         let first = self.window.fetched;
@@ -136,6 +157,9 @@ impl Pipeline {
             self.fetch_along::<false>(feed, first, end);
         }
         let fetched = self.window.fetched > first;
+        if fetched && let Some(targets) = &mut self.targets {
+            targets.push(self.window.fetched);
+        }
         // Only the first of a group can have waited for a miss.
         if !self.front.misses.is_empty() && fetched {
             let slot = self.window.slot(first);
@@ -183,7 +207,8 @@ impl Pipeline {
                 }
             };
             let (len, class) = (inst.len(), inst.class());
-            if !front.has_bytes(pc, len, position == first, &mut self.memory, now) {
+            if !front.has_bytes(pc, len, position == first, &self.core.fetch, &mut self.memory, now)
+            {
                 break true;
             }
             (uop.record, uop.fetched) = (self.log.number(), now);
@@ -225,6 +250,7 @@ impl Pipeline {
                 overrun.pc,
                 inst.len(),
                 starts_group && fetched == 0,
+                &self.core.fetch,
                 &mut self.memory,
                 self.now,
             )

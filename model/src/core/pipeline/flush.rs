@@ -41,6 +41,7 @@ impl Pipeline {
             self.scheduler.cancel(self.window.slot(word), u64::MAX << first.saturating_sub(word));
         }
         self.window.truncate(first);
+        self.rows.iter_mut().chain(&mut self.targets).for_each(|groups| groups.truncate(first));
         self.serialising = false;
 
         self.predictor.rewind(first);

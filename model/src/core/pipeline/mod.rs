@@ -10,6 +10,7 @@ use cyclestack_spec::{Cause, Cycle, FlushKind, SourceError};
 
 use super::config::parameters::Parameters;
 use super::feed::Feed;
+use super::groups::Groups;
 use super::log::{Log, Page};
 use super::memory::Memory;
 use super::pools::Pools;
@@ -42,7 +43,12 @@ pub(super) struct Pipeline {
 
     front: FrontEnd,
     predictor: Predictor,
+    /// The fetch target queue, if it has a limit.
+    targets: Option<Groups>,
     window: Window,
+    /// The rows of the reorder buffer, if it has any, and how many of them commit sees in a cycle.
+    rows: Option<Groups>,
+    commit_rows: u32,
     pools: Pools,
     scheduler: Scheduler,
     stores: StoreQueue,
@@ -76,8 +82,14 @@ impl Pipeline {
             routes: Routes::new(core),
             now: Cycle(0),
             front: FrontEnd::new(Cycle(0)),
+            targets: (core.fetch.target_queue > 0).then(|| Groups::new(core.fetch.target_queue)),
             predictor: Predictor::new(&core.predictor, Pipeline::in_flight(core)),
             window: Window::new(slots),
+            rows: core.rob_rows.then(|| Groups::new(core.rob.div_ceil(core.width))),
+            commit_rows: match core.rob_rows {
+                true => core.commit_width.div_ceil(core.width),
+                false => core.commit_width,
+            },
             pools: Pools::new(core),
             scheduler: Scheduler::new(core, slots),
             stores: StoreQueue::new(core.store_queue),

@@ -1,18 +1,21 @@
 //! Branch prediction. Histories and the return stack advance at fetch and are put back exactly by a
 //! flush; the tables learn at commit.
 
+mod btb;
 mod indirect;
+mod loops;
 mod tage;
 
 use std::ops::Range;
 
 use super::config::parameters;
 use super::ring::Ring;
-use super::sets::Sets;
 use super::window::{Position, Uop};
 use crate::emulator::Executed;
 use crate::isa::{Class, Inst};
+use btb::{Btb, Hit};
 use indirect::{Indirect, Path};
+use loops::{Count, Loops};
 use tage::{History, Lookup, Tage};
 
 /// Where fetch goes after a control transfer.
@@ -20,11 +23,20 @@ use tage::{History, Lookup, Tage};
 pub(super) enum Prediction {
     FallThrough,
     Taken(u64),
+    /// Taken, with an idle cycle because the micro-BTB lacks the target.
+    TakenLate(u64),
     /// Taken, but the BTB lacks the target, which is known only once the instruction is decoded.
     TakenAtDecode(u64),
 }
 
-/// All the speculative state, but for the contents of the return stack.
+impl From<Hit> for Prediction {
+    #[inline]
+    fn from(Hit { target, late }: Hit) -> Prediction {
+        if late { Prediction::TakenLate(target) } else { Prediction::Taken(target) }
+    }
+}
+
+/// All the speculative state, but for the contents of the return stack and the loop counts.
 #[derive(Clone, Copy, Default)]
 struct Speculation {
     history: History,
@@ -41,13 +53,14 @@ struct Guess {
     /// The entry of the return stack that a call here overwrites.
     overwritten: u64,
     lookup: Lookup,
+    count: Option<Count>,
 }
 
 pub(super) struct Predictor {
     tage: Tage,
-    indirect: Indirect,
-    /// The last target of each taken transfer, by its address in halfwords.
-    btb: Sets<u64>,
+    loops: Option<Loops>,
+    indirect: Option<Indirect>,
+    btb: Btb,
     returns: Box<[u64]>,
     state: Speculation,
     guesses: Ring<Guess>,
@@ -58,8 +71,10 @@ impl Predictor {
     pub fn new(predictor: &parameters::Predictor, in_flight: u32) -> Predictor {
         Predictor {
             tage: Tage::new(predictor),
-            indirect: Indirect::new(predictor.indirect_entries),
-            btb: Sets::new(predictor.btb_entries, predictor.btb_ways),
+            loops: (predictor.loop_entries > 0).then(|| Loops::new(predictor.loop_entries)),
+            indirect: (predictor.indirect_entries > 0)
+                .then(|| Indirect::new(predictor.indirect_entries)),
+            btb: Btb::new(predictor),
             returns: vec![0; predictor.return_stack as usize].into(),
             state: Speculation::default(),
             guesses: Ring::new(in_flight, Guess::default()),
@@ -75,22 +90,30 @@ impl Predictor {
         self.in_flight.end += 1;
         guess.before = self.state;
         (guess.position, guess.overwritten) = (position, self.returns[self.state.calls]);
+        guess.count = None;
         let prediction = match inst.class() {
             Class::Branch => {
                 guess.lookup = self.tage.predict(pc, &self.state.history);
-                if guess.lookup.taken { self.direct(pc, inst) } else { Prediction::FallThrough }
+                let mut taken = guess.lookup.taken;
+                if let Some(loops) = &mut self.loops {
+                    guess.count = loops.predict(pc, &mut taken);
+                }
+                if taken { self.direct(pc, inst) } else { Prediction::FallThrough }
             }
             Class::Return => Prediction::Taken(self.returns[self.below(self.state.calls)]),
             Class::IndirectJump | Class::IndirectCall => {
-                (self.indirect.predict(pc, self.state.path))
-                    .or_else(|| self.btb.touch(pc >> 1).copied())
-                    .map_or(Prediction::FallThrough, Prediction::Taken)
+                (self.indirect.as_ref().and_then(|tables| tables.predict(pc, self.state.path)))
+                    .map(Prediction::Taken)
+                    .or_else(|| self.btb.predict(pc).map(Prediction::from))
+                    .unwrap_or(Prediction::FallThrough)
             }
             _ => self.direct(pc, inst),
         };
         let next = match prediction {
             Prediction::FallThrough => pc.wrapping_add(inst.len()),
-            Prediction::Taken(target) | Prediction::TakenAtDecode(target) => target,
+            Prediction::Taken(target)
+            | Prediction::TakenLate(target)
+            | Prediction::TakenAtDecode(target) => target,
         };
         self.follow(pc, inst, next);
         prediction
@@ -99,8 +122,8 @@ impl Predictor {
     #[inline(always)]
     fn direct(&mut self, pc: u64, inst: Inst) -> Prediction {
         let target = inst.target(pc).unwrap_or_default();
-        match self.btb.touch(pc >> 1) {
-            Some(known) if *known == target => Prediction::Taken(target),
+        match self.btb.predict(pc) {
+            Some(hit) if hit.target == target => hit.into(),
             _ => Prediction::TakenAtDecode(target),
         }
     }
@@ -134,10 +157,7 @@ impl Predictor {
 
     /// Enters a taken transfer in the BTB.
     pub fn learn_target(&mut self, pc: u64, target: u64) {
-        match self.btb.touch(pc >> 1) {
-            Some(known) => *known = target,
-            None => _ = self.btb.insert(pc >> 1, target),
-        }
+        self.btb.learn(pc, target);
     }
 
     /// Forgets the transfers from `first` on.
@@ -147,12 +167,19 @@ impl Predictor {
             let guess = &self.guesses[self.in_flight.end];
             self.returns[guess.before.calls] = guess.overwritten;
             self.state = guess.before;
+            if let (Some(count), Some(loops)) = (guess.count, &mut self.loops) {
+                loops.rewind(count);
+            }
         }
     }
 
     /// Puts the real outcome of the youngest transfer in the place of its prediction.
     pub fn correct(&mut self, uop: &Uop) {
-        self.state = self.guesses[self.in_flight.end - 1].before;
+        let guess = &self.guesses[self.in_flight.end - 1];
+        self.state = guess.before;
+        if let (Class::Branch, Some(loops)) = (uop.step.inst.class(), &mut self.loops) {
+            loops.correct(uop.step.pc, guess.count);
+        }
         self.follow(uop.step.pc, uop.step.inst, uop.step.next_pc);
     }
 
@@ -171,7 +198,9 @@ impl Predictor {
                 }
             }
             Class::IndirectJump | Class::IndirectCall => {
-                self.indirect.train(pc, guess.before.path, next, mispredicted);
+                if let Some(tables) = &mut self.indirect {
+                    tables.train(pc, guess.before.path, next, mispredicted);
+                }
                 self.learn_target(pc, next);
             }
             _ => {}

@@ -1,12 +1,11 @@
-//! The direction predictor: TAGE, with a bimodal base and eight tagged tables.
+//! The direction predictor: TAGE, with a bimodal base and up to eight tagged tables.
 
 use std::array;
 
-use crate::core::config::{MAX_HISTORY, parameters};
+use crate::core::config::MAX_HISTORY;
+use crate::core::config::parameters::{self, TAGE_TABLES as TABLES};
 use crate::core::ring::Ring;
 
-const TABLES: usize = 8;
-const TAG_MASK: u16 = (1 << 12) - 1;
 /// The branches between two halvings of every usefulness counter.
 const AGEING_PERIOD: u32 = 1 << 18;
 
@@ -29,19 +28,17 @@ pub(super) struct History {
     tag_folds: Lanes,
 }
 
-/// How each table's stretch of history is folded into `bits` bits, an outcome at a time.
+/// How each table's stretch of history is folded into a few bits, an outcome at a time.
 struct Folding {
-    bits: u32,
-    /// So many ones, in each lane.
+    /// A one for each of those bits.
     mask: Lanes,
     /// The bit at which the outcome that leaves each table's stretch lies.
     exits: Lanes,
 }
 
 impl Folding {
-    fn new(bits: u32, lengths: Lanes) -> Folding {
-        let exits = lengths.map(|length| 1 << (u32::from(length) % bits));
-        Folding { bits, mask: [(1 << bits) - 1; TABLES], exits }
+    fn new(bits: Lanes, lengths: Lanes) -> Folding {
+        Folding { mask: ones(bits), exits: array::from_fn(|t| 1 << (lengths[t] % bits[t])) }
     }
 
     /// `leaving` is all ones for a taken outcome.
@@ -49,7 +46,7 @@ impl Folding {
     fn push(&self, folds: Lanes, entering: bool, leaving: Lanes) -> Lanes {
         array::from_fn(|t| {
             let fold = (folds[t] << 1 | u16::from(entering)) ^ (leaving[t] & self.exits[t]);
-            (fold ^ fold >> self.bits) & self.mask[t]
+            (fold ^ u16::from(fold > self.mask[t])) & self.mask[t]
         })
     }
 }
@@ -91,6 +88,12 @@ pub(super) struct Tage {
     entries: Table<Entry>,
     /// Where each table starts.
     starts: Lanes,
+    /// The tables in use. The other lanes idle.
+    tables: usize,
+    /// The bits of an index into the largest table.
+    index_bits: u32,
+    index_masks: Lanes,
+    tag_masks: Lanes,
     lengths: Lanes,
     index: Folding,
     tag: Folding,
@@ -103,18 +106,30 @@ pub(super) struct Tage {
 
 impl Tage {
     pub fn new(predictor: &parameters::Predictor) -> Tage {
-        let lengths = geometric(predictor.min_history, predictor.max_history);
+        let tables = predictor.tage_divisors.len();
+        let lengths = geometric(predictor.min_history, predictor.max_history, tables);
+        let lanes = |values: &[u32]| array::from_fn(|t| values.get(t).copied().unwrap_or(1));
         let index_bits = predictor.tage_entries.ilog2();
-        // With coprime widths, outcomes that coincide in one fold lie apart in the other.
-        let tag_bits = if index_bits == 13 { 15 } else { 13 };
+        let table_bits =
+            lanes(&predictor.tage_divisors).map(|by| index_bits.saturating_sub(by.ilog2()) as u16);
+        let column_bits = predictor.tage_columns.ilog2() as u16;
+        let row_bits = table_bits.map(|bits| bits.saturating_sub(column_bits).max(1));
+        let tag_bits = lanes(&predictor.tage_tag_bits).map(|bits| bits as u16);
+        // With unlike widths, outcomes that coincide in one fold lie apart in the other.
+        let tag_fold_bits =
+            array::from_fn(|t| tag_bits[t] + if tag_bits[t] + 1 == row_bits[t] { 3 } else { 1 });
         let vacant = Entry { tag: u16::MAX, counter: 0, useful: 0 };
         Tage {
             bimodal: Ring::new(predictor.bimodal_entries, -1),
             entries: table(vacant),
             starts: array::from_fn(|table| (table as u16) << index_bits),
             lengths,
-            index: Folding::new(index_bits, lengths),
-            tag: Folding::new(tag_bits, lengths),
+            tables,
+            index_bits,
+            index_masks: ones(table_bits),
+            tag_masks: ones(tag_bits),
+            index: Folding::new(row_bits, lengths),
+            tag: Folding::new(tag_fold_bits, lengths),
             outcomes: table(0),
             distrust_fresh: 0,
             trained: 0,
@@ -138,12 +153,13 @@ impl Tage {
     #[inline]
     pub fn predict(&self, pc: u64, history: &History) -> Lookup {
         let History { index_folds, tag_folds, .. } = history;
-        let (address, mask) = (pc >> 1, self.index.mask);
-        let scrambled = (address ^ address >> self.index.bits) as u16;
+        let (address, mask) = (pc >> 1, self.index_masks);
+        let scrambled = (address ^ address >> self.index_bits) as u16;
         let indices: Lanes =
             array::from_fn(|t| self.starts[t] | (scrambled ^ index_folds[t]) & mask[t]);
-        let tags: Lanes =
-            array::from_fn(|t| (address as u16 ^ tag_folds[t] ^ tag_folds[t] >> 3) & TAG_MASK);
+        let tags: Lanes = array::from_fn(|t| {
+            (address as u16 ^ tag_folds[t] ^ tag_folds[t] >> 3) & self.tag_masks[t]
+        });
         let entry = |table: usize| &self.entries[usize::from(indices[table])];
         let found: Lanes = array::from_fn(|t| entry(t).tag);
         let hits = (0..TABLES).fold(0, |hits, t| hits | u8::from(found[t] == tags[t]) << t);
@@ -190,7 +206,7 @@ impl Tage {
         self.trained += 1;
         if self.trained == AGEING_PERIOD {
             self.trained = 0;
-            self.entries[..TABLES << self.index.bits]
+            self.entries[..self.tables << self.index_bits]
                 .iter_mut()
                 .for_each(|entry| entry.useful /= 2);
         }
@@ -200,18 +216,22 @@ impl Tage {
     #[inline(never)]
     fn allocate(&mut self, first: usize, lookup: &Lookup, taken: bool) {
         // Skipping a table now and then keeps two branches from evicting each other for ever.
-        let skip = usize::from(self.trained.is_multiple_of(3) && first + 1 < TABLES);
+        let skip = usize::from(self.trained.is_multiple_of(3) && first + 1 < self.tables);
         let useless = |&table: &usize| self.entries[lookup.index(table)].useful == 0;
-        if let Some(table) = (first + skip..TABLES).find(useless) {
+        if let Some(table) = (first + skip..self.tables).find(useless) {
             let entry = Entry { tag: lookup.tags[table], counter: i8::from(taken) - 1, useful: 0 };
             self.entries[lookup.index(table)] = entry;
             return;
         }
-        for table in first..TABLES {
+        for table in first..self.tables {
             let entry = &mut self.entries[lookup.index(table)];
             entry.useful = entry.useful.saturating_sub(1);
         }
     }
+}
+
+fn ones(bits: Lanes) -> Lanes {
+    bits.map(|bits| (1 << bits) - 1)
 }
 
 /// The table of the longest history among `hits`, and the other hits.
@@ -227,10 +247,11 @@ fn nudge(counter: &mut i8, up: bool, limit: i8) {
 }
 
 /// History lengths in geometric progression, rounded down. Integers give the same on every host.
-fn geometric(shortest: u32, longest: u32) -> Lanes {
-    let steps = TABLES as u32 - 1;
+fn geometric(shortest: u32, longest: u32, tables: usize) -> Lanes {
+    let steps = (tables as u32 - 1).max(1);
     array::from_fn(|table| {
-        let table = table as u32;
+        // A lone table sees the longest history.
+        let table = if tables == 1 { steps } else { steps.min(table as u32) };
         let power = u128::from(shortest).pow(steps - table) * u128::from(longest).pow(table);
         (1..=MAX_HISTORY as u16).take_while(|&n| u128::from(n).pow(steps) <= power).count() as u16
     })
@@ -243,7 +264,8 @@ mod tests {
 
     #[test]
     fn history_lengths_are_geometric() {
-        assert_eq!(geometric(2, 256), [2, 4, 8, 16, 32, 64, 128, 256]);
+        assert_eq!(geometric(2, 256, 8), [2, 4, 8, 16, 32, 64, 128, 256]);
+        assert_eq!(geometric(2, 64, 6)[..6], [2, 4, 8, 16, 32, 64]);
     }
 
     #[test]
@@ -252,13 +274,14 @@ mod tests {
         let mut history = History::default();
         let outcomes: Vec<bool> = (0..2000_u32).map(|n| (n * n).count_ones() % 2 == 1).collect();
         outcomes.iter().for_each(|&taken| tage.push(&mut history, taken));
-        let whole = |bits: u32| {
-            tage.lengths.map(|length| {
-                let recent = outcomes.iter().rev().take(length.into()).zip(0..);
+        let whole = |folding: &Folding| -> Lanes {
+            array::from_fn(|t| {
+                let bits = folding.mask[t].count_ones();
+                let recent = outcomes.iter().rev().take(tage.lengths[t].into()).zip(0..);
                 recent.fold(0, |fold, (&taken, age)| fold ^ u16::from(taken) << (age % bits))
             })
         };
-        assert_eq!(history.index_folds, whole(tage.index.bits));
-        assert_eq!(history.tag_folds, whole(tage.tag.bits));
+        assert_eq!(history.index_folds, whole(&tage.index));
+        assert_eq!(history.tag_folds, whole(&tage.tag));
     }
 }

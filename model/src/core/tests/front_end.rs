@@ -63,16 +63,19 @@ fn the_wrong_path_is_the_real_code_and_its_loads_touch_no_cache() {
 }
 
 #[test]
-fn a_pattern_is_learnt_if_the_history_is_long_enough() {
+fn a_pattern_is_learnt_if_the_history_is_long_enough_or_by_the_loop_predictor() {
     let every_32nd = program(|asm| {
         repeat(asm, 6400, |asm| {
             asm.imm(Imm::And, B, COUNTER, 31);
             skip_if(asm, If::Ne, |asm| asm.op(Op::Add, C, C, C));
         });
     });
-    let wrong = |overrides| Simulated::of(&boom(overrides), &every_32nd).summary.mispredictions;
-    assert!(wrong("") < 20);
-    assert!(wrong("predictor.max_history = 16") >= 200);
+    let wrong = |history: u32, loops: u32| {
+        let core = format!("predictor = {{ max_history = {history}, loop_entries = {loops} }}");
+        Simulated::of(&boom(&core), &every_32nd).summary.mispredictions
+    };
+    assert!(wrong(256, 0) < 20 && wrong(16, 0) >= 200);
+    assert!(wrong(16, 128) < 20);
 }
 
 #[test]
@@ -106,7 +109,7 @@ fn returns_are_predicted_to_the_depth_of_the_stack_whatever_the_wrong_path_did()
 }
 
 #[test]
-fn an_indirect_jump_that_cycles_through_its_targets_is_learnt() {
+fn an_indirect_jump_that_cycles_through_its_targets_is_learnt_by_an_indirect_predictor_only() {
     let code = program(|asm| {
         let table = asm.label();
         asm.la(A, table);
@@ -119,7 +122,10 @@ fn an_indirect_jump_that_cycles_through_its_targets_is_learnt() {
             (0..4).for_each(|_| asm.op(Op::Add, C, C, C));
         });
     });
-    assert!(Simulated::of(&boom(""), &code).summary.mispredictions < 50);
+    let wrong = |overrides| Simulated::of(&boom(overrides), &code).summary.mispredictions;
+    assert!(wrong("predictor.indirect_entries = 512") < 50);
+    // The BTB alone predicts the last target, which is never the next.
+    assert!(wrong("") >= 1000);
 }
 
 #[test]
@@ -148,7 +154,7 @@ fn a_taken_branch_ends_the_fetch_group_and_pays_its_penalty() {
 
 #[test]
 fn code_that_overflows_the_l1i_misses_on_the_first_instruction_of_each_line() {
-    let core = boom("l1i = { kib = 1, prefetch_lines = 0 }\nllc.latency = 20");
+    let core = ungrouped("l1i = { kib = 1, prefetch_lines = 0 }\nllc.latency = 20");
     let code = program(|asm| repeat(asm, 8, |asm| (0..508).for_each(|_| asm.op(Op::Add, A, B, B))));
     let run = Simulated::of(&core, &code);
     // Each of 32 lines takes a lookup, the outer cache, and two cycles of fetch.

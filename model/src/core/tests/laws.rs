@@ -28,6 +28,8 @@ const CHOICES: &[(&str, &[i64])] = &[
     ("recovery_width", &[1, 4096]),
     ("store_sets", &[0, 1, 32768]),
     ("fetch.width", &[1, 3, 32]),
+    ("fetch.bytes", &[8, 64]),
+    ("fetch.target_queue", &[0, 1, 2, 7]),
     ("fetch.buffer", &[1, 1024]),
     ("fetch.decode_depth", &[1, 4]),
     ("fetch.depth", &[4, 64]),
@@ -36,6 +38,11 @@ const CHOICES: &[(&str, &[i64])] = &[
     ("predictor.tage_entries", &[2, 8192]),
     ("predictor.max_history", &[4, 2048]),
     ("predictor.btb_entries", &[4, 64]),
+    ("predictor.tage_columns", &[1, 32]),
+    ("predictor.loop_entries", &[0, 1, 64]),
+    ("predictor.micro_btb_entries", &[0, 1]),
+    ("predictor.indirect_entries", &[0, 2]),
+    ("tlb.l2_ways", &[1, 64]),
     ("predictor.return_stack", &[1, 3]),
     ("latency.alu", &[1, 2]),
     ("latency.divide", &[1, 63, 64, 200]),
@@ -48,6 +55,8 @@ const CHOICES: &[(&str, &[i64])] = &[
     ("tlb.data_entries", &[0, 1]),
 ];
 
+const SWITCHES: &[&str] = &["rob_rows", "branch_checkpoints", "split_stores"];
+
 /// Each preset, and then presets with a third of their fields changed, each with its own program.
 fn cases() -> impl Iterator<Item = (CoreConfig, Program, Simulation)> {
     let presets = presets();
@@ -57,6 +66,11 @@ fn cases() -> impl Iterator<Item = (CoreConfig, Program, Simulation)> {
         for (field, values) in CHOICES {
             if seed >= 10 && rng.random_ratio(1, 3) {
                 core = core.with(field, (*values.choose(&mut rng).unwrap()).into()).unwrap();
+            }
+        }
+        for field in SWITCHES {
+            if seed >= 10 && rng.random_ratio(1, 2) {
+                core = core.with(field, rng.random::<bool>().into()).unwrap();
             }
         }
         let program = RandomProgram::new(seed).program();
@@ -156,8 +170,11 @@ fn a_held_instruction_names_exactly_the_resources_that_are_full() {
                 let loads = in_window().filter(|older| older.kind == Kind::Load);
                 let tags = in_window().filter(|older| tagged(older.kind) && older.issued >= cycle);
                 let causes = life.refused_in(cycle).0;
+                let mut rows: Vec<Cycle> = in_window().map(|older| older.dispatched).collect();
+                rows.dedup();
                 let full = [
-                    in_window().count() == core.rob as usize,
+                    in_window().count() == core.rob as usize
+                        || core.rob_rows && rows.len() == core.rob.div_ceil(core.width) as usize,
                     life.kind == Kind::Load && loads.count() == core.load_queue as usize,
                     tagged(life.kind) && tags.count() == core.branch_tags as usize,
                 ];

@@ -17,7 +17,7 @@ const HIERARCHY: &str = "
 fn hierarchy(overrides: &[(&str, i64)]) -> CoreConfig {
     let with =
         |core: CoreConfig, &(field, value): &(&str, i64)| core.with(field, value.into()).unwrap();
-    overrides.iter().fold(boom(HIERARCHY), with)
+    overrides.iter().fold(ungrouped(HIERARCHY), with)
 }
 
 /// The cycles a hop round a ring of `nodes` pointers that lie `stride` apart, and a hop's events.

@@ -33,6 +33,11 @@ fn boom(overrides: &str) -> CoreConfig {
     CoreConfig::from_toml(overrides).unwrap()
 }
 
+/// The same without rows or banks, so that instructions move one by one and not in groups.
+fn ungrouped(overrides: &str) -> CoreConfig {
+    boom(&format!("rob_rows = false\nfetch.bytes = 64\n{overrides}"))
+}
+
 fn presets() -> Vec<CoreConfig> {
     CoreConfig::presets().map(|(name, _)| CoreConfig::preset(name).unwrap()).collect()
 }

@@ -12,7 +12,7 @@ fn fill(overrides: &str, filler: impl Fn(&mut Assembler)) -> (Lifetime, usize, L
         asm.op(Op::Divu, A, B, B);
         (0..30).for_each(|_| filler(asm));
     });
-    let run = Simulated::of(&boom(&format!("latency.divide = 1000\n{overrides}")), &code);
+    let run = Simulated::of(&ungrouped(&format!("latency.divide = 1000\n{overrides}")), &code);
     let (divide, fillers) = (run.lifetimes[1], &run.lifetimes[2..]);
     let room = fillers.iter().take_while(|life| life.dispatched < divide.completed).count();
     let held = fillers[room];
