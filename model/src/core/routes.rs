@@ -29,7 +29,7 @@ pub(super) struct Route {
     /// The issue queues that have its unit: the way through the first, and a bit for each other.
     pub way: Way,
     pub other_queues: u16,
-    /// For a load: that of a hit, or of forwarding.
+    /// For a load: that of a hit.
     pub latency: u32,
     /// What it takes at dispatch and keeps until it issues.
     pub until_issue: Entries,
@@ -100,7 +100,7 @@ fn route(class: Class, core: &Parameters) -> Route {
         Csr | Fence | FenceI | Ecall | Illegal => (Kind::System, FunctionalUnit::Alu, cycles.alu),
     };
     let (barrier, flush) = match class {
-        Csr => (Barrier::Window, Some(FlushKind::Serialize)),
+        Csr => (Barrier::Window, core.csr_flushes.then_some(FlushKind::Serialize)),
         Ecall | Illegal => (Barrier::Window, Some(FlushKind::Exception)),
         FenceI => (Barrier::Stores, Some(FlushKind::Serialize)),
         Fence | Atomic => (Barrier::Stores, None),

@@ -2,6 +2,7 @@
 
 use cyclestack_spec::Cycle;
 
+use super::config::parameters::Parameters;
 use super::ring::Ring;
 use super::window::{NOBODY, Position, Slot, Stamp, Window};
 use crate::emulator::Executed;
@@ -37,8 +38,13 @@ impl Extent {
     }
 
     #[inline]
-    fn overlaps(self, other: Extent) -> bool {
+    pub fn overlaps(self, other: Extent) -> bool {
         self.start < other.end && other.start < self.end
+    }
+
+    /// Widened to the aligned blocks of that size that it touches.
+    pub fn in_blocks_of(self, bytes: u64) -> Extent {
+        Extent { start: self.start / bytes * bytes, end: self.end.next_multiple_of(bytes) }
     }
 
     #[inline]
@@ -167,19 +173,21 @@ impl StoreQueue {
 /// Store sets: a load and a store that once went out of order share a set, and each member of a set
 /// waits for its last dispatched store.
 pub(super) struct StoreSets {
-    /// The set of each instruction, by its address in halfwords.
+    /// The set of each instruction, by its address without the low `shift` bits.
     sets: Ring<Option<u16>>,
     last_stores: Ring<Position>,
     accesses: u32,
+    shift: u32,
 }
 
 /// The loads and stores after which all sets are forgotten, lest they grow for ever.
 const CLEARING_PERIOD: u32 = 250_000;
 
 impl StoreSets {
-    pub fn new(entries: u32) -> StoreSets {
+    pub fn new(core: &Parameters) -> StoreSets {
+        let (entries, shift) = (core.store_sets, core.predictor.address_shift);
         let (sets, last_stores) = (Ring::new(entries, None), Ring::new(entries, NOBODY));
-        StoreSets { sets, last_stores, accesses: 0 }
+        StoreSets { sets, last_stores, accesses: 0, shift }
     }
 
     /// The result of the store for which a load or store waits, as it enters the tail of the window.
@@ -191,20 +199,20 @@ impl StoreSets {
             self.sets.fill(None);
         }
         let step = &window.at(window.tail).step;
-        let set = self.sets[step.pc >> 1]?;
+        let set = self.sets[step.pc >> self.shift]?;
         let last = self.last_stores[set.into()];
         if step.inst.class() == Class::Store {
             self.last_stores[set.into()] = window.tail;
         }
         // The store may have committed, or been squashed and its position reused.
         let Executed { pc, inst, .. } = window.at(last).step;
-        let member = inst.class() == Class::Store && self.sets[pc >> 1] == Some(set);
+        let member = inst.class() == Class::Store && self.sets[pc >> self.shift] == Some(set);
         (member && (window.head..window.tail).contains(&last)).then(|| window.at(last).done)
     }
 
     /// Notes that a load went before an older store to the same bytes.
     pub fn join(&mut self, load_pc: u64, store_pc: u64) {
-        let (load, store) = (load_pc >> 1, store_pc >> 1);
+        let (load, store) = (load_pc >> self.shift, store_pc >> self.shift);
         let known = [self.sets[load], self.sets[store]].into_iter().flatten().min();
         let set = Some(known.unwrap_or(self.sets.slot(load) as u16));
         (self.sets[load], self.sets[store]) = (set, set);

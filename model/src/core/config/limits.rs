@@ -14,6 +14,7 @@ pub(crate) const MAX_HISTORY: u32 = 2048;
 const MAX_PORTS: u32 = u64::BITS;
 const WIDTH: RangeInclusive<u32> = 1..=32;
 const ENTRIES: RangeInclusive<u32> = 1..=4096;
+const DELAY: RangeInclusive<u32> = 0..=64;
 const LATENCY: RangeInclusive<u32> = 1..=1000;
 
 type Checked = Result<(), Problem>;
@@ -26,6 +27,7 @@ pub(super) fn check(core: &Parameters) -> Checked {
     within("clock_ghz", core.clock_ghz, 0.001..=20.0)?;
     within("dram.latency_ns", core.dram.latency_ns, 0.0..=2000.0)?;
     within("dram.gb_per_s", core.dram.gb_per_s, 0.1..=10_000.0)?;
+    within("dram.row_ns", core.dram.row_ns, 0.0..=1000.0)?;
 
     let Parameters { fetch, predictor, latency, tlb, .. } = core;
     let registers = ARCHITECTURAL_REGISTERS + 1..=8192;
@@ -40,6 +42,16 @@ pub(super) fn check(core: &Parameters) -> Checked {
         ("float_registers", core.float_registers, registers),
         ("branch_tags", core.branch_tags, ENTRIES),
         ("recovery_width", core.recovery_width, ENTRIES),
+        ("issue_delay", core.issue_delay, DELAY),
+        ("commit_delay", core.commit_delay, 1..=64),
+        ("recovery_delay", core.recovery_delay, DELAY),
+        ("serialize_delay", core.serialize_delay, DELAY),
+        ("trap_latency", core.trap_latency, 0..=1000),
+        ("dependence_bytes", core.dependence_bytes, 1..=64),
+        ("dram.banks", core.dram.banks, 0..=1024),
+        ("latency.forward", latency.forward, 0..=1000),
+        ("predictor.indirect_ways", predictor.indirect_ways, 0..=64),
+        ("predictor.address_shift", predictor.address_shift, 1..=6),
         ("store_sets", core.store_sets, 0..=1 << 15),
         ("fetch.width", fetch.width, WIDTH),
         ("fetch.bytes", fetch.bytes, 8..=64),
@@ -47,8 +59,8 @@ pub(super) fn check(core: &Parameters) -> Checked {
         ("fetch.buffer", fetch.buffer, 1..=1024),
         ("fetch.depth", fetch.depth, 1..=64),
         ("fetch.decode_depth", fetch.decode_depth, 1..=64),
-        ("fetch.taken_penalty", fetch.taken_penalty, 0..=64),
-        ("fetch.redirect_delay", fetch.redirect_delay, 0..=64),
+        ("fetch.taken_penalty", fetch.taken_penalty, DELAY),
+        ("fetch.redirect_delay", fetch.redirect_delay, DELAY),
         ("predictor.bimodal_entries", predictor.bimodal_entries, 1..=1 << 20),
         ("predictor.tage_entries", predictor.tage_entries, 2..=1 << 13),
         ("predictor.tage_columns", predictor.tage_columns, 1..=32),
@@ -90,6 +102,8 @@ pub(super) fn check(core: &Parameters) -> Checked {
     power_of_two("predictor.indirect_entries", predictor.indirect_entries.max(1))?;
     power_of_two("predictor.tage_columns", predictor.tage_columns)?;
     power_of_two("predictor.loop_entries", predictor.loop_entries.max(1))?;
+    power_of_two("predictor.indirect_ways", predictor.indirect_ways.max(1))?;
+    power_of_two("dependence_bytes", core.dependence_bytes)?;
     power_of_two("fetch.bytes", fetch.bytes)?;
     tage_tables(predictor)?;
     sets("tlb.l2_entries", tlb.l2_entries, "tlb.l2_ways", tlb.l2_ways)?;
@@ -118,6 +132,8 @@ fn cache(name: &str, cache: &Cache, least_kib: u32) -> Checked {
     within(&field("kib"), cache.kib, least_kib..=256 * 1024)?;
     within(&field("ways"), cache.ways, 1..=64)?;
     within(&field("latency"), cache.latency, LATENCY)?;
+    within(&field("response_latency"), cache.response_latency, 0..=1000)?;
+    within(&field("line_latency"), cache.line_latency, 0..=1000)?;
     within(&field("mshrs"), cache.mshrs, 1..=256)?;
     within(&field("prefetch_lines"), cache.prefetch_lines, 0..=16)?;
     match cache.lines() {

@@ -18,6 +18,10 @@ pub(crate) struct Parameters {
     pub width: u32,
     pub issue_width: u32,
     pub commit_width: u32,
+    /// The least time from dispatch to issue.
+    pub issue_delay: u32,
+    /// The least time from a result to its commit. A branch's flush comes one cycle short of it.
+    pub commit_delay: u32,
     pub rob: u32,
     /// Whether the reorder buffer is made of rows of `width` entries. What dispatches in a cycle
     /// takes a whole row, and commit takes from as many rows as `commit_width` spans.
@@ -33,10 +37,24 @@ pub(crate) struct Parameters {
     pub branch_checkpoints: bool,
     /// The squashed entries that a walk of the window undoes in a cycle.
     pub recovery_width: u32,
+    /// From the end of a walk until dispatch goes on.
+    pub recovery_delay: u32,
+    /// Whether commit makes the walk, from the cycle of the flush on, and meanwhile commits nothing.
+    pub recovery_stops_commit: bool,
+    /// Added to the redirect after a system call or an interrupt.
+    pub trap_latency: u32,
+    /// Whether a CSR access flushes, besides running alone.
+    pub csr_flushes: bool,
+    /// Added before an instruction that runs alone issues, and again before the next dispatches.
+    pub serialize_delay: u32,
     /// Entries of the memory-dependence predictor. With none, a load never waits for an address.
     pub store_sets: u32,
     /// Whether a store's address issues without waiting for its data.
     pub split_stores: bool,
+    /// A load that goes before an older store is replayed if both touch one aligned block of this size.
+    pub dependence_bytes: u32,
+    /// Whether that happens when the store issues, and not when the load is the oldest instruction.
+    pub early_replays: bool,
     pub fetch: Fetch,
     pub predictor: Predictor,
     pub queues: Vec<Queue>,
@@ -68,6 +86,9 @@ pub(crate) struct Fetch {
     pub taken_penalty: u32,
     /// Idle cycles between a flush and the next fetch.
     pub redirect_delay: u32,
+    /// Whether fetch reads from a buffer of one line. It asks for the next line an L1I hit ahead,
+    /// but after a redirect to another line it waits for that hit.
+    pub line_buffer: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,6 +113,18 @@ pub(crate) struct Predictor {
     pub return_stack: u32,
     /// With none, the BTB predicts indirect jumps.
     pub indirect_entries: u32,
+    /// With 0, each of two tables has those entries. Otherwise one table has, in so many ways.
+    pub indirect_ways: u32,
+    /// The low bits of an address that the tables ignore, store sets included.
+    pub address_shift: u32,
+    /// Whether jumps, calls and returns enter TAGE's history, as taken.
+    pub jumps_in_history: bool,
+    /// Whether decode follows a branch that is predicted taken and that the BTB lacks.
+    pub decode_takes_branches: bool,
+    /// Whether a target is learnt when its transfer flushes, and not when that commits.
+    pub learns_targets_at_flush: bool,
+    /// gem5 24.0's fault: a mispredicted 2-byte branch is learnt as taken, to wherever it went.
+    pub compressed_branch_fault: bool,
 }
 
 /// An issue queue, and the ports behind it.
@@ -158,6 +191,8 @@ pub(crate) struct Latency {
     pub float_sqrt: u32,
     /// Moves, comparisons and conversions.
     pub float_misc: u32,
+    /// Of a load that takes its data from a store; 0 for that of a hit.
+    pub forward: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -168,6 +203,10 @@ pub(crate) struct Cache {
     pub ways: u32,
     /// What this level adds to every access that reaches it.
     pub latency: u32,
+    /// What it adds to a miss, on the data's way back.
+    pub response_latency: u32,
+    /// What it adds besides to an access that joins the miss of another: the rest of the line comes later.
+    pub line_latency: u32,
     pub mshrs: u32,
     /// The following lines that a miss, or the first use of a prefetched line, asks for.
     pub prefetch_lines: u32,
@@ -197,4 +236,8 @@ pub(crate) struct Tlb {
 pub(crate) struct Dram {
     pub latency_ns: f64,
     pub gb_per_s: f64,
+    /// Each keeps one row open. With none, every access takes `latency_ns`.
+    pub banks: u32,
+    /// What opening a row adds, and closing another first adds again.
+    pub row_ns: f64,
 }

@@ -1,11 +1,12 @@
-//! Write-back caches and the memory behind them.
+//! Write-back caches.
 //!
 //! An access is timed when it is made: a missing line is installed at once, with the cycle at which
 //! its data will come, and holds an MSHR until then.
 
 use cyclestack_spec::Cycle;
 
-use crate::core::config::parameters::{self, LINE_BYTES};
+use super::dram::Dram;
+use crate::core::config::parameters;
 use crate::core::sets::Sets;
 
 /// When an access gets its data, and what it waited for.
@@ -30,6 +31,8 @@ pub(super) struct Cache {
     /// When each MSHR is free again.
     mshrs: Box<[Cycle]>,
     latency: u64,
+    response_latency: u64,
+    line_latency: u64,
     prefetch_lines: u64,
 }
 
@@ -45,6 +48,8 @@ impl Cache {
             lines: Sets::new(cache.lines(), cache.ways),
             mshrs: vec![Cycle(0); cache.mshrs as usize].into(),
             latency: cache.latency.into(),
+            response_latency: cache.response_latency.into(),
+            line_latency: cache.line_latency.into(),
             prefetch_lines: cache.prefetch_lines.into(),
         }
     }
@@ -69,7 +74,7 @@ impl Cache {
         };
         line.dirty |= write;
         let missed = line.filled > looked_up;
-        let ready = line.filled.max(looked_up);
+        let ready = if missed { line.filled + self.line_latency } else { looked_up };
         let reply = Reply { ready, missed, from_dram: missed & line.from_dram };
         if line.prefetched {
             line.prefetched = false;
@@ -85,7 +90,11 @@ impl Cache {
         let start = at.max(*mshr);
         let reply = behind.read(number, start);
         *mshr = reply.ready;
-        let line = Line { filled: reply.ready, from_dram: reply.from_dram, ..line };
+        let line = Line {
+            filled: reply.ready + self.response_latency,
+            from_dram: reply.from_dram,
+            ..line
+        };
         if let Some((evicted, Line { dirty: true, .. })) = self.lines.insert(number, line) {
             behind.write_back(evicted, start);
         }
@@ -109,7 +118,7 @@ impl Behind<'_> {
             Some((next, caches)) => {
                 next.access(number, false, at, &mut Behind { caches, dram: self.dram })
             }
-            None => Reply { ready: self.dram.transfer(at), missed: true, from_dram: true },
+            None => Reply { ready: self.dram.transfer(number, at), missed: true, from_dram: true },
         }
     }
 
@@ -117,36 +126,7 @@ impl Behind<'_> {
     fn write_back(&mut self, number: u64, at: Cycle) {
         match self.caches.iter_mut().find_map(|cache| cache.lines.peek(number)) {
             Some(line) => line.dirty = true,
-            None => _ = self.dram.transfer(at),
+            None => _ = self.dram.transfer(number, at),
         }
-    }
-}
-
-/// One channel, which moves a line at a time in the order of the requests.
-pub(super) struct Dram {
-    latency: u64,
-    /// How long a line occupies the channel, and when that is free, in [`TICKS`] of a cycle.
-    line_ticks: u64,
-    free_tick: u64,
-}
-
-/// The parts of a cycle in which the channel is timed, so that a fast one keeps its bandwidth.
-const TICKS: u64 = 256;
-
-impl Dram {
-    pub fn new(dram: &parameters::Dram, clock_ghz: f64) -> Dram {
-        let line_ns = LINE_BYTES as f64 / dram.gb_per_s;
-        Dram {
-            latency: (dram.latency_ns * clock_ghz).round() as u64,
-            line_ticks: (line_ns * clock_ghz * TICKS as f64).round() as u64,
-            free_tick: 0,
-        }
-    }
-
-    /// Moves a line, and returns when it has come.
-    fn transfer(&mut self, at: Cycle) -> Cycle {
-        let start = self.free_tick.max(at.0 * TICKS);
-        self.free_tick = start + self.line_ticks;
-        Cycle(start.div_ceil(TICKS)) + self.latency
     }
 }

@@ -1,12 +1,14 @@
 //! The memory hierarchy, as fetch and the load and store units see it.
 
 mod cache;
+mod dram;
 mod tlb;
 
 use cyclestack_spec::{Cause, Causes, Cycle};
 
 use super::config::parameters::{LINE_BYTES, Parameters};
-use cache::{Behind, Cache, Dram};
+use cache::{Behind, Cache};
+use dram::Dram;
 use tlb::{Tlb, Walker};
 
 /// When an access is done, and the misses that it waited for.

@@ -13,7 +13,11 @@ impl Pipeline {
     #[inline(always)]
     pub(super) fn commit(&mut self, feed: &Feed) -> bool {
         let (first, now) = (self.window.head, self.now);
-        let (interrupted, late) = (now >= self.interrupt, Stamp::new(now, Slot(0)));
+        if self.core.recovery_stops_commit && self.is_recovering() {
+            return false;
+        }
+        let late = Cycle((now.0 + 1).saturating_sub(self.core.commit_delay.into()));
+        let (interrupted, late) = (now >= self.interrupt, Stamp::new(late, Slot(0)));
         // What dispatched in one cycle shares a row.
         let (mut row, mut rows_left) = (self.window.at(first).dispatched, self.commit_rows);
         for position in first..self.window.tail.min(first + u64::from(self.core.commit_width)) {
@@ -37,9 +41,17 @@ impl Pipeline {
         }
         let committed = self.window.head > first;
         if committed {
-            (self.serialising, self.last_commit) = (false, now);
+            self.last_commit = now;
+            if std::mem::take(&mut self.serialising) {
+                let resumes = now + (1 + u64::from(self.core.serialize_delay));
+                self.serialised = (resumes, self.window.at(first).step.pc);
+            }
         }
         committed
+    }
+
+    fn is_recovering(&self) -> bool {
+        self.now < self.commit_resumes || self.flush.is_some_and(|flush| flush.at == self.now)
     }
 
     /// Takes the oldest instruction, when it or an interrupt may flush, and gives the flush to make.

@@ -74,8 +74,11 @@ impl Pipeline {
             return false;
         }
         // An instruction is refused only if it is at or past this position, or lacks an entry.
-        let calm = self.hold.causes.is_empty() && !self.serialising && self.recovery.0 <= now;
+        let calm = self.hold.causes.is_empty()
+            && !self.serialising
+            && self.recovery.0.max(self.serialised.0) <= now;
         let rob_end = self.rob_end(first);
+        let mut earliest = Cycle(now.0 + u64::from(self.core.issue_delay));
         let mut doubtful = if calm { rob_end } else { first };
         let depth = u64::from(self.core.fetch.depth);
         for position in first..self.window.fetched.min(first + u64::from(self.core.width)) {
@@ -97,11 +100,14 @@ impl Pipeline {
                 if !self.let_in(slot, entries, way, first) {
                     break;
                 }
-                doubtful = if self.serialising { position } else { rob_end };
+                doubtful = rob_end;
+                if self.serialising {
+                    (doubtful, earliest) = (position, earliest + self.core.serialize_delay.into());
+                }
             }
             self.pools.take(entries);
             self.scheduler.take_entry(way);
-            self.enter(slot, way, class, now);
+            self.enter(slot, way, class, earliest);
         }
         let dispatched = self.window.tail > first;
         if dispatched && let Some(rows) = &mut self.rows {
@@ -143,7 +149,8 @@ impl Pipeline {
         } else if refused.contains(Cause::Recovery) {
             hold.holder = self.recovery.1;
         } else if refused.contains(Cause::Serialize) {
-            hold.holder = self.stores.newest().pc;
+            let pausing = self.serialised.0 > self.now;
+            hold.holder = if pausing { self.serialised.1 } else { self.stores.newest().pc };
         }
         refused.is_empty()
     }
@@ -164,7 +171,7 @@ impl Pipeline {
             | when(self.window.tail == self.rob_end(first), Cause::Rob)
             | when(self.scheduler.room(way) == 0, Cause::IssueQueue)
             | when(stores_full & (route.unit == FunctionalUnit::Store), Cause::StoreQueue)
-            | when(barred, Cause::Serialize)
+            | when(barred || self.serialised.0 > self.now, Cause::Serialize)
             | when(self.recovery.0 > self.now, Cause::Recovery);
         // Once held, it needs a row of its own, and the group before it may have taken the last.
         let rowless = |rows: &Groups| !rows.has_more_than(1, self.window.head);
@@ -174,7 +181,7 @@ impl Pipeline {
 
     /// Puts an instruction that has its entries in the window, to wait for its operands.
     #[inline(always)]
-    fn enter(&mut self, slot: Slot, way: Way, class: Class, now: Cycle) {
+    fn enter(&mut self, slot: Slot, way: Way, class: Class, earliest: Cycle) {
         let [first, second, third] = self.window[slot].step.inst.sources();
         let mut operands = [first, second].map(|source| self.window.value(source));
         let third = match class {
@@ -182,9 +189,9 @@ impl Pipeline {
             _ if class.loads() => self.enter_load(slot),
             Class::FpFma => Some(self.window.value(third)),
             // Most take this way, which is the shorter for a copy of its own.
-            _ => return self.wait(slot, way, operands, None, now),
+            _ => return self.wait(slot, way, operands, None, earliest),
         };
-        self.wait(slot, way, operands, third, now);
+        self.wait(slot, way, operands, third, earliest);
     }
 
     #[inline(always)]
@@ -194,10 +201,10 @@ impl Pipeline {
         way: Way,
         operands: [Stamp; 2],
         third: Option<Stamp>,
-        now: Cycle,
+        earliest: Cycle,
     ) {
-        let uop = self.window.rename(slot, operands, third, Cycle(now.0 + 1));
-        (uop.dispatched, uop.way) = (now, way);
+        let uop = self.window.rename(slot, operands, third, earliest);
+        (uop.dispatched, uop.way) = (self.now, way);
         self.scheduler.schedule(slot, uop);
     }
 

@@ -1,6 +1,6 @@
 //! Fetch: a group of instructions a cycle, along the predicted path.
 
-use cyclestack_spec::{Causes, Cycle, FlushKind, SourceError};
+use cyclestack_spec::{Cause, Causes, Cycle, FlushKind, SourceError};
 
 use super::Pipeline;
 use crate::core::config::parameters::{Fetch, LINE_BYTES, Parameters};
@@ -39,6 +39,8 @@ pub(super) struct FrontEnd {
     resumes: Cycle,
     /// The line that was last asked of the cache, or [`NO_LINE`].
     line: u64,
+    /// Whether fetch has yet to start from where it was redirected, with `line` in its buffer.
+    redirected: bool,
     /// The last byte that this cycle's group can hold.
     last_byte: u64,
     /// The misses for which the next instruction has waited.
@@ -53,9 +55,17 @@ impl FrontEnd {
             overrun: None,
             resumes,
             line: NO_LINE,
+            redirected: false,
             last_byte: 0,
             misses: Causes::NONE,
         }
+    }
+
+    /// The same after a redirect, which leaves a line buffer as it is.
+    pub fn redirected(&self, resumes: Cycle, fetch: &Fetch) -> FrontEnd {
+        let kept = fetch.line_buffer && self.misses.is_empty();
+        let line = if kept { self.line } else { NO_LINE };
+        FrontEnd { line, redirected: true, ..FrontEnd::new(resumes) }
     }
 
     /// The instructions that the fetch buffer and the stages hold.
@@ -76,7 +86,7 @@ impl FrontEnd {
         pc: u64,
         bytes: u64,
         first: bool,
-        fetch: &Fetch,
+        core: &Parameters,
         memory: &mut Memory,
         now: Cycle,
     ) -> bool {
@@ -84,20 +94,37 @@ impl FrontEnd {
         if !first {
             return last <= self.last_byte;
         }
-        let bank = u64::from(fetch.bytes / 2);
+        let bank = u64::from(core.fetch.bytes / 2);
         self.last_byte = (last.wrapping_add(bank) | (bank - 1)).min(last | (LINE_BYTES - 1));
-        self.line == last / LINE_BYTES
-            || self.has_lines(pc / LINE_BYTES, last / LINE_BYTES, memory, now)
+        let there = self.line == last / LINE_BYTES
+            || self.has_lines([pc, last].map(|byte| byte / LINE_BYTES), core, memory, now);
+        self.redirected = false;
+        there
     }
 
     /// Asks the cache for the lines of an instruction, and returns whether they are there now.
     #[inline(never)]
-    fn has_lines(&mut self, first: u64, last: u64, memory: &mut Memory, now: Cycle) -> bool {
+    fn has_lines(
+        &mut self,
+        [first, last]: [u64; 2],
+        core: &Parameters,
+        memory: &mut Memory,
+        now: Cycle,
+    ) -> bool {
         while self.line != last && self.resumes <= now {
             self.line = if self.line == first { last } else { first };
             let access = memory.fetch(self.line, now);
             self.misses |= access.events;
             self.resumes = access.ready;
+            if core.fetch.line_buffer {
+                let hit = u64::from(core.l1i.latency);
+                match (self.redirected, access.events.contains(Cause::IcacheMiss)) {
+                    (true, false) => self.resumes = access.ready + hit,
+                    (false, true) => self.resumes = Cycle(access.ready.0 - hit),
+                    _ => {}
+                }
+                self.redirected = false;
+            }
         }
         self.resumes <= now
     }
@@ -139,7 +166,10 @@ impl Pipeline {
                 return Ok(self.overrun(feed, self.core.fetch.width, true));
             }
             self.predictor.learn_target(overrun.transfer, overrun.target);
-            self.front = FrontEnd { path: self.front.path, ..FrontEnd::new(self.now) };
+            self.front = FrontEnd {
+                path: self.front.path,
+                ..self.front.redirected(self.now, &self.core.fetch)
+            };
         }
         let head = self.window.head;
         if self.now < self.front.resumes || self.targets.as_ref().is_some_and(|q| q.is_full(head)) {
@@ -207,8 +237,7 @@ impl Pipeline {
                 }
             };
             let (len, class) = (inst.len(), inst.class());
-            if !front.has_bytes(pc, len, position == first, &self.core.fetch, &mut self.memory, now)
-            {
+            if !front.has_bytes(pc, len, position == first, &self.core, &mut self.memory, now) {
                 break true;
             }
             (uop.record, uop.fetched) = (self.log.number(), now);
@@ -250,7 +279,7 @@ impl Pipeline {
                 overrun.pc,
                 inst.len(),
                 starts_group && fetched == 0,
-                &self.core.fetch,
+                &self.core,
                 &mut self.memory,
                 self.now,
             )

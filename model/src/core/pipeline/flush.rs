@@ -1,8 +1,7 @@
 //! Flushes: at the end of a cycle, every unit forgets the instructions from some position on.
 
-use cyclestack_spec::{Causes, Flush, FlushKind};
+use cyclestack_spec::{Causes, Cycle, Flush, FlushKind};
 
-use super::fetch::FrontEnd;
 use super::{Pending, Pipeline};
 use crate::core::feed::Feed;
 use crate::core::log::{LogEntry, Note};
@@ -11,6 +10,14 @@ use crate::core::window::Position;
 use crate::isa::Class;
 
 impl Pipeline {
+    /// Plans the flush that an instruction finds necessary when its result is `done`.
+    pub(super) fn plan_flush(&mut self, cause: Position, kind: FlushKind, done: Cycle) {
+        if self.flush.is_none_or(|pending| cause < pending.cause) {
+            let at = done + u64::from(self.core.commit_delay - 1);
+            self.flush = Some(Pending { cause, kind, at });
+        }
+    }
+
     /// Returns whether a flush was due.
     #[inline]
     pub(super) fn flush(&mut self, feed: &mut Feed) -> bool {
@@ -50,9 +57,13 @@ impl Pipeline {
         }
         if kind != FlushKind::Mispredict || !self.core.branch_checkpoints {
             let walk = (tail - first).div_ceil(self.core.recovery_width.into());
-            self.recovery = (self.recovery.0.max(at + 1) + walk, culprit.step.pc);
+            let delay = u64::from(self.core.recovery_delay);
+            self.recovery = (self.recovery.0.max(at + 1 + delay) + walk, culprit.step.pc);
+            self.commit_resumes = self.commit_resumes.max(at) + walk;
         }
-        self.front = FrontEnd::new(at + 1 + u64::from(self.core.fetch.redirect_delay));
+        let trap = if kind == FlushKind::Exception { self.core.trap_latency } else { 0 };
+        let idle = u64::from(self.core.fetch.redirect_delay + trap);
+        self.front = self.front.redirected(at + 1 + idle, &self.core.fetch);
     }
 
     /// Removes an instruction from the front end.

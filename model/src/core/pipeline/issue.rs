@@ -2,12 +2,10 @@
 
 use cyclestack_spec::{Cause, Causes, Cycle, FlushKind};
 
-use super::{Pending, Pipeline};
+use super::Pipeline;
 use crate::core::config::parameters::FunctionalUnit;
-use crate::core::memory::Access;
 use crate::core::scheduler::{PortSet, WORD};
-use crate::core::stores::{Extent, StoreId};
-use crate::core::window::{Slot, Stamp, Uop};
+use crate::core::window::{Slot, Stamp};
 use crate::isa::Class;
 
 const FREED_AT_ISSUE: Causes = Causes::of(&[Cause::IssueQueue, Cause::BranchTags]);
@@ -138,70 +136,6 @@ impl Pipeline {
         self.scheduler.schedule(slot, uop);
     }
 
-    /// When a right-path load gets its data, which is `hit` at best. None, if a store holds it up.
-    #[inline(always)]
-    fn load(&mut self, slot: Slot, hit: Cycle) -> Option<Cycle> {
-        let addressed = Cycle(self.now.0 + 1);
-        let forwarded = self.window[slot].store != StoreId::NONE && self.meet_store(slot)?;
-        let Uop { step, events: noted, .. } = &mut self.window[slot];
-        let Access { mut ready, mut events } = self.memory.translate(step.address, addressed);
-        if forwarded {
-            ready = hit + (ready - addressed);
-        } else {
-            let writes = step.inst.class() == Class::Atomic;
-            let access = self.memory.data(step.address, step.inst.access_bytes(), writes, ready);
-            (ready, events) = (access.ready, events | access.events);
-        }
-        *noted |= events;
-        Some(ready)
-    }
-
-    /// Whether a load gets its data from the older store to its bytes. None, if it must wait for it.
-    #[inline(never)]
-    fn meet_store(&mut self, slot: Slot) -> Option<bool> {
-        let uop = &mut self.window[slot];
-        let Some(store) = self.stores.pending(uop.store, self.now) else { return Some(false) };
-        if !store.addressed {
-            // It reads stale data, which the store will find out before the load can commit.
-            uop.flush = Some(FlushKind::Replay);
-            if let Some(sets) = &mut self.store_sets {
-                sets.join(uop.step.pc, store.pc);
-            }
-            return Some(false);
-        }
-        match (store.extent.covers(Extent::of(&uop.step)), store.drained.known()) {
-            (true, None) if self.window[store.slot].done.cycle() > self.now + 1 => {
-                self.window.depend(slot, self.window[store.slot].done);
-            }
-            (true, _) => return Some(true),
-            // The store has only some of the bytes, so it must first reach the cache.
-            (false, None) => self.window.enlist(slot, store.slot),
-            (false, Some(drained)) => {
-                self.window[slot].ready = self.window[slot].ready.put_off(drained)
-            }
-        }
-        None
-    }
-
-    /// When a store's address and data are in its entry. None, if only the address can issue now.
-    #[inline(always)]
-    fn store(&mut self, slot: Slot) -> Option<Cycle> {
-        let (addressed, uop) = (Cycle(self.now.0 + 1), &self.window[slot]);
-        let store = self.stores.entry(uop.store);
-        store.addressed = true;
-        let data = self.window.refresh(store.data);
-        if data.cycle() > self.now {
-            self.window.depend(slot, data);
-            return None;
-        }
-        if !uop.on_path {
-            return Some(addressed);
-        }
-        let translation = self.memory.translate(uop.step.address, addressed);
-        self.window[slot].events |= translation.events;
-        Some(translation.ready)
-    }
-
     /// Takes an instruction out of its queue, with a result that is ready in cycle `done`.
     #[inline(always)]
     fn complete(&mut self, slot: Slot, now: Cycle, done: Cycle) {
@@ -218,8 +152,7 @@ impl Pipeline {
         }
         if uop.flush == Some(FlushKind::Mispredict) {
             std::hint::cold_path();
-            let cause = self.window.position(slot);
-            self.flush = Some(Pending { cause, kind: FlushKind::Mispredict, at: done });
+            self.plan_flush(self.window.position(slot), FlushKind::Mispredict, done);
         }
         let delivery = Stamp::new(done, slot);
         self.window.wake(waiters, delivery, |slot, uop| self.scheduler.schedule(slot, uop));

@@ -5,6 +5,7 @@ mod dispatch;
 mod fetch;
 mod flush;
 mod issue;
+mod load_store;
 
 use cyclestack_spec::{Cause, Cycle, FlushKind, SourceError};
 
@@ -58,9 +59,13 @@ pub(super) struct Pipeline {
     hold: Hold,
     /// Whether a serialising instruction is in the window.
     serialising: bool,
+    /// When dispatch may go on after the last one, and its address.
+    serialised: (Cycle, u64),
     /// When rename has recovered from the last flush, and the address of that flush's cause.
     recovery: (Cycle, u64),
-    /// Nothing after a mispredicted branch is on the right path, so at most one flush is pending.
+    /// The first cycle in which commit is not busy with a flush.
+    commit_resumes: Cycle,
+    /// Of two flushes the older removes the other's cause, so only that one is kept.
     flush: Option<Pending>,
     /// When the next interrupt is raised.
     interrupt: Cycle,
@@ -93,11 +98,13 @@ impl Pipeline {
             pools: Pools::new(core),
             scheduler: Scheduler::new(core, slots),
             stores: StoreQueue::new(core.store_queue),
-            store_sets: (core.store_sets > 0).then(|| StoreSets::new(core.store_sets)),
+            store_sets: (core.store_sets > 0).then(|| StoreSets::new(core)),
             memory: Memory::new(core),
             hold: Hold::NONE,
             serialising: false,
+            serialised: (Cycle(0), 0),
             recovery: (Cycle(0), 0),
+            commit_resumes: Cycle(0),
             flush: None,
             interrupt: Cycle::NEVER,
             log: Log::default(),
@@ -207,12 +214,18 @@ impl Pipeline {
             } else {
                 Cycle::NEVER
             },
+            self.serialised.0,
             self.recovery.0,
+            self.commit_resumes,
             self.stores.blocker().drained,
             self.stores.drained(),
             self.scheduler.next_due(self.now),
             self.flush.map_or(Cycle::NEVER, |flush| flush.at),
-            if head < tail { self.window.at(head).done.cycle() + 1 } else { Cycle::NEVER },
+            if head < tail {
+                self.window.at(head).done.cycle() + self.core.commit_delay.into()
+            } else {
+                Cycle::NEVER
+            },
         ]
         .into_iter()
         .chain(self.front.events())

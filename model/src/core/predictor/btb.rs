@@ -10,7 +10,7 @@ struct Entry {
     demoted_at: u64,
 }
 
-/// The last target of each taken transfer, by its address in halfwords.
+/// The last target of each taken transfer, by its address.
 pub(super) struct Btb {
     entries: Sets<Entry>,
     micro_entries: u64,
@@ -36,8 +36,8 @@ impl Btb {
     }
 
     #[inline(always)]
-    pub fn predict(&mut self, pc: u64) -> Option<Hit> {
-        let entry = self.entries.touch(pc >> 1)?;
+    pub fn predict(&mut self, address: u64) -> Option<Hit> {
+        let entry = self.entries.touch(address)?;
         let late = entry.demoted_at <= self.promotions && self.micro_entries > 0;
         if late {
             self.promotions += 1;
@@ -46,10 +46,10 @@ impl Btb {
         Some(Hit { target: entry.target, late })
     }
 
-    pub fn learn(&mut self, pc: u64, target: u64) {
-        match self.entries.touch(pc >> 1) {
+    pub fn learn(&mut self, address: u64, target: u64) {
+        match self.entries.touch(address) {
             Some(known) => known.target = target,
-            None => _ = self.entries.insert(pc >> 1, Entry { target, demoted_at: 0 }),
+            None => _ = self.entries.insert(address, Entry { target, demoted_at: 0 }),
         }
     }
 }

@@ -1,25 +1,19 @@
 //! The targets of indirect jumps and calls, predicted from the path that led to them.
 
+use crate::core::config::parameters;
 use crate::core::ring::Ring;
+use crate::core::sets::Sets;
+use crate::isa::Class;
 
 /// The bits of the path that each table sees. The longest one with a match predicts.
 const PATH_BITS: [u32; 2] = [12, 36];
 
-/// The latest conditional outcomes, a bit each, and indirect targets, four bits each.
+/// The latest transfers. For [`Tagged`], a bit for each branch and four for each indirect target.
+/// For [`Hashed`], three indirect targets of 16 bits each, above the directions of 16 transfers.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Path(u64);
 
 impl Path {
-    #[inline]
-    pub fn after_branch(self, taken: bool) -> Path {
-        Path(self.0 << 1 | u64::from(taken))
-    }
-
-    #[inline]
-    pub fn after_jump(self, target: u64) -> Path {
-        Path(self.0 << 4 | scramble(target) >> 28)
-    }
-
     /// Its low bits index a table, and all of it is the tag.
     #[inline]
     fn key(self, pc: u64, table: usize) -> u64 {
@@ -41,14 +35,15 @@ struct Entry {
     confident: bool,
 }
 
-pub(super) struct Indirect {
+/// Two tables, which see a short and a long path.
+pub(super) struct Tagged {
     tables: [Ring<Entry>; PATH_BITS.len()],
 }
 
-impl Indirect {
-    pub fn new(entries: u32) -> Indirect {
+impl Tagged {
+    fn new(entries: u32) -> Tagged {
         let vacant = Entry { key: u64::MAX, target: 0, confident: false };
-        Indirect { tables: PATH_BITS.map(|_| Ring::new(entries, vacant)) }
+        Tagged { tables: PATH_BITS.map(|_| Ring::new(entries, vacant)) }
     }
 
     /// The table that predicts this jump, and its key there.
@@ -58,12 +53,12 @@ impl Indirect {
             .rfind(|&(table, key)| self.tables[table][key].key == key)
     }
 
-    pub fn predict(&self, pc: u64, path: Path) -> Option<u64> {
+    fn predict(&self, pc: u64, path: Path) -> Option<u64> {
         self.provider(pc, path).map(|(table, key)| self.tables[table][key].target)
     }
 
     /// A mistake also claims an entry that sees more of the path.
-    pub fn train(&mut self, pc: u64, path: Path, target: u64, mispredicted: bool) {
+    fn train(&mut self, pc: u64, path: Path, target: u64, mispredicted: bool) {
         let provider = self.provider(pc, path);
         if let Some((table, key)) = provider {
             let entry = &mut self.tables[table][key];
@@ -80,6 +75,84 @@ impl Indirect {
                 entry if entry.confident => entry.confident = false,
                 entry => *entry = Entry { key, target, confident: false },
             }
+        }
+    }
+}
+
+/// One table like gem5's. The address, the directions and the targets together pick a set, and the
+/// address alone is the tag.
+pub(super) struct Hashed {
+    targets: Sets<u64>,
+    set_bits: u32,
+    shift: u32,
+}
+
+impl Hashed {
+    const DIRECTIONS: u64 = (1 << 13) - 1;
+    const TARGETS: u32 = 3;
+
+    fn key(&self, pc: u64, Path(path): Path) -> u64 {
+        // An older target counts with higher bits.
+        let target =
+            |age| (path >> (16 + 16 * age) & 0xffff) >> (age * (self.set_bits / Self::TARGETS));
+        let address = pc >> self.shift;
+        let set = (0..Self::TARGETS)
+            .fold(address ^ path & Self::DIRECTIONS, |set, age| set ^ target(age));
+        (address & 0xffff) << self.set_bits | set & ((1 << self.set_bits) - 1)
+    }
+}
+
+pub(super) enum Indirect {
+    Tagged(Tagged),
+    Hashed(Box<Hashed>),
+}
+
+impl Indirect {
+    pub fn new(predictor: &parameters::Predictor) -> Option<Indirect> {
+        let (entries, shift) = (predictor.indirect_entries, predictor.address_shift);
+        (entries > 0).then(|| match predictor.indirect_ways.min(entries) {
+            0 => Indirect::Tagged(Tagged::new(entries)),
+            ways => {
+                let (targets, set_bits) = (Sets::new(entries, ways), (entries / ways).ilog2());
+                Indirect::Hashed(Box::new(Hashed { targets, set_bits, shift }))
+            }
+        })
+    }
+
+    /// The path after a transfer that goes to `next`.
+    #[inline]
+    pub fn follow(&self, Path(path): Path, class: Class, taken: bool, next: u64) -> Path {
+        let indirect = matches!(class, Class::IndirectJump | Class::IndirectCall);
+        Path(match self {
+            Indirect::Tagged(_) if class == Class::Branch => path << 1 | u64::from(taken),
+            Indirect::Tagged(_) if indirect => path << 4 | scramble(next) >> 28,
+            Indirect::Tagged(_) => path,
+            Indirect::Hashed(table) => {
+                let (targets, latest) = (path >> 16, next >> table.shift & 0xffff);
+                let targets = if indirect { targets << 16 | latest } else { targets };
+                targets << 16 | path << 1 & 0xffff | u64::from(taken)
+            }
+        })
+    }
+
+    pub fn predict(&mut self, pc: u64, path: Path) -> Option<u64> {
+        match self {
+            Indirect::Tagged(tables) => tables.predict(pc, path),
+            Indirect::Hashed(table) => table.targets.peek(table.key(pc, path)).copied(),
+        }
+    }
+
+    pub fn train(&mut self, pc: u64, path: Path, target: u64, mispredicted: bool) {
+        match self {
+            Indirect::Tagged(tables) => tables.train(pc, path, target, mispredicted),
+            Indirect::Hashed(table) if mispredicted => {
+                let key = table.key(pc, path);
+                match table.targets.peek(key) {
+                    Some(known) => *known = target,
+                    None => _ = table.targets.insert(key, target),
+                }
+            }
+            Indirect::Hashed(_) => {}
         }
     }
 }

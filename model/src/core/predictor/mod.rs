@@ -1,5 +1,5 @@
 //! Branch prediction. Histories and the return stack advance at fetch and are put back exactly by a
-//! flush; the tables learn at commit.
+//! flush. The tables learn at commit, and know a transfer by its address without the lowest bits.
 
 mod btb;
 mod indirect;
@@ -57,6 +57,7 @@ struct Guess {
 }
 
 pub(super) struct Predictor {
+    rules: parameters::Predictor,
     tage: Tage,
     loops: Option<Loops>,
     indirect: Option<Indirect>,
@@ -70,10 +71,10 @@ pub(super) struct Predictor {
 impl Predictor {
     pub fn new(predictor: &parameters::Predictor, in_flight: u32) -> Predictor {
         Predictor {
+            rules: predictor.clone(),
             tage: Tage::new(predictor),
             loops: (predictor.loop_entries > 0).then(|| Loops::new(predictor.loop_entries)),
-            indirect: (predictor.indirect_entries > 0)
-                .then(|| Indirect::new(predictor.indirect_entries)),
+            indirect: Indirect::new(predictor),
             btb: Btb::new(predictor),
             returns: vec![0; predictor.return_stack as usize].into(),
             state: Speculation::default(),
@@ -85,7 +86,7 @@ impl Predictor {
     /// Predicts the transfer that is fetched into `position`.
     #[inline(never)]
     pub fn predict(&mut self, position: Position, step: &Executed) -> Prediction {
-        let (pc, inst) = (step.pc, step.inst);
+        let (pc, inst, address) = (step.pc, step.inst, step.pc >> self.rules.address_shift);
         let guess = &mut self.guesses[self.in_flight.end];
         self.in_flight.end += 1;
         guess.before = self.state;
@@ -93,18 +94,18 @@ impl Predictor {
         guess.count = None;
         let prediction = match inst.class() {
             Class::Branch => {
-                guess.lookup = self.tage.predict(pc, &self.state.history);
+                guess.lookup = self.tage.predict(address, &self.state.history);
                 let mut taken = guess.lookup.taken;
                 if let Some(loops) = &mut self.loops {
-                    guess.count = loops.predict(pc, &mut taken);
+                    guess.count = loops.predict(address, &mut taken);
                 }
                 if taken { self.direct(pc, inst) } else { Prediction::FallThrough }
             }
             Class::Return => Prediction::Taken(self.returns[self.below(self.state.calls)]),
             Class::IndirectJump | Class::IndirectCall => {
-                (self.indirect.as_ref().and_then(|tables| tables.predict(pc, self.state.path)))
+                (self.indirect.as_mut().and_then(|tables| tables.predict(pc, self.state.path)))
                     .map(Prediction::Taken)
-                    .or_else(|| self.btb.predict(pc).map(Prediction::from))
+                    .or_else(|| self.btb.predict(address).map(Prediction::from))
                     .unwrap_or(Prediction::FallThrough)
             }
             _ => self.direct(pc, inst),
@@ -115,15 +116,22 @@ impl Predictor {
             | Prediction::TakenLate(target)
             | Prediction::TakenAtDecode(target) => target,
         };
-        self.follow(pc, inst, next);
+        let taken = match inst.class() {
+            Class::Branch => next != pc.wrapping_add(inst.len()),
+            _ => !matches!(prediction, Prediction::FallThrough),
+        };
+        self.follow(pc, inst, taken, next);
         prediction
     }
 
     #[inline(always)]
     fn direct(&mut self, pc: u64, inst: Inst) -> Prediction {
         let target = inst.target(pc).unwrap_or_default();
-        match self.btb.predict(pc) {
+        match self.btb.predict(pc >> self.rules.address_shift) {
             Some(hit) if hit.target == target => hit.into(),
+            None if inst.class() == Class::Branch && !self.rules.decode_takes_branches => {
+                Prediction::FallThrough
+            }
             _ => Prediction::TakenAtDecode(target),
         }
     }
@@ -136,15 +144,12 @@ impl Predictor {
 
     /// Advances the speculative state over a transfer that goes to `next`.
     #[inline(always)]
-    fn follow(&mut self, pc: u64, inst: Inst, next: u64) {
-        if inst.class() == Class::Branch {
-            let taken = next != pc.wrapping_add(inst.len());
-            self.tage.push(&mut self.state.history, taken);
-            self.state.path = self.state.path.after_branch(taken);
-            return;
+    fn follow(&mut self, pc: u64, inst: Inst, taken: bool, next: u64) {
+        if let Some(indirect) = &self.indirect {
+            self.state.path = indirect.follow(self.state.path, inst.class(), taken, next);
         }
-        if matches!(inst.class(), Class::IndirectJump | Class::IndirectCall) {
-            self.state.path = self.state.path.after_jump(next);
+        if inst.class() == Class::Branch || self.rules.jumps_in_history {
+            self.tage.push(&mut self.state.history, taken);
         }
         if matches!(inst.class(), Class::Call | Class::IndirectCall) {
             self.returns[self.state.calls] = pc.wrapping_add(inst.len());
@@ -157,7 +162,7 @@ impl Predictor {
 
     /// Enters a taken transfer in the BTB.
     pub fn learn_target(&mut self, pc: u64, target: u64) {
-        self.btb.learn(pc, target);
+        self.btb.learn(pc >> self.rules.address_shift, target);
     }
 
     /// Forgets the transfers from `first` on.
@@ -173,33 +178,49 @@ impl Predictor {
         }
     }
 
+    /// Whether a right-path transfer counts as taken.
+    #[inline(always)]
+    fn taken(&self, Uop { step, flush, .. }: &Uop) -> bool {
+        step.next_pc != step.pc.wrapping_add(step.inst.len())
+            || step.inst.class() != Class::Branch
+            || flush.is_some() && self.rules.compressed_branch_fault && step.inst.len() == 2
+    }
+
     /// Puts the real outcome of the youngest transfer in the place of its prediction.
     pub fn correct(&mut self, uop: &Uop) {
-        let guess = &self.guesses[self.in_flight.end - 1];
-        self.state = guess.before;
-        if let (Class::Branch, Some(loops)) = (uop.step.inst.class(), &mut self.loops) {
-            loops.correct(uop.step.pc, guess.count);
+        let Guess { before, count, .. } = self.guesses[self.in_flight.end - 1];
+        let (Executed { pc, inst, next_pc, .. }, taken) = (uop.step, self.taken(uop));
+        self.state = before;
+        if let (Class::Branch, Some(loops)) = (inst.class(), &mut self.loops) {
+            loops.correct(pc >> self.rules.address_shift, count);
         }
-        self.follow(uop.step.pc, uop.step.inst, uop.step.next_pc);
+        if self.rules.learns_targets_at_flush {
+            self.train_target(uop, taken, before.path);
+        }
+        self.follow(pc, inst, taken, next_pc);
     }
 
     /// Learns from the oldest transfer, as it commits.
     #[inline]
     pub fn train(&mut self, uop: &Uop) {
-        let guess = &self.guesses[self.in_flight.start];
+        let (guess, taken) = (&self.guesses[self.in_flight.start], self.taken(uop));
         self.in_flight.start += 1;
+        if uop.step.inst.class() == Class::Branch {
+            self.tage.train(uop.step.pc >> self.rules.address_shift, &guess.lookup, taken);
+        }
+        if !self.rules.learns_targets_at_flush {
+            self.train_target(uop, taken, guess.before.path);
+        }
+    }
+
+    #[inline(always)]
+    fn train_target(&mut self, uop: &Uop, taken: bool, path: Path) {
         let (pc, next, mispredicted) = (uop.step.pc, uop.step.next_pc, uop.flush.is_some());
-        let taken = next != pc.wrapping_add(uop.step.inst.len());
         match uop.step.inst.class() {
-            Class::Branch => {
-                self.tage.train(pc, &guess.lookup, taken);
-                if mispredicted && taken {
-                    self.learn_target(pc, next);
-                }
-            }
+            Class::Branch if mispredicted && taken => self.learn_target(pc, next),
             Class::IndirectJump | Class::IndirectCall => {
                 if let Some(tables) = &mut self.indirect {
-                    tables.train(pc, guess.before.path, next, mispredicted);
+                    tables.train(pc, path, next, mispredicted);
                 }
                 self.learn_target(pc, next);
             }

@@ -151,9 +151,9 @@ impl Tage {
     }
 
     #[inline]
-    pub fn predict(&self, pc: u64, history: &History) -> Lookup {
+    pub fn predict(&self, address: u64, history: &History) -> Lookup {
         let History { index_folds, tag_folds, .. } = history;
-        let (address, mask) = (pc >> 1, self.index_masks);
+        let mask = self.index_masks;
         let scrambled = (address ^ address >> self.index_bits) as u16;
         let indices: Lanes =
             array::from_fn(|t| self.starts[t] | (scrambled ^ index_folds[t]) & mask[t]);
@@ -179,7 +179,7 @@ impl Tage {
 
     /// Learns the outcome of a branch that commits.
     #[inline]
-    pub fn train(&mut self, pc: u64, lookup: &Lookup, taken: bool) {
+    pub fn train(&mut self, address: u64, lookup: &Lookup, taken: bool) {
         let provider = longest(lookup.hits);
         if lookup.provided != taken && lookup.taken != taken {
             self.allocate(provider.map_or(0, |(table, _)| table + 1), lookup, taken);
@@ -201,7 +201,7 @@ impl Tage {
             }
         }
         if provider.is_none_or(|(_, shorter)| lookup.fresh && shorter == 0) {
-            nudge(&mut self.bimodal[pc >> 1], taken, 2);
+            nudge(&mut self.bimodal[address], taken, 2);
         }
         self.trained += 1;
         if self.trained == AGEING_PERIOD {
