@@ -1,0 +1,240 @@
+//! Gives every trigger that could fire its own capture registers, and shows each capture only the
+//! cycles that it waits for.
+
+use std::ops::Range;
+
+use cyclestack_spec::{Counter, Cycle, Policy, Signals, Stage, Wait};
+
+use super::waiting::{END, Id, Waiting};
+use crate::Stretch;
+use crate::evaluator::{MAX_WAITING, SamplingError};
+
+/// Finished captures are handed on after so many stretches: a longer loop is better predicted.
+const HAND_ON: usize = 32;
+
+/// The triggers that share one capture.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Span {
+    /// The counter's value after the last of them, from 0 at the start of the first stage's time.
+    pub end: u64,
+    /// How many: one op, or a number of consecutive cycles.
+    pub triggers: u64,
+    /// The cycle of the last of them.
+    pub cycle: Cycle,
+    /// When the last one's capture finished; never, while it has not.
+    pub finished: Cycle,
+    /// Whether it finished by itself, in an idle cycle. Each trigger then takes equally long.
+    pub self_timed: bool,
+    /// For each of [`Stage::BOTH`]: whether it is sampled, and its time holds them.
+    within: [bool; 2],
+}
+
+impl Span {
+    #[inline]
+    pub fn within(&self, stage: Stage) -> bool {
+        self.within[stage as usize]
+    }
+
+    /// The cycle in which the counter has this value.
+    pub fn cycle_of(&self, count: u64) -> Cycle {
+        Cycle(self.cycle.0 - (self.end - 1 - count))
+    }
+
+    /// When the capture of a trigger in `cycle` finishes.
+    pub fn finish_of(&self, cycle: Cycle) -> Cycle {
+        if self.self_timed { cycle + (self.finished - self.cycle) } else { self.finished }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Armed<C> {
+    span: Span,
+    capture: C,
+    /// The next capture that waits for the same thing.
+    next: Id,
+}
+
+impl<C> Armed<C> {
+    #[inline(always)]
+    fn wait(&mut self, id: Id, wait: Wait, waiting: &mut Waiting, signals: &Signals, last: Cycle) {
+        match wait {
+            Wait::Done => {
+                (self.span.finished, self.span.self_timed) = (signals.now, signals.is_idle())
+            }
+            wait => self.next = waiting.add(id, wait, signals, last),
+        }
+    }
+}
+
+/// The captures from the oldest that has not been handed on: a ring that any [`Id`] indexes.
+struct Ring<C> {
+    /// Its length is a power of two.
+    entries: Vec<Armed<C>>,
+    ids: Range<Id>,
+}
+
+impl<C: Clone + Default> Ring<C> {
+    #[inline(always)]
+    fn at(&mut self, id: Id) -> &mut Armed<C> {
+        let mask = self.entries.len() - 1;
+        &mut self.entries[id as usize & mask]
+    }
+
+    fn len(&self) -> u64 {
+        self.ids.end - self.ids.start
+    }
+
+    #[inline(always)]
+    fn push(&mut self) -> Id {
+        if self.len() == self.entries.len() as u64 {
+            // With each entry in both halves, every number still finds its own.
+            self.entries.extend_from_within(..);
+        }
+        self.ids.end += 1;
+        self.ids.end - 1
+    }
+}
+
+/// One policy's registers. A capture does not depend on the stage, so one serves both.
+pub(super) struct Captures<P: Policy> {
+    pub policy: P,
+    /// Which of [`Stage::BOTH`] are sampled.
+    sampled: [bool; 2],
+    counter: Counter,
+    timer: u32,
+    always_on: P::AlwaysOn,
+    armed: Ring<P::Capture>,
+    count: u64,
+    waiting: Waiting,
+}
+
+impl<P: Policy> Captures<P> {
+    pub fn new(policy: P, stages: &[Stage]) -> Captures<P> {
+        let about = policy.about();
+        Captures {
+            policy,
+            sampled: Stage::BOTH.map(|stage| stages.contains(&stage)),
+            counter: about.counter,
+            timer: about.timer,
+            always_on: P::AlwaysOn::default(),
+            armed: Ring { entries: vec![Armed::default()], ids: END + 1..END + 1 },
+            count: 0,
+            waiting: Waiting::new(),
+        }
+    }
+
+    /// Runs through `stretches`, and hands on finished captures in the order of their triggers.
+    pub fn accept(
+        &mut self,
+        stretches: &[Stretch],
+        mut hand_on: impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
+    ) -> Result<(), SamplingError> {
+        let mut woken = Vec::new();
+        stretches.chunks(HAND_ON).try_for_each(|stretches| {
+            for stretch in stretches {
+                match stretch.cycles {
+                    1 => self.step(&stretch.signals, 1, self.within(stretch), &mut woken),
+                    _ => {
+                        self.idle(stretch, &mut woken);
+                        // A policy with a timer arms many captures in a long stretch.
+                        if stretch.cycles.min(self.timer.into()) > HAND_ON as u64 {
+                            self.hand_on_finished(&mut hand_on)?;
+                        }
+                    }
+                }
+            }
+            self.hand_on_finished(&mut hand_on)
+        })
+    }
+
+    #[inline(always)]
+    fn within(&self, stretch: &Stretch) -> [bool; 2] {
+        let within = |stage: Stage| self.sampled[stage as usize] & stretch.within(stage);
+        [within(Stage::Dispatch), within(Stage::Commit)]
+    }
+
+    #[inline(never)]
+    fn idle(&mut self, stretch: &Stretch, woken: &mut Vec<Id>) {
+        stretch.split(self.timer, |signals, cycles| {
+            self.step(signals, cycles, self.within(stretch), woken)
+        });
+    }
+
+    #[inline(never)]
+    fn hand_on_finished(
+        &mut self,
+        hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
+    ) -> Result<(), SamplingError> {
+        for id in self.armed.ids.clone() {
+            let Armed { span, capture, .. } = self.armed.at(id);
+            if span.finished == Cycle::NEVER {
+                break;
+            }
+            hand_on(&self.policy, span, capture)?;
+            self.armed.ids.start += 1;
+        }
+        if self.armed.len() > MAX_WAITING { Err(SamplingError::Stuck) } else { Ok(()) }
+    }
+
+    /// Hands on the remaining captures, finished or not.
+    pub fn drain(&mut self, mut hand_on: impl FnMut(&P, &Span, &P::Capture)) {
+        while let Some(id) = self.armed.ids.next() {
+            let Armed { span, capture, .. } = self.armed.at(id);
+            hand_on(&self.policy, span, capture);
+        }
+    }
+
+    /// Runs through `cycles` identical cycles, of which `signals` are the last one's.
+    #[inline(always)]
+    fn step(&mut self, signals: &Signals, cycles: u64, within: [bool; 2], woken: &mut Vec<Id>) {
+        let last = signals.now;
+        self.waiting.wake(signals, woken);
+        while let Some((due, id)) = self.waiting.due(last) {
+            self.show_timed(id, &signals.at(due), last);
+        }
+        let (captures, triggers) = match self.counter {
+            _ if within == [false; 2] => (0, 0),
+            Counter::Ops => (self.policy.count(&self.always_on, signals), 1),
+            _ => (1, cycles),
+        };
+        for op in 0..captures {
+            self.count += triggers;
+            let id = self.armed.push();
+            let armed = self.armed.at(id);
+            armed.span = Span {
+                end: self.count,
+                triggers,
+                cycle: last,
+                finished: Cycle::NEVER,
+                self_timed: false,
+                within,
+            };
+            let mut capture = self.policy.arm(&self.always_on, signals, op);
+            let wait = self.policy.advance(&self.always_on, &mut capture, signals);
+            armed.capture = capture;
+            armed.wait(id, wait, &mut self.waiting, signals, last);
+        }
+        while let Some(mut id) = woken.pop() {
+            while id != END {
+                id = self.show(id, signals, last);
+            }
+        }
+        self.policy.observe(&mut self.always_on, signals);
+    }
+
+    /// Shows a capture a cycle, and gives the next of the list that it was in.
+    #[inline(always)]
+    fn show(&mut self, id: Id, signals: &Signals, last: Cycle) -> Id {
+        let armed = self.armed.at(id);
+        let rest = armed.next;
+        let wait = self.policy.advance(&self.always_on, &mut armed.capture, signals);
+        armed.wait(id, wait, &mut self.waiting, signals, last);
+        rest
+    }
+
+    /// Few policies set timers, and the others are spared this copy of their code.
+    #[inline(never)]
+    fn show_timed(&mut self, id: Id, signals: &Signals, last: Cycle) {
+        self.show(id, signals, last);
+    }
+}
