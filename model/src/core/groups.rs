@@ -20,15 +20,15 @@ impl Groups {
         Groups { ends, next: u64::from(capacity) + 2, capacity: capacity.into() }
     }
 
-    /// Whether over `entries` are free, when the oldest instruction in flight is at `head`.
-    #[inline]
-    pub fn has_more_than(&self, entries: u64, head: Position) -> bool {
-        entries < self.capacity && self.ends[self.next - self.capacity + entries] <= head
-    }
-
+    /// Whether no entry is free, when the oldest instruction in flight is at `head`.
     #[inline]
     pub fn is_full(&self, head: Position) -> bool {
         self.ends[self.next - self.capacity] > head
+    }
+
+    /// Whether none will be, once another group has been added.
+    pub fn is_full_after_one(&self, head: Position) -> bool {
+        self.capacity == 1 || self.ends[self.next + 1 - self.capacity] > head
     }
 
     /// Adds the group that ends just before `end`.

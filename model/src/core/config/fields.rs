@@ -4,6 +4,19 @@ use super::parameters::Parameters;
 use super::{Problem, limits};
 use crate::toml_file::{Entry, Error, Place, Value, canonical};
 
+/// What a core file sets, in the order of its lines.
+pub(super) fn parse(text: &str) -> Result<Vec<Entry>, Error> {
+    let mut changes = dotted("", &Entry::parse(text, None)?);
+    changes.sort_by_key(|change| change.place.line);
+    Ok(changes)
+}
+
+/// Every field of a core.
+pub(super) fn tree(core: &Parameters) -> Result<Entry, Error> {
+    let whole = toml::Value::try_from(core).map_err(|error| Place::default().error(error))?;
+    Ok(entry("", whole))
+}
+
 /// What a table sets, with a dotted key for each value that lies in a table of its own.
 pub(super) fn dotted(prefix: &str, table: &Entry) -> Vec<Entry> {
     let leaves = |entry: &Entry| match format!("{prefix}{}", entry.key) {
@@ -15,8 +28,7 @@ pub(super) fn dotted(prefix: &str, table: &Entry) -> Vec<Entry> {
 
 /// `base` with these fields set, if that is a possible core.
 pub(super) fn set(base: &Parameters, changes: &[Entry]) -> Result<Parameters, Error> {
-    let whole = toml::Value::try_from(base).map_err(|error| Place::default().error(error))?;
-    let mut tree = entry("", whole);
+    let mut tree = tree(base)?;
     for (index, change) in changes.iter().enumerate() {
         if let Some(first) = changes[..index].iter().find(|first| first.key == change.key) {
             return Err(change.repeats(first));

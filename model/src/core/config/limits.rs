@@ -44,6 +44,7 @@ pub(super) fn check(core: &Parameters) -> Checked {
         ("recovery_width", core.recovery_width, ENTRIES),
         ("issue_delay", core.issue_delay, DELAY),
         ("commit_delay", core.commit_delay, 1..=64),
+        ("release_delay", core.release_delay, DELAY),
         ("recovery_delay", core.recovery_delay, DELAY),
         ("serialize_delay", core.serialize_delay, DELAY),
         ("trap_latency", core.trap_latency, 0..=1000),

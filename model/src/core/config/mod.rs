@@ -1,6 +1,7 @@
 //! The description of a core: presets, core files and single overrides.
 
 mod fields;
+mod first_release;
 mod limits;
 pub(super) mod parameters;
 
@@ -14,13 +15,14 @@ use serde::Serialize;
 pub(super) use limits::{MAX_HISTORY, MAX_QUEUES};
 use parameters::Parameters;
 
-use crate::toml_file::{self, Entry};
+use crate::toml_file;
 
 const MAX_FILE_BYTES: u64 = 64 * 1024;
 const FORMAT_VERSION: u64 = 1;
 const ADDRESS_BITS: u32 = 48;
 
-/// Each preset's name, description and core file. The first is the base of the others.
+/// Each preset's name, description and core file. The first sets every field. The others are deltas on
+/// it, after `presets/plain.toml`.
 const PRESETS: [(&str, &str, &str); 5] = [
     ("boom", "4 wide, 192-entry ROB: the TEA paper's core", include_str!("presets/boom.toml")),
     ("small", "2 wide, 64-entry ROB, small caches", include_str!("presets/small.toml")),
@@ -89,7 +91,10 @@ impl CoreConfig {
     pub fn preset(name: &str) -> Result<CoreConfig, CoreConfigError> {
         match PRESETS.iter().position(|(preset, ..)| preset.eq_ignore_ascii_case(name)) {
             Some(0) => Ok(CoreConfig::default()),
-            Some(index) => CoreConfig::from_toml(PRESETS[index].2),
+            Some(index) => {
+                let plain = first_release::plain(&CoreConfig::default().0)?;
+                Ok(CoreConfig(fields::set(&plain, &fields::parse(PRESETS[index].2)?)?))
+            }
             None => {
                 let names = PRESETS.map(|(name, ..)| name).join(", ");
                 Err(CoreConfigError(format!(
@@ -131,8 +136,7 @@ impl CoreConfig {
             let kib = MAX_FILE_BYTES / 1024;
             return Err(CoreConfigError(format!("a core file holds at most {kib} KiB")));
         }
-        let mut changes = fields::dotted("", &Entry::parse(text, None)?);
-        changes.sort_by_key(|change| change.place.line);
+        let mut changes = fields::parse(text)?;
         let mut take = |key| changes.extract_if(.., |change| change.key == key).next();
         if let Some(version) = take("format_version")
             && let stated = version.read::<String>()?
@@ -149,8 +153,11 @@ impl CoreConfig {
             core.map_err(|error| preset.place.error(error))
         });
         let CoreConfig(mut core) = preset.transpose()?.unwrap_or_default();
-        core.name = name.to_owned();
-        Ok(CoreConfig(fields::set(&core, &changes)?))
+        if first_release::is_whole(&core, &changes)? {
+            core = first_release::plain(&core)?;
+        }
+        let preset = std::mem::replace(&mut core.name, name.to_owned());
+        Ok(CoreConfig(first_release::set(&core, &preset, &changes)?))
     }
 
     /// This core with one field changed, such as `rob`, `l1d.kib` or `queues.integer.entries`.
@@ -166,7 +173,7 @@ impl CoreConfig {
         changes: impl IntoIterator<Item = (&'a str, toml::Value)>,
     ) -> Result<CoreConfig, CoreConfigError> {
         let changes = changes.into_iter().map(|(field, value)| fields::entry(field, value));
-        Ok(CoreConfig(fields::set(&self.0, &changes.collect::<Vec<_>>())?))
+        Ok(CoreConfig(first_release::set(&self.0, self.name(), &changes.collect::<Vec<_>>())?))
     }
 
     /// The name that reports show.

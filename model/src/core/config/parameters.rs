@@ -22,6 +22,10 @@ pub(crate) struct Parameters {
     pub issue_delay: u32,
     /// The least time from a result to its commit. A branch's flush comes one cycle short of it.
     pub commit_delay: u32,
+    /// How much later than in the next cycle dispatch can use an entry that issue or commit frees.
+    pub release_delay: u32,
+    /// Whether a load or store keeps its entry of an issue queue until it has its result.
+    pub memory_keeps_entries: bool,
     pub rob: u32,
     /// Whether the reorder buffer is made of rows of `width` entries. What dispatches in a cycle
     /// takes a whole row, and commit takes from as many rows as `commit_width` spans.

@@ -87,9 +87,9 @@ impl Pipeline {
         }
         self.window.head += 1;
         self.pools.free(entries);
-        if !self.hold.awaited.is_empty() {
+        if !self.hold.awaited.is_empty() | self.releases_late {
             std::hint::cold_path();
-            self.hold.freed(entries.shared_with(self.hold.entries) | Cause::Rob, pc);
+            self.announce(pc, entries, None, now);
             if self.window.head == self.window.tail {
                 self.hold.freed(Cause::Serialize.into(), pc);
             }

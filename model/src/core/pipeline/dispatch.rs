@@ -94,7 +94,7 @@ impl Pipeline {
                 || route.barrier != Barrier::None
                 || !self.pools.have(entries)
                 || self.scheduler.room(way) == 0
-                || class == Class::Store && self.stores.blocker().drained > now
+                || class == Class::Store && self.stores_are_full()
             {
                 std::hint::cold_path();
                 if !self.let_in(slot, entries, way, first) {
@@ -120,8 +120,8 @@ impl Pipeline {
     #[inline(always)]
     fn rob_end(&self, first: Position) -> Position {
         match &self.rows {
-            Some(rows) if rows.is_full(self.window.head) => first,
-            _ => self.window.head + u64::from(self.core.rob),
+            Some(rows) if rows.is_full(self.known_head()) => first,
+            _ => self.known_head() + u64::from(self.core.rob),
         }
     }
 
@@ -164,7 +164,7 @@ impl Pipeline {
             Barrier::Window => in_window > 0,
             Barrier::Stores => in_window > 0 || self.stores.drained() > self.now,
         };
-        let stores_full = self.stores.blocker().drained > self.now;
+        let stores_full = self.stores_are_full();
         let when =
             |refuses: bool, resource: Cause| if refuses { resource.into() } else { Causes::NONE };
         let refused = self.pools.short_of(entries)
@@ -174,7 +174,7 @@ impl Pipeline {
             | when(barred || self.serialised.0 > self.now, Cause::Serialize)
             | when(self.recovery.0 > self.now, Cause::Recovery);
         // Once held, it needs a row of its own, and the group before it may have taken the last.
-        let rowless = |rows: &Groups| !rows.has_more_than(1, self.window.head);
+        let rowless = |rows: &Groups| rows.is_full_after_one(self.known_head());
         let cut_off = !refused.is_empty() && self.window.tail > first;
         refused | when(cut_off && self.rows.as_ref().is_some_and(rowless), Cause::Rob)
     }

@@ -143,14 +143,14 @@ impl Pipeline {
         let returned = self.routes.of(uop.step.inst.class()).until_issue;
         self.pools.free(returned);
         self.scheduler.free_entry(uop.way);
-        if !(self.hold.awaited & FREED_AT_ISSUE).is_empty() {
+        let mispredicted = uop.flush == Some(FlushKind::Mispredict);
+        if !(self.hold.awaited & FREED_AT_ISSUE).is_empty() | self.releases_late {
             std::hint::cold_path();
-            self.hold.freed(returned.shared_with(self.hold.entries), uop.step.pc);
-            if self.hold.queues & 1 << uop.way.queue() != 0 {
-                self.hold.freed(Cause::IssueQueue.into(), uop.step.pc);
-            }
+            let (pc, way, class) = (uop.step.pc, uop.way, uop.step.inst.class());
+            let keeps = self.core.memory_keeps_entries && (class.loads() || class == Class::Store);
+            self.announce(pc, returned, Some(way), if keeps { done } else { now });
         }
-        if uop.flush == Some(FlushKind::Mispredict) {
+        if mispredicted {
             std::hint::cold_path();
             self.plan_flush(self.window.position(slot), FlushKind::Mispredict, done);
         }

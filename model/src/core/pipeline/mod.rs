@@ -6,6 +6,9 @@ mod fetch;
 mod flush;
 mod issue;
 mod load_store;
+mod release;
+
+use std::collections::VecDeque;
 
 use cyclestack_spec::{Cause, Cycle, FlushKind, SourceError};
 
@@ -23,6 +26,7 @@ use super::summary::Summary;
 use super::window::{Position, Window};
 use dispatch::Hold;
 use fetch::FrontEnd;
+use release::Release;
 
 /// The records after which a warm-up forgets its log.
 const SCRAP_PAGE: usize = 256;
@@ -57,6 +61,11 @@ pub(super) struct Pipeline {
     memory: Memory,
 
     hold: Hold,
+    /// Whether dispatch may learn late of a free entry. If so: the entries that it has yet to learn
+    /// of, the earliest first, and how many of them are the reorder buffer's.
+    releases_late: bool,
+    releases: VecDeque<Release>,
+    withheld: u64,
     /// Whether a serialising instruction is in the window.
     serialising: bool,
     /// When dispatch may go on after the last one, and its address.
@@ -101,6 +110,9 @@ impl Pipeline {
             store_sets: (core.store_sets > 0).then(|| StoreSets::new(core)),
             memory: Memory::new(core),
             hold: Hold::NONE,
+            releases_late: core.release_delay > 0 || core.memory_keeps_entries,
+            releases: VecDeque::new(),
+            withheld: 0,
             serialising: false,
             serialised: (Cycle(0), 0),
             recovery: (Cycle(0), 0),
@@ -180,6 +192,9 @@ impl Pipeline {
     /// One cycle, and the idle ones after it. What a stage frees, dispatch can use in the next cycle.
     #[inline]
     fn cycle(&mut self, feed: &mut Feed) -> Result<(), SourceError> {
+        if self.releases_late {
+            self.release();
+        }
         let dispatched = self.dispatch();
         let issued = self.issue();
         let committed = self.commit(feed);
@@ -217,7 +232,8 @@ impl Pipeline {
             self.serialised.0,
             self.recovery.0,
             self.commit_resumes,
-            self.stores.blocker().drained,
+            self.releases.front().map_or(Cycle::NEVER, |release| release.at),
+            self.store_entry_is_free(),
             self.stores.drained(),
             self.scheduler.next_due(self.now),
             self.flush.map_or(Cycle::NEVER, |flush| flush.at),

@@ -1,5 +1,7 @@
 //! Presets, core files and overrides.
 
+use cyclestack_spec::{Stacks, Stage};
+
 use super::*;
 
 fn refusal(text: &str) -> String {
@@ -79,6 +81,10 @@ fn a_bad_field_is_refused_by_name_and_line() {
             "l1d.kib = 48",
             "`l1d.kib` gives 768 entries, which is not a power of two times `l1d.ways`",
         ),
+        ("predictor.tage_divisors = []", "must list 1 to 8 tables"),
+        ("predictor.tage_divisors = [1, 1]", "must list as many tables as"),
+        ("predictor.tage_divisors = [1, 1, 1, 1, 1, 0]", "is 0, but must be a power of two"),
+        ("tlb.l2_ways = 3", "not a power of two times `tlb.l2_ways`"),
         ("integer_registers = 32", "must be 33 to 8192"),
         ("fetch.depth = 2", "`fetch.decode_depth` is 3, but must be at most `fetch.depth` (2)"),
         (
@@ -114,4 +120,59 @@ fn a_core_file_may_state_its_format_version() {
     );
     let later = CoreConfig::from_toml("new_field = 1\nformat_version = 2").unwrap_err().to_string();
     assert!(later.starts_with("line 2: `format_version` is 2"), "{later}");
+}
+
+/// The cycles of three short workloads.
+fn cycles(core: &CoreConfig) -> [u64; 3] {
+    ["four_phases", "three_culprits", "virtual_call"].map(|name| {
+        let path = format!("{}/../eval/workloads/bin/{name}.elf", env!("CARGO_MANIFEST_DIR"));
+        let environment = Environment { output: crate::Output::Discard, ..Environment::default() };
+        let program = Program::load(path).unwrap();
+        let mut run = Simulation::new(program, environment, core.clone(), Span::default());
+        let time = Stacks::of(&mut run).unwrap().time(Stage::Commit);
+        *time.end() - *time.start() + 1
+    })
+}
+
+// The counts in these tests are those that the first release's binary prints.
+const FIRST_BOOM: [u64; 3] = [100_807, 83_339, 202_609];
+
+#[test]
+fn the_lines_in_the_manual_restore_the_first_boom() {
+    let manual = include_str!("../../../../docs/core.md");
+    let (_, lines) = manual.split_once("# The first release's boom").unwrap();
+    assert_eq!(cycles(&boom(lines.split_once("```").unwrap().0)), FIRST_BOOM);
+    assert_ne!(cycles(&boom("")), FIRST_BOOM);
+}
+
+#[test]
+fn a_file_that_sets_every_field_of_the_first_release_keeps_its_timing() {
+    let whole = include_str!("../../../../golden/formats/core-whole.v1.toml");
+    assert_eq!(cycles(&boom(whole)), FIRST_BOOM);
+}
+
+#[test]
+fn small_and_wide_keep_the_timing_of_the_first_release() {
+    assert_eq!(cycles(&boom("preset = 'small'")), [122_472, 116_242, 217_166]);
+    assert_eq!(cycles(&boom("preset = 'wide'")), [62_433, 63_778, 206_068]);
+}
+
+#[test]
+fn a_file_that_relies_on_a_former_value_of_its_preset_gets_it_back() {
+    assert_eq!(boom("predictor.min_history = 100").0.predictor.max_history, 256);
+    assert_eq!(boom("preset = 'gem5'\nfetch.depth = 2").0.fetch.decode_depth, 2);
+    let k10 = CoreConfig::preset("k10").unwrap();
+    let queues = |core: CoreConfig| core.0.queues.iter().map(|q| q.entries).collect::<Vec<_>>();
+    assert_eq!(queues(k10.with("queues.memory.entries", 5.into()).unwrap()), [8, 8, 8, 5, 36]);
+    assert_eq!(queues(boom("preset = 'k10'\nqueues.memory.entries = 5")), [8, 8, 8, 5, 36]);
+    assert_eq!(queues(boom("preset = 'k10'\nqueues.float.entries = 5")), [8, 8, 8, 5]);
+}
+
+#[test]
+fn the_sample_of_the_added_fields_loads() {
+    let core = boom(include_str!("../../../../golden/formats/core-mechanisms.v1.toml")).0;
+    assert_eq!(
+        (core.rob_rows, core.predictor.tage_divisors, core.dram.banks),
+        (true, vec![2, 1], 8)
+    );
 }

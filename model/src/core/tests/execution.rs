@@ -60,6 +60,25 @@ fn k10_has_three_integer_pipes_but_counts_bits_on_one() {
 }
 
 #[test]
+fn on_k10_memory_operations_wait_in_the_integer_schedulers_and_bit_counts_pass_a_multiply() {
+    let k10 = CoreConfig::preset("k10").unwrap().with("latency.divide", 1000.into()).unwrap();
+    let code = program(|asm| {
+        asm.op(Op::Divu, A, BASE, BASE);
+        asm.op(Op::Mul, A, A, BASE);
+        (0..30).for_each(|_| asm.load(Size::Word, C, A, 0));
+    });
+    let run = Simulated::of(&k10, &code);
+    let waiting =
+        run.lifetimes[2..].iter().filter(|life| life.dispatched < run.lifetimes[1].completed);
+    assert_eq!(waiting.count(), 3 * 8);
+    let both = |asm: &mut Assembler| {
+        asm.op(Op::Mul, A, B, B);
+        asm.count(Count::Ones, C, B);
+    };
+    assert!(loop_cycles(&k10, 11, both) < 13.0);
+}
+
+#[test]
 fn the_feeder_is_the_producer_of_the_last_operand() {
     let code = program(|asm| {
         asm.op(Op::Divu, A, C, C);

@@ -14,14 +14,14 @@ fn toss(asm: &mut Assembler) {
     asm.imm(Imm::And, B, A, 1);
 }
 
-fn skip_if(asm: &mut Assembler, condition: If, body: impl FnOnce(&mut Assembler)) {
+pub(super) fn skip_if(asm: &mut Assembler, condition: If, body: impl FnOnce(&mut Assembler)) {
     let after = asm.label();
     asm.branch(condition, B, X::ZERO, after);
     body(asm);
     asm.bind(after);
 }
 
-fn coin_tosses(heads: impl FnOnce(&mut Assembler)) -> Program {
+pub(super) fn coin_tosses(heads: impl FnOnce(&mut Assembler)) -> Program {
     program(|asm| {
         asm.li(A, 0x2545_f491_4f6c_dd1d);
         repeat(asm, 1000, |asm| {

@@ -26,6 +26,20 @@ const CHOICES: &[(&str, &[i64])] = &[
     ("float_registers", &[33, 8192]),
     ("branch_tags", &[1, 4, 4096]),
     ("recovery_width", &[1, 4096]),
+    ("issue_delay", &[0, 2]),
+    ("commit_delay", &[1, 2, 9]),
+    ("release_delay", &[0, 3]),
+    ("recovery_delay", &[0, 64]),
+    ("serialize_delay", &[0, 7]),
+    ("trap_latency", &[0, 100]),
+    ("dependence_bytes", &[1, 64]),
+    ("latency.forward", &[0, 1, 70]),
+    ("l1i.latency", &[1, 5]),
+    ("l1d.response_latency", &[0, 9]),
+    ("l1d.line_latency", &[0, 9]),
+    ("dram.banks", &[0, 3]),
+    ("predictor.indirect_ways", &[0, 1, 64]),
+    ("predictor.address_shift", &[1, 6]),
     ("store_sets", &[0, 1, 32768]),
     ("fetch.width", &[1, 3, 32]),
     ("fetch.bytes", &[8, 64]),
@@ -55,12 +69,25 @@ const CHOICES: &[(&str, &[i64])] = &[
     ("tlb.data_entries", &[0, 1]),
 ];
 
-const SWITCHES: &[&str] = &["rob_rows", "branch_checkpoints", "split_stores"];
+const SWITCHES: &[&str] = &[
+    "rob_rows",
+    "branch_checkpoints",
+    "split_stores",
+    "memory_keeps_entries",
+    "recovery_stops_commit",
+    "csr_flushes",
+    "early_replays",
+    "fetch.line_buffer",
+    "predictor.jumps_in_history",
+    "predictor.decode_takes_branches",
+    "predictor.learns_targets_at_flush",
+    "predictor.compressed_branch_fault",
+];
 
 /// Each preset, and then presets with a third of their fields changed, each with its own program.
 fn cases() -> impl Iterator<Item = (CoreConfig, Program, Simulation)> {
     let presets = presets();
-    (0..60).map(move |seed| {
+    (0..100).map(move |seed| {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let mut core = presets[seed as usize % presets.len()].clone();
         for (field, values) in CHOICES {
@@ -157,18 +184,24 @@ fn a_held_instruction_names_exactly_the_resources_that_are_full() {
     for (seed, (core, _, mut simulation)) in cases().enumerate() {
         let (run, core) = (Simulated::play(&mut simulation), core.0);
         let (mut older, mut stalled): (Vec<&Lifetime>, u64) = (Vec::new(), 0);
+        let delay = u64::from(core.release_delay);
         // The first cycle with a slot for the next instruction, and the slots that are used in it.
         let (mut turn, mut used) = (Cycle(0), 0);
         for life in run.lifetimes.iter().filter(|life| life.arrived != Cycle::NEVER) {
             let (from, to) = (life.arrived.max(turn), life.dispatched.min(life.left + 1));
-            older.retain(|older| older.left >= from);
+            older.retain(|older| older.left + delay >= from);
             let edges =
                 (from < to).then(|| [from, Cycle(from.0.midpoint(to.0 - 1)), Cycle(to.0 - 1)]);
             for cycle in edges.into_iter().flatten() {
-                let in_window = || older.iter().filter(|older| older.left >= cycle);
+                // A squash frees entries at once.
+                let freed = |life: &Lifetime| life.left + if life.committed() { delay } else { 0 };
+                let in_window = || older.iter().filter(|older| freed(older) >= cycle);
+                let resolved =
+                    |life: &Lifetime| life.issued.known().map_or(life.left, |at| at + delay);
                 let tagged = |kind| matches!(kind, Kind::Branch | Kind::Indirect | Kind::Return);
                 let loads = in_window().filter(|older| older.kind == Kind::Load);
-                let tags = in_window().filter(|older| tagged(older.kind) && older.issued >= cycle);
+                let tags =
+                    older.iter().filter(|older| tagged(older.kind) && resolved(older) >= cycle);
                 let causes = life.refused_in(cycle).0;
                 let mut rows: Vec<Cycle> = in_window().map(|older| older.dispatched).collect();
                 rows.dedup();

@@ -14,14 +14,14 @@ const HIERARCHY: &str = "
     tlb = { data_entries = 0, l2_entries = 16, l2_latency = 5, walk_latency = 40 }
     dram = { latency_ns = 100, gb_per_s = 64 }";
 
-fn hierarchy(overrides: &[(&str, i64)]) -> CoreConfig {
+pub(super) fn hierarchy(overrides: &[(&str, i64)]) -> CoreConfig {
     let with =
         |core: CoreConfig, &(field, value): &(&str, i64)| core.with(field, value.into()).unwrap();
     overrides.iter().fold(ungrouped(HIERARCHY), with)
 }
 
 /// The cycles a hop round a ring of `nodes` pointers that lie `stride` apart, and a hop's events.
-fn chase(core: &CoreConfig, nodes: u64, stride: u64) -> (f64, Causes) {
+pub(super) fn chase(core: &CoreConfig, nodes: u64, stride: u64) -> (f64, Causes) {
     let mut ring = Vec::new();
     for node in 1..=nodes {
         ring.extend((DATA + node % nodes * stride).to_le_bytes());
@@ -115,7 +115,7 @@ fn a_recurrence_through_memory_takes_a_load_an_addition_and_a_store() {
 }
 
 /// A store whose address takes a division, then a load `offset` bytes from it.
-fn late_store(offset: i32) -> Program {
+pub(super) fn late_store(offset: i32) -> Program {
     program(|asm| {
         asm.li(B, 1);
         repeat(asm, 100, |asm| {

@@ -1,8 +1,10 @@
 //! The core against closed-form answers, and against the laws of well-formed executions.
 
+mod boom;
 mod core_files;
 mod execution;
 mod front_end;
+mod gem5;
 mod interrupts;
 mod laws;
 mod memory;
@@ -10,7 +12,7 @@ mod programs;
 mod queues;
 mod spans;
 
-use cyclestack_spec::{Execution, Kind, Lifetime};
+use cyclestack_spec::{Cycle, Execution, Kind, Lifetime};
 
 use super::{CoreConfig, Simulation, Span, Summary};
 use crate::assembler::{Assembler, If, Imm, X};

@@ -1,8 +1,11 @@
 //! Compiled programs: the benchmarks on every preset, and the `gem5` preset against what gem5 itself measured.
 
-use cyclestack_spec::{Checker, Machine, Sink, Source, SourceError};
+use cyclestack_spec::{
+    Checker, Granularity, Machine, Shares, Sink, Source, SourceError, Stacks, Stage,
+};
 
 use super::*;
+use crate::trace::Trace;
 use crate::{Environment, Output, emulate};
 
 /// Checks an execution that is too long to keep.
@@ -38,20 +41,49 @@ fn a_stretch_of_every_benchmark_is_well_formed_on_every_preset() {
     }
 }
 
+const SHARED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared");
+
+fn on_gem5(path: &str) -> Simulation {
+    let program = Program::load(format!("{SHARED}/programs/{path}.elf")).unwrap();
+    simulation(&CoreConfig::preset("gem5").unwrap(), &program, Span::default())
+}
+
 #[test]
 #[ignore = "needs shared/programs"]
-fn cycles_are_within_a_quarter_of_those_of_gem5() {
-    let core = CoreConfig::preset("gem5").unwrap();
-    for (path, status, theirs) in
-        [("four_phases", 9, 83_961), ("real/zlib", 0, 18_696_157), ("real/lua", 0, 24_733_687)]
-    {
-        let path = format!("{}/../../shared/programs/{path}.elf", env!("CARGO_MANIFEST_DIR"));
-        let mut simulation = simulation(&core, &Program::load(&path).unwrap(), Span::default());
-        let mut sink = Checking(Checker::new(&core.machine()).unwrap());
+fn cycles_are_within_a_tenth_of_those_of_gem5_and_mispredictions_within_a_quarter() {
+    for (path, status, cycles, mispredictions) in [
+        ("four_phases", 9, 83_961, Some(767)),
+        // Its few mispredictions in gem5 are mostly on the wrong path.
+        ("late_store", 22, 5904, None),
+        ("real/zlib", 0, 18_696_157, Some(381_517)),
+        ("real/lua", 0, 24_733_687, Some(510_990)),
+    ] {
+        let mut simulation = on_gem5(path);
+        let machine = CoreConfig::preset("gem5").unwrap().machine();
+        let mut sink = Checking(Checker::new(&machine).unwrap());
         simulation.play(&mut sink).unwrap();
         sink.0.finish().unwrap();
         let ours = simulation.summary().unwrap();
         assert_eq!(ours.exit_status, Some(status));
-        assert!(ours.cycles.abs_diff(theirs) * 4 <= theirs, "{path}: {ours:?}");
+        assert!(ours.cycles.abs_diff(cycles) * 10 <= cycles, "{path}: {ours:?}");
+        let close = |theirs| ours.mispredictions.abs_diff(theirs) * 4 <= theirs;
+        assert!(mispredictions.is_none_or(close), "{path}: {ours:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs shared/programs and shared/traces"]
+fn stacks_by_instruction_are_within_a_tenth_of_those_of_gem5() {
+    for name in ["four_phases", "late_store"] {
+        let path = format!("{SHARED}/traces/gem5/{name}.o3.zst");
+        let theirs = Stacks::of(&mut Trace::open(path, Default::default()).unwrap()).unwrap();
+        let ours = Stacks::of(&mut on_gem5(name)).unwrap();
+        for stage in [Stage::Dispatch, Stage::Commit] {
+            let shares =
+                |of: &Stacks| Shares::new(of.at(stage), Granularity::Instruction, of.code());
+            let distance = shares(&ours).error(&shares(&theirs));
+            println!("{name} at {}: {:.1}%", stage.name(), 100.0 * distance);
+            assert!(distance < 0.1);
+        }
     }
 }

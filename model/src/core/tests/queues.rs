@@ -7,7 +7,10 @@ use crate::assembler::{F, Float, Op, Size};
 
 /// Runs a division that takes 1000 cycles to write `A`, and then 30 fillers. Returns the division,
 /// how many fillers dispatch behind it, the first that does not, and what refuses that one at last.
-fn fill(overrides: &str, filler: impl Fn(&mut Assembler)) -> (Lifetime, usize, Lifetime, Causes) {
+pub(super) fn fill(
+    overrides: &str,
+    filler: impl Fn(&mut Assembler),
+) -> (Lifetime, usize, Lifetime, Causes) {
     let code = program(|asm| {
         asm.op(Op::Divu, A, B, B);
         (0..30).for_each(|_| filler(asm));

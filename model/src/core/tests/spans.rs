@@ -12,7 +12,7 @@ fn loads() -> Program {
 }
 
 fn span(skip: u64, warmup: u64, instructions: Option<u64>) -> Simulation {
-    simulation(&boom(""), &loads(), Span { skip, warmup, instructions })
+    simulation(&boom("predictor.loop_entries = 0"), &loads(), Span { skip, warmup, instructions })
 }
 
 #[test]
