@@ -8,14 +8,12 @@ mod scaled;
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 
-use cyclestack_policies::{AnyPolicy, Census};
-use cyclestack_spec::{Machine, Source, Storage};
+use cyclestack_policies::{AnyPolicy, SampleTally};
+use cyclestack_spec::{Machine, Storage};
 
 use crate::error::{Error, Result};
-use crate::measure::experiment::{Experiment, Observation, Rate, Score};
-use crate::measure::statistics::{Estimate, mean};
-use crate::run::input::Input;
-use crate::run::threads::in_parallel;
+use crate::measure::{Estimate, Experiment, Observation, Rate, Score, mean};
+use crate::run::{Input, in_parallel, refuse_pipes};
 
 /// Triggers in a second of the program's own time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -275,23 +273,12 @@ fn clock_hz(input: &Input) -> Option<f64> {
     Some(input.core()?.clock_ghz() * 1e9)
 }
 
-/// For the commands that play each input many times.
-pub(crate) fn refuse_pipes(inputs: &[Input]) -> Result<()> {
-    for input in inputs {
-        if !input.open(NonZeroUsize::MIN)?.restartable() {
-            let cause = "a pipe can be read only once; save the trace to a file, and name that";
-            return Err(Error::new(cause).about(input.name()));
-        }
-    }
-    Ok(())
-}
-
 impl Undisturbed {
     pub fn of(experiment: &Experiment, observation: &Observation) -> Undisturbed {
         let triggers = |policy: &AnyPolicy| {
             let mut lanes = experiment.lanes().zip(&observation.sampled);
             let (_, sampled) = lanes.find(|((lane, _), _)| lane.label() == policy.label())?;
-            Some(Triggers::of(sampled.as_ref()?.census()))
+            Some(Triggers::of(sampled.as_ref()?.tally()))
         };
         Undisturbed {
             machine: *observation.stacks.machine(),
@@ -302,10 +289,10 @@ impl Undisturbed {
 }
 
 impl Triggers {
-    fn of(census: &Census) -> Triggers {
+    fn of(tally: &SampleTally) -> Triggers {
         let kept =
-            census.samples().filter_map(|(triggers, mut charges)| charges.next().map(|_| triggers));
-        let counts = census.triggers();
+            tally.samples().filter_map(|(triggers, mut charges)| charges.next().map(|_| triggers));
+        let counts = tally.triggers();
         Triggers { counts, kept: kept.sum::<u64>() as f64 / counts.max(1) as f64 }
     }
 }
