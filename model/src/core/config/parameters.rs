@@ -212,6 +212,8 @@ pub(crate) struct Cache {
     /// What it adds besides to an access that joins the miss of another: the rest of the line comes later.
     pub line_latency: u32,
     pub mshrs: u32,
+    /// Whether every access waits while all of those are in use.
+    pub blocks: bool,
     /// The following lines that a miss, or the first use of a prefetched line, asks for.
     pub prefetch_lines: u32,
 }

@@ -30,6 +30,9 @@ pub(super) struct Cache {
     lines: Sets<Line>,
     /// When each MSHR is free again.
     mshrs: Box<[Cycle]>,
+    blocks: bool,
+    /// No access starts before this cycle.
+    unblocked: Cycle,
     latency: u64,
     response_latency: u64,
     line_latency: u64,
@@ -47,6 +50,8 @@ impl Cache {
         Cache {
             lines: Sets::new(cache.lines(), cache.ways),
             mshrs: vec![Cycle(0); cache.mshrs as usize].into(),
+            blocks: cache.blocks,
+            unblocked: Cycle(0),
             latency: cache.latency.into(),
             response_latency: cache.response_latency.into(),
             line_latency: cache.line_latency.into(),
@@ -60,12 +65,12 @@ impl Cache {
     pub fn plain_hit(&mut self, number: u64, write: bool, at: Cycle) -> Option<Cycle> {
         let (line, looked_up) = (self.lines.touch_hinted(number)?, Cycle(at.0 + self.latency));
         line.dirty |= write;
-        (line.filled <= looked_up && !line.prefetched).then_some(looked_up)
+        (line.filled <= looked_up && !line.prefetched && self.unblocked <= at).then_some(looked_up)
     }
 
     /// Reads or writes the line of that number, starting in cycle `at`.
     pub fn access(&mut self, number: u64, write: bool, at: Cycle, behind: &mut Behind) -> Reply {
-        let looked_up = at + self.latency;
+        let looked_up = at.max(self.unblocked) + self.latency;
         let Some(line) = self.lines.touch(number) else {
             let line =
                 self.fill(number, Line { dirty: write, ..Line::default() }, looked_up, behind);
@@ -90,6 +95,9 @@ impl Cache {
         let start = at.max(*mshr);
         let reply = behind.read(number, start);
         *mshr = reply.ready;
+        if self.blocks {
+            self.unblocked = self.mshrs.iter().copied().fold(Cycle::NEVER, Cycle::min);
+        }
         let line = Line {
             filled: reply.ready + self.response_latency,
             from_dram: reply.from_dram,

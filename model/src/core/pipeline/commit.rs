@@ -11,12 +11,13 @@ use crate::isa::Class;
 impl Pipeline {
     /// Returns whether it committed anything.
     #[inline(always)]
-    pub(super) fn commit(&mut self, feed: &Feed) -> bool {
+    pub(super) fn commit<const GENERAL: bool>(&mut self, feed: &Feed) -> bool {
         let (first, now) = (self.window.head, self.now);
-        if self.core.recovery_stops_commit && self.is_recovering() {
+        if GENERAL && self.core.recovery_stops_commit && self.is_recovering() {
             return false;
         }
-        let late = Cycle((now.0 + 1).saturating_sub(self.core.commit_delay.into()));
+        let extra = if GENERAL { self.core.commit_delay - 1 } else { 0 };
+        let late = Cycle(now.0.saturating_sub(extra.into()));
         let (interrupted, late) = (now >= self.interrupt, Stamp::new(late, Slot(0)));
         // What dispatched in one cycle shares a row.
         let (mut row, mut rows_left) = (self.window.at(first).dispatched, self.commit_rows);
@@ -33,7 +34,7 @@ impl Pipeline {
                 }
             }
             if uop.flush.is_none() && !interrupted {
-                self.retire(slot, now);
+                self.retire::<GENERAL>(slot, now);
             } else if let Some(kind) = self.retire_or_flush(slot, feed) {
                 self.flush = Some(Pending { cause: position, kind, at: now });
                 break;
@@ -42,7 +43,7 @@ impl Pipeline {
         let committed = self.window.head > first;
         if committed {
             self.last_commit = now;
-            if std::mem::take(&mut self.serialising) {
+            if std::mem::take(&mut self.serialising) && GENERAL {
                 let resumes = now + (1 + u64::from(self.core.serialize_delay));
                 self.serialised = (resumes, self.window.at(first).step.pc);
             }
@@ -59,7 +60,7 @@ impl Pipeline {
     fn retire_or_flush(&mut self, slot: Slot, feed: &Feed) -> Option<FlushKind> {
         let (position, uop) = (self.window.head, self.window[slot]);
         if uop.flush != Some(FlushKind::Replay) {
-            self.retire(slot, self.now);
+            self.retire::<true>(slot, self.now);
         }
         match uop.flush {
             None if !uop.redirected && feed.interruptible(position) => Some(FlushKind::Exception),
@@ -73,7 +74,7 @@ impl Pipeline {
     }
 
     #[inline(always)]
-    fn retire(&mut self, slot: Slot, now: Cycle) {
+    fn retire<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle) {
         let uop = &self.window[slot];
         let (pc, class) = (uop.step.pc, uop.step.inst.class());
         let route = self.routes.of(class);
@@ -87,9 +88,9 @@ impl Pipeline {
         }
         self.window.head += 1;
         self.pools.free(entries);
-        if !self.hold.awaited.is_empty() | self.releases_late {
+        if !self.hold.awaited.is_empty() || GENERAL && self.releases_late {
             std::hint::cold_path();
-            self.announce(pc, entries, None, now);
+            self.announce::<GENERAL>(pc, entries, None, now);
             if self.window.head == self.window.tail {
                 self.hold.freed(Cause::Serialize.into(), pc);
             }

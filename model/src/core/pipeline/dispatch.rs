@@ -68,7 +68,7 @@ impl Hold {
 impl Pipeline {
     /// Returns whether it dispatched anything.
     #[inline(always)]
-    pub(super) fn dispatch(&mut self) -> bool {
+    pub(super) fn dispatch<const GENERAL: bool>(&mut self) -> bool {
         let (now, first) = (self.now, self.window.tail);
         if self.hold.persists() {
             return false;
@@ -76,9 +76,9 @@ impl Pipeline {
         // An instruction is refused only if it is at or past this position, or lacks an entry.
         let calm = self.hold.causes.is_empty()
             && !self.serialising
-            && self.recovery.0.max(self.serialised.0) <= now;
-        let rob_end = self.rob_end(first);
-        let mut earliest = Cycle(now.0 + u64::from(self.core.issue_delay));
+            && self.recovery.0 <= now && (!GENERAL || self.serialised.0 <= now);
+        let rob_end = self.rob_end::<GENERAL>(first);
+        let mut earliest = Cycle(now.0 + if GENERAL { self.core.issue_delay.into() } else { 1 });
         let mut doubtful = if calm { rob_end } else { first };
         let depth = u64::from(self.core.fetch.depth);
         for position in first..self.window.fetched.min(first + u64::from(self.core.width)) {
@@ -94,15 +94,15 @@ impl Pipeline {
                 || route.barrier != Barrier::None
                 || !self.pools.have(entries)
                 || self.scheduler.room(way) == 0
-                || class == Class::Store && self.stores_are_full()
+                || class == Class::Store && self.stores_are_full::<GENERAL>()
             {
                 std::hint::cold_path();
                 if !self.let_in(slot, entries, way, first) {
                     break;
                 }
-                doubtful = rob_end;
-                if self.serialising {
-                    (doubtful, earliest) = (position, earliest + self.core.serialize_delay.into());
+                doubtful = if self.serialising { position } else { rob_end };
+                if GENERAL && self.serialising {
+                    earliest = earliest + self.core.serialize_delay.into();
                 }
             }
             self.pools.take(entries);
@@ -118,10 +118,10 @@ impl Pipeline {
 
     /// The first position that the reorder buffer has no room for, in the group that starts at `first`.
     #[inline(always)]
-    fn rob_end(&self, first: Position) -> Position {
+    fn rob_end<const GENERAL: bool>(&self, first: Position) -> Position {
         match &self.rows {
-            Some(rows) if rows.is_full(self.known_head()) => first,
-            _ => self.known_head() + u64::from(self.core.rob),
+            Some(rows) if rows.is_full(self.known_head::<GENERAL>()) => first,
+            _ => self.known_head::<GENERAL>() + u64::from(self.core.rob),
         }
     }
 
@@ -164,17 +164,17 @@ impl Pipeline {
             Barrier::Window => in_window > 0,
             Barrier::Stores => in_window > 0 || self.stores.drained() > self.now,
         };
-        let stores_full = self.stores_are_full();
+        let stores_full = self.stores_are_full::<true>();
         let when =
             |refuses: bool, resource: Cause| if refuses { resource.into() } else { Causes::NONE };
         let refused = self.pools.short_of(entries)
-            | when(self.window.tail == self.rob_end(first), Cause::Rob)
+            | when(self.window.tail == self.rob_end::<true>(first), Cause::Rob)
             | when(self.scheduler.room(way) == 0, Cause::IssueQueue)
             | when(stores_full & (route.unit == FunctionalUnit::Store), Cause::StoreQueue)
             | when(barred || self.serialised.0 > self.now, Cause::Serialize)
             | when(self.recovery.0 > self.now, Cause::Recovery);
         // Once held, it needs a row of its own, and the group before it may have taken the last.
-        let rowless = |rows: &Groups| rows.is_full_after_one(self.known_head());
+        let rowless = |rows: &Groups| rows.is_full_after_one(self.known_head::<true>());
         let cut_off = !refused.is_empty() && self.window.tail > first;
         refused | when(cut_off && self.rows.as_ref().is_some_and(rowless), Cause::Rob)
     }

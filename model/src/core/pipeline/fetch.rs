@@ -171,12 +171,14 @@ impl Pipeline {
                 ..self.front.redirected(self.now, &self.core.fetch)
             };
         }
-        let head = self.window.head;
-        if self.now < self.front.resumes || self.targets.as_ref().is_some_and(|q| q.is_full(head)) {
+        let (head, first) = (self.window.head, self.window.fetched);
+        let full = self.window.tail + u64::from(FrontEnd::capacity(&self.core));
+        if self.now < self.front.resumes
+            || first >= full
+            || self.targets.as_ref().is_some_and(|targets| targets.is_full(head))
+        {
             return Ok(false);
         }
-        let first = self.window.fetched;
-        let full = self.window.tail + u64::from(FrontEnd::capacity(&self.core));
         let group_end = first + u64::from(self.core.fetch.width);
         feed.look_ahead(group_end)?;
         let end = group_end.min(full);

@@ -38,7 +38,7 @@ enum Divider {
 impl Pipeline {
     /// Returns whether any instruction used a port.
     #[inline(always)]
-    pub(super) fn issue(&mut self) -> bool {
+    pub(super) fn issue<const GENERAL: bool>(&mut self) -> bool {
         if !self.scheduler.turn(self.now) {
             return false;
         }
@@ -50,7 +50,7 @@ impl Pipeline {
             let (mut due, mut portless) = (self.scheduler.take_due(first, now), 0);
             while due != 0 {
                 let slot = Slot(first.0 + due.trailing_zeros() as u16);
-                if !self.select(slot, &mut capacity, now) {
+                if !self.select::<GENERAL>(slot, &mut capacity, now) {
                     portless |= due & due.wrapping_neg();
                 }
                 due &= due - 1;
@@ -65,7 +65,7 @@ impl Pipeline {
 
     /// Offers a port to an instruction that is due. Returns false if it gets none.
     #[inline(always)]
-    fn select(&mut self, slot: Slot, capacity: &mut Capacity, now: Cycle) -> bool {
+    fn select<const GENERAL: bool>(&mut self, slot: Slot, capacity: &mut Capacity, now: Cycle) -> bool {
         let uop = &self.window[slot];
         let free = self.scheduler.ports(uop.way) & capacity.ports;
         if free == 0 {
@@ -81,13 +81,13 @@ impl Pipeline {
         let divides = matches!(class, Class::Div | Class::FpDiv | Class::FpSqrt);
         if !(divides || class == Class::Store || class.loads()) {
             capacity.take(free);
-            self.complete(slot, now, done);
+            self.complete::<GENERAL>(slot, now, done);
             return true;
         }
         let (port, done) = if class.loads() {
             (free, if uop.on_path { self.load(slot, done) } else { Some(done) })
         } else if class == Class::Store {
-            (free, self.store(slot))
+            (free, self.store::<GENERAL>(slot))
         } else {
             match self.take_divider(slot, route.unit, free, done) {
                 Divider::Taken(port) => (port, Some(done)),
@@ -97,7 +97,7 @@ impl Pipeline {
         };
         capacity.take(port);
         match done {
-            Some(done) => self.complete(slot, now, done),
+            Some(done) => self.complete::<GENERAL>(slot, now, done),
             None => self.retry(slot),
         }
         true
@@ -138,17 +138,17 @@ impl Pipeline {
 
     /// Takes an instruction out of its queue, with a result that is ready in cycle `done`.
     #[inline(always)]
-    fn complete(&mut self, slot: Slot, now: Cycle, done: Cycle) {
+    fn complete<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle, done: Cycle) {
         let (uop, waiters) = self.window.resolve(slot, now, done);
         let returned = self.routes.of(uop.step.inst.class()).until_issue;
         self.pools.free(returned);
         self.scheduler.free_entry(uop.way);
         let mispredicted = uop.flush == Some(FlushKind::Mispredict);
-        if !(self.hold.awaited & FREED_AT_ISSUE).is_empty() | self.releases_late {
+        if !(self.hold.awaited & FREED_AT_ISSUE).is_empty() || GENERAL && self.releases_late {
             std::hint::cold_path();
             let (pc, way, class) = (uop.step.pc, uop.way, uop.step.inst.class());
             let keeps = self.core.memory_keeps_entries && (class.loads() || class == Class::Store);
-            self.announce(pc, returned, Some(way), if keeps { done } else { now });
+            self.announce::<GENERAL>(pc, returned, Some(way), if keeps { done } else { now });
         }
         if mispredicted {
             std::hint::cold_path();

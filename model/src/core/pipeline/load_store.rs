@@ -56,11 +56,11 @@ impl Pipeline {
 
     /// When a store's address and data are in its entry. None, if only the address can issue now.
     #[inline(always)]
-    pub(super) fn store(&mut self, slot: Slot) -> Option<Cycle> {
+    pub(super) fn store<const GENERAL: bool>(&mut self, slot: Slot) -> Option<Cycle> {
         let (addressed, uop) = (Cycle(self.now.0 + 1), &self.window[slot]);
         let store = self.stores.entry(uop.store);
         let (again, data) = (std::mem::replace(&mut store.addressed, true), store.data);
-        if self.stores_search() && !again && uop.on_path {
+        if GENERAL && self.stores_search() && !again && uop.on_path {
             self.search_loads(slot, addressed);
         }
         let (uop, data) = (&self.window[slot], self.window.refresh(data));
@@ -79,7 +79,7 @@ impl Pipeline {
     /// Whether stores search the younger loads. If not, a load that passes the store to its own
     /// bytes is marked as it issues, which gives the same replays for less work.
     #[inline(always)]
-    fn stores_search(&self) -> bool {
+    pub(super) fn stores_search(&self) -> bool {
         self.core.early_replays | (self.core.dependence_bytes > 1)
     }
 

@@ -183,27 +183,39 @@ impl Pipeline {
     }
 
     fn fill_page(&mut self, feed: &mut Feed, records: usize) -> Result<(), SourceError> {
+        let core = &self.core;
+        let delays = (core.issue_delay, core.commit_delay, core.serialize_delay) != (1, 1, 0);
+        match delays || core.recovery_stops_commit || self.releases_late || self.stores_search() {
+            true => self.cycles::<true>(feed, records),
+            false => self.cycles::<false>(feed, records),
+        }
+    }
+
+    /// The stages are compiled twice. Without `GENERAL` they leave out the mechanisms that
+    /// [`Pipeline::fill_page`] has found turned off, which most cores then need not pay for.
+    #[inline(never)]
+    fn cycles<const GENERAL: bool>(&mut self, feed: &mut Feed, records: usize) -> Result<(), SourceError> {
         while self.log.settled() < records && !feed.ends_at(self.window.head) {
-            self.cycle(feed)?;
+            self.cycle::<GENERAL>(feed)?;
         }
         Ok(())
     }
 
     /// One cycle, and the idle ones after it. What a stage frees, dispatch can use in the next cycle.
-    #[inline]
-    fn cycle(&mut self, feed: &mut Feed) -> Result<(), SourceError> {
-        if self.releases_late {
+    #[inline(always)]
+    fn cycle<const GENERAL: bool>(&mut self, feed: &mut Feed) -> Result<(), SourceError> {
+        if GENERAL && self.releases_late {
             self.release();
         }
-        let dispatched = self.dispatch();
-        let issued = self.issue();
-        let committed = self.commit(feed);
+        let dispatched = self.dispatch::<GENERAL>();
+        let issued = self.issue::<GENERAL>();
+        let committed = self.commit::<GENERAL>(feed);
         let fetched = self.fetch(feed)?;
         let refused = self.hold.causes;
         let flushed = self.flush(feed);
 
         let moved = dispatched | issued | committed | fetched | flushed;
-        let next = if moved { Cycle(self.now.0 + 1) } else { self.next_event() };
+        let next = if moved { Cycle(self.now.0 + 1) } else { self.next_event::<GENERAL>() };
         if next.0 - self.last_commit.0 > PATIENCE {
             return Err(self.deadlock());
         }
@@ -221,19 +233,18 @@ impl Pipeline {
     }
 
     /// After a cycle in which nothing moved: the first cycle in which something may.
-    fn next_event(&self) -> Cycle {
+    #[inline]
+    fn next_event<const GENERAL: bool>(&self) -> Cycle {
         let Window { head, tail, fetched, .. } = self.window;
+        let release = self.releases.front().map_or(Cycle::NEVER, |release| release.at);
         let next = [
             if tail < fetched {
                 self.window.at(tail).fetched + self.core.fetch.depth.into()
             } else {
                 Cycle::NEVER
             },
-            self.serialised.0,
             self.recovery.0,
-            self.commit_resumes,
-            self.releases.front().map_or(Cycle::NEVER, |release| release.at),
-            self.store_entry_is_free(),
+            self.store_entry_is_free::<GENERAL>(),
             self.stores.drained(),
             self.scheduler.next_due(self.now),
             self.flush.map_or(Cycle::NEVER, |flush| flush.at),
@@ -245,6 +256,7 @@ impl Pipeline {
         ]
         .into_iter()
         .chain(self.front.events())
+        .chain(if GENERAL { [self.serialised.0, self.commit_resumes, release] } else { [Cycle(0); 3] })
         .filter(|&event| event > self.now)
         .fold(Cycle::NEVER, Cycle::min);
         if self.skips_idle_cycles { next } else { self.now + 1 }

@@ -21,11 +21,11 @@ pub(super) struct Release {
 impl Pipeline {
     /// Follows up on what an instruction has just freed, and is done with in cycle `done`: tells the
     /// instruction that is held, or takes the entries again until that may know.
-    #[inline(never)]
-    pub(super) fn announce(&mut self, pc: u64, entries: Entries, way: Option<Way>, done: Cycle) {
+    #[inline(always)]
+    pub(super) fn announce<const GENERAL: bool>(&mut self, pc: u64, entries: Entries, way: Option<Way>, done: Cycle) {
         let at = done + (1 + u64::from(self.core.release_delay));
         let release = Release { at, pc, entries, way };
-        if at == self.now + 1 {
+        if !GENERAL || at == self.now + 1 {
             return self.tell_hold(release);
         }
         self.pools.take(entries);
@@ -63,21 +63,21 @@ impl Pipeline {
 
     /// The oldest position whose entry of the reorder buffer is in use, as far as dispatch knows.
     #[inline(always)]
-    pub(super) fn known_head(&self) -> Position {
-        self.window.head - self.withheld
+    pub(super) fn known_head<const GENERAL: bool>(&self) -> Position {
+        self.window.head - if GENERAL { self.withheld } else { 0 }
     }
 
     /// Whether the store queue is full, as far as dispatch knows.
     #[inline(always)]
-    pub(super) fn stores_are_full(&self) -> bool {
-        self.store_entry_is_free() > self.now
+    pub(super) fn stores_are_full<const GENERAL: bool>(&self) -> bool {
+        self.store_entry_is_free::<GENERAL>() > self.now
     }
 
     #[inline(always)]
-    pub(super) fn store_entry_is_free(&self) -> Cycle {
+    pub(super) fn store_entry_is_free<const GENERAL: bool>(&self) -> Cycle {
         match self.stores.blocker().drained {
-            // The entry has been free all along.
-            Cycle(0) => Cycle(0),
+            // In cycle 0, the entry has been free all along.
+            drained if !GENERAL || drained == Cycle(0) => drained,
             drained => drained + self.core.release_delay.into(),
         }
     }

@@ -145,6 +145,22 @@ fn a_load_that_joins_a_miss_waits_for_the_rest_of_the_line() {
 }
 
 #[test]
+fn a_cache_that_blocks_refuses_even_a_hit_until_an_mshr_is_free() {
+    let code = program(|asm| {
+        asm.load(Size::Double, A, BASE, 0);
+        asm.op(Op::Add, B, BASE, A);
+        asm.load(Size::Double, A, B, 64);
+        asm.load(Size::Double, C, B, 0);
+    });
+    let hit = |blocks: bool| {
+        let core = hierarchy(&[("l1d.mshrs", 1)]).with("l1d.blocks", blocks.into()).unwrap();
+        let hit = Simulated::of(&core, &code).all(Kind::Load)[2];
+        hit.completed - hit.issued
+    };
+    assert_eq!([hit(false), hit(true)], [3, 143 + 2]);
+}
+
+#[test]
 fn memory_takes_longer_to_open_a_row_and_longer_still_to_change_it() {
     let core = hierarchy(&[("dram.banks", 7), ("dram.row_ns", 15)]);
     let later = |offset| second_load(&core, offset, true) - (1 + 143);

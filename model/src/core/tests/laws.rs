@@ -77,7 +77,7 @@ const SWITCHES: &[&str] = &[
     "recovery_stops_commit",
     "csr_flushes",
     "early_replays",
-    "fetch.line_buffer",
+    "fetch.line_buffer", "l1i.blocks", "l1d.blocks",
     "predictor.jumps_in_history",
     "predictor.decode_takes_branches",
     "predictor.learns_targets_at_flush",
