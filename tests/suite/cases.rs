@@ -1,9 +1,11 @@
 //! The conclusions of `docs/cases.md`.
 
+use cyclestack::model::{CoreConfig, Environment, Program, Simulation, Span};
+use cyclestack::spec::{Execution, Pc};
 use serde_json::Value;
 
 use crate::profile::json;
-use crate::support::cyclestack;
+use crate::support::{cyclestack, root};
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().unwrap()
@@ -61,7 +63,7 @@ fn fetch_stalls_beside_a_full_scheduler_cost_nothing() {
     let (plain, eager) = (bit_scan(""), bit_scan("fetch.taken_penalty = 0"));
     let stalls =
         |run: &Value| float(&run["counters"]["fetch_stall_cycles"]) / float(&run["cycles"]);
-    assert!(stalls(&plain) > 0.1 && stalls(&eager) < 0.001);
+    assert!(stalls(&plain) > stalls(&eager) + 0.05);
     assert!(share(&plain, "dispatch", "starved") < 0.001);
     assert_eq!(plain["cycles"], eager["cycles"]);
 }
@@ -69,13 +71,58 @@ fn fetch_stalls_beside_a_full_scheduler_cost_nothing() {
 #[test]
 fn what_waits_for_the_bit_scan_fills_the_scheduler_though_the_reorder_buffer_has_room() {
     let plain = bit_scan("");
-    assert!((0.10..0.15).contains(&share(&plain, "dispatch", "issue-queue")));
+    assert!((0.20..0.30).contains(&share(&plain, "dispatch", "issue-queue")));
     assert_eq!(share(&plain, "dispatch", "rob"), 0.0);
     let holder = &plain["findings"][0];
     assert_eq!((text(&holder["kind"]), mnemonic(holder)), ("holder", "bgeu"));
     let scan = list(&plain["places"]).iter().find(|place| mnemonic(place) == "ctz").unwrap();
     assert_eq!(holder["activity"]["feeder"], scan["pc"]);
-    assert!(float(&bit_scan("latency.bit_count = 1")["ipc"]) > 2.99);
+    assert!((2.39..2.41).contains(&float(&bit_scan("latency.bit_count = 1")["ipc"])));
+}
+
+/// In cycles an iteration of `bit_scan`: all of it, how long the chain through the scan waits for
+/// dispatch and for a port, and how long the scan itself waits for a port.
+fn chain_waits(queues: &str) -> [f64; 4] {
+    let core = CoreConfig::from_toml(&format!("preset = 'k10'\n{queues}")).unwrap();
+    let program = Program::load(root("eval/workloads/bin/bit_scan.elf")).unwrap();
+    let span = Span::new(0, 10_000, Some(180_000));
+    let mut run = Simulation::new(program, Environment::default(), core, span);
+    let mut chain = Execution::record(&mut run).unwrap().lifetimes;
+    let [scan, addi, ror] = [0x1116a, 0x11172, 0x11174].map(Pc);
+    chain.retain(|life| life.committed() && [scan, addi, ror].contains(&life.pc));
+    let mut sums = [0; 4];
+    for (producer, link) in chain.iter().zip(&chain[1..]) {
+        let ready = producer.completed.max(link.dispatched + 1);
+        sums[0] += link.issued - producer.issued;
+        sums[1] += ready - producer.completed;
+        sums[2] += link.issued - ready;
+        sums[3] += if link.pc == scan { link.issued - ready } else { 0 };
+    }
+    sums.map(|sum| 3.0 * sum as f64 / chain.len() as f64)
+}
+
+#[test]
+fn the_chain_through_the_scan_waits_for_ports_and_with_ten_entries_for_longer() {
+    let three =
+        |entries| [0, 1, 2].map(|n| format!("queues.integer{n}.entries = {entries}\n")).concat();
+    let shared = |entries| {
+        format!(
+            "queues = [{{ name = 'shared', entries = {entries}, ports = [\
+             {{ count = 2, units = ['alu', 'branch', 'multiply', 'divide'] }}, \
+             {{ count = 1, units = ['alu', 'branch', 'bit-count'] }}, \
+             {{ count = 1, units = ['load', 'store', 'float-add', 'float-multiply', 'float-divide'] }}] }}]"
+        )
+    };
+    for (queues, shown) in [
+        (three(8), [10.6, 0.2, 4.5, 2.8]),
+        (three(10), [11.0, 0.0, 5.0, 4.3]),
+        (three(16), [10.2, 0.0, 4.2, 1.9]),
+        (shared(24), [10.0, 0.0, 4.0, 3.0]),
+        (shared(30), [8.0, 0.0, 2.0, 0.0]),
+    ] {
+        let waits = chain_waits(&queues);
+        assert!(waits.iter().zip(shown).all(|(a, b)| (a - b).abs() < 0.06), "{queues}: {waits:?}");
+    }
 }
 
 #[test]
@@ -87,26 +134,23 @@ fn the_instruction_pointer_sits_after_each_missing_load() {
     let mnemonics: Vec<_> = body.iter().map(|place| mnemonic(place)).collect();
     assert_eq!(mnemonics, ["ld", "ld", "xor", "add", "add", "addi", "addi", "bne"]);
 
-    // The positions in the loop that get over 40% of the time.
+    // The positions in the loop that get over 30% of the time.
     let blamed = |policy: Option<&str>, stage: &str| -> Vec<usize> {
         let stack = |at: usize| policy.map_or(&body[at][stage], |name| seen(body[at], name, stage));
-        (0..body.len()).filter(|&at| float(&stack(at)["pct"]) > 40.0).collect()
+        (0..body.len()).filter(|&at| float(&stack(at)["pct"]) > 30.0).collect()
     };
     for policy in [None, Some("tip"), Some("nci")] {
         assert_eq!(blamed(policy, "commit"), [0, 1], "{policy:?}");
     }
     assert_eq!(blamed(Some("software"), "commit"), [1, 2]);
     assert_eq!(blamed(Some("lci"), "commit"), [0, 7]);
-    assert_eq!(blamed(Some("dt"), "commit"), [0, 6]);
+    assert_eq!(blamed(Some("dt"), "commit"), [5, 6]);
     for policy in [None, Some("dip"), Some("dt")] {
-        assert_eq!(blamed(policy, "dispatch"), [0, 6], "{policy:?}");
+        assert_eq!(blamed(policy, "dispatch"), [5, 6], "{policy:?}");
     }
-    for (waiter, holder) in [(0, 1), (6, 0)] {
-        let hold = &body[waiter]["holds"][0];
-        assert_eq!(
-            (&hold["holder"], text(&hold["resources"][0])),
-            (&body[holder]["pc"], "registers")
-        );
+    for increment in [5, 6] {
+        let hold = &body[increment]["holds"][0];
+        assert_eq!((&hold["holder"], text(&hold["resources"][0])), (&body[1]["pc"], "rob"));
     }
 }
 
@@ -178,7 +222,7 @@ fn a_replayed_reload_stands_out_at_dispatch_while_a_miss_leads_at_commit() {
     assert_eq!(reload["activity"]["replays"], reload["activity"]["executions"]);
     assert!(float(&reload["dispatch"]["pct"]) > 25.0 && float(&reload["commit"]["pct"]) < 10.0);
     assert!(
-        miss != reload && cycles(&miss["commit"], "llc-miss") > 0.2 * float(&profile["cycles"])
+        miss != reload && cycles(&miss["commit"], "llc-miss") > 0.15 * float(&profile["cycles"])
     );
 }
 

@@ -76,7 +76,8 @@ impl Pipeline {
         // An instruction is refused only if it is at or past this position, or lacks an entry.
         let calm = self.hold.causes.is_empty()
             && !self.serialising
-            && self.recovery.0 <= now && (!GENERAL || self.serialised.0 <= now);
+            && self.recovery.0 <= now
+            && (!GENERAL || self.serialised.0 <= now);
         let rob_end = self.rob_end::<GENERAL>(first);
         let mut earliest = Cycle(now.0 + if GENERAL { self.core.issue_delay.into() } else { 1 });
         let mut doubtful = if calm { rob_end } else { first };

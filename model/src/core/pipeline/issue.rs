@@ -65,7 +65,12 @@ impl Pipeline {
 
     /// Offers a port to an instruction that is due. Returns false if it gets none.
     #[inline(always)]
-    fn select<const GENERAL: bool>(&mut self, slot: Slot, capacity: &mut Capacity, now: Cycle) -> bool {
+    fn select<const GENERAL: bool>(
+        &mut self,
+        slot: Slot,
+        capacity: &mut Capacity,
+        now: Cycle,
+    ) -> bool {
         let uop = &self.window[slot];
         let free = self.scheduler.ports(uop.way) & capacity.ports;
         if free == 0 {

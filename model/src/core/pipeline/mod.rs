@@ -194,7 +194,11 @@ impl Pipeline {
     /// The stages are compiled twice. Without `GENERAL` they leave out the mechanisms that
     /// [`Pipeline::fill_page`] has found turned off, which most cores then need not pay for.
     #[inline(never)]
-    fn cycles<const GENERAL: bool>(&mut self, feed: &mut Feed, records: usize) -> Result<(), SourceError> {
+    fn cycles<const GENERAL: bool>(
+        &mut self,
+        feed: &mut Feed,
+        records: usize,
+    ) -> Result<(), SourceError> {
         while self.log.settled() < records && !feed.ends_at(self.window.head) {
             self.cycle::<GENERAL>(feed)?;
         }
@@ -256,7 +260,11 @@ impl Pipeline {
         ]
         .into_iter()
         .chain(self.front.events())
-        .chain(if GENERAL { [self.serialised.0, self.commit_resumes, release] } else { [Cycle(0); 3] })
+        .chain(if GENERAL {
+            [self.serialised.0, self.commit_resumes, release]
+        } else {
+            [Cycle(0); 3]
+        })
         .filter(|&event| event > self.now)
         .fold(Cycle::NEVER, Cycle::min);
         if self.skips_idle_cycles { next } else { self.now + 1 }

@@ -22,7 +22,13 @@ impl Pipeline {
     /// Follows up on what an instruction has just freed, and is done with in cycle `done`: tells the
     /// instruction that is held, or takes the entries again until that may know.
     #[inline(always)]
-    pub(super) fn announce<const GENERAL: bool>(&mut self, pc: u64, entries: Entries, way: Option<Way>, done: Cycle) {
+    pub(super) fn announce<const GENERAL: bool>(
+        &mut self,
+        pc: u64,
+        entries: Entries,
+        way: Option<Way>,
+        done: Cycle,
+    ) {
         let at = done + (1 + u64::from(self.core.release_delay));
         let release = Release { at, pc, entries, way };
         if !GENERAL || at == self.now + 1 {
