@@ -1,6 +1,6 @@
 //! Fetch: a group of instructions a cycle, along the predicted path.
 
-use cyclestack_spec::{Causes, Cycle, FlushKind, SourceError};
+use cyclestack_spec::{Cause, Causes, Cycle, FlushKind, SourceError};
 
 use super::Pipeline;
 use crate::core::config::parameters::{Fetch, LINE_BYTES, Parameters};
@@ -39,6 +39,10 @@ pub(super) struct FrontEnd {
     resumes: Cycle,
     /// The line that was last asked of the cache, or [`NO_LINE`].
     line: u64,
+    /// Whether fetch has yet to start from where it was redirected, with `line` in its buffer.
+    redirected: bool,
+    /// The last byte that this cycle's group can hold.
+    last_byte: u64,
     /// The misses for which the next instruction has waited.
     misses: Causes,
 }
@@ -46,7 +50,22 @@ pub(super) struct FrontEnd {
 impl FrontEnd {
     /// An empty front end that fetches the right path from cycle `resumes` on.
     pub fn new(resumes: Cycle) -> FrontEnd {
-        FrontEnd { path: Path::Right, overrun: None, resumes, line: NO_LINE, misses: Causes::NONE }
+        FrontEnd {
+            path: Path::Right,
+            overrun: None,
+            resumes,
+            line: NO_LINE,
+            redirected: false,
+            last_byte: 0,
+            misses: Causes::NONE,
+        }
+    }
+
+    /// The same after a redirect, which leaves a line buffer as it is.
+    pub fn redirected(&self, resumes: Cycle, fetch: &Fetch) -> FrontEnd {
+        let kept = fetch.line_buffer && self.misses.is_empty();
+        let line = if kept { self.line } else { NO_LINE };
+        FrontEnd { line, redirected: true, ..FrontEnd::new(resumes) }
     }
 
     /// The instructions that the fetch buffer and the stages hold.
@@ -67,21 +86,45 @@ impl FrontEnd {
         pc: u64,
         bytes: u64,
         first: bool,
+        core: &Parameters,
         memory: &mut Memory,
         now: Cycle,
     ) -> bool {
-        let last = pc.wrapping_add(bytes - 1) / LINE_BYTES;
-        self.line == last || first && self.has_lines(pc / LINE_BYTES, last, memory, now)
+        let last = pc.wrapping_add(bytes - 1);
+        if !first {
+            return last <= self.last_byte;
+        }
+        let bank = u64::from(core.fetch.bytes / 2);
+        self.last_byte = (last.wrapping_add(bank) | (bank - 1)).min(last | (LINE_BYTES - 1));
+        let there = self.line == last / LINE_BYTES
+            || self.has_lines([pc, last].map(|byte| byte / LINE_BYTES), core, memory, now);
+        self.redirected = false;
+        there
     }
 
     /// Asks the cache for the lines of an instruction, and returns whether they are there now.
     #[inline(never)]
-    fn has_lines(&mut self, first: u64, last: u64, memory: &mut Memory, now: Cycle) -> bool {
+    fn has_lines(
+        &mut self,
+        [first, last]: [u64; 2],
+        core: &Parameters,
+        memory: &mut Memory,
+        now: Cycle,
+    ) -> bool {
         while self.line != last && self.resumes <= now {
             self.line = if self.line == first { last } else { first };
             let access = memory.fetch(self.line, now);
             self.misses |= access.events;
             self.resumes = access.ready;
+            if core.fetch.line_buffer {
+                let hit = u64::from(core.l1i.latency);
+                match (self.redirected, access.events.contains(Cause::IcacheMiss)) {
+                    (true, false) => self.resumes = access.ready + hit,
+                    (false, true) => self.resumes = Cycle(access.ready.0 - hit),
+                    _ => {}
+                }
+                self.redirected = false;
+            }
         }
         self.resumes <= now
     }
@@ -94,6 +137,10 @@ impl FrontEnd {
             Prediction::FallThrough => after,
             Prediction::Taken(target) => {
                 self.resumes = now + (1 + u64::from(fetch.taken_penalty));
+                target
+            }
+            Prediction::TakenLate(target) => {
+                self.resumes = now + (2 + u64::from(fetch.taken_penalty));
                 target
             }
             Prediction::TakenAtDecode(target) => {
@@ -119,13 +166,19 @@ impl Pipeline {
                 return Ok(self.overrun(feed, self.core.fetch.width, true));
             }
             self.predictor.learn_target(overrun.transfer, overrun.target);
-            self.front = FrontEnd { path: self.front.path, ..FrontEnd::new(self.now) };
+            self.front = FrontEnd {
+                path: self.front.path,
+                ..self.front.redirected(self.now, &self.core.fetch)
+            };
         }
-        if self.now < self.front.resumes {
+        let (head, first) = (self.window.head, self.window.fetched);
+        let full = self.window.tail + u64::from(FrontEnd::capacity(&self.core));
+        if self.now < self.front.resumes
+            || first >= full
+            || self.targets.as_ref().is_some_and(|targets| targets.is_full(head))
+        {
             return Ok(false);
         }
-        let first = self.window.fetched;
-        let full = self.window.tail + u64::from(FrontEnd::capacity(&self.core));
         let group_end = first + u64::from(self.core.fetch.width);
         feed.look_ahead(group_end)?;
         let end = group_end.min(full);
@@ -136,6 +189,9 @@ impl Pipeline {
             self.fetch_along::<false>(feed, first, end);
         }
         let fetched = self.window.fetched > first;
+        if fetched && let Some(targets) = &mut self.targets {
+            targets.push(self.window.fetched);
+        }
         // Only the first of a group can have waited for a miss.
         if !self.front.misses.is_empty() && fetched {
             let slot = self.window.slot(first);
@@ -183,7 +239,7 @@ impl Pipeline {
                 }
             };
             let (len, class) = (inst.len(), inst.class());
-            if !front.has_bytes(pc, len, position == first, &mut self.memory, now) {
+            if !front.has_bytes(pc, len, position == first, &self.core, &mut self.memory, now) {
                 break true;
             }
             (uop.record, uop.fetched) = (self.log.number(), now);
@@ -225,6 +281,7 @@ impl Pipeline {
                 overrun.pc,
                 inst.len(),
                 starts_group && fetched == 0,
+                &self.core,
                 &mut self.memory,
                 self.now,
             )

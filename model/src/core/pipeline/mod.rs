@@ -5,11 +5,16 @@ mod dispatch;
 mod fetch;
 mod flush;
 mod issue;
+mod load_store;
+mod release;
+
+use std::collections::VecDeque;
 
 use cyclestack_spec::{Cause, Cycle, FlushKind, SourceError};
 
 use super::config::parameters::Parameters;
 use super::feed::Feed;
+use super::groups::Groups;
 use super::log::{Log, Page};
 use super::memory::Memory;
 use super::pools::Pools;
@@ -21,6 +26,7 @@ use super::summary::Summary;
 use super::window::{Position, Window};
 use dispatch::Hold;
 use fetch::FrontEnd;
+use release::Release;
 
 /// The records after which a warm-up forgets its log.
 const SCRAP_PAGE: usize = 256;
@@ -42,7 +48,12 @@ pub(super) struct Pipeline {
 
     front: FrontEnd,
     predictor: Predictor,
+    /// The fetch target queue, if it has a limit.
+    targets: Option<Groups>,
     window: Window,
+    /// The rows of the reorder buffer, if it has any, and how many of them commit sees in a cycle.
+    rows: Option<Groups>,
+    commit_rows: u32,
     pools: Pools,
     scheduler: Scheduler,
     stores: StoreQueue,
@@ -50,11 +61,20 @@ pub(super) struct Pipeline {
     memory: Memory,
 
     hold: Hold,
+    /// Whether dispatch may learn late of a free entry. If so: the entries that it has yet to learn
+    /// of, the earliest first, and how many of them are the reorder buffer's.
+    releases_late: bool,
+    releases: VecDeque<Release>,
+    withheld: u64,
     /// Whether a serialising instruction is in the window.
     serialising: bool,
+    /// When dispatch may go on after the last one, and its address.
+    serialised: (Cycle, u64),
     /// When rename has recovered from the last flush, and the address of that flush's cause.
     recovery: (Cycle, u64),
-    /// Nothing after a mispredicted branch is on the right path, so at most one flush is pending.
+    /// The first cycle in which commit is not busy with a flush.
+    commit_resumes: Cycle,
+    /// Of two flushes the older removes the other's cause, so only that one is kept.
     flush: Option<Pending>,
     /// When the next interrupt is raised.
     interrupt: Cycle,
@@ -76,16 +96,27 @@ impl Pipeline {
             routes: Routes::new(core),
             now: Cycle(0),
             front: FrontEnd::new(Cycle(0)),
+            targets: (core.fetch.target_queue > 0).then(|| Groups::new(core.fetch.target_queue)),
             predictor: Predictor::new(&core.predictor, Pipeline::in_flight(core)),
             window: Window::new(slots),
+            rows: core.rob_rows.then(|| Groups::new(core.rob.div_ceil(core.width))),
+            commit_rows: match core.rob_rows {
+                true => core.commit_width.div_ceil(core.width),
+                false => core.commit_width,
+            },
             pools: Pools::new(core),
             scheduler: Scheduler::new(core, slots),
             stores: StoreQueue::new(core.store_queue),
-            store_sets: (core.store_sets > 0).then(|| StoreSets::new(core.store_sets)),
+            store_sets: (core.store_sets > 0).then(|| StoreSets::new(core)),
             memory: Memory::new(core),
             hold: Hold::NONE,
+            releases_late: core.release_delay > 0 || core.memory_keeps_entries,
+            releases: VecDeque::new(),
+            withheld: 0,
             serialising: false,
+            serialised: (Cycle(0), 0),
             recovery: (Cycle(0), 0),
+            commit_resumes: Cycle(0),
             flush: None,
             interrupt: Cycle::NEVER,
             log: Log::default(),
@@ -152,24 +183,43 @@ impl Pipeline {
     }
 
     fn fill_page(&mut self, feed: &mut Feed, records: usize) -> Result<(), SourceError> {
+        let core = &self.core;
+        let delays = (core.issue_delay, core.commit_delay, core.serialize_delay) != (1, 1, 0);
+        match delays || core.recovery_stops_commit || self.releases_late || self.stores_search() {
+            true => self.cycles::<true>(feed, records),
+            false => self.cycles::<false>(feed, records),
+        }
+    }
+
+    /// The stages are compiled twice. Without `GENERAL` they leave out the mechanisms that
+    /// [`Pipeline::fill_page`] has found turned off, which most cores then need not pay for.
+    #[inline(never)]
+    fn cycles<const GENERAL: bool>(
+        &mut self,
+        feed: &mut Feed,
+        records: usize,
+    ) -> Result<(), SourceError> {
         while self.log.settled() < records && !feed.ends_at(self.window.head) {
-            self.cycle(feed)?;
+            self.cycle::<GENERAL>(feed)?;
         }
         Ok(())
     }
 
     /// One cycle, and the idle ones after it. What a stage frees, dispatch can use in the next cycle.
-    #[inline]
-    fn cycle(&mut self, feed: &mut Feed) -> Result<(), SourceError> {
-        let dispatched = self.dispatch();
-        let issued = self.issue();
-        let committed = self.commit(feed);
+    #[inline(always)]
+    fn cycle<const GENERAL: bool>(&mut self, feed: &mut Feed) -> Result<(), SourceError> {
+        if GENERAL && self.releases_late {
+            self.release();
+        }
+        let dispatched = self.dispatch::<GENERAL>();
+        let issued = self.issue::<GENERAL>();
+        let committed = self.commit::<GENERAL>(feed);
         let fetched = self.fetch(feed)?;
         let refused = self.hold.causes;
         let flushed = self.flush(feed);
 
         let moved = dispatched | issued | committed | fetched | flushed;
-        let next = if moved { Cycle(self.now.0 + 1) } else { self.next_event() };
+        let next = if moved { Cycle(self.now.0 + 1) } else { self.next_event::<GENERAL>() };
         if next.0 - self.last_commit.0 > PATIENCE {
             return Err(self.deadlock());
         }
@@ -187,8 +237,10 @@ impl Pipeline {
     }
 
     /// After a cycle in which nothing moved: the first cycle in which something may.
-    fn next_event(&self) -> Cycle {
+    #[inline]
+    fn next_event<const GENERAL: bool>(&self) -> Cycle {
         let Window { head, tail, fetched, .. } = self.window;
+        let release = self.releases.front().map_or(Cycle::NEVER, |release| release.at);
         let next = [
             if tail < fetched {
                 self.window.at(tail).fetched + self.core.fetch.depth.into()
@@ -196,14 +248,23 @@ impl Pipeline {
                 Cycle::NEVER
             },
             self.recovery.0,
-            self.stores.blocker().drained,
+            self.store_entry_is_free::<GENERAL>(),
             self.stores.drained(),
             self.scheduler.next_due(self.now),
             self.flush.map_or(Cycle::NEVER, |flush| flush.at),
-            if head < tail { self.window.at(head).done.cycle() + 1 } else { Cycle::NEVER },
+            if head < tail {
+                self.window.at(head).done.cycle() + self.core.commit_delay.into()
+            } else {
+                Cycle::NEVER
+            },
         ]
         .into_iter()
         .chain(self.front.events())
+        .chain(if GENERAL {
+            [self.serialised.0, self.commit_resumes, release]
+        } else {
+            [Cycle(0); 3]
+        })
         .filter(|&event| event > self.now)
         .fold(Cycle::NEVER, Cycle::min);
         if self.skips_idle_cycles { next } else { self.now + 1 }
