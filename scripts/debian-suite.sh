@@ -54,7 +54,7 @@ unpack() {
     as_root chown -R --no-dereference "$(id -u):$(id -g)" root
 
     # Installing the packages would have made these links.
-    ln -sfn usr/lib root/lib
+    ln -sfT usr/lib root/lib
     for library in blas lapack; do
         ln -s "$library/lib$library.so.3" root/usr/lib/riscv64-linux-gnu/
     done
