@@ -7,7 +7,11 @@ mod emulator;
 mod isa;
 mod program;
 
+#[doc(hidden)]
+pub use emulator::{BlockVector, Checkpoint, FastForward, block_vectors, executed_addresses};
 pub use emulator::{Environment, Fault, Outcome, Output, emulate};
+#[doc(hidden)]
+pub use program::OpenedFiles;
 pub use program::{Frame, Program, ProgramError, Symbols};
 
 pub mod trace;

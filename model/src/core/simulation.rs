@@ -11,8 +11,8 @@ use super::log_reader::LogReader;
 use super::pipeline::Pipeline;
 use super::watchdog::Watchdog;
 use super::{CoreConfig, Summary};
-use crate::emulator::{Emulator, Environment, Fault, Output};
-use crate::program::Program;
+use crate::emulator::{Checkpoint, Emulator, Environment, Fault, Output};
+use crate::program::{OpenedFiles, Program};
 
 /// The part of a program that is measured, in instructions. The default is all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,13 +50,36 @@ impl Span {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Simulation {
-    program: Program,
-    environment: Environment,
+    start: Start,
     core: CoreConfig,
     span: Span,
     interrupts: Vec<(Cycle, u32)>,
     threads: NonZeroUsize,
-    summary: Option<Summary>,
+    /// Of the last play, if it succeeded.
+    played: Option<(Summary, OpenedFiles)>,
+}
+
+/// Where each play begins.
+#[derive(Clone, Debug)]
+enum Start {
+    Program(Program, Box<Environment>),
+    Checkpoint(Checkpoint),
+}
+
+impl Start {
+    fn program(&self) -> &Program {
+        match self {
+            Start::Program(program, _) => program,
+            Start::Checkpoint(checkpoint) => checkpoint.program(),
+        }
+    }
+
+    fn emulator(&self) -> Result<Emulator, Fault> {
+        match self {
+            Start::Program(program, environment) => Emulator::new(program, environment),
+            Start::Checkpoint(checkpoint) => Ok(checkpoint.resume()),
+        }
+    }
 }
 
 /// Why a simulation cannot run as it was asked to.
@@ -82,8 +105,19 @@ impl Simulation {
 
     /// Nothing runs until it is played.
     pub fn new(program: Program, environment: Environment, core: CoreConfig, span: Span) -> Self {
+        Self::starting_at(Start::Program(program, environment.into()), core, span)
+    }
+
+    /// Each play starts at the checkpoint, and counts `span` from there. It prints nothing and
+    /// writes nothing to the disk.
+    #[doc(hidden)]
+    pub fn from_checkpoint(checkpoint: Checkpoint, core: CoreConfig, span: Span) -> Self {
+        Self::starting_at(Start::Checkpoint(checkpoint), core, span)
+    }
+
+    fn starting_at(start: Start, core: CoreConfig, span: Span) -> Self {
         let (interrupts, threads) = (Vec::new(), NonZeroUsize::MIN);
-        Simulation { program, environment, core, span, interrupts, threads, summary: None }
+        Simulation { start, core, span, interrupts, threads, played: None }
     }
 
     /// With more than one thread, the core runs on one of its own, ahead of the sink. The lifetimes
@@ -104,20 +138,25 @@ impl Simulation {
     pub fn with_interrupts(mut self, interrupts: impl IntoIterator<Item = (Cycle, u32)>) -> Self {
         self.interrupts = interrupts.into_iter().collect();
         self.interrupts.sort_by_key(|&(cycle, _)| cycle);
-        Simulation { summary: None, ..self }
+        Simulation { played: None, ..self }
     }
 
     /// The totals of the last play, if it succeeded.
     pub fn summary(&self) -> Option<Summary> {
-        self.summary
+        self.played.as_ref().map(|&(summary, _)| summary)
     }
 
-    /// The program, just after the instructions that are skipped.
-    fn skip(&self) -> Result<Emulator, Fault> {
-        let mut emulator = Emulator::new(&self.program, &self.environment)?;
-        emulator.run(self.span.skip)?;
-        emulator.allow(self.span.warmup.saturating_add(self.span.instructions.unwrap_or(0)));
-        Ok(emulator)
+    /// The files that the program has read and loaded by the end of the span, for
+    /// [`Symbols::of_run`](crate::Symbols::of_run). Before a play, the emulator runs alone to find out.
+    #[doc(hidden)]
+    pub fn opened_files(&self) -> Result<OpenedFiles, SourceError> {
+        if let Some((_, files)) = &self.played {
+            return Ok(files.clone());
+        }
+        let mut emulator = skip(self.start.emulator()?.isolated(), self.span)?;
+        emulator
+            .advance(self.span.warmup.saturating_add(self.span.instructions.unwrap_or(u64::MAX)))?;
+        Ok(emulator.opened_files().clone())
     }
 
     pub(super) fn play_on(
@@ -125,7 +164,7 @@ impl Simulation {
         mut pipeline: Pipeline,
         sink: &mut dyn Sink,
     ) -> Result<(), SourceError> {
-        let ends = self.summary.take().is_some() || self.span.instructions.is_some();
+        let ends = self.played.take().is_some() || self.span.instructions.is_some();
         if self.span.instructions == Some(0) {
             return Err(Unrunnable::Empty.into());
         }
@@ -134,15 +173,18 @@ impl Simulation {
         {
             return Err(Unrunnable::Buffer(bytes).into());
         }
-        let emulator = self.skip();
-        self.environment.output = Output::Discard;
+        let span = self.span;
+        let emulator = self.start.emulator().and_then(|emulator| skip(emulator, span));
+        if let Start::Program(_, environment) = &mut self.start {
+            environment.output = Output::Discard;
+        }
 
         let mut feed = Feed::new(emulator?, pipeline.reach());
         feed.allowance = self.span.warmup;
         pipeline.warm_up(&mut feed)?;
         let executed = feed.emulator.instructions();
         if feed.emulator.exit_status().is_some() {
-            let program = self.program.name().to_owned();
+            let program = self.start.program().name().to_owned();
             return Err(Unrunnable::PastTheEnd { program, executed, span: self.span }.into());
         }
 
@@ -151,21 +193,31 @@ impl Simulation {
             feed.handler = Some(Handler::new(&self.interrupts)?);
         }
         sink.start(&self.core.machine())?;
-        let (threaded, unknown) = (self.threads.get() > 1, (!ends).then(|| self.clone()));
-        let check = unknown.map(|simulation| move || simulation.skip()?.check_that_it_ends());
+        let unknown = (!ends && feed.emulator.has_limit()).then(|| self.start.clone());
+        let check = unknown
+            .map(|start| move || skip(start.emulator()?.isolated(), span)?.check_that_it_ends());
+        let threaded = self.threads.get() > 1;
         let mut sink = Watchdog::new(sink, check, threaded);
         let reader = LogReader::new(&pipeline, &mut sink);
         let summary = match threaded {
             true => reader.read_on_thread(&mut pipeline, &mut feed)?,
             false => reader.read_in_step(&mut pipeline, &mut feed)?,
         };
-        self.summary = Some(Summary {
+        let summary = Summary {
             exit_status: feed.emulator.exit_status(),
             instructions: feed.emulator.instructions() - executed,
             ..summary
-        });
+        };
+        self.played = Some((summary, feed.emulator.opened_files().clone()));
         Ok(())
     }
+}
+
+/// The program, just after the instructions that are skipped.
+fn skip(mut emulator: Emulator, span: Span) -> Result<Emulator, Fault> {
+    emulator.run(span.skip)?;
+    emulator.allow(span.warmup.saturating_add(span.instructions.unwrap_or(0)));
+    Ok(emulator)
 }
 
 impl Source for Simulation {

@@ -8,10 +8,26 @@ use crate::isa::{Class, Inst};
 const MAX_LENGTH: usize = 32;
 const MAX_BLOCKS: usize = 1 << 18;
 
+pub(super) struct Block {
+    /// Each instruction with its address.
+    pub(super) insts: Box<[(u64, Inst)]>,
+    /// For an [`Observer`] that needs to see a block only once.
+    pub(super) observed: bool,
+}
+
+/// Is told what fast-forwarding has executed.
+pub(super) trait Observer {
+    fn block(&mut self, _: &mut Block) {}
+
+    /// One that was executed on its own.
+    fn instruction(&mut self, _pc: u64, _ends_block: bool) {}
+}
+
+impl Observer for () {}
+
 #[derive(Default)]
 pub(super) struct Blocks {
-    /// Each instruction with its address, under the address of the first.
-    by_start: FxHashMap<u64, Box<[(u64, Inst)]>>,
+    by_start: FxHashMap<u64, Block>,
     /// The value of [`Code::flushes`] for which they hold.
     flushes: u64,
 }
@@ -20,7 +36,7 @@ impl Blocks {
     /// The block that starts at `pc`, in which only the last instruction can jump. It is empty if
     /// the instruction there needs the exact instruction count or may change the code.
     #[inline(always)]
-    pub(super) fn at(&mut self, pc: u64, code: &mut Code, memory: &Memory) -> &[(u64, Inst)] {
+    pub(super) fn at(&mut self, pc: u64, code: &mut Code, memory: &Memory) -> &mut Block {
         if self.flushes != code.flushes() || self.by_start.len() > MAX_BLOCKS {
             *self = Self { by_start: FxHashMap::default(), flushes: code.flushes() };
         }
@@ -29,7 +45,7 @@ impl Blocks {
 }
 
 #[cold]
-fn collect(mut pc: u64, code: &mut Code, memory: &Memory) -> Box<[(u64, Inst)]> {
+fn collect(mut pc: u64, code: &mut Code, memory: &Memory) -> Block {
     use Class::*;
     let mut block = Vec::new();
     while block.len() < MAX_LENGTH
@@ -42,5 +58,5 @@ fn collect(mut pc: u64, code: &mut Code, memory: &Memory) -> Box<[(u64, Inst)]> 
         }
         pc += inst.len();
     }
-    block.into()
+    Block { insts: block.into(), observed: false }
 }

@@ -15,18 +15,30 @@ pub enum Output {
     Capture,
     /// Nowhere.
     Discard,
+    /// Standard output as under [`Output::Capture`], and standard error nowhere.
+    CaptureStdout,
 }
 
 /// What a program is given, and its limits.
 ///
-/// Standard input is empty unless [`Environment::input`] is set, and there are no environment
-/// variables. The program reads the host's files. What it writes reaches the disk when it exits, but
-/// stays hidden from other runs in this environment and its clones, so that all take the same path.
+/// Standard input is empty unless [`Environment::input`] is set. The program reads the host's
+/// files. What it writes reaches the disk when it exits, but stays hidden from other runs in this
+/// environment and its clones, so that all take the same path. The paths in these fields are the
+/// host's, relative to this process's working directory.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Environment {
     /// The arguments after the program's name.
     pub arguments: Vec<OsString>,
+    /// Its environment variables, as names and values. It inherits none, and of two with the same
+    /// name it gets the later.
+    pub variables: Vec<(OsString, OsString)>,
+    /// The directory under which absolute paths are tried first, as with `qemu-riscv64 -L`. It holds
+    /// the interpreter and libraries of a dynamically linked program.
+    pub sysroot: Option<PathBuf>,
+    /// Its working directory, if not this process's. The program sees it under a fixed name, so
+    /// that its run does not depend on where the directory is.
+    pub directory: Option<PathBuf>,
     /// A regular file to serve as standard input.
     pub input: Option<PathBuf>,
     /// Where its output goes. The program cannot tell.
@@ -51,6 +63,9 @@ impl Default for Environment {
     fn default() -> Self {
         Self {
             arguments: Vec::new(),
+            variables: Vec::new(),
+            sysroot: None,
+            directory: None,
             input: None,
             output: Output::default(),
             writable: None,

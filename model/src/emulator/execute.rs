@@ -155,7 +155,7 @@ impl Emulator {
                 self.code.flush();
                 0
             }
-            Ecall => self.system_call().map(|()| 0)?,
+            Ecall => self.system_call(pc).map(|()| 0)?,
             Ebreak => Trap::Breakpoint.raise()?,
             Illegal => Trap::Illegal(inst.imm as u32).raise()?,
         };

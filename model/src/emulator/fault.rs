@@ -6,10 +6,18 @@ use cyclestack_spec::Pc;
 
 /// What stopped a program before it could exit. Its message has the address and says what to do.
 #[derive(Debug, thiserror::Error)]
-#[error("the program stopped at {pc}: {trap}")]
 pub struct Fault {
     pc: Pc,
     trap: Box<Trap>,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.trap {
+            Trap::Loader(cause) => write!(f, "the program cannot be loaded: {cause}"),
+            trap => write!(f, "the program stopped at {}: {trap}", self.pc),
+        }
+    }
 }
 
 impl Fault {
@@ -105,6 +113,8 @@ pub(super) enum Trap {
     ReadOnly(PathBuf),
     #[error("{0:?} cannot be read again for each run; give it a readable, regular file")]
     SpecialFile(PathBuf),
+    #[error("{0}")]
+    Loader(String),
     #[error("cannot use {0:?}: {1}")]
     Host(PathBuf, io::Error),
 }

@@ -2,7 +2,9 @@
 
 mod atomic;
 mod blocks;
+mod checkpoint;
 mod code;
+mod counts;
 mod csr;
 mod environment;
 mod execute;
@@ -10,13 +12,15 @@ mod fault;
 mod float;
 mod linux;
 mod memory;
-mod regions;
 #[cfg(test)]
 mod tests;
 
-use crate::{isa::Inst, program::Program};
-use blocks::Blocks;
+use crate::isa::{Class, Inst};
+use crate::program::{OpenedFiles, Program};
+use blocks::{Blocks, Observer};
+pub use checkpoint::{Checkpoint, FastForward};
 use code::Code;
+pub use counts::{BlockVector, block_vectors, executed_addresses};
 pub use environment::{Environment, Output};
 pub use fault::Fault;
 use fault::{Access, Trap, Trapping};
@@ -57,18 +61,23 @@ pub struct Outcome {
     pub instructions: u64,
     /// Its standard output and standard error, interleaved, under [`Output::Capture`].
     pub output: Vec<u8>,
+    /// The files that it read and loaded.
+    #[doc(hidden)]
+    pub files: OpenedFiles,
 }
 
 /// Runs a program to its end in the emulator alone, without a core.
 pub fn emulate(program: &Program, environment: &Environment) -> Result<Outcome, Fault> {
-    let mut emulator = Emulator::new(program, environment)?;
-    loop {
-        emulator.run_until(u64::MAX)?;
-        if let Some(exit_status) = emulator.exit_status() {
-            let instructions = emulator.instructions();
-            return Ok(Outcome { exit_status, instructions, output: emulator.linux.into_output() });
-        }
-    }
+    Emulator::new(program, environment)?.finish(&mut ())
+}
+
+/// The registers of a thread.
+#[derive(Clone, Copy)]
+struct Context {
+    /// Indexed as [`crate::isa::Reg`].
+    registers: [u64; 64],
+    pc: u64,
+    fcsr: float::Status,
 }
 
 /// One hart, its memory and its operating system.
@@ -81,6 +90,7 @@ pub(crate) struct Emulator {
     reservation: Option<u64>,
     memory: Memory,
     code: Code,
+    blocks: Blocks,
     linux: Linux,
     instructions: u64,
     /// The instruction count at which to stop: the limit, or zero once the program has exited.
@@ -91,25 +101,47 @@ pub(crate) struct Emulator {
 impl Emulator {
     /// Loads the program. This fails if it exceeds the memory limit or a named path is unusable.
     pub(crate) fn new(program: &Program, environment: &Environment) -> Result<Self, Fault> {
-        let pc = program.layout().entry & !1;
         let mut memory = Memory::new(environment.memory_limit);
-        let (linux, stack_pointer) =
-            Linux::start(program, environment, &mut memory).map_err(Fault::at(pc))?;
-        let mut registers = [0; 256];
-        registers[SP] = stack_pointer;
-        let code = program.layout().segments.iter().filter(|segment| segment.permissions.execute);
-        Ok(Self {
-            registers,
-            pc,
+        let (linux, context) = Linux::start(program, environment, &mut memory)
+            .map_err(Fault::at(program.layout().entry & !1))?;
+        let mut emulator = Self::assemble(program, memory, linux, environment.instruction_limit);
+        emulator.switch_to(&context);
+        Ok(emulator)
+    }
+
+    fn assemble(program: &Program, memory: Memory, linux: Linux, instruction_limit: u64) -> Self {
+        let layout = program.layout();
+        let code = layout.segments.iter().filter(|segment| segment.permissions.execute);
+        let own_code = code.map(|segment| segment.size).sum();
+        Self {
+            registers: [0; 256],
+            pc: 0,
             fcsr: float::Status::default(),
             reservation: None,
             memory,
-            code: Code::new(code.map(|segment| segment.size).sum()),
+            code: Code::new(if layout.interpreter.is_some() { u64::MAX } else { own_code }),
+            blocks: Blocks::default(),
+            stop_at: if linux.exit_status().is_some() { 0 } else { instruction_limit },
             linux,
             instructions: 0,
-            stop_at: environment.instruction_limit,
-            instruction_limit: environment.instruction_limit,
-        })
+            instruction_limit,
+        }
+    }
+
+    /// The same run, but it prints nothing and writes nothing to the disk.
+    pub(crate) fn isolated(mut self) -> Self {
+        self.linux.files.isolate();
+        self
+    }
+
+    fn context(&self) -> Context {
+        let registers = std::array::from_fn(|index| self.registers[index]);
+        Context { registers, pc: self.pc, fcsr: self.fcsr }
+    }
+
+    fn switch_to(&mut self, context: &Context) {
+        self.registers[..context.registers.len()].copy_from_slice(&context.registers);
+        (self.pc, self.fcsr) = (context.pc, context.fcsr);
     }
 
     /// Executes one instruction; `None` once the program has exited.
@@ -148,28 +180,53 @@ impl Emulator {
     /// Fast-forwards `count` instructions, which do not use up the limit, or to the program's exit.
     pub(crate) fn run(&mut self, count: u64) -> Result<(), Fault> {
         self.allow(count);
-        self.run_until(self.instructions.saturating_add(count))
+        self.advance(count)
+    }
+
+    /// As [`Emulator::run`], within the limit.
+    pub(crate) fn advance(&mut self, count: u64) -> Result<(), Fault> {
+        self.run_until(self.instructions.saturating_add(count), &mut ())
+    }
+
+    pub(crate) fn has_limit(&self) -> bool {
+        self.instruction_limit < u64::MAX
     }
 
     /// Runs on alone, and fails only if the program would pass a limit that ends an endless run.
     pub(crate) fn check_that_it_ends(mut self) -> Result<(), Fault> {
-        match self.run_until(u64::MAX) {
+        match self.run_until(u64::MAX, &mut ()) {
             Err(fault) if fault.is_limit() => Err(fault),
             _ => Ok(()),
         }
     }
 
-    fn run_until(&mut self, instructions: u64) -> Result<(), Fault> {
-        let mut blocks = Blocks::default();
+    fn finish(mut self, observer: &mut impl Observer) -> Result<Outcome, Fault> {
+        loop {
+            self.run_until(u64::MAX, observer)?;
+            if let Some(exit_status) = self.exit_status() {
+                let (instructions, files) = (self.instructions, self.opened_files().clone());
+                let output = self.linux.files.console.take_captured();
+                return Ok(Outcome { exit_status, instructions, output, files });
+            }
+        }
+    }
+
+    fn run_until(&mut self, instructions: u64, observer: &mut impl Observer) -> Result<(), Fault> {
+        let mut blocks = std::mem::take(&mut self.blocks);
         while self.instructions < instructions {
             let room = instructions.min(self.stop_at).saturating_sub(self.instructions);
             let block = blocks.at(self.pc, &mut self.code, &self.memory);
-            if (1..=room).contains(&(block.len() as u64)) {
-                self.run_block(block)?;
-            } else if self.step()?.is_none() {
+            if (1..=room).contains(&(block.insts.len() as u64)) {
+                self.run_block(&block.insts)?;
+                observer.block(block);
+            } else if let Some(Executed { pc, inst, .. }) = self.step()? {
+                let class = inst.class();
+                observer.instruction(pc, class.transfers_control() || class == Class::Ecall);
+            } else {
                 break;
             }
         }
+        self.blocks = blocks;
         Ok(())
     }
 
@@ -194,7 +251,7 @@ impl Emulator {
     }
 
     #[cold]
-    fn system_call(&mut self) -> Trapping<()> {
+    fn system_call(&mut self, pc: u64) -> Trapping<()> {
         const A0: usize = 10;
         const A7: usize = 17;
         let call = linux::Call {
@@ -202,7 +259,7 @@ impl Emulator {
             arguments: std::array::from_fn(|index| self.registers[A0 + index]),
             instructions: self.instructions,
         };
-        self.registers[A0] = self.linux.call(call, &mut self.memory)?;
+        self.registers[A0] = self.linux.call(pc, call, &mut self.memory)?;
         if std::mem::take(&mut self.memory.code_changed) {
             self.code.flush();
         }
@@ -220,6 +277,10 @@ impl Emulator {
 
     pub(crate) fn exit_status(&self) -> Option<u8> {
         self.linux.exit_status()
+    }
+
+    pub(crate) fn opened_files(&self) -> &OpenedFiles {
+        &self.linux.files.opened
     }
 
     /// How many have been executed, skipped ones included.

@@ -1,6 +1,6 @@
-//! Reads an ELF file and checks that it is a static RV64 executable.
+//! Reads an ELF file and checks that it is an RV64 executable for Linux.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{ffi::OsStr, fs::File, io::Read, os::unix::ffi::OsStrExt, path::Path};
 
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, Object, elf};
@@ -11,6 +11,11 @@ use crate::emulator::STACK_BOTTOM;
 
 /// Linkers make two to four.
 const MAX_SEGMENTS: usize = 64;
+/// Where a dynamically linked, position-independent executable goes. Null pointers then fault, and
+/// the low digits of an address are those that `objdump` shows.
+const DYNAMIC_BASE: u64 = 1 << 32;
+/// Where memory starts on Spike and most boards. Their programs end by writing to `tohost`.
+const BARE_METAL_MEMORY: u64 = 0x8000_0000;
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, ProgramError> {
     let read = || {
@@ -31,20 +36,41 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>, ProgramError> {
     read().map_err(|problem| problem.of(path.display()))
 }
 
-pub(super) fn layout(bytes: &[u8]) -> Result<Layout, Problem> {
+/// The layout of a program, at the addresses where it runs.
+pub(super) fn executable(bytes: &[u8]) -> Result<Layout, Problem> {
     let (header, endian) = rv64_header(bytes)?;
-    let headers = header.program_headers(endian, bytes)?;
-    if headers.iter().any(|header| header.p_type(endian) == elf::PT_INTERP) {
-        return Err(Problem::Dynamic);
+    let (kind, layout) = (header.e_type(endian), layout(bytes)?);
+    if !matches!(kind, elf::ET_EXEC | elf::ET_DYN) || layout.entry == 0 {
+        return Err(Problem::NotExecutable);
+    }
+    if layout.entry >= BARE_METAL_MEMORY
+        && object::File::parse(bytes).is_ok_and(|file| file.symbol_by_name("tohost").is_some())
+    {
+        return Err(Problem::BareMetal);
     }
     // A static position-independent executable relocates itself. It stays at its link addresses,
     // so that a profile's addresses are those that `objdump` shows.
-    let entry = header.e_entry(endian);
-    if !matches!(header.e_type(endian), elf::ET_EXEC | elf::ET_DYN) || entry == 0 {
-        return Err(Problem::NotExecutable);
+    let moves = kind == elf::ET_DYN && layout.interpreter.is_some();
+    let layout = layout.moved_by(if moves { DYNAMIC_BASE } else { 0 });
+    match layout.segments.iter().find(|segment| segment.address + segment.size > STACK_BOTTOM) {
+        Some(segment) => Err(Problem::OutOfRange(segment.address)),
+        None => Ok(layout),
     }
+}
 
-    let mut layout = Layout { entry, segments: Vec::new(), headers: (0, headers.len() as u64) };
+/// The layout of an executable or a library, at its link addresses.
+pub(super) fn layout(bytes: &[u8]) -> Result<Layout, Problem> {
+    let (header, endian) = rv64_header(bytes)?;
+    let headers = header.program_headers(endian, bytes)?;
+    let interpreter = headers.iter().find_map(|h| h.interpreter(endian, bytes).transpose());
+    let mut layout = Layout {
+        entry: header.e_entry(endian),
+        headers: (0, headers.len() as u64),
+        interpreter: interpreter
+            .transpose()?
+            .map(|name| Path::new("/").join(OsStr::from_bytes(name))),
+        ..Layout::default()
+    };
     for load in headers.iter().filter(|header| header.p_type(endian) == elf::PT_LOAD) {
         let (address, size) = (load.p_vaddr(endian), load.p_memsz(endian));
         let (offset, length) = load.file_range(endian);

@@ -14,6 +14,9 @@ pub struct ProgramError {
 
 const REBUILD: &str = "build it with `riscv64-linux-gnu-gcc -static`";
 
+pub(crate) const BUILD_FOR_LINUX: &str = "only Linux programs run here, so build it with \
+    `riscv64-linux-gnu-gcc -static`, without its start-up code and linker script, and let it return from `main`";
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Problem {
     #[error("{0}")]
@@ -26,8 +29,8 @@ pub(super) enum Problem {
     Damaged(String),
     #[error("built for {0}, and only 64-bit little-endian RISC-V runs here; {REBUILD}")]
     Foreign(String),
-    #[error("dynamically linked; {REBUILD}")]
-    Dynamic,
+    #[error("a bare-metal program, which ends through `tohost`; {BUILD_FOR_LINUX}")]
+    BareMetal,
     #[error("an object file, library or core dump, not an executable; {REBUILD}")]
     NotExecutable,
     #[error("its segment at {0:#x} lies outside a Linux program's address space; {REBUILD}")]

@@ -1,15 +1,21 @@
 //! Executables: the image that the emulator runs, and the names of the addresses in it.
 
+mod debug_file;
 mod elf;
 mod error;
+mod functions;
+mod opened;
 mod symbols;
 
-use std::{borrow::Cow, fmt, ops::Range, path::Path, sync::Arc};
+use std::path::{Path, PathBuf};
+use std::{borrow::Cow, fmt, ops::Range, sync::Arc};
 
 use cyclestack_spec::{Function, Pc};
 
 use crate::isa;
 pub use error::ProgramError;
+pub(crate) use opened::CodeMapping;
+pub use opened::OpenedFiles;
 pub use symbols::{Frame, Symbols};
 
 /// What may be done with a range of memory.
@@ -35,6 +41,13 @@ pub(crate) struct Segment {
     contents: Range<usize>,
 }
 
+impl Segment {
+    /// Its place in the file.
+    pub(crate) fn offset(&self) -> u64 {
+        self.contents.start as u64
+    }
+}
+
 /// Writable memory of a generated program: `bytes`, then zeros up to `size`.
 pub(crate) struct Data {
     pub(crate) address: u64,
@@ -43,22 +56,39 @@ pub(crate) struct Data {
 }
 
 /// Where the entry point and the segments are.
+#[derive(Default)]
 pub(crate) struct Layout {
     pub(crate) entry: u64,
     pub(crate) segments: Vec<Segment>,
     /// The address and number of the ELF program headers, by which glibc finds thread-local data.
     pub(crate) headers: (u64, u64),
+    /// The program that loads the libraries of a dynamically linked one.
+    pub(crate) interpreter: Option<PathBuf>,
+    /// How far these addresses lie above those that it was linked for.
+    bias: u64,
+}
+
+impl Layout {
+    fn moved_by(mut self, bias: u64) -> Self {
+        let addresses = self.segments.iter_mut().map(|segment| &mut segment.address);
+        for address in addresses.chain([&mut self.entry, &mut self.headers.0, &mut self.bias]) {
+            *address = address.wrapping_add(bias);
+        }
+        self
+    }
 }
 
 struct Image {
     name: String,
+    /// Without links.
+    path: Option<PathBuf>,
     bytes: Cow<'static, [u8]>,
     layout: Layout,
     /// A generated program's functions; `None` if `bytes` is an ELF file, which has its own.
     functions: Option<Vec<Function>>,
 }
 
-/// A static RV64 Linux executable, ready to run. Clones share one copy.
+/// An RV64 Linux executable, ready to run. Clones share one copy.
 #[derive(Clone)]
 pub struct Program(Arc<Image>);
 
@@ -76,15 +106,20 @@ impl Program {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ProgramError> {
         let path = path.as_ref();
         let bytes = elf::read(path)?;
-        let layout = elf::layout(&bytes).map_err(|problem| problem.of(path.display()))?;
+        let layout = elf::executable(&bytes).map_err(|problem| problem.of(path.display()))?;
+        Ok(Self::from_file(path, bytes, layout))
+    }
+
+    fn from_file(path: &Path, bytes: Vec<u8>, layout: Layout) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self(Arc::new(Image { name, bytes: bytes.into(), layout, functions: None })))
+        let path = path.canonicalize().ok();
+        Self(Arc::new(Image { name, path, bytes: bytes.into(), layout, functions: None }))
     }
 
     /// An executable that is already in memory.
     pub fn from_elf(name: &str, bytes: Cow<'static, [u8]>) -> Result<Self, ProgramError> {
-        let layout = elf::layout(&bytes).map_err(|problem| problem.of(name))?;
-        Ok(Self(Arc::new(Image { name: name.into(), bytes, layout, functions: None })))
+        let layout = elf::executable(&bytes).map_err(|problem| problem.of(name))?;
+        Ok(Self(Arc::new(Image { name: name.into(), path: None, bytes, layout, functions: None })))
     }
 
     /// A generated program that starts at the first byte of `code`, which lies at `address`.
@@ -105,9 +140,15 @@ impl Program {
             segments.push(Segment { address, size, permissions: Permissions::DATA, contents });
             bytes.extend(initial);
         }
-        let layout = Layout { entry: address, segments, headers: (0, 0) };
+        let layout = Layout { entry: address, segments, ..Layout::default() };
         let functions = Some(functions);
-        Self(Arc::new(Image { name: name.into(), bytes: bytes.into(), layout, functions }))
+        Self(Arc::new(Image {
+            name: name.into(),
+            path: None,
+            bytes: bytes.into(),
+            layout,
+            functions,
+        }))
     }
 
     /// Its name, which is also its `argv[0]`.
@@ -115,7 +156,7 @@ impl Program {
         &self.0.name
     }
 
-    /// The assembly text of the instruction at `pc`, or `None` outside the program's code.
+    /// The assembly text of the instruction at `pc`, or `None` outside the executable's code.
     pub fn disassemble(&self, pc: Pc) -> Option<String> {
         let mut code = self.layout().segments.iter().filter(|segment| segment.permissions.execute);
         code.find_map(|segment| {
@@ -125,6 +166,10 @@ impl Program {
             let inst = isa::decode(bits);
             (inst.len() <= rest.len() as u64).then(|| inst.disassemble(pc.0))
         })
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
     }
 
     pub(crate) fn layout(&self) -> &Layout {

@@ -1,13 +1,14 @@
 //! Function names and source lines of an ELF file of any architecture.
 
-use std::{borrow::Cow, cmp::Reverse, path::Path, sync::Arc};
+use std::{borrow::Cow, collections::BTreeSet, path::Path, sync::Arc};
 
 use addr2line::gimli::{self, EndianSlice, RunTimeEndian};
 use cyclestack_spec::{Function, Pc};
-use object::{Architecture, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use object::{Object, ObjectSection};
 
 use super::error::{Problem, ProgramError};
-use super::{Image, Layout, Program, elf};
+use super::functions::{containing, disjoint, named, with_unnamed};
+use super::{CodeMapping, Image, Layout, OpenedFiles, Program, debug_file, elf};
 
 /// A place in the source. Debug information may leave out any part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,26 +25,90 @@ pub struct Frame {
 /// The names of a program's addresses.
 #[derive(Clone)]
 pub struct Symbols {
-    image: Arc<Image>,
+    /// The executable comes first.
+    objects: Vec<LoadedObject>,
     functions: Vec<Function>,
 }
 
+/// An executable or a library, at its place in a run.
+#[derive(Clone)]
+struct LoadedObject {
+    /// Its segments are at the run's addresses.
+    image: Program,
+    debug_file: Option<Arc<Vec<u8>>>,
+}
+
+impl LoadedObject {
+    fn new(image: Program, sysroot: Option<&Path>) -> Self {
+        let debug_file = debug_file::find(&image.0.bytes, image.path(), sysroot).map(Arc::new);
+        Self { image, debug_file }
+    }
+
+    /// `None` if what was mapped is no code of an ELF file, or can no longer be read.
+    fn library(mapping: &CodeMapping) -> Option<Program> {
+        let bytes = elf::read(&mapping.path).ok()?;
+        let layout = elf::layout(&bytes).ok()?;
+        let mapped =
+            mapping.offset..mapping.offset + (mapping.addresses.end - mapping.addresses.start);
+        let mut code = layout.segments.iter().filter(|segment| segment.permissions.execute);
+        let segment = code.find(|segment| mapped.contains(&segment.offset()))?;
+        let address = mapping.addresses.start + (segment.offset() - mapping.offset);
+        let bias = address.wrapping_sub(segment.address);
+        Some(Program::from_file(&mapping.path, bytes, layout.moved_by(bias)))
+    }
+
+    /// At the run's addresses.
+    fn functions(&self, unnamed_too: bool) -> Vec<Function> {
+        let Image { name, bytes, layout, functions, .. } = &*self.image.0;
+        let files = self.debug_file.iter().map(|debug| &debug[..]).chain([&bytes[..]]);
+        let from_symbols = || files.flat_map(|bytes| named(bytes).unwrap_or_default()).collect();
+        let mut functions = disjoint(functions.clone().unwrap_or_else(from_symbols));
+        if unnamed_too {
+            functions = with_unnamed(functions, bytes, name);
+        }
+        for Function { range, .. } in &mut functions {
+            let [start, end] =
+                [range.start, range.end].map(|pc| Pc(pc.0.wrapping_add(layout.bias)));
+            *range = start..end;
+        }
+        functions
+    }
+
+    fn holds(&self, pc: Pc) -> bool {
+        let segments = &self.image.layout().segments;
+        segments.iter().any(|s| s.permissions.execute && pc.0.wrapping_sub(s.address) < s.size)
+    }
+}
+
 impl Symbols {
-    /// Those of a program; none if it is stripped or its section table is damaged.
+    /// Those of a program's executable; none if it is stripped or its section table is damaged.
     pub fn of(program: &Program) -> Self {
-        let image = program.0.clone();
-        let functions = image.functions.clone().or_else(|| functions(&image.bytes).ok());
-        Self { functions: disjoint(functions.unwrap_or_default()), image }
+        Self::of_run(program, &OpenedFiles::default())
+    }
+
+    /// Those of a program and of every library that a run of it has loaded, with what their debug
+    /// files add. In a dynamically linked program, a function that has no symbol but an entry in
+    /// `.eh_frame` is named by its object and link address, as in `libc.so.6+0x1f2a0`.
+    #[doc(hidden)]
+    pub fn of_run(program: &Program, files: &OpenedFiles) -> Self {
+        let mut seen = BTreeSet::new();
+        let libraries = (files.code.iter().filter_map(LoadedObject::library))
+            .filter(|library| seen.insert(library.layout().bias));
+        let objects: Vec<_> = ([program.clone()].into_iter().chain(libraries))
+            .map(|image| LoadedObject::new(image, files.sysroot.as_deref()))
+            .collect();
+        let dynamic = program.layout().interpreter.is_some();
+        let functions = objects.iter().flat_map(|object| object.functions(dynamic)).collect();
+        Self { functions: disjoint(functions), objects }
     }
 
     /// Those of any ELF file, foreign and dynamically linked ones too, at their link addresses.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ProgramError> {
-        let name = path.as_ref().display().to_string();
-        let bytes = elf::read(path.as_ref())?;
-        let functions = disjoint(functions(&bytes).map_err(|problem| problem.of(&name))?);
-        let layout = Layout { entry: 0, segments: Vec::new(), headers: (0, 0) };
-        let image = Image { name, bytes: bytes.into(), layout, functions: None };
-        Ok(Self { image: Arc::new(image), functions })
+        let path = path.as_ref();
+        let bytes = elf::read(path)?;
+        let functions = disjoint(named(&bytes).map_err(|problem| problem.of(path.display()))?);
+        let image = Program::from_file(path, bytes, Layout::default());
+        Ok(Self { objects: vec![LoadedObject { image, debug_file: None }], functions })
     }
 
     /// The functions in address order. Their ranges do not overlap.
@@ -54,69 +119,47 @@ impl Symbols {
     /// The function that holds `pc`.
     #[doc(hidden)]
     pub fn function_at(&self, pc: Pc) -> Option<&Function> {
-        let index = self.functions.partition_point(|function| function.range.end <= pc);
-        self.functions.get(index).filter(|function| function.range.contains(&pc))
+        containing(&self.functions, pc)
+    }
+
+    /// The file name of the executable or library whose code holds `pc`. Symbols from
+    /// [`Symbols::load`] know no objects.
+    #[doc(hidden)]
+    pub fn object_at(&self, pc: Pc) -> Option<&str> {
+        Some(self.objects[self.index_at(pc)?].image.name())
+    }
+
+    /// As [`Program::disassemble`], in any object.
+    #[doc(hidden)]
+    pub fn disassemble(&self, pc: Pc) -> Option<String> {
+        self.objects[self.index_at(pc)?].image.disassemble(pc)
+    }
+
+    fn index_at(&self, pc: Pc) -> Option<usize> {
+        self.objects.iter().position(|object| object.holds(pc))
     }
 
     /// For each address, its place in the source and then the calls that it was inlined through,
     /// innermost first; nothing where DWARF does not say. Each call parses the DWARF anew.
     pub fn locate_all(&self, pcs: &[Pc]) -> Vec<Vec<Frame>> {
-        locate(&self.image.bytes, pcs).unwrap_or_else(|| vec![Vec::new(); pcs.len()])
-    }
-}
-
-/// The functions of the symbol table, the preferred name first among those of one address.
-fn functions(bytes: &[u8]) -> Result<Vec<Function>, Problem> {
-    let file = object::File::parse(bytes)?;
-    // Bit 0 of an Arm function's address marks Thumb code.
-    let address_mask = if file.architecture() == Architecture::Arm { !1 } else { !0 };
-    let mut found: Vec<_> = (file.symbols().chain(file.dynamic_symbols()))
-        .filter_map(|symbol| {
-            let section = file.section_by_index(symbol.section_index()?).ok()?;
-            let name = symbol.name().ok().filter(|name| !name.is_empty())?;
-            // Assembly often declares no type or size. Such a label reaches to the next symbol.
-            let is_label = symbol.kind() == SymbolKind::Unknown
-                && section.kind() == SectionKind::Text
-                && !name.starts_with(['$', '.']);
-            let start = symbol.address() & address_mask;
-            let end = match symbol.size() {
-                0 => section.address().saturating_add(section.size()),
-                size => start.saturating_add(size),
-            };
-            let rank = (symbol.size() == 0, name.len() - name.trim_start_matches('_').len());
-            (symbol.kind() == SymbolKind::Text || is_label).then_some((start, rank, name, end))
-        })
-        .collect();
-    found.sort_by_key(|&(start, rank, name, end)| (start, rank, name.len(), name, Reverse(end)));
-
-    // A label inside a function of known size is no function.
-    let mut sized_end = 0;
-    found.retain(|&(start, (is_unsized, _), _, end)| {
-        if !is_unsized {
-            sized_end = sized_end.max(end);
+        let mut by_object = vec![Vec::new(); self.objects.len()];
+        for (index, &pc) in pcs.iter().enumerate() {
+            by_object[self.index_at(pc).unwrap_or(0)].push(index);
         }
-        !is_unsized || start >= sized_end
-    });
-    let function = |(start, _, name, end)| {
-        Function::new(
-            addr2line::demangle_auto(Cow::Borrowed(name), None).into_owned(),
-            Pc(start)..Pc(end),
-        )
-    };
-    Ok(found.into_iter().map(function).collect())
-}
-
-/// Keeps the first function at each address, and ends each where the next one starts.
-fn disjoint(mut functions: Vec<Function>) -> Vec<Function> {
-    functions.retain(|function| !function.range.is_empty());
-    functions.sort_by_key(|function| function.range.start);
-    functions.dedup_by_key(|function| function.range.start);
-    let mut next_start = Pc(u64::MAX);
-    for Function { range, .. } in functions.iter_mut().rev() {
-        range.end = range.end.min(next_start);
-        next_start = range.start;
+        let mut all = vec![Vec::new(); pcs.len()];
+        for (object, indices) in self.objects.iter().zip(by_object).filter(|(_, i)| !i.is_empty()) {
+            let Image { bytes, layout, .. } = &*object.image.0;
+            let bytes = object.debug_file.as_ref().map_or(&bytes[..], |debug| debug);
+            let linked: Vec<_> =
+                indices.iter().map(|&i| Pc(pcs[i].0.wrapping_sub(layout.bias))).collect();
+            for (index, frames) in
+                indices.into_iter().zip(locate(bytes, &linked).unwrap_or_default())
+            {
+                all[index] = frames;
+            }
+        }
+        all
     }
-    functions
 }
 
 fn locate(bytes: &[u8], pcs: &[Pc]) -> Option<Vec<Vec<Frame>>> {

@@ -26,7 +26,7 @@ const DIVIDE_BY_ZERO: u8 = 8;
 const INVALID: u8 = 16;
 
 /// The two fields of `fcsr`.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Status {
     pub(super) rounding: u8,
     pub(super) flags: u8,

@@ -6,7 +6,7 @@ use crate::emulator::fault::Trap;
 
 /// Linux's error numbers, whatever the host's are.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Errno {
+pub(in crate::emulator) enum Errno {
     NoEntry = 2,
     Io = 5,
     BadDescriptor = 9,
@@ -23,6 +23,7 @@ pub(super) enum Errno {
     TooManyFiles = 24,
     NotTerminal = 25,
     IllegalSeek = 29,
+    ReadOnly = 30,
     Range = 34,
     NameTooLong = 36,
     NoSystemCall = 38,
@@ -31,7 +32,7 @@ pub(super) enum Errno {
     TimedOut = 110,
 }
 
-pub(super) enum Failure {
+pub(in crate::emulator) enum Failure {
     Errno(Errno),
     Trap(Box<Trap>),
 }

@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use super::{Errno, Files, Memory, Reply, Trap};
-use crate::emulator::{ADDRESS_END, STACK_BOTTOM, STACK_BYTES, memory::PAGE};
-use crate::program::Permissions;
+use crate::emulator::{ADDRESS_END, STACK_BOTTOM, STACK_BYTES, memory::PAGE, memory::page_start};
+use crate::program::{CodeMapping, Permissions};
 
 /// Where mappings are placed. The gap under the stack stays empty, to catch an overflow.
 const MAPPABLE: Range<u64> = 0x1_0000..STACK_BOTTOM - STACK_BYTES;
 /// Linux's default `vm.max_map_count`.
 const MAX_REGIONS: usize = 65_530;
 
+#[derive(Clone)]
 pub(super) struct Heap(Range<u64>);
 
 impl Heap {
@@ -47,10 +48,34 @@ fn pages(address: u64, length: u64, memory: &Memory) -> Reply<Range<u64>> {
     Ok(address..end.next_multiple_of(PAGE))
 }
 
-fn free_pages(length: u64, memory: &Memory) -> Reply<Range<u64>> {
+pub(super) fn free_pages(length: u64, memory: &Memory) -> Reply<Range<u64>> {
     let length = pages(0, length, memory)?.end;
     let start = memory.regions().highest_gap(length, MAPPABLE).ok_or(Errno::NoMemory)?;
     Ok(start..start + length)
+}
+
+/// Avoids the addresses of libraries that were unloaded, so that an address has one name in a
+/// profile. A library may get its own place again.
+fn pages_for_file(
+    length: u64,
+    descriptor: u64,
+    files: &mut Files,
+    memory: &Memory,
+) -> Reply<Range<u64>> {
+    let (length, mut bounds) = (pages(0, length, memory)?.end, MAPPABLE);
+    let path = files.descriptors.get(descriptor).map(|stream| stream.path.clone()).ok();
+    loop {
+        let start = memory.regions().highest_gap(length, bounds.clone()).ok_or(Errno::NoMemory)?;
+        let clash = files.opened.code.iter().find(|code| {
+            let base = code.addresses.start.wrapping_sub(code.offset);
+            let is_same = Some(&code.path) == path.as_ref() && base == start;
+            code.addresses.start < start + length && start < code.addresses.end && !is_same
+        });
+        match clash {
+            Some(code) => bounds.end = page_start(code.addresses.start),
+            None => return Ok(start..start + length),
+        }
+    }
 }
 
 fn permissions(bits: u64) -> Permissions {
@@ -77,7 +102,8 @@ pub(super) fn mmap(
         named if has(FIXED) => named?,
         Ok(hint) if MAPPABLE.contains(&hint.start) && memory.regions().is_free(&hint) => hint,
         _ if has(FIXED_NOREPLACE) => return Err(Errno::Exists.into()),
-        _ => free_pages(length, memory)?,
+        _ if has(ANONYMOUS) => free_pages(length, memory)?,
+        _ => pages_for_file(length, descriptor, files, memory)?,
     };
     memory.unmap(range.clone());
     if !has(ANONYMOUS) {
@@ -85,6 +111,11 @@ pub(super) fn mmap(
         let copied =
             files.read(descriptor, range.start, range.end - range.start, Some(offset), memory);
         copied.inspect_err(|_| memory.unmap(range.clone()))?;
+        let stream = files.descriptors.get(descriptor)?;
+        if permissions.execute && stream.node.is_on_disk() {
+            let (path, addresses) = (stream.path.clone(), range.clone());
+            files.opened.add_code(CodeMapping { path, addresses, offset });
+        }
     }
     memory.protect(range.clone(), permissions);
     Ok(range.start)

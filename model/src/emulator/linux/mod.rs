@@ -2,32 +2,29 @@
 //!
 //! No answer depends on the host's clock, randomness or terminal, or on an earlier run.
 
-mod descriptors;
 mod errno;
-mod files;
+mod fs;
+mod loader;
 mod mapping;
-mod paths;
 mod process;
-mod start;
-mod stream;
 mod time;
-mod tree;
 
-use super::Environment;
 use super::fault::{Trap, Trapping};
 use super::memory::Memory;
+use super::{Context, Environment, SP};
 use crate::program::Program;
 use errno::{Errno, Failure, Reply};
-use files::Files;
+pub(crate) use fs::Originals;
+use fs::{At, Files};
+use loader::Interpreter;
 use mapping::Heap;
-use paths::At;
 use process::Process;
 use time::Clock;
-pub(crate) use tree::Originals;
 
 const USER_ID: u64 = 1000;
 const PROCESS_ID: u64 = 100;
 
+#[derive(Clone, Copy)]
 pub(super) struct Call {
     pub(super) number: u64,
     pub(super) arguments: [u64; 6],
@@ -35,8 +32,10 @@ pub(super) struct Call {
     pub(super) instructions: u64,
 }
 
+#[derive(Clone)]
 pub(super) struct Linux {
-    files: Files,
+    pub(super) files: Files,
+    interpreter: Interpreter,
     heap: Heap,
     process: Process,
     clock: Clock,
@@ -44,26 +43,34 @@ pub(super) struct Linux {
 }
 
 impl Linux {
-    /// Starts a process, and returns its stack pointer too.
+    /// Starts a process, and returns its registers too.
     pub(super) fn start(
         program: &Program,
         environment: &Environment,
         memory: &mut Memory,
-    ) -> Trapping<(Self, u64)> {
+    ) -> Trapping<(Self, Context)> {
+        let mut files = Files::new(program, environment)?;
+        let start = loader::load(program, environment, &mut files, memory)?;
+        let mut context = Context { registers: [0; 64], pc: start.pc, fcsr: Default::default() };
+        context.registers[SP] = start.stack_pointer;
         let linux = Self {
-            files: Files::new(environment, memory)?,
-            heap: Heap::at(start::load_segments(program, memory)?),
+            files,
+            interpreter: start.interpreter,
+            heap: Heap::at(start.heap),
             process: Process::new(environment.memory_limit),
             clock: Clock::default(),
             exit_status: None,
         };
-        Ok((linux, start::build_stack(program, &environment.arguments, memory)?))
+        Ok((linux, context))
     }
 
     /// Returns the value for `a0`.
-    pub(super) fn call(&mut self, call: Call, memory: &mut Memory) -> Trapping<u64> {
+    pub(super) fn call(&mut self, pc: u64, call: Call, memory: &mut Memory) -> Trapping<u64> {
         self.clock.advance_to(call.instructions);
-        match self.dispatch(call.number, call.arguments, memory) {
+        self.interpreter.observe(pc, call, &self.files, memory)?;
+        let reply = self.dispatch(call.number, call.arguments, memory);
+        self.files.release_unnamed(memory)?;
+        match reply {
             Ok(value) => Ok(value),
             Err(Failure::Errno(errno)) => Ok((errno as u64).wrapping_neg()),
             Err(Failure::Trap(trap)) => Err(trap),
@@ -76,7 +83,7 @@ impl Linux {
         [a, b, c, d, e, f]: [u64; 6],
         memory: &mut Memory,
     ) -> Reply {
-        let Self { files, heap, process, clock, exit_status } = self;
+        let Self { files, heap, process, clock, exit_status, .. } = self;
         let at = At { directory: a, name: b };
         match number {
             17 => files.getcwd(a, b, memory),
@@ -172,10 +179,6 @@ impl Linux {
 
     pub(super) fn exit_status(&self) -> Option<u8> {
         self.exit_status
-    }
-
-    pub(super) fn into_output(self) -> Vec<u8> {
-        self.files.captured
     }
 }
 

@@ -1,11 +1,12 @@
 //! The process's signals, limits and machine. Signal handlers are recorded but never run.
 
 use super::time::{Clock, MONOTONIC, REALTIME};
-use super::{Errno, Memory, Reply, Trap, descriptors::MAX_DESCRIPTORS, get, put};
+use super::{Errno, Memory, Reply, Trap, fs::MAX_DESCRIPTORS, get, put};
 use crate::emulator::STACK_BYTES;
 
 const SIGNALS: usize = 64;
 
+#[derive(Clone)]
 pub(super) struct Process {
     /// Each signal's handler, flags and mask.
     actions: [[u64; 3]; SIGNALS + 1],

@@ -10,7 +10,7 @@ pub(super) const START: Duration = Duration::from_secs(1_577_836_800);
 pub(super) const REALTIME: u64 = 0;
 pub(super) const MONOTONIC: u64 = 1;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Clock {
     running: Duration,
     slept: Duration,

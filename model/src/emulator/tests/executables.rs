@@ -34,7 +34,6 @@ fn an_executable_that_cannot_run_is_refused_with_the_reason() {
         (0, b'#', "a.out: not an ELF file"),
         (16, 1, "not an executable"),
         (18, 62, "built for X86_64"),
-        (64, 3, "dynamically linked; build it with `riscv64-linux-gnu-gcc -static`"),
         (97, 1, "damaged or truncated"),
         (87, 0xff, "outside a Linux program's address space"),
     ] {
@@ -104,8 +103,6 @@ fn a_glibc_program_that_cannot_go_on_is_stopped_with_the_reason() {
 fn symbols_give_demangled_functions_and_inlined_frames_even_if_dynamic_and_compressed() {
     let directory = TempDir::new().unwrap();
     let executable = compile(&source("inlined.cc"), &["-O2", "-g", "-gz"], &directory);
-    assert!(Program::load(&executable).unwrap_err().to_string().contains("dynamically linked"));
-
     let symbols = Symbols::load(executable).unwrap();
     let outer = symbols.functions().iter().find(|function| function.name == "shapes::outer(long)");
     let start = outer.unwrap().range.start;

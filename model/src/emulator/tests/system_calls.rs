@@ -27,7 +27,7 @@ impl Process {
     fn call(&mut self, number: u64, arguments: &[u64]) -> Result<u64, String> {
         self.0.registers[17] = number;
         self.0.registers[10..10 + arguments.len()].copy_from_slice(arguments);
-        self.0.system_call().map_err(|trap| trap.to_string())?;
+        self.0.system_call(0).map_err(|trap| trap.to_string())?;
         Ok(self.0.registers[10])
     }
 

@@ -4,45 +4,52 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use super::files::{Files, stat};
-use super::stream::{Draft, Node, READ_WRITE, Stream, WRITE_ONLY};
-use super::{Errno, Memory, Reply, tree::STANDARD_INPUT};
+use super::stream::{Node, READ_WRITE, Stream, WRITE_ONLY};
+use super::tree::{OWN_EXECUTABLE, STANDARD_INPUT};
+use super::{Errno, Files, Memory, Reply, contents::Contents};
 
+const MAX_PATH: usize = 4096;
 /// In place of a directory's descriptor.
-const WORKING_DIRECTORY: i32 = -100;
+pub(super) const WORKING_DIRECTORY: i32 = -100;
 
 /// A path as the program gives it.
 #[derive(Clone, Copy)]
-pub(super) struct At {
+pub(in crate::emulator) struct At {
     /// The descriptor of the directory that it is relative to.
-    pub(super) directory: u64,
+    pub(in crate::emulator) directory: u64,
     /// The address of its text.
-    pub(super) name: u64,
+    pub(in crate::emulator) name: u64,
+}
+
+/// A path or a name from the program's memory.
+pub(in crate::emulator) fn read_string(address: u64, memory: &mut Memory) -> Reply<OsString> {
+    let mut bytes = Vec::new();
+    while let byte @ 1.. = memory.load::<1>(address.wrapping_add(bytes.len() as u64))? {
+        if bytes.len() == MAX_PATH {
+            return Err(Errno::NameTooLong.into());
+        }
+        bytes.push(byte as u8);
+    }
+    Ok(OsString::from_vec(bytes))
 }
 
 impl Files {
-    fn resolve(&mut self, at: At, follow: bool, memory: &mut Memory) -> Reply<PathBuf> {
-        const MAX_PATH: usize = 4096;
-        let mut bytes = Vec::new();
-        while let byte @ 1.. = memory.load::<1>(at.name.wrapping_add(bytes.len() as u64))? {
-            if bytes.len() == MAX_PATH {
-                return Err(Errno::NameTooLong.into());
-            }
-            bytes.push(byte as u8);
-        }
-        let base = match bytes.first().ok_or(Errno::NoEntry)? {
-            b'/' => Path::new("/"),
+    /// The host's path.
+    pub(super) fn resolve(&mut self, at: At, follow: bool, memory: &mut Memory) -> Reply<PathBuf> {
+        let name = read_string(at.name, memory)?;
+        let base = match name.as_bytes().first().ok_or(Errno::NoEntry)? {
+            b'/' => return self.tree.resolve_absolute(name.as_ref(), follow),
             _ if at.directory as i32 == WORKING_DIRECTORY => &self.working_directory,
             _ => &self.descriptors.get(at.directory)?.path,
         };
-        let path = base.join(OsString::from_vec(bytes));
+        let path = base.join(name);
         if path.as_os_str().len() > 2 * MAX_PATH {
             return Err(Errno::NameTooLong.into());
         }
-        self.tree.resolve(path, follow)
+        self.tree.walk(path, None, follow)
     }
 
-    pub(super) fn openat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
+    pub(in crate::emulator) fn openat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
         const CREATE: u64 = 0o100;
         const EXCLUSIVE: u64 = 0o200;
         const TRUNCATE: u64 = 0o1000;
@@ -54,9 +61,15 @@ impl Files {
             return self.descriptors.duplicate(0, 0);
         }
         let writes = has(WRITE_ONLY | READ_WRITE);
-        let node = match self.tree.find(&path)? {
+        let found = self.tree.find(&path)?;
+        if found.as_ref().is_some_and(Node::is_on_disk) && !has(WRITE_ONLY | TRUNCATE) {
+            self.opened.read.insert(path.clone());
+        }
+        let node = match found {
             // A file without a name never reaches the disk, so it is allowed anywhere.
-            Some(Node::Directory) if has(TEMPORARY) => Node::Draft(Draft::new(memory)),
+            Some(Node::Directory) if has(TEMPORARY) => {
+                Node::Draft(self.tree.drafts.add(Contents::default()))
+            }
             None if !has(CREATE) => return Err(Errno::NoEntry.into()),
             Some(_) if has(CREATE) && has(EXCLUSIVE) => return Err(Errno::Exists.into()),
             Some(Node::Directory) if writes => return Err(Errno::IsDirectory.into()),
@@ -65,43 +78,24 @@ impl Files {
             }
             Some(node) if !writes || matches!(node, Node::Device(_)) => node,
             found => {
-                let draft = match (self.tree.draft(&path), found) {
-                    (Some(draft), _) => draft,
-                    (None, Some(file)) if !has(TRUNCATE) => Draft::of(&file, memory)?,
-                    (None, _) => Draft::new(memory),
-                };
+                let kept = found.as_ref().filter(|_| !has(TRUNCATE));
+                let draft = self.tree.draft_or_copy(&path, kept, memory)?;
                 if has(TRUNCATE) {
-                    draft.resize(0, memory)?;
+                    self.tree.drafts.get_mut(draft).resize(0, memory)?;
                 }
-                self.tree.set(&path, Some(Node::Draft(draft.clone())), memory)?;
+                self.tree.set(&path, Some(Node::Draft(draft)), memory)?;
                 Node::Draft(draft)
             }
         };
         self.descriptors.open(Stream::new(node, path, flags))
     }
 
-    /// Links are always followed: the program sees what they point to.
-    pub(super) fn fstatat(
-        &mut self,
-        at: At,
-        result: u64,
-        flags: u64,
-        memory: &mut Memory,
-    ) -> Reply {
-        const EMPTY_PATH: u64 = 0x1000;
-        if flags & EMPTY_PATH != 0 && memory.load::<1>(at.name)? == 0 {
-            return self.fstat(at.directory, result, memory);
-        }
-        let path = self.resolve(at, true, memory)?;
-        stat(&self.tree.existing(&path)?, &path, result, memory)
-    }
-
-    pub(super) fn faccessat(&mut self, at: At, memory: &mut Memory) -> Reply {
+    pub(in crate::emulator) fn faccessat(&mut self, at: At, memory: &mut Memory) -> Reply {
         let path = self.resolve(at, true, memory)?;
         self.tree.existing(&path).map(|_| 0)
     }
 
-    pub(super) fn readlinkat(
+    pub(in crate::emulator) fn readlinkat(
         &mut self,
         at: At,
         result: u64,
@@ -112,13 +106,16 @@ impl Files {
         let Some(target) = self.tree.link(&path) else {
             return self.tree.existing(&path).and(Err(Errno::Invalid.into()));
         };
+        let is_ours = path == Path::new(OWN_EXECUTABLE);
+        let target = if is_ours { self.tree.mounts.shown(&target) } else { target };
         let count = size.min(target.as_os_str().len() as u64);
         memory.write(result, &target.as_os_str().as_bytes()[..count as usize])?;
         Ok(count)
     }
 
-    pub(super) fn getcwd(&self, result: u64, size: u64, memory: &mut Memory) -> Reply {
-        let text = [self.working_directory.as_os_str().as_bytes(), b"\0"].concat();
+    pub(in crate::emulator) fn getcwd(&self, result: u64, size: u64, memory: &mut Memory) -> Reply {
+        let directory = self.tree.mounts.shown(&self.working_directory);
+        let text = [directory.as_os_str().as_bytes(), b"\0"].concat();
         if text.len() as u64 > size {
             return Err(Errno::Range.into());
         }
@@ -126,7 +123,7 @@ impl Files {
         Ok(text.len() as u64)
     }
 
-    pub(super) fn chdir(&mut self, name: u64, memory: &mut Memory) -> Reply {
+    pub(in crate::emulator) fn chdir(&mut self, name: u64, memory: &mut Memory) -> Reply {
         let path = self.resolve(At { directory: WORKING_DIRECTORY as u64, name }, true, memory)?;
         if !self.tree.existing(&path)?.is_directory() {
             return Err(Errno::NotDirectory.into());
@@ -135,7 +132,7 @@ impl Files {
         Ok(0)
     }
 
-    pub(super) fn mkdirat(&mut self, at: At, memory: &mut Memory) -> Reply {
+    pub(in crate::emulator) fn mkdirat(&mut self, at: At, memory: &mut Memory) -> Reply {
         let path = self.resolve(at, false, memory)?;
         match self.tree.find(&path)? {
             Some(_) => Err(Errno::Exists.into()),
@@ -143,7 +140,12 @@ impl Files {
         }
     }
 
-    pub(super) fn unlinkat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
+    pub(in crate::emulator) fn unlinkat(
+        &mut self,
+        at: At,
+        flags: u64,
+        memory: &mut Memory,
+    ) -> Reply {
         const REMOVE_DIRECTORY: u64 = 0x200;
         let path = self.resolve(at, false, memory)?;
         match (self.tree.existing(&path)?.is_directory(), flags & REMOVE_DIRECTORY != 0) {
@@ -155,7 +157,13 @@ impl Files {
     }
 
     /// Renames a regular file. Anything else is refused as if it were on another device.
-    pub(super) fn renameat2(&mut self, from: At, to: At, flags: u64, memory: &mut Memory) -> Reply {
+    pub(in crate::emulator) fn renameat2(
+        &mut self,
+        from: At,
+        to: At,
+        flags: u64,
+        memory: &mut Memory,
+    ) -> Reply {
         let (from, to) = (self.resolve(from, false, memory)?, self.resolve(to, false, memory)?);
         let file = self.tree.existing(&from)?;
         if flags != 0 {
@@ -167,8 +175,13 @@ impl Files {
         if self.tree.find(&to)?.is_some_and(|node| node.is_directory()) {
             return Err(Errno::IsDirectory.into());
         }
-        let draft = self.tree.draft(&from).map_or_else(|| Draft::of(&file, memory), Ok)?;
+        self.tree.check_writable(&from)?;
+        let draft = self.tree.draft_or_copy(&from, Some(&file), memory)?;
         self.tree.set(&to, Some(Node::Draft(draft)), memory)?;
-        if from == to { Ok(0) } else { self.tree.set(&from, None, memory) }
+        if from != to {
+            self.tree.set(&from, None, memory)?;
+            self.tree.drafts.unnamed.remove(&draft);
+        }
+        Ok(0)
     }
 }

@@ -6,14 +6,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::stream::{Device, Draft, Node};
-use super::{Environment, Errno, Failure, Memory, Reply, Trap, Trapping};
-use crate::emulator::memory::{Charge, PAGE};
+use super::drafts::{DraftId, Drafts};
+use super::lookup::{Mounts, named_directory};
+use super::stream::{Device, Node};
+use super::{Environment, Errno, Failure, Memory, Reply, Trap, Trapping, contents::Contents};
+use crate::{emulator::memory::PAGE, program::Program};
 
 /// What stands at each of some absolute paths; `None` is nothing.
 type Layer = BTreeMap<PathBuf, Option<Node>>;
@@ -35,11 +37,16 @@ impl std::fmt::Debug for Originals {
     }
 }
 
-pub(super) struct Tree {
+#[derive(Clone)]
+pub(in crate::emulator) struct Tree {
+    pub(in crate::emulator) mounts: Mounts,
+    pub(super) drafts: Drafts,
+    /// What `/proc/self/exe` leads to, if it exists.
+    pub(super) executable: Option<PathBuf>,
+    /// Whether the changes reach the disk.
+    pub(super) saves: bool,
     writable: Option<PathBuf>,
     changes: Layer,
-    /// A page for each name in `changes`, so that empty files are not free.
-    names: Charge,
     originals: Originals,
 }
 
@@ -53,12 +60,14 @@ fn device(path: &Path) -> Option<Device> {
         "/dev/null" => Some(Device::Null),
         "/dev/zero" => Some(Device::Zero),
         "/dev/random" | "/dev/urandom" => Some(Device::Random),
-        "/dev/stdout" | "/dev/stderr" => Some(Device::Console),
+        "/dev/stdout" => Some(Device::Stdout),
+        "/dev/stderr" => Some(Device::Stderr),
         _ => None,
     }
 }
 
 pub(super) const STANDARD_INPUT: &str = "/dev/stdin";
+pub(super) const OWN_EXECUTABLE: &str = "/proc/self/exe";
 
 fn on_disk(path: &Path) -> Reply<Option<Node>> {
     match fs::metadata(path) {
@@ -71,52 +80,45 @@ fn on_disk(path: &Path) -> Reply<Option<Node>> {
 }
 
 impl Tree {
-    pub(super) fn new(environment: &Environment, memory: &Memory) -> Trapping<Self> {
-        let writable = environment.writable.as_ref().map(|directory| {
-            let canonical = fs::read_dir(directory).and_then(|_| directory.canonicalize());
-            canonical.map_err(|error| Trap::Host(directory.clone(), error))
+    pub(super) fn new(program: &Program, environment: &Environment) -> Trapping<Self> {
+        let mounts = Mounts::new(environment)?;
+        // A static program's start-up reads this link if it is there, and would depend on its length.
+        let executable = program.path().filter(|path| {
+            program.layout().interpreter.is_some() || mounts.within_sysroot(path).is_some()
         });
         Ok(Self {
-            writable: writable.transpose()?,
+            executable: executable.map(Path::to_owned),
+            mounts,
+            drafts: Drafts::default(),
+            saves: true,
+            writable: named_directory(environment.writable.as_ref())?,
             changes: Layer::new(),
-            names: memory.empty_charge(),
             originals: environment.originals.clone(),
         })
     }
 
-    /// The absolute path without links, `.` or `..`, so that its prefix says where it really is.
-    /// A link in the last place stays unless `follow` is set.
-    pub(super) fn resolve(&self, path: PathBuf, follow: bool) -> Reply<PathBuf> {
-        const MAX_LINKS: usize = 40;
-        let mut path = path;
-        'links: for _ in 0..MAX_LINKS {
-            let (mut resolved, mut rest) = (PathBuf::from("/"), path.components());
-            while let Some(component) = rest.next() {
-                match component {
-                    Component::Normal(name) => resolved.push(name),
-                    Component::ParentDir => drop(resolved.pop()),
-                    _ => {}
-                }
-                let is_last = rest.clone().next().is_none();
-                if let Some(target) = self.link(&resolved).filter(|_| follow || !is_last) {
-                    resolved.pop();
-                    path = resolved.join(target).join(rest);
-                    continue 'links;
-                }
-                if !is_last && !self.existing(&resolved)?.is_directory() {
-                    return Err(Errno::NotDirectory.into());
-                }
-            }
-            return Ok(resolved);
-        }
-        Err(Errno::Loop.into())
-    }
-
     /// The target of a symbolic link.
     pub(super) fn link(&self, path: &Path) -> Option<PathBuf> {
+        if path == Path::new(OWN_EXECUTABLE) {
+            return self.executable.clone();
+        }
         let is_ours =
             is_hidden(path) || device(path).is_some() || path == Path::new(STANDARD_INPUT);
         if is_ours || self.changes.contains_key(path) { None } else { path.read_link().ok() }
+    }
+
+    /// Whether `stat` and `readdir` tell links from their targets, and programs from other files.
+    /// The programs of a distribution need that. Without a sysroot, all files look alike.
+    pub(super) fn shows_kinds(&self) -> bool {
+        self.mounts.sysroot.is_some()
+    }
+
+    /// As [`Tree::find`], but a link may be found as such.
+    pub(super) fn find_entry(&self, path: &Path) -> Reply<Option<Node>> {
+        match self.shows_kinds().then(|| self.link(path)).flatten() {
+            Some(target) => Ok(Some(Node::Link(target.as_os_str().len() as u64))),
+            None => self.find(path),
+        }
     }
 
     pub(super) fn find(&self, path: &Path) -> Reply<Option<Node>> {
@@ -155,36 +157,68 @@ impl Tree {
         Ok(names)
     }
 
-    /// Creates, replaces or removes what is at a resolved path. Every change comes through here.
-    pub(super) fn set(&mut self, path: &Path, node: Option<Node>, memory: &Memory) -> Reply {
+    /// Stops the program unless it may change what is at a resolved path.
+    pub(super) fn check_writable(&self, path: &Path) -> Reply<()> {
         let allowed = self.writable.as_ref().zip(path.parent());
-        if !allowed.is_some_and(|(writable, parent)| parent.starts_with(writable)) {
-            return Err(Trap::ReadOnly(path.into()).into());
+        if allowed.is_some_and(|(writable, parent)| parent.starts_with(writable)) {
+            return Ok(());
         }
+        // Python tries to cache every module that it compiles, and does the same work if it cannot.
+        let is_cache = path.iter().any(|name| name == "__pycache__");
+        Err(if is_cache { Errno::ReadOnly.into() } else { Trap::ReadOnly(path.into()).into() })
+    }
+
+    /// Creates, replaces or removes what is at a resolved path. Every change comes through here.
+    pub(super) fn set(&mut self, path: &Path, node: Option<Node>, memory: &mut Memory) -> Reply {
+        self.check_writable(path)?;
         // Only the contents of files are remembered, so links and devices must stay as they are.
         if self.link(path).is_some() || device(path).is_some() || is_hidden(path) {
             return Err(Errno::Access.into());
         }
+        // A name costs a page, so that empty files are not free.
+        memory.charge(0, if self.changes.contains_key(path) { 0 } else { PAGE })?;
+        self.drafts.unnamed.extend(self.draft(path));
+        if let Some(Node::Draft(id)) = &node {
+            self.drafts.unnamed.remove(id);
+        }
         self.changes.insert(path.into(), node);
-        memory.set_charge(&mut self.names, self.changes.len() as u64 * PAGE)?;
         Ok(0)
     }
 
     /// The program's own copy of a regular file, which it may change.
-    pub(super) fn draft(&self, path: &Path) -> Option<Draft> {
+    pub(super) fn draft(&self, path: &Path) -> Option<DraftId> {
         match self.changes.get(path)? {
-            Some(Node::Draft(draft)) => Some(draft.clone()),
+            Some(Node::Draft(draft)) => Some(*draft),
             _ => None,
         }
     }
 
+    /// The draft at `path`, or else a new one with the contents of `file`, if there is one.
+    pub(super) fn draft_or_copy(
+        &mut self,
+        path: &Path,
+        file: Option<&Node>,
+        memory: &mut Memory,
+    ) -> Reply<DraftId> {
+        if let Some(draft) = self.draft(path) {
+            return Ok(draft);
+        }
+        let contents = file.map(|file| self.drafts.copy(file, memory)).transpose()?;
+        Ok(self.drafts.add(contents.unwrap_or_default()))
+    }
+
     /// Writes the changes to the disk, each file whole or not at all.
-    pub(super) fn save(&self, memory: &Memory) -> Reply<()> {
+    pub(in crate::emulator) fn save(&self, memory: &mut Memory) -> Reply<()> {
+        if !self.saves {
+            return Ok(());
+        }
         let mut originals = self.originals.lock();
         for path in self.changes.keys() {
             if !originals.contains_key(path) {
                 let original = match on_disk(path) {
-                    Ok(Some(file @ Node::Host(..))) => Some(Node::Draft(Draft::of(&file, memory)?)),
+                    Ok(Some(file @ Node::Host(..))) => {
+                        Some(Node::Original(self.drafts.copy(&file, memory)?.into()))
+                    }
                     Ok(other) => other,
                     Err(Failure::Errno(_)) => None,
                     Err(trap) => return Err(trap),
@@ -200,8 +234,8 @@ impl Tree {
         for (path, node) in &self.changes {
             match node {
                 Some(Node::Directory) => fs::create_dir_all(path),
-                Some(Node::Draft(draft)) => draft.with_bytes(|bytes| write_whole(path, bytes)),
-                _ => Ok(()),
+                Some(file) => self.drafts.contents(file).map_or(Ok(()), |c| write_whole(path, c)),
+                None => Ok(()),
             }
             .map_err(|error| failed(path, error))?;
         }
@@ -219,12 +253,12 @@ fn make_way(path: &Path, new: Option<&Node>) -> io::Result<()> {
     }
 }
 
-fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn write_whole(path: &Path, contents: &Contents) -> io::Result<()> {
     let permissions =
         path.metadata().map_or(fs::Permissions::from_mode(0o666), |old| old.permissions());
     let directory = path.parent().unwrap_or(path);
     let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(directory)?;
-    file.write_all(bytes)?;
+    contents.write_to(BufWriter::new(&mut file))?;
     file.persist(path)?;
     Ok(())
 }

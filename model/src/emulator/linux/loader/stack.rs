@@ -1,17 +1,19 @@
-//! The memory image with which Linux starts a process.
+//! The stack with which Linux starts a process.
 
-use super::super::fault::Trapping;
-use super::super::memory::{Memory, PAGE, page_start};
-use super::super::{ADDRESS_END, STACK_BOTTOM};
-use super::USER_ID;
+use std::collections::BTreeMap;
+
+use crate::emulator::fault::Trapping;
+use crate::emulator::linux::USER_ID;
+use crate::emulator::memory::{Memory, PAGE};
+use crate::emulator::{ADDRESS_END, Environment, STACK_BOTTOM};
 use crate::program::{Permissions, Program};
-use std::ffi::OsString;
 
 const AT_NULL: u64 = 0;
 const AT_PHDR: u64 = 3;
 const AT_PHENT: u64 = 4;
 const AT_PHNUM: u64 = 5;
 const AT_PAGESZ: u64 = 6;
+const AT_BASE: u64 = 7;
 const AT_ENTRY: u64 = 9;
 const AT_UID: u64 = 11;
 const AT_EUID: u64 = 12;
@@ -25,22 +27,11 @@ const AT_EXECFN: u64 = 31;
 
 const PROGRAM_HEADER_BYTES: u64 = 56;
 
-/// Maps the program's segments, and returns the start of its heap.
-pub(super) fn load_segments(program: &Program, memory: &mut Memory) -> Trapping<u64> {
-    let mut heap = 0;
-    for segment in &program.layout().segments {
-        let end = (segment.address + segment.size).next_multiple_of(PAGE);
-        memory.protect(page_start(segment.address)..end, segment.permissions);
-        memory.initialise(segment.address, program.contents(segment))?;
-        heap = heap.max(end);
-    }
-    Ok(heap)
-}
-
-/// Lays out the arguments, an empty environment and the auxiliary vector; returns the stack pointer.
-pub(super) fn build_stack(
+/// Lays out the arguments, the variables and the auxiliary vector; returns the stack pointer.
+pub(super) fn build(
     program: &Program,
-    arguments: &[OsString],
+    interpreter_base: Option<u64>,
+    environment: &Environment,
     memory: &mut Memory,
 ) -> Trapping<u64> {
     memory.protect(STACK_BOTTOM..ADDRESS_END, Permissions::DATA);
@@ -51,12 +42,18 @@ pub(super) fn build_stack(
     };
 
     // The strings get a page of their own, so that renaming a program does not move its stack.
-    let mut strings = [program.name().as_bytes(), b"\0"].concat();
-    let mut offsets = vec![0];
-    for argument in arguments {
-        offsets.push(strings.len() as u64);
-        strings.extend(argument.as_encoded_bytes().iter().chain(b"\0"));
-    }
+    let mut strings = Vec::new();
+    let mut add = |parts: &[&[u8]]| {
+        let offset = strings.len() as u64;
+        strings.extend(parts.concat().iter().chain(b"\0"));
+        offset
+    };
+    let mut arguments = vec![add(&[program.name().as_bytes()])];
+    arguments.extend(environment.arguments.iter().map(|text| add(&[text.as_encoded_bytes()])));
+    let variables: BTreeMap<_, _> = environment.variables.iter().cloned().collect();
+    let variables: Vec<_> = (variables.iter())
+        .map(|(name, value)| add(&[name.as_encoded_bytes(), b"=", value.as_encoded_bytes()]))
+        .collect();
     let strings = push(&strings, PAGE)?;
     let random = push(b"sixteen of them.", 16)?;
 
@@ -79,10 +76,11 @@ pub(super) fn build_stack(
         [AT_EXECFN, strings],
         [AT_NULL, 0],
     ];
-    let mut words = vec![offsets.len() as u64];
-    words.extend(offsets.iter().map(|offset| strings + offset));
-    // The ends of the arguments and of the environment.
-    words.extend([0, 0]);
+    let mut words = vec![arguments.len() as u64];
+    for list in [arguments, variables] {
+        words.extend(list.iter().map(|offset| strings + offset).chain([0]));
+    }
+    words.extend(interpreter_base.into_iter().flat_map(|base| [AT_BASE, base]));
     words.extend(auxiliary.as_flattened());
     push(&words.into_iter().flat_map(u64::to_le_bytes).collect::<Vec<_>>(), 16)
 }

@@ -1,11 +1,16 @@
 //! The program's memory: pages that exist once touched, behind a cache of translations.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+mod regions;
+mod shared;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::{ops::Range, sync::Arc};
 
 use super::fault::{Access, Trap, Trapping};
-use super::{STACK_BOTTOM, STACK_BYTES, regions::Regions};
+use super::{STACK_BOTTOM, STACK_BYTES};
 use crate::program::Permissions;
+use regions::Regions;
+use shared::SharedPages;
 
 pub(super) const PAGE: u64 = 4096;
 const PAGE_BYTES: usize = PAGE as usize;
@@ -25,29 +30,47 @@ impl Translation {
     const NONE: Self = Self { read_tag: u64::MAX, write_tag: u64::MAX, frame: 0 };
 }
 
+pub(super) type Page = [u8; PAGE_BYTES];
+
+/// Where a run keeps its own copy of a page.
+#[derive(Clone, Copy)]
+struct Frame {
+    /// Its start in [`Memory::frames`].
+    start: usize,
+    /// Whether it may differ from the snapshot's page. Only then are stores translated.
+    dirty: bool,
+}
+
+/// Loads and stores go to one array of frames, which is what makes them fast. A run from a snapshot
+/// copies a page there when it first touches it; a new snapshot copies only the dirty pages.
 pub(super) struct Memory {
     regions: Regions,
-    /// The start in `frames` of every touched page, by its address.
-    pages: BTreeMap<u64, usize>,
+    /// The pages that this run has touched, by address.
+    pages: BTreeMap<u64, Frame>,
+    /// The pages as of the last snapshot.
+    shared: SharedPages,
     frames: Vec<u8>,
     free_frames: Vec<usize>,
     translations: Box<[Translation; TRANSLATIONS]>,
     limit: u64,
-    /// The sum of all [`Charge`]s.
-    held_elsewhere: Arc<AtomicU64>,
+    /// The bytes of all pages, and of all else that is held for the program.
+    used: u64,
     /// Set when instructions that were decoded earlier may no longer be there.
     pub(super) code_changed: bool,
 }
 
-/// Bytes that are held for the program outside its pages, and count until this is dropped.
-pub(super) struct Charge {
-    bytes: u64,
-    total: Arc<AtomicU64>,
+/// Memory at one moment.
+pub(super) struct Snapshot {
+    regions: Regions,
+    pages: SharedPages,
+    limit: u64,
+    used: u64,
 }
 
-impl Drop for Charge {
-    fn drop(&mut self) {
-        self.total.fetch_sub(self.bytes, Relaxed);
+#[cfg(test)]
+impl Snapshot {
+    pub(super) fn pages_in_common(&self, other: &Self) -> usize {
+        self.pages.in_common(&other.pages)
     }
 }
 
@@ -55,7 +78,7 @@ fn slot(address: u64) -> usize {
     (address / PAGE) as usize % TRANSLATIONS
 }
 
-fn within_page(address: u64) -> usize {
+pub(super) fn within_page(address: u64) -> usize {
     (address % PAGE) as usize
 }
 
@@ -69,7 +92,7 @@ fn tag(address: u64, size: usize) -> u64 {
 }
 
 /// Cuts `length` bytes from `address` at page boundaries: each piece's address and offsets.
-fn pieces(address: u64, length: usize) -> impl Iterator<Item = (u64, Range<usize>)> {
+pub(super) fn pieces(address: u64, length: usize) -> impl Iterator<Item = (u64, Range<usize>)> {
     let mut done = 0;
     std::iter::from_fn(move || {
         let (start, address) = (done, address.wrapping_add(done as u64));
@@ -84,11 +107,12 @@ impl Memory {
         Self {
             regions: Regions::default(),
             pages: BTreeMap::new(),
+            shared: SharedPages::default(),
             frames: Vec::new(),
             free_frames: Vec::new(),
             translations: translations.unwrap_or_else(|_| unreachable!("the lengths are equal")),
             limit,
-            held_elsewhere: Arc::default(),
+            used: 0,
             code_changed: false,
         }
     }
@@ -153,7 +177,7 @@ impl Memory {
     /// Writes whatever the permissions are, as a loader does.
     pub(super) fn initialise(&mut self, address: u64, bytes: &[u8]) -> Trapping<()> {
         for (address, piece) in pieces(address, bytes.len()) {
-            let at = self.frame(page_start(address))? + within_page(address);
+            let at = self.frame(page_start(address), true)?.start + within_page(address);
             self.frames[at..at + piece.len()].copy_from_slice(&bytes[piece]);
         }
         Ok(())
@@ -162,10 +186,10 @@ impl Memory {
     /// The two bytes of code at an even address, without touching their page.
     pub(super) fn fetch(&self, address: u64) -> Option<u16> {
         self.regions.at(address).filter(|(_, may)| may.execute && address.is_multiple_of(2))?;
-        Some(self.pages.get(&page_start(address)).map_or(0, |frame| {
-            let at = frame + within_page(address);
-            u16::from_le_bytes([self.frames[at], self.frames[at + 1]])
-        }))
+        let (page, at) = (page_start(address), within_page(address));
+        let own = self.pages.get(&page).map(|frame| &self.frames[frame.start..]);
+        let bytes = own.or_else(|| Some(self.shared.get(page)?));
+        Some(bytes.map_or(0, |bytes| u16::from_le_bytes([bytes[at], bytes[at + 1]])))
     }
 
     fn translate(&mut self, address: u64, access: Access) -> Trapping<usize> {
@@ -186,69 +210,64 @@ impl Memory {
                 let wild = Trap::Wild(access, address);
                 return if below_stack { Trap::StackOverflow(address) } else { wild }.raise();
             }
-            translation.frame = self.frame(page)?;
+            let frame = self.frame(page, access == Access::Write)?;
+            translation.frame = frame.start;
+            if !frame.dirty {
+                translation.write_tag = Translation::NONE.write_tag;
+            }
             self.translations[slot(page)] = translation;
         }
         Ok(self.translations[slot(page)].frame + within_page(address))
     }
 
-    fn frame(&mut self, page: u64) -> Trapping<usize> {
-        if let Some(&frame) = self.pages.get(&page) {
-            return Ok(frame);
+    fn frame(&mut self, page: u64, writes: bool) -> Trapping<Frame> {
+        if let Some(frame) = self.pages.get_mut(&page) {
+            frame.dirty |= writes;
+            return Ok(*frame);
         }
-        self.check_room(PAGE)?;
-        let frame = self.free_frames.pop().unwrap_or(self.frames.len());
-        if frame < self.frames.len() {
-            self.frames[frame..frame + PAGE_BYTES].fill(0);
-        } else {
+        let is_new = self.shared.get(page).is_none();
+        self.charge(0, if is_new { PAGE } else { 0 })?;
+        let start = self.free_frames.pop().unwrap_or(self.frames.len());
+        if start == self.frames.len() {
             let room = self.frames.try_reserve(PAGE_BYTES);
             room.map_err(|_| self.exhausted())?;
-            self.frames.resize(frame + PAGE_BYTES, 0);
+            self.frames.resize(start + PAGE_BYTES, 0);
         }
+        let contents = self.shared.get(page).unwrap_or(&[0; PAGE_BYTES]);
+        self.frames[start..start + PAGE_BYTES].copy_from_slice(contents);
+        let frame = Frame { start, dirty: writes || is_new };
         self.pages.insert(page, frame);
         Ok(frame)
     }
 
-    fn used(&self) -> u64 {
-        self.pages.len() as u64 * PAGE + self.held_elsewhere.load(Relaxed)
+    pub(super) fn exhausted(&self) -> Trap {
+        Trap::HostMemory(self.used)
     }
 
-    fn exhausted(&self) -> Trap {
-        Trap::HostMemory(self.used())
-    }
-
-    fn check_room(&self, bytes: u64) -> Trapping<()> {
-        if self.used().saturating_add(bytes) > self.limit {
+    /// Counts `new` bytes in place of `old` ones as held for the program, if the limit allows.
+    pub(super) fn charge(&mut self, old: u64, new: u64) -> Trapping<()> {
+        let used = (self.used - old).saturating_add(new);
+        if used > self.limit {
             return Trap::MemoryLimit(self.limit).raise();
         }
+        self.used = used;
         Ok(())
     }
 
-    pub(super) fn empty_charge(&self) -> Charge {
-        Charge { bytes: 0, total: self.held_elsewhere.clone() }
+    pub(super) fn snapshot(&mut self) -> Snapshot {
+        for (&page, frame) in self.pages.iter_mut().filter(|(_, frame)| frame.dirty) {
+            let contents = self.frames.as_chunks().0[frame.start / PAGE_BYTES];
+            self.shared.insert(page, Arc::new(contents));
+            frame.dirty = false;
+            self.translations[slot(page)] = Translation::NONE;
+        }
+        let (regions, pages) = (self.regions.clone(), self.shared.clone());
+        Snapshot { regions, pages, limit: self.limit, used: self.used }
     }
 
-    /// Resizes bytes that `charge` stands for, if the limit and the host allow.
-    pub(super) fn resize(
-        &self,
-        bytes: &mut Vec<u8>,
-        charge: &mut Charge,
-        size: u64,
-    ) -> Trapping<()> {
-        self.check_room(size.saturating_sub(charge.bytes))?;
-        bytes
-            .try_reserve((size as usize).saturating_sub(bytes.len()))
-            .map_err(|_| self.exhausted())?;
-        bytes.resize(size as usize, 0);
-        self.set_charge(charge, size)
-    }
-
-    /// Makes `charge` stand for `bytes`, if the limit allows.
-    pub(super) fn set_charge(&self, charge: &mut Charge, bytes: u64) -> Trapping<()> {
-        self.check_room(bytes.saturating_sub(charge.bytes))?;
-        charge.total.fetch_add(bytes.wrapping_sub(charge.bytes), Relaxed);
-        charge.bytes = bytes;
-        Ok(())
+    pub(super) fn restore(snapshot: &Snapshot) -> Self {
+        let (regions, shared) = (snapshot.regions.clone(), snapshot.pages.clone());
+        Self { regions, shared, used: snapshot.used, ..Self::new(snapshot.limit) }
     }
 
     pub(super) fn regions(&self) -> &Regions {
@@ -271,8 +290,13 @@ impl Memory {
 
     /// Makes whole pages read as zeros again.
     pub(super) fn discard(&mut self, range: Range<u64>) {
-        let frames = self.take_pages(range).into_iter().map(|(_, frame)| frame);
-        self.free_frames.extend(frames);
+        let shared = self.shared.take(range.clone());
+        let mut pages: BTreeSet<_> = shared.into_iter().map(|(page, _)| page).collect();
+        for (page, frame) in self.take_pages(range) {
+            self.free_frames.push(frame.start);
+            pages.insert(page);
+        }
+        self.used -= pages.len() as u64 * PAGE;
     }
 
     /// Moves the contents of whole pages to untouched ones, and unmaps them where they were.
@@ -280,10 +304,13 @@ impl Memory {
         for (page, frame) in self.take_pages(from.clone()) {
             self.pages.insert(page - from.start + to, frame);
         }
+        for (page, contents) in self.shared.take(from.clone()) {
+            self.shared.insert(page - from.start + to, contents);
+        }
         self.regions.set(from, None);
     }
 
-    fn take_pages(&mut self, range: Range<u64>) -> Vec<(u64, usize)> {
+    fn take_pages(&mut self, range: Range<u64>) -> Vec<(u64, Frame)> {
         self.code_changed |= self.regions.has_code(&range);
         let pages: Vec<_> = self.pages.extract_if(range, |_, _| true).collect();
         for &(page, _) in &pages {

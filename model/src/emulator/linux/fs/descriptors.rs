@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{Errno, Reply, stream::Stream};
 
-pub(super) const MAX_DESCRIPTORS: u32 = 1024;
+pub(in crate::emulator) const MAX_DESCRIPTORS: u32 = 1024;
 
-pub(super) struct Descriptors {
+#[derive(Clone)]
+pub(in crate::emulator) struct Descriptors {
     /// Each descriptor's key in `streams`.
     keys: BTreeMap<u32, u64>,
     streams: BTreeMap<u64, Stream>,
@@ -23,17 +24,21 @@ impl Descriptors {
         Ok(free.ok_or(Errno::TooManyFiles)?)
     }
 
-    pub(super) fn get(&mut self, descriptor: u64) -> Reply<&mut Stream> {
+    pub(in crate::emulator) fn get(&mut self, descriptor: u64) -> Reply<&mut Stream> {
         let key = self.key(descriptor)?;
         Ok(self.streams.get_mut(&key).ok_or(Errno::BadDescriptor)?)
     }
 
+    pub(super) fn streams(&self) -> impl Iterator<Item = &Stream> {
+        self.streams.values()
+    }
+
     /// The standard streams, as descriptors 0, 1 and 2.
-    pub(super) fn standard(streams: [Stream; 3]) -> Self {
+    pub(in crate::emulator) fn standard(streams: [Stream; 3]) -> Self {
         Self { keys: (0..3).zip(0..).collect(), streams: (0..).zip(streams).collect(), next_key: 3 }
     }
 
-    pub(super) fn open(&mut self, stream: Stream) -> Reply {
+    pub(in crate::emulator) fn open(&mut self, stream: Stream) -> Reply {
         let descriptor = self.lowest_free(0)?;
         self.keys.insert(descriptor, self.next_key);
         self.streams.insert(self.next_key, stream);
@@ -42,14 +47,14 @@ impl Descriptors {
     }
 
     /// Makes a duplicate with the lowest free number from `from`.
-    pub(super) fn duplicate(&mut self, descriptor: u64, from: u64) -> Reply {
+    pub(in crate::emulator) fn duplicate(&mut self, descriptor: u64, from: u64) -> Reply {
         let (key, new) = (self.key(descriptor)?, self.lowest_free(from)?);
         self.keys.insert(new, key);
         Ok(new.into())
     }
 
     /// Makes a duplicate with the number `new`, in place of what had it.
-    pub(super) fn replace(&mut self, descriptor: u64, new: u64) -> Reply {
+    pub(in crate::emulator) fn replace(&mut self, descriptor: u64, new: u64) -> Reply {
         if new >= MAX_DESCRIPTORS.into() {
             return Err(Errno::BadDescriptor.into());
         }
@@ -59,7 +64,7 @@ impl Descriptors {
         Ok(new)
     }
 
-    pub(super) fn close(&mut self, descriptor: u64) -> Reply {
+    pub(in crate::emulator) fn close(&mut self, descriptor: u64) -> Reply {
         let key = self.keys.remove(&(descriptor as u32)).ok_or(Errno::BadDescriptor)?;
         self.release(key);
         Ok(0)

@@ -1,0 +1,66 @@
+//! Standard output and standard error.
+
+use std::io::{self, Write};
+
+use super::{Environment, Memory, Trap, Trapping, stream::Device};
+use crate::emulator::Output;
+
+/// One instruction can print any number of bytes, so the instruction limit alone would not end a
+/// program that prints for ever.
+const MAX_PRINTED: u64 = 256 << 20;
+
+#[derive(Clone)]
+pub(in crate::emulator) struct Console {
+    output: Output,
+    captured: Vec<u8>,
+    printed: u64,
+    /// Whether the user is yet to be told that standard input is empty.
+    input_missing: bool,
+}
+
+impl Console {
+    pub(super) fn new(environment: &Environment) -> Self {
+        let (output, input_missing) = (environment.output, environment.input.is_none());
+        Self { output, captured: Vec::new(), printed: 0, input_missing }
+    }
+
+    pub(super) fn silence(&mut self) {
+        self.output = Output::Discard;
+    }
+
+    pub(in crate::emulator) fn take_captured(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.captured)
+    }
+
+    pub(super) fn print(
+        &mut self,
+        device: Device,
+        bytes: &[u8],
+        memory: &mut Memory,
+    ) -> Trapping<()> {
+        self.printed += bytes.len() as u64;
+        if self.printed > MAX_PRINTED {
+            return Trap::OutputLimit(MAX_PRINTED).raise();
+        }
+        match (self.output, device) {
+            // The program must not learn that our standard error is closed or full.
+            (Output::Stderr, _) => drop(io::stderr().write_all(bytes)),
+            (Output::Capture, _) | (Output::CaptureStdout, Device::Stdout) => {
+                memory.charge(0, bytes.len() as u64)?;
+                self.captured.try_reserve(bytes.len()).map_err(|_| memory.exhausted())?;
+                self.captured.extend(bytes);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// `cyclestack eval program < file` would otherwise profile a run without its input.
+    pub(super) fn warn_if_input_is_missing(&mut self) {
+        if std::mem::take(&mut self.input_missing) && self.output == Output::Stderr {
+            let warning =
+                "the program reads standard input, which is empty; give it a file with --stdin";
+            drop(writeln!(io::stderr(), "warning: {warning}"));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The files that the program has written, which live in memory, and the reading of any regular file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::{io, os::unix::fs::FileExt};
+
+use super::{CHUNK, Memory, Reply, contents::Contents, stream::Node};
+use crate::emulator::fault::Trapping;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::emulator) struct DraftId(u64);
+
+#[derive(Clone, Default)]
+pub(super) struct Drafts {
+    contents: BTreeMap<DraftId, Contents>,
+    /// Those that no path leads to. They last while they are open.
+    pub(super) unnamed: BTreeSet<DraftId>,
+    created: u64,
+}
+
+impl Drafts {
+    /// A new draft, as yet without a name.
+    pub(super) fn add(&mut self, contents: Contents) -> DraftId {
+        self.created += 1;
+        let id = DraftId(self.created);
+        self.contents.insert(id, contents);
+        self.unnamed.insert(id);
+        id
+    }
+
+    pub(super) fn get_mut(&mut self, id: DraftId) -> &mut Contents {
+        self.contents.entry(id).or_default()
+    }
+
+    /// Frees those that have no name and are not open.
+    pub(super) fn release(
+        &mut self,
+        is_open: impl Fn(DraftId) -> bool,
+        memory: &mut Memory,
+    ) -> Trapping<()> {
+        for id in self.unnamed.extract_if(.., |&id| !is_open(id)) {
+            memory.charge(self.contents.remove(&id).unwrap_or_default().size(), 0)?;
+        }
+        Ok(())
+    }
+
+    /// The bytes of a file that lives in memory.
+    pub(super) fn contents<'a>(&'a self, node: &'a Node) -> Option<&'a Contents> {
+        match node {
+            Node::Draft(id) => self.contents.get(id),
+            Node::Original(contents) => Some(contents),
+            _ => None,
+        }
+    }
+
+    pub(super) fn size(&self, node: &Node) -> u64 {
+        match node {
+            Node::Host(_, size) | Node::Link(size) => *size,
+            _ => self.contents(node).map_or(0, Contents::size),
+        }
+    }
+
+    /// Fills `buffer` from a regular file, as far as the file goes; returns how far that is.
+    pub(super) fn read_at(&self, node: &Node, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let count = self.size(node).saturating_sub(offset).min(buffer.len() as u64) as usize;
+        if let Node::Host(file, _) = node {
+            file.read_exact_at(&mut buffer[..count], offset)?;
+        } else if let Some(contents) = self.contents(node) {
+            contents.read_at(&mut buffer[..count], offset);
+        }
+        Ok(count)
+    }
+
+    /// A copy of a regular file.
+    pub(super) fn copy(&self, node: &Node, memory: &mut Memory) -> Reply<Contents> {
+        let (mut copy, mut chunk) = (Contents::default(), vec![0; CHUNK as usize]);
+        copy.resize(self.size(node), memory)?;
+        for offset in (0..copy.size()).step_by(CHUNK as usize) {
+            let count = self.read_at(node, &mut chunk, offset)?;
+            copy.write_at(&chunk[..count], offset, memory)?;
+        }
+        Ok(copy)
+    }
+}

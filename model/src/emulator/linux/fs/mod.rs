@@ -1,0 +1,285 @@
+//! Files: the system calls on open ones here, and the tree that they come from.
+
+mod console;
+mod contents;
+mod descriptors;
+mod drafts;
+mod lookup;
+mod paths;
+mod status;
+mod stream;
+mod tree;
+
+use std::path::{Path, PathBuf};
+
+use rand::{RngCore, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::{Environment, Errno, Failure, Memory, Reply, Trap, Trapping, get};
+use crate::program::{OpenedFiles, Program};
+use console::Console;
+use descriptors::Descriptors;
+pub(super) use descriptors::MAX_DESCRIPTORS;
+pub(super) use paths::{At, read_string};
+use stream::{APPEND, Device, Node, Stream, WRITE_ONLY};
+pub(crate) use tree::Originals;
+use tree::{STANDARD_INPUT, Tree};
+
+/// Data moves in pieces of this size, so that no length that a program names is allocated.
+const CHUNK: u64 = 1 << 16;
+/// One instruction can move any number of bytes, so the instruction limit alone would not end a
+/// program that reads for ever.
+const MAX_MOVED: u64 = 32 << 30;
+
+#[derive(Clone)]
+pub(in crate::emulator) struct Files {
+    pub(super) descriptors: Descriptors,
+    pub(super) tree: Tree,
+    pub(in crate::emulator) console: Console,
+    pub(in crate::emulator) opened: OpenedFiles,
+    working_directory: PathBuf,
+    random: ChaCha8Rng,
+    /// The bytes of every read and write.
+    moved: u64,
+}
+
+/// [`Files::read`] or [`Files::write`].
+type Transfer = fn(&mut Files, u64, u64, u64, Option<u64>, &mut Memory) -> Reply;
+
+impl Files {
+    pub(super) fn new(program: &Program, environment: &Environment) -> Trapping<Self> {
+        let tree = Tree::new(program, environment)?;
+        let mut opened = OpenedFiles { sysroot: tree.mounts.sysroot.clone(), ..Default::default() };
+        let input = match &environment.input {
+            Some(path) => open_input(path, &tree, &mut opened)?,
+            None => Node::Device(Device::Null),
+        };
+        let output = |device| Stream::new(Node::Device(device), "/dev/stdout", WRITE_ONLY);
+        let input = Stream::new(input, STANDARD_INPUT, 0);
+        let directory = tree.mounts.directory.clone().map_or_else(std::env::current_dir, Ok);
+        Ok(Self {
+            descriptors: Descriptors::standard([
+                input,
+                output(Device::Stdout),
+                output(Device::Stderr),
+            ]),
+            tree,
+            console: Console::new(environment),
+            opened,
+            working_directory: directory.map_err(|error| Trap::Host(".".into(), error))?,
+            random: ChaCha8Rng::seed_from_u64(0),
+            moved: 0,
+        })
+    }
+
+    /// From now on, nothing is printed and nothing reaches the disk.
+    pub(in crate::emulator) fn isolate(&mut self) {
+        self.console.silence();
+        self.tree.saves = false;
+    }
+
+    /// Counts the bytes of a read or a write, and passes their number on.
+    fn count(&mut self, bytes: u64) -> Reply {
+        self.moved += bytes;
+        if self.moved > MAX_MOVED { Err(Trap::TransferLimit(MAX_MOVED).into()) } else { Ok(bytes) }
+    }
+
+    /// Reads at `offset`, or else at the stream's position, which then moves.
+    pub(in crate::emulator) fn read(
+        &mut self,
+        descriptor: u64,
+        address: u64,
+        length: u64,
+        offset: Option<u64>,
+        memory: &mut Memory,
+    ) -> Reply {
+        let stream = self.descriptors.get(descriptor)?;
+        if !stream.may_read() {
+            return Err(Errno::BadDescriptor.into());
+        }
+        if stream.path == Path::new(STANDARD_INPUT) {
+            self.console.warn_if_input_is_missing();
+        }
+        let start = offset.unwrap_or(stream.position);
+        let count = produce(address, length, memory, |chunk, done| match &stream.node {
+            Node::Directory => Err(Errno::IsDirectory.into()),
+            Node::Device(Device::Zero) => Ok(chunk.len()),
+            Node::Device(Device::Random) => Ok(fill(&mut self.random, chunk)),
+            node => Ok(self.tree.drafts.read_at(node, chunk, start.saturating_add(done))?),
+        })?;
+        if offset.is_none() {
+            stream.position = start.saturating_add(count);
+        }
+        self.count(count)
+    }
+
+    /// Writes at `offset`, or else at the stream's position, which then moves.
+    pub(in crate::emulator) fn write(
+        &mut self,
+        descriptor: u64,
+        address: u64,
+        length: u64,
+        offset: Option<u64>,
+        memory: &mut Memory,
+    ) -> Reply {
+        let stream = self.descriptors.get(descriptor)?;
+        if !stream.may_write() {
+            return Err(Errno::BadDescriptor.into());
+        }
+        let (appends, drafts) = (stream.flags & APPEND != 0, &mut self.tree.drafts);
+        let start =
+            if appends { drafts.size(&stream.node) } else { offset.unwrap_or(stream.position) };
+        for done in (0..length).step_by(CHUNK as usize) {
+            let mut chunk = vec![0; CHUNK.min(length - done) as usize];
+            memory.read(address.wrapping_add(done), &mut chunk)?;
+            match stream.node {
+                Node::Draft(draft) => {
+                    drafts.get_mut(draft).write_at(&chunk, start.saturating_add(done), memory)?
+                }
+                Node::Device(device @ (Device::Stdout | Device::Stderr)) => {
+                    self.console.print(device, &chunk, memory)?
+                }
+                _ => {}
+            }
+        }
+        if offset.is_none() {
+            stream.position = start.saturating_add(length);
+        }
+        self.count(length)
+    }
+
+    /// `readv` or `writev`.
+    pub(in crate::emulator) fn vectored(
+        &mut self,
+        transfer: Transfer,
+        descriptor: u64,
+        vectors: u64,
+        count: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        const MAX_VECTORS: u64 = 1024;
+        if count > MAX_VECTORS {
+            return Err(Errno::Invalid.into());
+        }
+        let mut total = 0;
+        for index in 0..count {
+            let [address, length] = get(memory, vectors.wrapping_add(16 * index))?;
+            total += transfer(self, descriptor, address, length, None, memory)?;
+        }
+        Ok(total)
+    }
+
+    pub(in crate::emulator) fn getrandom(
+        &mut self,
+        address: u64,
+        length: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        let count = produce(address, length, memory, |chunk, _| Ok(fill(&mut self.random, chunk)))?;
+        self.count(count)
+    }
+
+    pub(in crate::emulator) fn lseek(
+        &mut self,
+        descriptor: u64,
+        offset: u64,
+        whence: u64,
+    ) -> Reply {
+        let stream = self.descriptors.get(descriptor)?;
+        let base = match (&stream.node, whence) {
+            (Node::Device(Device::Stdout | Device::Stderr), _) => {
+                return Err(Errno::IllegalSeek.into());
+            }
+            (_, 0) => 0,
+            (_, 1) => stream.position,
+            (node, 2) => self.tree.drafts.size(node),
+            _ => return Err(Errno::Invalid.into()),
+        };
+        let position = base.checked_add_signed(offset as i64).filter(|&at| at as i64 >= 0);
+        stream.position = position.ok_or(Errno::Invalid)?;
+        Ok(stream.position)
+    }
+
+    pub(in crate::emulator) fn ftruncate(
+        &mut self,
+        descriptor: u64,
+        size: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        let stream = self.descriptors.get(descriptor)?;
+        match &stream.node {
+            Node::Draft(draft) if stream.may_write() && size as i64 >= 0 => {
+                self.tree.drafts.get_mut(*draft).resize(size, memory)?
+            }
+            _ => return Err(Errno::Invalid.into()),
+        }
+        Ok(0)
+    }
+
+    pub(in crate::emulator) fn fcntl(
+        &mut self,
+        descriptor: u64,
+        command: u64,
+        argument: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        const UNLOCKED: u64 = 2;
+        let stream = self.descriptors.get(descriptor)?;
+        match command {
+            // F_DUPFD, F_DUPFD_CLOEXEC
+            0 | 1030 => return self.descriptors.duplicate(descriptor, argument),
+            // F_GETFD, F_SETFD, F_SETLK, F_SETLKW: there is no other program.
+            1 | 2 | 6 | 7 => {}
+            // F_GETFL, F_SETFL, F_GETLK
+            3 => return Ok(stream.flags),
+            4 => stream.flags = stream.flags & !APPEND | argument & APPEND,
+            5 => memory.store::<2>(argument, UNLOCKED)?,
+            _ => return Err(Errno::Invalid.into()),
+        }
+        Ok(0)
+    }
+
+    /// Frees the files that can no longer be reached.
+    pub(in crate::emulator) fn release_unnamed(&mut self, memory: &mut Memory) -> Trapping<()> {
+        let is_open = |draft| {
+            self.descriptors.streams().any(|s| matches!(s.node, Node::Draft(id) if id == draft))
+        };
+        self.tree.drafts.release(is_open, memory)
+    }
+}
+
+fn open_input(path: &Path, tree: &Tree, opened: &mut OpenedFiles) -> Result<Node, Trap> {
+    let canonical = path.canonicalize().map_err(|error| Trap::Host(path.into(), error))?;
+    match tree.find(&canonical) {
+        Ok(Some(node)) if !node.is_directory() => {
+            opened.read.extend(node.is_on_disk().then_some(canonical));
+            Ok(node)
+        }
+        _ => Err(Trap::SpecialFile(path.into())),
+    }
+}
+
+fn fill(random: &mut ChaCha8Rng, chunk: &mut [u8]) -> usize {
+    random.fill_bytes(chunk);
+    chunk.len()
+}
+
+/// Copies up to `length` bytes to the program. `source` gets zeros to fill and the count so far.
+fn produce(
+    address: u64,
+    length: u64,
+    memory: &mut Memory,
+    mut source: impl FnMut(&mut [u8], u64) -> Reply<usize>,
+) -> Reply {
+    let mut done = 0;
+    while done < length {
+        let mut chunk = vec![0; CHUNK.min(length - done) as usize];
+        let count = source(&mut chunk, done)?;
+        memory.write(address.wrapping_add(done), &chunk[..count])?;
+        done += count as u64;
+        if count < chunk.len() {
+            break;
+        }
+    }
+    Ok(done)
+}

@@ -1,0 +1,73 @@
+//! What a descriptor can refer to.
+
+use std::{collections::VecDeque, ffi::OsString, fs::File, io, path::PathBuf, sync::Arc};
+
+use super::{contents::Contents, drafts::DraftId};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::emulator) enum Device {
+    Null,
+    Zero,
+    Random,
+    Stdout,
+    Stderr,
+}
+
+/// What a path names.
+#[derive(Clone)]
+pub(in crate::emulator) enum Node {
+    /// A regular file of the host, and its size.
+    Host(Arc<File>, u64),
+    /// A regular file of the host, as it was before a run replaced it.
+    Original(Arc<Contents>),
+    Draft(DraftId),
+    /// A symbolic link, and the length of its target.
+    Link(u64),
+    Directory,
+    Device(Device),
+}
+
+impl Node {
+    pub(in crate::emulator) fn host(file: File) -> io::Result<Self> {
+        let size = file.metadata()?.len();
+        Ok(Self::Host(Arc::new(file), size))
+    }
+
+    pub(in crate::emulator) fn is_directory(&self) -> bool {
+        matches!(self, Self::Directory)
+    }
+
+    /// Whether it is a regular file that the program found on the host, and has not changed.
+    pub(in crate::emulator) fn is_on_disk(&self) -> bool {
+        matches!(self, Self::Host(..) | Self::Original(_))
+    }
+}
+
+pub(in crate::emulator) const WRITE_ONLY: u64 = 0o1;
+pub(in crate::emulator) const READ_WRITE: u64 = 0o2;
+pub(in crate::emulator) const APPEND: u64 = 0o2000;
+
+/// An open file.
+#[derive(Clone)]
+pub(in crate::emulator) struct Stream {
+    pub(in crate::emulator) node: Node,
+    pub(in crate::emulator) path: PathBuf,
+    pub(in crate::emulator) flags: u64,
+    pub(in crate::emulator) position: u64,
+    /// A directory's names that are yet to be read.
+    pub(in crate::emulator) unlisted: VecDeque<OsString>,
+}
+
+impl Stream {
+    pub(in crate::emulator) fn new(node: Node, path: impl Into<PathBuf>, flags: u64) -> Self {
+        Self { node, path: path.into(), flags, position: 0, unlisted: VecDeque::new() }
+    }
+
+    pub(in crate::emulator) fn may_read(&self) -> bool {
+        self.flags & WRITE_ONLY == 0
+    }
+
+    pub(in crate::emulator) fn may_write(&self) -> bool {
+        self.flags & (WRITE_ONLY | READ_WRITE) != 0
+    }
+}
