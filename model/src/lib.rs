@@ -8,7 +8,9 @@ mod isa;
 mod program;
 
 #[doc(hidden)]
-pub use emulator::{BlockVector, Checkpoint, FastForward, block_vectors, executed_addresses};
+pub use emulator::{
+    BlockVector, Checkpoint, FastForward, block_vectors, executed_addresses, marked_instructions,
+};
 pub use emulator::{Environment, Fault, Outcome, Output, emulate};
 #[doc(hidden)]
 pub use program::OpenedFiles;

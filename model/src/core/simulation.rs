@@ -11,7 +11,7 @@ use super::log_reader::LogReader;
 use super::pipeline::Pipeline;
 use super::watchdog::Watchdog;
 use super::{CoreConfig, Summary};
-use crate::emulator::{Checkpoint, Emulator, Environment, Fault, Output};
+use crate::emulator::{Checkpoint, Emulator, Environment, Fault, Output, marked_instructions};
 use crate::program::{OpenedFiles, Program};
 
 /// The part of a program that is measured, in instructions. The default is all of it.
@@ -74,6 +74,24 @@ impl Start {
         }
     }
 
+    /// `span` as counted from here, if it was given as counted from the program's first marker.
+    fn locate(&self, span: Span) -> Result<Span, SourceError> {
+        let marked = match self {
+            Start::Program(program, environment) if environment.between_markers => {
+                marked_instructions(program, environment)?
+            }
+            _ => return Ok(span),
+        };
+        let first = marked.start.saturating_add(span.skip);
+        if first >= marked.end {
+            let (marked, skip) = (marked.end - marked.start, span.skip);
+            return Err(Unrunnable::PastTheMarker { marked, skip }.into());
+        }
+        let warmup = span.warmup.min(first);
+        let instructions = span.instructions.unwrap_or(u64::MAX).min(marked.end - first);
+        Ok(Span::new(first - warmup, warmup, Some(instructions)))
+    }
+
     fn emulator(&self) -> Result<Emulator, Fault> {
         match self {
             Start::Program(program, environment) => Emulator::new(program, environment),
@@ -92,6 +110,10 @@ enum Unrunnable {
         span.warmup
     )]
     PastTheEnd { program: String, executed: u64, span: Span },
+    #[error(
+        "{marked} instructions lie between the markers, so none is left to measure after --skip {skip}"
+    )]
+    PastTheMarker { marked: u64, skip: u64 },
     #[error("--instructions 0 leaves nothing to measure; give 1 or more")]
     Empty,
     #[error("an interrupt copies {0} bytes, and the most is {max}; use a smaller sample buffer", max = handler::MAX_BYTES)]
@@ -153,9 +175,9 @@ impl Simulation {
         if let Some((_, files)) = &self.played {
             return Ok(files.clone());
         }
-        let mut emulator = skip(self.start.emulator()?.isolated(), self.span)?;
-        emulator
-            .advance(self.span.warmup.saturating_add(self.span.instructions.unwrap_or(u64::MAX)))?;
+        let span = self.start.locate(self.span)?;
+        let mut emulator = skip(self.start.emulator()?.isolated(), span)?;
+        emulator.advance(span.warmup.saturating_add(span.instructions.unwrap_or(u64::MAX)))?;
         Ok(emulator.opened_files().clone())
     }
 
@@ -164,8 +186,9 @@ impl Simulation {
         mut pipeline: Pipeline,
         sink: &mut dyn Sink,
     ) -> Result<(), SourceError> {
-        let ends = self.played.take().is_some() || self.span.instructions.is_some();
-        if self.span.instructions == Some(0) {
+        let (played, span) = (self.played.take(), self.start.locate(self.span)?);
+        let ends = played.is_some() || span.instructions.is_some();
+        if span.instructions == Some(0) {
             return Err(Unrunnable::Empty.into());
         }
         if let Some(&(_, bytes)) =
@@ -173,22 +196,21 @@ impl Simulation {
         {
             return Err(Unrunnable::Buffer(bytes).into());
         }
-        let span = self.span;
         let emulator = self.start.emulator().and_then(|emulator| skip(emulator, span));
         if let Start::Program(_, environment) = &mut self.start {
             environment.output = Output::Discard;
         }
 
         let mut feed = Feed::new(emulator?, pipeline.reach());
-        feed.allowance = self.span.warmup;
+        feed.allowance = span.warmup;
         pipeline.warm_up(&mut feed)?;
         let executed = feed.emulator.instructions();
         if feed.emulator.exit_status().is_some() {
             let program = self.start.program().name().to_owned();
-            return Err(Unrunnable::PastTheEnd { program, executed, span: self.span }.into());
+            return Err(Unrunnable::PastTheEnd { program, executed, span }.into());
         }
 
-        feed.allowance = self.span.instructions.unwrap_or(u64::MAX);
+        feed.allowance = span.instructions.unwrap_or(u64::MAX);
         if !self.interrupts.is_empty() {
             feed.handler = Some(Handler::new(&self.interrupts)?);
         }

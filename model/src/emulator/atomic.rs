@@ -27,7 +27,10 @@ pub(super) fn execute(
             *reservation = Some(address);
             return Ok(old);
         }
-        StoreConditional if reservation.take() != Some(address) => return Ok(1),
+        StoreConditional if *reservation != Some(address) => {
+            *reservation = None;
+            return Ok(1);
+        }
         StoreConditional | Swap => operand,
         Add => old.wrapping_add(operand),
         Xor => old ^ operand,
@@ -39,5 +42,10 @@ pub(super) fn execute(
         Maxu => old.max(operand),
     };
     if double { memory.store::<8>(address, new) } else { memory.store::<4>(address, new) }?;
-    Ok(if op == StoreConditional { 0 } else { old })
+    if op != StoreConditional {
+        return Ok(old);
+    }
+    // Only now, since an instruction that faults must have no effect.
+    *reservation = None;
+    Ok(0)
 }

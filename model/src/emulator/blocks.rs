@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{code::Code, memory::Memory};
+use super::{Executed, code::Code, memory::Memory};
 use crate::isa::{Class, Inst};
 
 const MAX_LENGTH: usize = 32;
@@ -19,8 +19,13 @@ pub(super) struct Block {
 pub(super) trait Observer {
     fn block(&mut self, _: &mut Block) {}
 
-    /// One that was executed on its own.
-    fn instruction(&mut self, _pc: u64, _ends_block: bool) {}
+    /// One that was executed on its own, and how many have been executed with it.
+    fn instruction(&mut self, _: &Executed, _executed: u64) {}
+
+    /// Whether to stop after that instruction.
+    fn is_done(&self) -> bool {
+        false
+    }
 }
 
 impl Observer for () {}

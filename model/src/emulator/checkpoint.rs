@@ -19,6 +19,7 @@ struct State {
     program: Program,
     context: Context,
     reservation: Option<u64>,
+    slice_ended: bool,
     memory: Snapshot,
     linux: Linux,
     instructions: u64,
@@ -42,6 +43,7 @@ impl Checkpoint {
         let memory = Memory::restore(memory);
         let mut emulator = Emulator::assemble(program, memory, linux.clone(), *instruction_limit);
         (emulator.instructions, emulator.reservation) = (self.0.instructions, self.0.reservation);
+        emulator.slice_ended = self.0.slice_ended;
         emulator.switch_to(context);
         emulator.allow(self.0.instructions);
         emulator
@@ -83,6 +85,7 @@ impl FastForward {
             program: self.program.clone(),
             context: emulator.context(),
             reservation: emulator.reservation,
+            slice_ended: emulator.slice_ended,
             memory: emulator.memory.snapshot(),
             linux: emulator.linux.clone(),
             instructions: emulator.instructions,

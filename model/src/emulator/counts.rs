@@ -6,8 +6,8 @@ use cyclestack_spec::Pc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::{Block, Observer};
-use super::{Emulator, Environment, Fault, Outcome};
-use crate::program::Program;
+use super::{Emulator, Environment, Executed, Fault, Outcome};
+use crate::{isa::Class, program::Program};
 
 /// As [`emulate`](super::emulate), and with the address of every instruction that was executed, in
 /// ascending order.
@@ -33,8 +33,8 @@ impl Observer for Addresses {
         }
     }
 
-    fn instruction(&mut self, pc: u64, _: bool) {
-        self.0.insert(pc);
+    fn instruction(&mut self, step: &Executed, _: u64) {
+        self.0.insert(step.pc);
     }
 }
 
@@ -83,7 +83,8 @@ impl Observer for BlockCounts {
         }
     }
 
-    fn instruction(&mut self, pc: u64, ends_block: bool) {
-        self.count(pc, 1, ends_block);
+    fn instruction(&mut self, step: &Executed, _: u64) {
+        let class = step.inst.class();
+        self.count(step.pc, 1, class.transfers_control() || class == Class::Ecall);
     }
 }

@@ -25,8 +25,12 @@ pub(super) fn execute(
     let old = match number {
         FFLAGS => status.flags,
         FRM => status.rounding,
-        FCSR => status.rounding << 5 | status.flags,
+        FCSR => status.bits(),
         CYCLE..=INSTRET if !writes => return Ok(instructions),
+        // These bits give the lowest privilege level that may access it.
+        _ if number & 0x300 != 0 => {
+            return Trap::Privileged(format!("accessed CSR {number:#x}")).raise();
+        }
         _ => return Trap::Csr(number).raise(),
     };
     let new = match op {
@@ -37,7 +41,7 @@ pub(super) fn execute(
     match number {
         FFLAGS => status.flags = new & 0x1f,
         FRM => status.rounding = new & 7,
-        _ => *status = Status { rounding: new >> 5, flags: new & 0x1f },
+        _ => *status = Status::from_bits(new),
     }
     Ok(old.into())
 }

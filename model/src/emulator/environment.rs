@@ -49,6 +49,10 @@ pub struct Environment {
     pub memory_limit: u64,
     /// The most instructions that it may execute, beyond those asked for in a [`Span`](crate::Span).
     pub instruction_limit: u64,
+    /// Whether a [`Simulation`](crate::Simulation) measures only what lies between the program's gem5
+    /// markers: `m5_work_begin` and `m5_work_end`, or a reset and a dump of the statistics. Its
+    /// [`Span`](crate::Span) then skips from the first marker, and warms up just before what it measures.
+    pub between_markers: bool,
     pub(crate) originals: Originals,
 }
 
@@ -71,6 +75,7 @@ impl Default for Environment {
             writable: None,
             memory_limit: Self::DEFAULT_MEMORY_LIMIT,
             instruction_limit: Self::DEFAULT_INSTRUCTION_LIMIT,
+            between_markers: false,
             originals: Originals::default(),
         }
     }

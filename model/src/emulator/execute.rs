@@ -155,9 +155,10 @@ impl Emulator {
                 self.code.flush();
                 0
             }
-            Ecall => self.system_call(pc).map(|()| 0)?,
+            Ecall => return self.system_call(pc).map(Some),
+            M5 => self.m5(inst.imm)?,
             Ebreak => Trap::Breakpoint.raise()?,
-            Illegal => Trap::Illegal(inst.imm as u32).raise()?,
+            Illegal => Trap::illegal(inst.imm as u32).raise()?,
         };
         self.write_back(inst, result);
         Ok(None)

@@ -4,6 +4,8 @@ use std::{fmt, io, path::PathBuf};
 
 use cyclestack_spec::Pc;
 
+use crate::program::BUILD_FOR_LINUX;
+
 /// What stopped a program before it could exit. Its message has the address and says what to do.
 #[derive(Debug, thiserror::Error)]
 pub struct Fault {
@@ -93,17 +95,29 @@ pub(super) enum Trap {
         "it has not ended within the limit of {0} instructions; choose a part of the run with --skip and --instructions"
     )]
     InstructionLimit(u64),
-    #[error(
-        "unsupported Linux system call {0}; only those for memory, files, time and signal masks are emulated, so build it without this one"
-    )]
+    #[error("unsupported Linux system call {0}; build or run it so that it does without this one")]
     SystemCall(u64),
     #[error(
-        "it tried to {0}; only one thread of one process is emulated, so run it single-threaded"
+        "it tried to {0}; only one process is emulated, so name the program that does the work"
     )]
-    Concurrency(&'static str),
+    Process(&'static str),
+    #[error("it is deadlocked, since every thread waits for ever: {0}; {DEBUG}")]
+    Deadlock(String),
+    #[error("unsupported futex operation {0}; use mutexes without priority inheritance")]
+    FutexOperation(u64),
+    #[error("it {0}, as only a bare-metal program or a kernel may; {BUILD_FOR_LINUX}")]
+    Privileged(String),
+    #[error(
+        "unsupported gem5 operation {0:#x}; only markers, m5_exit, m5_fail and m5_rpns run, so build it without this one"
+    )]
+    M5(i32),
+    #[error(
+        "it exited without m5_work_begin or m5_reset_stats; add a marker, or choose a part of the run with --skip and --instructions"
+    )]
+    Unmarked,
     #[error("it called abort, as a failed assertion or an uncaught exception does; see its output")]
     Abort,
-    #[error("it sent itself signal {0}, and signals are never delivered; build it without that")]
+    #[error("it was ended by signal {0}, for which it has no handler; see its output")]
     Signal(u64),
     #[error("it tried to map a file for shared writing, which is not emulated; make it use write")]
     SharedMapping,
@@ -120,6 +134,19 @@ pub(super) enum Trap {
 }
 
 impl Trap {
+    /// For an instruction that the decoder does not know.
+    #[cold]
+    pub(super) fn illegal(bits: u32) -> Self {
+        let name = match bits {
+            0x1020_0073 => "sret",
+            0x3020_0073 => "mret",
+            0x1050_0073 => "wfi",
+            _ if bits & 0xfe00_7fff == 0x1200_0073 => "sfence.vma",
+            _ => return Self::Illegal(bits),
+        };
+        Self::Privileged(format!("executed {name}"))
+    }
+
     #[cold]
     #[inline(never)]
     pub(super) fn raise<T>(self) -> Trapping<T> {

@@ -11,13 +11,15 @@ mod execute;
 mod fault;
 mod float;
 mod linux;
+mod m5;
 mod memory;
 #[cfg(test)]
 mod tests;
+mod traps;
 
-use crate::isa::{Class, Inst};
+use crate::isa::Inst;
 use crate::program::{OpenedFiles, Program};
-use blocks::{Blocks, Observer};
+use blocks::{Block, Blocks, Observer};
 pub use checkpoint::{Checkpoint, FastForward};
 use code::Code;
 pub use counts::{BlockVector, block_vectors, executed_addresses};
@@ -25,14 +27,18 @@ pub use environment::{Environment, Output};
 pub use fault::Fault;
 use fault::{Access, Trap, Trapping};
 use linux::Linux;
+pub use m5::marked_instructions;
 use memory::Memory;
 
 /// The end of the user half of an Sv39 address space, and of the stack.
 const ADDRESS_END: u64 = 1 << 38;
 const STACK_BYTES: u64 = 256 << 20;
 pub(crate) const STACK_BOTTOM: u64 = ADDRESS_END - STACK_BYTES;
+/// Mappings stay this far under the stack, so that an overflow is caught.
+pub(crate) const MAPPINGS_END: u64 = STACK_BOTTOM - STACK_BYTES;
 
 const SP: usize = 2;
+const A0: usize = 10;
 
 /// One instruction of the correct path.
 #[derive(Clone, Copy, Debug)]
@@ -93,8 +99,13 @@ pub(crate) struct Emulator {
     blocks: Blocks,
     linux: Linux,
     instructions: u64,
-    /// The instruction count at which to stop: the limit, or zero once the program has exited.
+    /// The instruction count from which steps take the slow path: the limit or the end of the time
+    /// slice, or zero once the program has exited.
     stop_at: u64,
+    /// The instruction count at which the limit is reached.
+    limit_at: u64,
+    /// Whether the running thread is to be preempted before the next instruction.
+    slice_ended: bool,
     instruction_limit: u64,
 }
 
@@ -106,6 +117,7 @@ impl Emulator {
             .map_err(Fault::at(program.layout().entry & !1))?;
         let mut emulator = Self::assemble(program, memory, linux, environment.instruction_limit);
         emulator.switch_to(&context);
+        emulator.update_stop();
         Ok(emulator)
     }
 
@@ -121,7 +133,9 @@ impl Emulator {
             memory,
             code: Code::new(if layout.interpreter.is_some() { u64::MAX } else { own_code }),
             blocks: Blocks::default(),
-            stop_at: if linux.exit_status().is_some() { 0 } else { instruction_limit },
+            stop_at: 0,
+            limit_at: instruction_limit,
+            slice_ended: false,
             linux,
             instructions: 0,
             instruction_limit,
@@ -154,16 +168,24 @@ impl Emulator {
     #[inline(always)]
     pub(crate) fn step_into(&mut self, step: &mut Executed) -> Result<bool, Fault> {
         if self.instructions >= self.stop_at {
-            return self.check_limit().map(|()| false);
+            return self.step_slowly(step);
         }
+        self.execute_into(step)
+    }
+
+    #[inline(always)]
+    fn execute_into(&mut self, step: &mut Executed) -> Result<bool, Fault> {
         let pc = self.pc;
         let Some(inst) = self.code.at(pc, &self.memory) else {
-            return Trap::Wild(Access::Execute, pc).raise().map_err(Fault::at(pc));
+            return self.handle(Trap::Wild(Access::Execute, pc).into(), step);
         };
         (step.pc, step.inst) = (pc, *inst);
         let inst = &step.inst;
         step.address = self.registers[usize::from(inst.rs1)].wrapping_add_signed(inst.imm.into());
-        self.pc = self.execute(pc, inst).map_err(Fault::at(pc))?.unwrap_or(pc + inst.len());
+        self.pc = match self.execute(pc, inst) {
+            Ok(target) => target.unwrap_or(pc + inst.len()),
+            Err(trap) => return self.handle(trap, step),
+        };
         step.next_pc = self.pc;
         self.instructions += 1;
         Ok(true)
@@ -172,9 +194,8 @@ impl Emulator {
     /// Adds `count` to the instruction limit. That limit is for runs of unknown length, and must
     /// not cut short what was asked for by number.
     pub(crate) fn allow(&mut self, count: u64) {
-        if self.exit_status().is_none() {
-            self.stop_at = self.stop_at.saturating_add(count);
-        }
+        self.limit_at = self.limit_at.saturating_add(count);
+        self.update_stop();
     }
 
     /// Fast-forwards `count` instructions, which do not use up the limit, or to the program's exit.
@@ -217,12 +238,20 @@ impl Emulator {
             let room = instructions.min(self.stop_at).saturating_sub(self.instructions);
             let block = blocks.at(self.pc, &mut self.code, &self.memory);
             if (1..=room).contains(&(block.insts.len() as u64)) {
-                self.run_block(&block.insts)?;
-                observer.block(block);
-            } else if let Some(Executed { pc, inst, .. }) = self.step()? {
-                let class = inst.class();
-                observer.instruction(pc, class.transfers_control() || class == Class::Ecall);
-            } else {
+                let Err(pc) = self.run_block(&block.insts) else {
+                    observer.block(block);
+                    continue;
+                };
+                // The instruction that faulted has had no effect, and is tried again on its own.
+                let done = block.insts.iter().take_while(|(at, _)| *at != pc);
+                let mut done = Block { insts: done.copied().collect(), observed: false };
+                self.instructions -= (block.insts.len() - done.insts.len()) as u64;
+                self.pc = pc;
+                observer.block(&mut done);
+            }
+            let Some(step) = self.step()? else { break };
+            observer.instruction(&step, self.instructions);
+            if observer.is_done() {
                 break;
             }
         }
@@ -230,42 +259,18 @@ impl Emulator {
         Ok(())
     }
 
-    /// Out of line, the loop has the host's registers to itself.
+    /// Fails with the address of an instruction that faults. Out of line, the loop has the host's
+    /// registers to itself.
     #[inline(never)]
-    fn run_block(&mut self, block: &[(u64, Inst)]) -> Result<(), Fault> {
+    fn run_block(&mut self, block: &[(u64, Inst)]) -> Result<(), u64> {
         self.instructions += block.len() as u64;
         for (pc, inst) in block {
-            if let Some(target) = self.execute(*pc, inst).map_err(Fault::at(*pc))? {
+            if let Some(target) = self.execute(*pc, inst).map_err(|_| *pc)? {
                 self.pc = target;
                 return Ok(());
             }
         }
         self.pc = block.last().map_or(self.pc, |(pc, inst)| pc + inst.len());
-        Ok(())
-    }
-
-    #[cold]
-    fn check_limit(&self) -> Result<(), Fault> {
-        let trap = Box::new(Trap::InstructionLimit(self.instruction_limit));
-        self.exit_status().map(drop).ok_or(trap).map_err(Fault::at(self.pc))
-    }
-
-    #[cold]
-    fn system_call(&mut self, pc: u64) -> Trapping<()> {
-        const A0: usize = 10;
-        const A7: usize = 17;
-        let call = linux::Call {
-            number: self.registers[A7],
-            arguments: std::array::from_fn(|index| self.registers[A0 + index]),
-            instructions: self.instructions,
-        };
-        self.registers[A0] = self.linux.call(pc, call, &mut self.memory)?;
-        if std::mem::take(&mut self.memory.code_changed) {
-            self.code.flush();
-        }
-        if self.exit_status().is_some() {
-            self.stop_at = 0;
-        }
         Ok(())
     }
 

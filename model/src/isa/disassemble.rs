@@ -16,6 +16,7 @@ impl Inst {
     pub(super) fn disassemble_plainly(self, pc: u64) -> String {
         match encodings().find(|encoding| encoding.op == self.op) {
             Some(encoding) => self.text(encoding.mnemonic, encoding.operands, pc),
+            None if self.op == Op::M5 => format!("m5op {:#x}", self.imm),
             None => format!(".insn {:#01$x}", self.imm, 2 + 2 * self.len() as usize),
         }
     }

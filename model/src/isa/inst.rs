@@ -164,7 +164,7 @@ impl Inst {
             Fence => Class::Fence,
             FenceI => Class::FenceI,
             Ecall => Class::Ecall,
-            Csr(_) => Class::Csr,
+            Csr(_) | M5 => Class::Csr,
             Mul | Mulh | Mulhsu | Mulhu | Mulw => Class::Mul,
             Div | Divu | Rem | Remu | Divw | Divuw | Remw | Remuw => Class::Div,
             Clz | Clzw | Ctz | Ctzw | Cpop | Cpopw => Class::BitCount,

@@ -10,6 +10,7 @@ mod disassemble;
 mod encoding;
 mod float;
 mod inst;
+mod m5;
 mod multiply;
 mod op;
 mod reg;
@@ -38,7 +39,8 @@ pub(crate) fn decode(bits: u32) -> Inst {
         let bits = bits & 0xffff;
         compressed::decode(bits).unwrap_or(Inst::illegal(bits, 2))
     } else {
-        encodings().find_map(|encoding| encoding.decode(bits)).unwrap_or(Inst::illegal(bits, 4))
+        let standard = encodings().find_map(|encoding| encoding.decode(bits));
+        standard.or_else(|| m5::decode(bits)).unwrap_or(Inst::illegal(bits, 4))
     }
     .classified()
 }

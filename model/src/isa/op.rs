@@ -28,6 +28,8 @@ pub(crate) enum Op {
     SextB, SextH, ZextH, Rol, Rolw, Ror, Rorw, Rori, Roriw, OrcB, Rev8,
     // Zbs
     Bclr, Bclri, Bext, Bexti, Binv, Binvi, Bset, Bseti,
+    // gem5
+    M5,
 }
 
 /// How a CSR is changed, by a register or by an immediate.

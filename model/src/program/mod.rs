@@ -4,6 +4,7 @@ mod debug_file;
 mod elf;
 mod error;
 mod functions;
+pub(crate) mod kernel;
 mod opened;
 mod symbols;
 
@@ -13,6 +14,7 @@ use std::{borrow::Cow, fmt, ops::Range, sync::Arc};
 use cyclestack_spec::{Function, Pc};
 
 use crate::isa;
+pub(crate) use error::BUILD_FOR_LINUX;
 pub use error::ProgramError;
 pub(crate) use opened::CodeMapping;
 pub use opened::OpenedFiles;

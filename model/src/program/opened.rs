@@ -19,6 +19,8 @@ pub(crate) struct CodeMapping {
 pub struct OpenedFiles {
     pub(crate) read: BTreeSet<PathBuf>,
     pub(crate) code: Vec<CodeMapping>,
+    /// Whether it has switched threads or handled a signal.
+    pub(crate) has_kernel_code: bool,
     pub(crate) sysroot: Option<PathBuf>,
 }
 
@@ -33,6 +35,7 @@ impl OpenedFiles {
     pub fn merge(&mut self, other: &OpenedFiles) {
         self.read.extend(other.read.iter().cloned());
         other.code.iter().cloned().for_each(|mapping| self.add_code(mapping));
+        self.has_kernel_code |= other.has_kernel_code;
         self.sysroot.clone_from(&other.sysroot);
     }
 

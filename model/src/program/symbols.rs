@@ -8,7 +8,7 @@ use object::{Object, ObjectSection};
 
 use super::error::{Problem, ProgramError};
 use super::functions::{containing, disjoint, named, with_unnamed};
-use super::{CodeMapping, Image, Layout, OpenedFiles, Program, debug_file, elf};
+use super::{CodeMapping, Image, Layout, OpenedFiles, Program, debug_file, elf, kernel};
 
 /// A place in the source. Debug information may leave out any part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,7 +94,8 @@ impl Symbols {
         let mut seen = BTreeSet::new();
         let libraries = (files.code.iter().filter_map(LoadedObject::library))
             .filter(|library| seen.insert(library.layout().bias));
-        let objects: Vec<_> = ([program.clone()].into_iter().chain(libraries))
+        let kernel = files.has_kernel_code.then(kernel::code);
+        let objects: Vec<_> = ([program.clone()].into_iter().chain(libraries).chain(kernel))
             .map(|image| LoadedObject::new(image, files.sysroot.as_deref()))
             .collect();
         let dynamic = program.layout().interpreter.is_some();

@@ -78,3 +78,26 @@ fn an_endless_run_is_refused_before_the_core_has_run_to_the_limit() {
     assert!(played.unwrap_err().to_string().contains("limit of 20000000 instructions"));
     assert!(count.0 < 17_000_000);
 }
+
+#[test]
+fn gem5s_markers_run_and_can_bound_the_span() {
+    let [work_begin, work_end, dump_reset, exit] =
+        [0x5a, 0x5b, 0x42, 0x21].map(|m5| m5 << 25 | 0x7b);
+    let measured = |code: &[u32], span| {
+        let code = code.iter().flat_map(|bits| bits.to_le_bytes()).collect();
+        let program = Program::from_image("marked", TEXT, code, Vec::new(), Vec::new());
+        let environment = Environment { between_markers: true, ..Environment::default() };
+        let mut simulation = Simulation::new(program, environment, boom(""), span);
+        Execution::record(&mut simulation).map_err(|error| error.to_string())?;
+        let run = Simulated::play(&mut simulation);
+        Ok::<Vec<_>, String>(run.committed().map(|life| (life.pc.0 - TEXT) / 4).collect())
+    };
+    let (nop, all) = (0x13, Span::default());
+    let work = [nop, work_begin, nop, dump_reset, nop, work_end, nop, exit];
+    assert_eq!(measured(&work, all).unwrap(), [2, 3, 4]);
+    assert_eq!(measured(&work, Span::new(1, 100, Some(1))).unwrap(), [3]);
+    assert_eq!(measured(&[dump_reset, nop, dump_reset, exit], all).unwrap(), [1]);
+    assert_eq!(measured(&[work_begin, nop, exit], all).unwrap(), [1, 2]);
+    assert!(measured(&work, Span::new(3, 0, None)).unwrap_err().starts_with("3 instructions lie"));
+    assert!(measured(&[nop, exit], all).unwrap_err().contains("without m5_work_begin"));
+}

@@ -32,6 +32,17 @@ pub(super) struct Status {
     pub(super) flags: u8,
 }
 
+impl Status {
+    /// As `fcsr` holds it.
+    pub(super) fn bits(self) -> u8 {
+        self.rounding << 5 | self.flags
+    }
+
+    pub(super) fn from_bits(bits: u8) -> Self {
+        Self { rounding: bits >> 5, flags: bits & 0x1f }
+    }
+}
+
 /// An operation that rounds. Subtraction and the negated multiply-adds flip their operands' signs.
 #[derive(Clone, Copy, Debug)]
 enum Arithmetic<F> {

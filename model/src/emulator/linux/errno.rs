@@ -1,13 +1,17 @@
-//! How a system call fails: with an error number for the program, or by stopping it.
+//! How a system call fails: with an error number for the program, by blocking, or by stopping it.
 
 use std::io::{self, ErrorKind};
 
+use super::threads::Wait;
 use crate::emulator::fault::Trap;
 
 /// Linux's error numbers, whatever the host's are.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::emulator) enum Errno {
+    NotPermitted = 1,
     NoEntry = 2,
+    NoProcess = 3,
+    Interrupted = 4,
     Io = 5,
     BadDescriptor = 9,
     NoChild = 10,
@@ -24,16 +28,28 @@ pub(in crate::emulator) enum Errno {
     NotTerminal = 25,
     IllegalSeek = 29,
     ReadOnly = 30,
+    BrokenPipe = 32,
     Range = 34,
     NameTooLong = 36,
     NoSystemCall = 38,
     NotEmpty = 39,
     Loop = 40,
+    NotSocket = 88,
+    NotSupported = 95,
     TimedOut = 110,
+}
+
+impl Errno {
+    /// The value for `a0`.
+    pub(super) fn as_result(self) -> u64 {
+        (self as u64).wrapping_neg()
+    }
 }
 
 pub(in crate::emulator) enum Failure {
     Errno(Errno),
+    /// It cannot go on yet, and has had no effect.
+    Wait(Wait),
     Trap(Box<Trap>),
 }
 

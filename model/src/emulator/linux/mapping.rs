@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use super::{Errno, Files, Memory, Reply, Trap};
-use crate::emulator::{ADDRESS_END, STACK_BOTTOM, STACK_BYTES, memory::PAGE, memory::page_start};
+use crate::emulator::{ADDRESS_END, MAPPINGS_END, memory::PAGE, memory::page_start};
 use crate::program::{CodeMapping, Permissions};
 
-/// Where mappings are placed. The gap under the stack stays empty, to catch an overflow.
-const MAPPABLE: Range<u64> = 0x1_0000..STACK_BOTTOM - STACK_BYTES;
+/// Where mappings are placed.
+const MAPPABLE: Range<u64> = 0x1_0000..MAPPINGS_END;
+/// Where reservations go that do not fit there: the rest of an Sv48 address space.
+const OVERFLOW: Range<u64> = 2 * ADDRESS_END..1 << 47;
 /// Linux's default `vm.max_map_count`.
 const MAX_REGIONS: usize = 65_530;
 
@@ -42,15 +44,19 @@ fn pages(address: u64, length: u64, memory: &Memory) -> Reply<Range<u64>> {
         return Err(Errno::Invalid.into());
     }
     let end = address.saturating_add(length);
-    if end > ADDRESS_END || memory.regions().count() > MAX_REGIONS {
+    if end > OVERFLOW.end || memory.regions().count() > MAX_REGIONS {
         return Err(Errno::NoMemory.into());
     }
     Ok(address..end.next_multiple_of(PAGE))
 }
 
 pub(super) fn free_pages(length: u64, memory: &Memory) -> Reply<Range<u64>> {
+    free_pages_within(MAPPABLE, length, memory)
+}
+
+fn free_pages_within(bounds: Range<u64>, length: u64, memory: &Memory) -> Reply<Range<u64>> {
     let length = pages(0, length, memory)?.end;
-    let start = memory.regions().highest_gap(length, MAPPABLE).ok_or(Errno::NoMemory)?;
+    let start = memory.regions().highest_gap(length, bounds).ok_or(Errno::NoMemory)?;
     Ok(start..start + length)
 }
 
@@ -62,18 +68,18 @@ fn pages_for_file(
     files: &mut Files,
     memory: &Memory,
 ) -> Reply<Range<u64>> {
-    let (length, mut bounds) = (pages(0, length, memory)?.end, MAPPABLE);
+    let mut bounds = MAPPABLE;
     let path = files.descriptors.get(descriptor).map(|stream| stream.path.clone()).ok();
     loop {
-        let start = memory.regions().highest_gap(length, bounds.clone()).ok_or(Errno::NoMemory)?;
+        let Range { start, end } = free_pages_within(bounds.clone(), length, memory)?;
         let clash = files.opened.code.iter().find(|code| {
             let base = code.addresses.start.wrapping_sub(code.offset);
             let is_same = Some(&code.path) == path.as_ref() && base == start;
-            code.addresses.start < start + length && start < code.addresses.end && !is_same
+            code.addresses.start < end && start < code.addresses.end && !is_same
         });
         match clash {
             Some(code) => bounds.end = page_start(code.addresses.start),
-            None => return Ok(start..start + length),
+            None => return Ok(start..end),
         }
     }
 }
@@ -90,6 +96,7 @@ pub(super) fn mmap(
     const SHARED: u64 = 0x1;
     const FIXED: u64 = 0x10;
     const ANONYMOUS: u64 = 0x20;
+    const NO_RESERVE: u64 = 0x4000;
     const FIXED_NOREPLACE: u64 = 0x10_0000;
     let (has, permissions) = (|flag| flags & flag != 0, permissions(protection));
     if length == 0 || !offset.is_multiple_of(PAGE) {
@@ -98,10 +105,22 @@ pub(super) fn mmap(
     if !has(ANONYMOUS) && has(SHARED) && permissions.write {
         return Err(Trap::SharedMapping.into());
     }
+    if !has(ANONYMOUS) && files.descriptors.get(descriptor).is_ok_and(|s| s.node.is_channel()) {
+        return Err(Errno::Invalid.into());
+    }
     let range = match pages(address, length, memory) {
         named if has(FIXED) => named?,
-        Ok(hint) if MAPPABLE.contains(&hint.start) && memory.regions().is_free(&hint) => hint,
+        Ok(hint)
+            if MAPPABLE.contains(&hint.start)
+                && hint.end <= ADDRESS_END
+                && memory.regions().is_free(&hint) =>
+        {
+            hint
+        }
         _ if has(FIXED_NOREPLACE) => return Err(Errno::Exists.into()),
+        _ if has(ANONYMOUS) && (protection == 0 || has(NO_RESERVE)) => {
+            free_pages(length, memory).or_else(|_| free_pages_within(OVERFLOW, length, memory))?
+        }
         _ if has(ANONYMOUS) => free_pages(length, memory)?,
         _ => pages_for_file(length, descriptor, files, memory)?,
     };

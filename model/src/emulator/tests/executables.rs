@@ -85,17 +85,27 @@ fn a_glibc_program_that_cannot_go_on_is_stopped_with_the_reason() {
     let program = Program::load(compile(&source("stops.c"), &["-static"], &directory)).unwrap();
     for (argument, message) in [
         ("abort", "called abort"),
-        ("thread", "start a thread"),
-        ("fork", "start a thread or a process"),
-        ("deadlock", "wait for another thread"),
+        ("fork", "start another process"),
+        ("deadlock", "it is deadlocked"),
         ("raise", "signal 15"),
         ("recurse", "overflowed its stack"),
-        ("socket", "system call 198"),
+        ("mount", "system call 40"),
     ] {
         let environment = Environment { arguments: vec![argument.into()], ..capturing() };
         let fault = emulate(&program, &environment).unwrap_err().to_string();
         assert!(fault.contains(message), "{argument}: {fault}");
     }
+}
+
+#[test]
+#[ignore = "needs shared/ and gcc-riscv64-linux-gnu"]
+fn a_bare_metal_program_is_refused_with_how_to_build_it_for_linux() {
+    let source =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/cases/programs/bare_metal.S");
+    let (directory, flags) =
+        (TempDir::new().unwrap(), ["-nostdlib", "-static", "-no-pie", "-Wl,-Ttext=0x80000000"]);
+    let error = Program::load(compile(&source, &flags, &directory)).unwrap_err().to_string();
+    assert!(error.contains("a bare-metal program") && error.contains("gcc -static"), "{error}");
 }
 
 #[test]

@@ -87,7 +87,10 @@ fn a_fault_names_the_address_and_the_cause() {
         (0x0005_0067, DATA, "at 0x20000: it jumped to 0x20000,"),
         (0x00b5_362f, DATA + 4, "atomic access to 0x20004 is misaligned"),
         (0x0200_7057, 0, "unsupported instruction 0x2007057; build it with -march"),
-        (0x3000_2573, 0, "CSR 0x300"),
+        (0x3000_2573, 0, "CSR 0x300, as only a bare-metal program"),
+        (0x3020_0073, 0, "executed mret, as only a bare-metal program"),
+        (0xc030_2573, 0, "unsupported access to CSR 0xc03"),
+        (0xa000_007b, 0, "unsupported gem5 operation 0x50"),
         (ECALL, 0, "system call 0;"),
     ] {
         let fault = emulator(&[instruction], [a0, 0]).run(2).unwrap_err().to_string();

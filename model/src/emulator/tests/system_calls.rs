@@ -6,7 +6,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tempfile::TempDir;
 
-use super::{DATA, capturing, operands, program};
+use super::{CODE, DATA, capturing, operands, program};
 use crate::emulator::{Emulator, Environment, Output};
 
 const OPENAT: u64 = 56;
@@ -17,21 +17,21 @@ const MREMAP: u64 = 216;
 const MMAP: u64 = 222;
 const CREATE_AND_APPEND: u64 = 0o2102;
 
-struct Process(Emulator);
+pub(super) struct Process(pub(super) Emulator);
 
 impl Process {
-    fn new(environment: &Environment) -> Self {
+    pub(super) fn new(environment: &Environment) -> Self {
         Self(Emulator::new(&program(&[]), environment).unwrap())
     }
 
-    fn call(&mut self, number: u64, arguments: &[u64]) -> Result<u64, String> {
+    pub(super) fn call(&mut self, number: u64, arguments: &[u64]) -> Result<u64, String> {
         self.0.registers[17] = number;
         self.0.registers[10..10 + arguments.len()].copy_from_slice(arguments);
-        self.0.system_call(0).map_err(|trap| trap.to_string())?;
+        self.0.system_call(CODE).map_err(|trap| trap.to_string())?;
         Ok(self.0.registers[10])
     }
 
-    fn open(&mut self, path: &Path, flags: u64) -> Result<u64, String> {
+    pub(super) fn open(&mut self, path: &Path, flags: u64) -> Result<u64, String> {
         self.0.memory.write(DATA, format!("{}\0", path.display()).as_bytes()).unwrap();
         self.call(OPENAT, &[-100i64 as u64, DATA, flags])
     }
@@ -41,7 +41,7 @@ impl Process {
         assert_eq!(self.call(WRITE, &[descriptor, DATA, text.len() as u64]), Ok(text.len() as u64));
     }
 
-    fn read(&mut self, descriptor: u64) -> Vec<u8> {
+    pub(super) fn read(&mut self, descriptor: u64) -> Vec<u8> {
         let mut bytes = vec![0; self.call(READ, &[descriptor, DATA, 64]).unwrap() as usize];
         self.0.memory.read(DATA, &mut bytes).unwrap();
         bytes
@@ -175,4 +175,25 @@ fn select_and_poll_without_descriptors_sleep() {
     assert_eq!(process.call(73, &[0, 0, DATA]), Ok(0));
     process.call(CLOCK_GETTIME, &[1, DATA]).unwrap();
     assert_eq!(process.0.memory.load::<8>(DATA).unwrap(), 6);
+}
+
+#[test]
+fn a_socket_is_refused_and_the_standard_streams_can_be_polled() {
+    let mut process = Process::new(&capturing());
+    assert_eq!(process.call(198, &[2, 1, 0]), Ok(-13i64 as u64));
+    (0..3).for_each(|stream| process.0.memory.store::<8>(DATA + 8 * stream, stream).unwrap());
+    assert_eq!(process.call(73, &[DATA, 3, DATA + 64, 0]), Ok(0));
+}
+
+#[test]
+fn a_closed_file_without_a_name_and_a_closed_pipe_free_their_memory() {
+    let mut process = Process::new(&Environment { memory_limit: 1 << 20, ..capturing() });
+    for _ in 0..100 {
+        assert_eq!(process.call(279, &[]), Ok(3));
+        assert_eq!(process.call(59, &[DATA, 0]), Ok(0));
+        for descriptor in [3, 5] {
+            assert_eq!(process.call(WRITE, &[descriptor, DATA, 0x4000]), Ok(0x4000));
+        }
+        (3..6).for_each(|descriptor| assert_eq!(process.call(57, &[descriptor]), Ok(0)));
+    }
 }

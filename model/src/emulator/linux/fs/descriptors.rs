@@ -2,20 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use super::{Errno, Reply, stream::Stream};
+use super::{Errno, Reply, channel::Channel, stream::Node, stream::Stream};
 
 pub(in crate::emulator) const MAX_DESCRIPTORS: u32 = 1024;
 
+/// Names a stream. No two ever have the same.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::emulator) struct StreamKey(u64);
+
 #[derive(Clone)]
 pub(in crate::emulator) struct Descriptors {
-    /// Each descriptor's key in `streams`.
-    keys: BTreeMap<u32, u64>,
-    streams: BTreeMap<u64, Stream>,
+    keys: BTreeMap<u32, StreamKey>,
+    streams: BTreeMap<StreamKey, Stream>,
     next_key: u64,
+    /// The bytes in pipes that were closed, which the memory limit is yet to be relieved of.
+    pub(super) discarded: u64,
 }
 
 impl Descriptors {
-    fn key(&self, descriptor: u64) -> Reply<u64> {
+    pub(super) fn key(&self, descriptor: u64) -> Reply<StreamKey> {
         Ok(*self.keys.get(&(descriptor as u32)).ok_or(Errno::BadDescriptor)?)
     }
 
@@ -29,19 +34,35 @@ impl Descriptors {
         Ok(self.streams.get_mut(&key).ok_or(Errno::BadDescriptor)?)
     }
 
+    /// `None` once the stream is closed.
+    pub(super) fn by_key(&mut self, key: StreamKey) -> Option<&mut Stream> {
+        self.streams.get_mut(&key)
+    }
+
+    pub(super) fn peek(&self, key: StreamKey) -> Option<&Stream> {
+        self.streams.get(&key)
+    }
+
+    /// Those of the next two streams to be opened.
+    pub(super) fn next_keys(&self) -> [StreamKey; 2] {
+        [self.next_key, self.next_key + 1].map(StreamKey)
+    }
+
     pub(super) fn streams(&self) -> impl Iterator<Item = &Stream> {
         self.streams.values()
     }
 
     /// The standard streams, as descriptors 0, 1 and 2.
     pub(in crate::emulator) fn standard(streams: [Stream; 3]) -> Self {
-        Self { keys: (0..3).zip(0..).collect(), streams: (0..).zip(streams).collect(), next_key: 3 }
+        let keys = [0, 1, 2].map(StreamKey);
+        let streams = keys.into_iter().zip(streams).collect();
+        Self { keys: (0..).zip(keys).collect(), streams, next_key: 3, discarded: 0 }
     }
 
     pub(in crate::emulator) fn open(&mut self, stream: Stream) -> Reply {
         let descriptor = self.lowest_free(0)?;
-        self.keys.insert(descriptor, self.next_key);
-        self.streams.insert(self.next_key, stream);
+        self.keys.insert(descriptor, StreamKey(self.next_key));
+        self.streams.insert(StreamKey(self.next_key), stream);
         self.next_key += 1;
         Ok(descriptor.into())
     }
@@ -70,9 +91,12 @@ impl Descriptors {
         Ok(0)
     }
 
-    fn release(&mut self, key: u64) {
-        if !self.keys.values().any(|&other| other == key) {
-            self.streams.remove(&key);
+    fn release(&mut self, key: StreamKey) {
+        if !self.keys.values().any(|&other| other == key)
+            && let Some(Stream { node: Node::Channel(Channel::Pipe { received, .. }), .. }) =
+                self.streams.remove(&key)
+        {
+            self.discarded += received.len() as u64;
         }
     }
 }

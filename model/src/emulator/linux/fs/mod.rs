@@ -1,16 +1,19 @@
 //! Files: the system calls on open ones here, and the tree that they come from.
 
+mod channel;
 mod console;
 mod contents;
 mod descriptors;
 mod drafts;
 mod lookup;
 mod paths;
+mod poll;
 mod status;
 mod stream;
 mod tree;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rand::{RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -21,7 +24,7 @@ use console::Console;
 use descriptors::Descriptors;
 pub(super) use descriptors::MAX_DESCRIPTORS;
 pub(super) use paths::{At, read_string};
-use stream::{APPEND, Device, Node, Stream, WRITE_ONLY};
+use stream::{APPEND, Device, NONBLOCKING, Node, Stream, WRITE_ONLY};
 pub(crate) use tree::Originals;
 use tree::{STANDARD_INPUT, Tree};
 
@@ -37,6 +40,8 @@ pub(in crate::emulator) struct Files {
     pub(super) tree: Tree,
     pub(in crate::emulator) console: Console,
     pub(in crate::emulator) opened: OpenedFiles,
+    /// The monotonic clock during the current call, for timers.
+    pub(super) now: Duration,
     working_directory: PathBuf,
     random: ChaCha8Rng,
     /// The bytes of every read and write.
@@ -68,6 +73,7 @@ impl Files {
             opened,
             working_directory: directory.map_err(|error| Trap::Host(".".into(), error))?,
             random: ChaCha8Rng::seed_from_u64(0),
+            now: Duration::ZERO,
             moved: 0,
         })
     }
@@ -96,6 +102,9 @@ impl Files {
         let stream = self.descriptors.get(descriptor)?;
         if !stream.may_read() {
             return Err(Errno::BadDescriptor.into());
+        }
+        if stream.node.is_channel() {
+            return self.read_channel(descriptor, address, length, memory);
         }
         if stream.path == Path::new(STANDARD_INPUT) {
             self.console.warn_if_input_is_missing();
@@ -126,6 +135,9 @@ impl Files {
         if !stream.may_write() {
             return Err(Errno::BadDescriptor.into());
         }
+        if stream.node.is_channel() {
+            return self.write_channel(descriptor, address, length, memory);
+        }
         let (appends, drafts) = (stream.flags & APPEND != 0, &mut self.tree.drafts);
         let start =
             if appends { drafts.size(&stream.node) } else { offset.unwrap_or(stream.position) };
@@ -148,13 +160,12 @@ impl Files {
         self.count(length)
     }
 
-    /// `readv` or `writev`.
+    /// `readv`, `writev`, `preadv` or `pwritev`.
     pub(in crate::emulator) fn vectored(
         &mut self,
         transfer: Transfer,
-        descriptor: u64,
-        vectors: u64,
-        count: u64,
+        [descriptor, vectors, count]: [u64; 3],
+        offset: Option<u64>,
         memory: &mut Memory,
     ) -> Reply {
         const MAX_VECTORS: u64 = 1024;
@@ -164,9 +175,33 @@ impl Files {
         let mut total = 0;
         for index in 0..count {
             let [address, length] = get(memory, vectors.wrapping_add(16 * index))?;
-            total += transfer(self, descriptor, address, length, None, memory)?;
+            let offset = offset.map(|offset| offset.saturating_add(total));
+            match transfer(self, descriptor, address, length, offset, memory) {
+                Ok(count) if count < length => return Ok(total + count),
+                Ok(count) => total += count,
+                Err(Failure::Wait(_) | Failure::Errno(Errno::Again)) if total > 0 => break,
+                failure => return failure,
+            }
         }
         Ok(total)
+    }
+
+    /// Nothing is a terminal, so that buffering does not depend on the host.
+    pub(super) fn ioctl(
+        &mut self,
+        descriptor: u64,
+        request: u64,
+        argument: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        const SET_NONBLOCKING: u64 = 0x5421;
+        let stream = self.descriptors.get(descriptor)?;
+        if request != SET_NONBLOCKING || !stream.node.is_channel() {
+            return Err(Errno::NotTerminal.into());
+        }
+        let flag = if memory.load::<4>(argument)? == 0 { 0 } else { NONBLOCKING };
+        stream.flags = stream.flags & !NONBLOCKING | flag;
+        Ok(0)
     }
 
     pub(in crate::emulator) fn getrandom(
@@ -187,7 +222,7 @@ impl Files {
     ) -> Reply {
         let stream = self.descriptors.get(descriptor)?;
         let base = match (&stream.node, whence) {
-            (Node::Device(Device::Stdout | Device::Stderr), _) => {
+            (Node::Device(Device::Stdout | Device::Stderr) | Node::Channel(_), _) => {
                 return Err(Errno::IllegalSeek.into());
             }
             (_, 0) => 0,
@@ -232,15 +267,19 @@ impl Files {
             1 | 2 | 6 | 7 => {}
             // F_GETFL, F_SETFL, F_GETLK
             3 => return Ok(stream.flags),
-            4 => stream.flags = stream.flags & !APPEND | argument & APPEND,
+            4 => {
+                let settable = if stream.node.is_channel() { NONBLOCKING } else { APPEND };
+                stream.flags = stream.flags & !settable | argument & settable;
+            }
             5 => memory.store::<2>(argument, UNLOCKED)?,
             _ => return Err(Errno::Invalid.into()),
         }
         Ok(0)
     }
 
-    /// Frees the files that can no longer be reached.
+    /// Frees the files and pipes that can no longer be reached.
     pub(in crate::emulator) fn release_unnamed(&mut self, memory: &mut Memory) -> Trapping<()> {
+        memory.charge(std::mem::take(&mut self.descriptors.discarded), 0)?;
         let is_open = |draft| {
             self.descriptors.streams().any(|s| matches!(s.node, Node::Draft(id) if id == draft))
         };

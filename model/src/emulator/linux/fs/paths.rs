@@ -125,11 +125,54 @@ impl Files {
 
     pub(in crate::emulator) fn chdir(&mut self, name: u64, memory: &mut Memory) -> Reply {
         let path = self.resolve(At { directory: WORKING_DIRECTORY as u64, name }, true, memory)?;
+        self.enter(path)
+    }
+
+    pub(in crate::emulator) fn fchdir(&mut self, descriptor: u64) -> Reply {
+        let path = self.descriptors.get(descriptor)?.path.clone();
+        self.enter(path)
+    }
+
+    fn enter(&mut self, path: PathBuf) -> Reply {
         if !self.tree.existing(&path)?.is_directory() {
             return Err(Errno::NotDirectory.into());
         }
         self.working_directory = path;
         Ok(0)
+    }
+
+    pub(in crate::emulator) fn truncate(
+        &mut self,
+        name: u64,
+        size: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        let descriptor =
+            self.openat(At { directory: WORKING_DIRECTORY as u64, name }, WRITE_ONLY, memory)?;
+        let reply = self.ftruncate(descriptor, size, memory);
+        self.descriptors.close(descriptor).and(reply)
+    }
+
+    pub(in crate::emulator) fn memfd_create(&mut self) -> Reply {
+        let node = Node::Draft(self.tree.drafts.add(Contents::default()));
+        self.descriptors.open(Stream::new(node, "/proc/memfd", READ_WRITE))
+    }
+
+    /// Modes, owners and times are fixed, so a change that is allowed does nothing.
+    pub(in crate::emulator) fn change_attributes(&mut self, at: At, memory: &mut Memory) -> Reply {
+        let path = self.resolve(at, true, memory)?;
+        self.tree.existing(&path)?;
+        // The writable directory itself may be changed in this way.
+        self.tree
+            .check_writable(&path.join("entry"))
+            .or_else(|_| self.tree.check_writable(&path))?;
+        Ok(0)
+    }
+
+    /// For links, named pipes and devices, which fail as on a file system that has none.
+    pub(in crate::emulator) fn refuse_to_make(&mut self, at: At, memory: &mut Memory) -> Reply {
+        let path = self.resolve(at, false, memory)?;
+        self.tree.check_writable(&path).and(Err(Errno::NotPermitted.into()))
     }
 
     pub(in crate::emulator) fn mkdirat(&mut self, at: At, memory: &mut Memory) -> Reply {

@@ -90,7 +90,7 @@ fn mode(node: &Node) -> u64 {
         Node::Host(..) | Node::Original(_) | Node::Draft(_) => 0o100_644,
         Node::Directory => 0o040_755,
         Node::Link(_) => 0o120_777,
-        Node::Device(Device::Stdout | Device::Stderr) => 0o010_600,
+        Node::Device(Device::Stdout | Device::Stderr) | Node::Channel(_) => 0o010_600,
         Node::Device(_) => 0o020_666,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, ffi::OsString, fs::File, io, path::PathBuf, sync::Arc};
 
-use super::{contents::Contents, drafts::DraftId};
+use super::{channel::Channel, contents::Contents, drafts::DraftId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::emulator) enum Device {
@@ -13,7 +13,7 @@ pub(in crate::emulator) enum Device {
     Stderr,
 }
 
-/// What a path names.
+/// What a path names, or a stream has open.
 #[derive(Clone)]
 pub(in crate::emulator) enum Node {
     /// A regular file of the host, and its size.
@@ -25,6 +25,7 @@ pub(in crate::emulator) enum Node {
     Link(u64),
     Directory,
     Device(Device),
+    Channel(Channel),
 }
 
 impl Node {
@@ -37,6 +38,10 @@ impl Node {
         matches!(self, Self::Directory)
     }
 
+    pub(in crate::emulator) fn is_channel(&self) -> bool {
+        matches!(self, Self::Channel(_))
+    }
+
     /// Whether it is a regular file that the program found on the host, and has not changed.
     pub(in crate::emulator) fn is_on_disk(&self) -> bool {
         matches!(self, Self::Host(..) | Self::Original(_))
@@ -46,6 +51,7 @@ impl Node {
 pub(in crate::emulator) const WRITE_ONLY: u64 = 0o1;
 pub(in crate::emulator) const READ_WRITE: u64 = 0o2;
 pub(in crate::emulator) const APPEND: u64 = 0o2000;
+pub(super) const NONBLOCKING: u64 = 0o4000;
 
 /// An open file.
 #[derive(Clone)]
@@ -54,13 +60,15 @@ pub(in crate::emulator) struct Stream {
     pub(in crate::emulator) path: PathBuf,
     pub(in crate::emulator) flags: u64,
     pub(in crate::emulator) position: u64,
+    /// Counts what has happened to a channel, for edge-triggered `epoll`.
+    pub(super) activity: u64,
     /// A directory's names that are yet to be read.
     pub(in crate::emulator) unlisted: VecDeque<OsString>,
 }
 
 impl Stream {
     pub(in crate::emulator) fn new(node: Node, path: impl Into<PathBuf>, flags: u64) -> Self {
-        Self { node, path: path.into(), flags, position: 0, unlisted: VecDeque::new() }
+        Self { node, path: path.into(), flags, position: 0, activity: 0, unlisted: VecDeque::new() }
     }
 
     pub(in crate::emulator) fn may_read(&self) -> bool {

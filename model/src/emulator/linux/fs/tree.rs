@@ -208,20 +208,22 @@ impl Tree {
     }
 
     /// Writes the changes to the disk, each file whole or not at all.
-    pub(in crate::emulator) fn save(&self, memory: &mut Memory) -> Reply<()> {
+    pub(in crate::emulator) fn save(&self, memory: &mut Memory) -> Trapping<()> {
         if !self.saves {
             return Ok(());
         }
         let mut originals = self.originals.lock();
         for path in self.changes.keys() {
             if !originals.contains_key(path) {
-                let original = match on_disk(path) {
-                    Ok(Some(file @ Node::Host(..))) => {
-                        Some(Node::Original(self.drafts.copy(&file, memory)?.into()))
+                let original = on_disk(path).and_then(|node| match node {
+                    Some(file @ Node::Host(..)) => {
+                        Ok(Some(Node::Original(self.drafts.copy(&file, memory)?.into())))
                     }
-                    Ok(other) => other,
-                    Err(Failure::Errno(_)) => None,
-                    Err(trap) => return Err(trap),
+                    other => Ok(other),
+                });
+                let original = match original {
+                    Err(Failure::Trap(trap)) => return Err(trap),
+                    original => original.unwrap_or(None),
                 };
                 originals.insert(path.clone(), original);
             }

@@ -49,7 +49,7 @@ pub(super) fn load(
 }
 
 /// Maps the segments `bias` bytes above their addresses, and returns their end.
-fn map_segments(program: &Program, bias: u64, memory: &mut Memory) -> Trapping<u64> {
+pub(super) fn map_segments(program: &Program, bias: u64, memory: &mut Memory) -> Trapping<u64> {
     let mut highest = 0;
     for segment in &program.layout().segments {
         let start = bias + segment.address;

@@ -3,10 +3,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
+#include <sys/mount.h>
 #include <unistd.h>
-
-static void *idle(void *argument) { return argument; }
 
 static int recurse(int depth) {
     volatile char frame[100000];
@@ -15,13 +13,11 @@ static int recurse(int depth) {
 }
 
 int main(int argc, char **argv) {
-    pthread_t thread;
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     if (!strcmp(argv[1], "abort")) abort();
-    if (!strcmp(argv[1], "thread")) pthread_create(&thread, 0, idle, 0);
     if (!strcmp(argv[1], "fork")) fork();
     if (!strcmp(argv[1], "deadlock")) pthread_mutex_lock(&mutex), pthread_mutex_lock(&mutex);
     if (!strcmp(argv[1], "raise")) raise(SIGTERM);
     if (!strcmp(argv[1], "recurse")) recurse(0);
-    if (!strcmp(argv[1], "socket")) socket(AF_UNIX, SOCK_STREAM, 0);
+    if (!strcmp(argv[1], "mount")) mount("", "", "", 0, 0);
 }

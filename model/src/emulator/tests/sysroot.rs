@@ -1,0 +1,74 @@
+//! How paths resolve under a sysroot and a working directory.
+
+use std::{fs, os::unix::fs::symlink, path::Path};
+
+use tempfile::TempDir;
+
+use super::system_calls::Process;
+use super::{DATA, capturing};
+use crate::emulator::Environment;
+
+/// A sysroot `root` and a working directory `work`, with a file `outside` beside them.
+fn layout() -> (TempDir, Environment) {
+    let directory = TempDir::new().unwrap();
+    let [root, work] = ["root", "work"].map(|name| directory.path().join(name));
+    for path in [root.join("usr/lib"), root.join("etc"), work.clone()] {
+        fs::create_dir_all(path).unwrap();
+    }
+    fs::write(root.join("usr/lib/library"), "inside").unwrap();
+    fs::write(directory.path().join("outside"), "outside").unwrap();
+    fs::write(work.join("input"), "input").unwrap();
+    symlink("usr/lib", root.join("lib")).unwrap();
+    symlink("/lib/library", root.join("etc/absolute")).unwrap();
+    symlink("../../../usr/lib/library", root.join("etc/climbing")).unwrap();
+    (directory, Environment { sysroot: Some(root), directory: Some(work), ..capturing() })
+}
+
+#[test]
+fn a_path_is_tried_under_the_sysroot_and_then_on_the_host() {
+    let (directory, environment) = layout();
+    let outside = directory.path().join("outside");
+    let mut process = Process::new(&environment);
+    for (path, contents) in [
+        ("/lib/library", "inside"),
+        ("/etc/absolute", "inside"),
+        ("/etc/climbing", "inside"),
+        ("../root/etc/absolute", "inside"),
+        (outside.to_str().unwrap(), "outside"),
+        ("input", "input"),
+        ("/.cyclestack/working/outside", "outside"),
+    ] {
+        let descriptor = process.open(Path::new(path), 0).unwrap();
+        assert_eq!(process.read(descriptor), contents.as_bytes(), "{path}");
+    }
+    assert_eq!(process.open(Path::new("/etc/ld.so.cache"), 0), Ok(-2i64 as u64));
+    let top = directory.path().canonicalize().unwrap();
+    let read = process.0.opened_files().read().map(|path| path.strip_prefix(&top).unwrap());
+    assert!(read.eq(["outside", "root/usr/lib/library", "work/input"].map(Path::new)));
+}
+
+#[test]
+fn neither_the_sysroot_nor_the_working_directory_is_writable_unasked() {
+    let (_directory, environment) = layout();
+    let mut process = Process::new(&environment);
+    for path in ["/etc/absolute", "input", "/.cyclestack/working/directory/new"] {
+        let refusal = process.open(Path::new(path), 0o101).unwrap_err();
+        assert!(refusal.contains("tried to change"), "{path}");
+    }
+}
+
+#[test]
+fn a_program_cannot_tell_where_its_sysroot_and_working_directory_are() {
+    let seen = |(_directory, environment): (TempDir, Environment)| {
+        let mut process = Process::new(&environment);
+        for (index, path) in (1..).zip(["/lib/library", "input"]) {
+            let descriptor = process.open(Path::new(path), 0).unwrap();
+            assert_eq!(process.call(80, &[descriptor, DATA + 128 * index]), Ok(0));
+        }
+        assert_eq!(process.call(17, &[DATA, 128]), Ok(31));
+        let mut bytes = [0; 384];
+        process.0.memory.read(DATA, &mut bytes).unwrap();
+        bytes
+    };
+    assert_eq!(seen(layout()), seen(layout()));
+}
