@@ -48,12 +48,12 @@ impl LoadedObject {
     fn library(mapping: &CodeMapping) -> Option<Program> {
         let bytes = elf::read(&mapping.path).ok()?;
         let layout = elf::layout(&bytes).ok()?;
-        let mapped =
-            mapping.offset..mapping.offset + (mapping.addresses.end - mapping.addresses.start);
+        let length = mapping.addresses.end - mapping.addresses.start;
         let mut code = layout.segments.iter().filter(|segment| segment.permissions.execute);
-        let segment = code.find(|segment| mapped.contains(&segment.offset()))?;
-        let address = mapping.addresses.start + (segment.offset() - mapping.offset);
-        let bias = address.wrapping_sub(segment.address);
+        let bias = code.find_map(|segment| {
+            let within = segment.offset().checked_sub(mapping.offset).filter(|&at| at < length)?;
+            Some((mapping.addresses.start + within).wrapping_sub(segment.address))
+        })?;
         Some(Program::from_file(&mapping.path, bytes, layout.moved_by(bias)))
     }
 

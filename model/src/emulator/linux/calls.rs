@@ -43,6 +43,7 @@ impl Linux {
             50 => files.fchdir(a),
             69 => files.vectored(Files::read, [a, b, c], Some(d), memory),
             70 => files.vectored(Files::write, [a, b, c], Some(d), memory),
+            291 => files.statx(at, c, e, memory),
             279 => files.memfd_create(),
             // mknodat, symlinkat, linkat
             33 => files.refuse_to_make(at, memory),
@@ -184,7 +185,7 @@ impl Linux {
 #[rustfmt::skip]
 const PROBES: &[u64] = &[
     26, 30, 31,             // inotify_init1, ioprio_set, ioprio_get
-    43, 44, 291, 437, 452,  // statfs, fstatfs, statx, openat2, fchmodat2
+    43, 44, 437, 452,       // statfs, fstatfs, openat2, fchmodat2
     71, 75, 76, 77, 285,    // sendfile, vmsplice, splice, tee, copy_file_range
     286, 287, 436, 441,     // preadv2, pwritev2, close_range, epoll_pwait2
     74, 425, 434,           // signalfd4, io_uring_setup, pidfd_open

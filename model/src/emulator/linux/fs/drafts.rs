@@ -55,6 +55,7 @@ impl Drafts {
     pub(super) fn size(&self, node: &Node) -> u64 {
         match node {
             Node::Host(_, size) | Node::Link(size) => *size,
+            Node::Text(text) => text.len() as u64,
             _ => self.contents(node).map_or(0, Contents::size),
         }
     }
@@ -64,6 +65,8 @@ impl Drafts {
         let count = self.size(node).saturating_sub(offset).min(buffer.len() as u64) as usize;
         if let Node::Host(file, _) = node {
             file.read_exact_at(&mut buffer[..count], offset)?;
+        } else if let (Node::Text(text), 1..) = (node, count) {
+            buffer[..count].copy_from_slice(&text.as_bytes()[offset as usize..][..count]);
         } else if let Some(contents) = self.contents(node) {
             contents.read_at(&mut buffer[..count], offset);
         }

@@ -9,9 +9,6 @@ use crate::emulator::Environment;
 /// the real ones, for programs that resolve `..` by themselves.
 const WORKING_DIRECTORY: &str = "/.cyclestack/working/directory";
 
-/// The host's versions list the host's libraries.
-const LOADER_FILES: [&str; 2] = ["/etc/ld.so.cache", "/etc/ld.so.preload"];
-
 /// The directories that the program knows by other names than the host does, so that its path
 /// does not depend on where they are.
 #[derive(Clone)]
@@ -66,8 +63,7 @@ impl Mounts {
             return vec![host];
         }
         let inside = self.sysroot.iter().filter_map(|root| moved(path, Path::new("/"), root));
-        let is_hidden = self.sysroot.is_some() && LOADER_FILES.map(Path::new).contains(&path);
-        inside.chain((!is_hidden).then(|| path.into())).collect()
+        inside.chain([path.into()]).collect()
     }
 }
 

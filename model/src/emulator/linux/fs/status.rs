@@ -10,15 +10,80 @@ use super::{Errno, Files, Memory, Reply, tree::Tree};
 use crate::emulator::linux::{USER_ID, put, time};
 use crate::emulator::memory::PAGE;
 
+/// What varies in a file's status.
+struct Status {
+    inode: u64,
+    mode: u64,
+    size: u64,
+}
+
+const LINKS: u64 = 1;
+const DEVICE: u64 = 1;
+
+impl Status {
+    fn of(tree: &Tree, node: &Node, path: &Path) -> Reply<Self> {
+        const EXECUTABLE: u32 = 0o111;
+        let mut mode = mode(node);
+        if let Node::Host(file, _) = node
+            && tree.shows_kinds()
+            && file.metadata()?.permissions().mode() & EXECUTABLE != 0
+        {
+            mode |= u64::from(EXECUTABLE);
+        }
+        Ok(Self { inode: inode(tree, path), mode, size: tree.drafts.size(node) })
+    }
+
+    /// Writes a `struct stat`.
+    fn put(self, result: u64, memory: &mut Memory) -> Reply {
+        let (Self { inode, mode, size }, time) = (self, time::START.as_secs());
+        let identity = [DEVICE, inode, mode | LINKS << 32, USER_ID | USER_ID << 32, 0, 0];
+        let extent = [size, PAGE, size.div_ceil(512)];
+        let times = [time, 0, time, 0, time, 0, 0];
+        put(memory, result, &[&identity[..], &extent, &times].concat())
+    }
+
+    /// Writes a `struct statx`.
+    fn put_extended(self, result: u64, memory: &mut Memory) -> Reply {
+        const BASIC_FIELDS: u64 = 0x7ff;
+        let (Self { inode, mode, size }, time) = (self, time::START.as_secs());
+        let identity =
+            [BASIC_FIELDS | PAGE << 32, 0, LINKS | USER_ID << 32, USER_ID | mode << 32, inode];
+        let extent = [size, size.div_ceil(512), 0];
+        let (times, devices) = ([[time, 0]; 4], [0, DEVICE << 32]);
+        put(
+            memory,
+            result,
+            &[&identity[..], &extent, times.as_flattened(), &devices, &[0; 14]].concat(),
+        )
+    }
+}
+
 impl Files {
+    fn status(&mut self, descriptor: u64) -> Reply<Status> {
+        let stream = self.descriptors.get(descriptor)?;
+        Status::of(&self.tree, &stream.node, &stream.path)
+    }
+
+    fn status_at(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply<Status> {
+        const NO_FOLLOW: u64 = 0x100;
+        const EMPTY_PATH: u64 = 0x1000;
+        let path = if flags & EMPTY_PATH == 0 || memory.load::<1>(at.name)? != 0 {
+            self.resolve(at, flags & NO_FOLLOW == 0 || !self.tree.shows_kinds(), memory)?
+        } else if at.directory as i32 == WORKING_DIRECTORY {
+            self.working_directory.clone()
+        } else {
+            return self.status(at.directory);
+        };
+        Status::of(&self.tree, &self.tree.find_entry(&path)?.ok_or(Errno::NoEntry)?, &path)
+    }
+
     pub(in crate::emulator) fn fstat(
         &mut self,
         descriptor: u64,
         result: u64,
         memory: &mut Memory,
     ) -> Reply {
-        let stream = self.descriptors.get(descriptor)?;
-        stat(&self.tree, &stream.node, &stream.path, result, memory)
+        self.status(descriptor)?.put(result, memory)
     }
 
     pub(in crate::emulator) fn fstatat(
@@ -28,17 +93,20 @@ impl Files {
         flags: u64,
         memory: &mut Memory,
     ) -> Reply {
-        const NO_FOLLOW: u64 = 0x100;
-        const EMPTY_PATH: u64 = 0x1000;
-        let path = if flags & EMPTY_PATH == 0 || memory.load::<1>(at.name)? != 0 {
-            self.resolve(at, flags & NO_FOLLOW == 0 || !self.tree.shows_kinds(), memory)?
-        } else if at.directory as i32 == WORKING_DIRECTORY {
-            self.working_directory.clone()
-        } else {
-            return self.fstat(at.directory, result, memory);
-        };
-        let node = self.tree.find_entry(&path)?.ok_or(Errno::NoEntry)?;
-        stat(&self.tree, &node, &path, result, memory)
+        self.status_at(at, flags, memory)?.put(result, memory)
+    }
+
+    pub(in crate::emulator) fn statx(
+        &mut self,
+        at: At,
+        flags: u64,
+        result: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        if !self.tree.shows_kinds() {
+            return Err(Errno::NoSystemCall.into());
+        }
+        self.status_at(at, flags, memory)?.put_extended(result, memory)
     }
 
     pub(in crate::emulator) fn getdents64(
@@ -87,27 +155,10 @@ fn inode(tree: &Tree, path: &Path) -> u64 {
 
 fn mode(node: &Node) -> u64 {
     match node {
-        Node::Host(..) | Node::Original(_) | Node::Draft(_) => 0o100_644,
+        Node::Host(..) | Node::Original(_) | Node::Draft(_) | Node::Text(_) => 0o100_644,
         Node::Directory => 0o040_755,
         Node::Link(_) => 0o120_777,
         Node::Device(Device::Stdout | Device::Stderr) | Node::Channel(_) => 0o010_600,
         Node::Device(_) => 0o020_666,
     }
-}
-
-/// Writes a `struct stat`.
-fn stat(tree: &Tree, node: &Node, path: &Path, result: u64, memory: &mut Memory) -> Reply {
-    const EXECUTABLE: u32 = 0o111;
-    let mut mode = mode(node);
-    if let Node::Host(file, _) = node
-        && tree.shows_kinds()
-        && file.metadata()?.permissions().mode() & EXECUTABLE != 0
-    {
-        mode |= u64::from(EXECUTABLE);
-    }
-    let (links, size, time) = (1, tree.drafts.size(node), time::START.as_secs());
-    let identity = [1, inode(tree, path), mode | links << 32, USER_ID | USER_ID << 32, 0, 0];
-    let extent = [size, PAGE, size.div_ceil(512)];
-    let times = [time, 0, time, 0, time, 0, 0];
-    put(memory, result, &[&identity[..], &extent, &times].concat())
 }

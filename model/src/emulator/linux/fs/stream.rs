@@ -21,6 +21,8 @@ pub(in crate::emulator) enum Node {
     /// A regular file of the host, as it was before a run replaced it.
     Original(Arc<Contents>),
     Draft(DraftId),
+    /// A regular file of the emulator's own.
+    Text(&'static str),
     /// A symbolic link, and the length of its target.
     Link(u64),
     Directory,

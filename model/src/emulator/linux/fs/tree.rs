@@ -66,6 +66,16 @@ fn device(path: &Path) -> Option<Device> {
     }
 }
 
+/// What a program with a sysroot finds in place of the files that list the host's libraries and users.
+fn stand_in(path: &Path) -> Option<Option<Node>> {
+    match path.to_str()? {
+        "/etc/passwd" => Some(Some(Node::Text("user:x:1000:1000::/nonexistent:/bin/sh\n"))),
+        "/etc/group" => Some(Some(Node::Text("user:x:1000:\n"))),
+        "/etc/ld.so.cache" | "/etc/ld.so.preload" | "/etc/nsswitch.conf" => Some(None),
+        _ => None,
+    }
+}
+
 pub(super) const STANDARD_INPUT: &str = "/dev/stdin";
 pub(super) const OWN_EXECUTABLE: &str = "/proc/self/exe";
 
@@ -104,11 +114,16 @@ impl Tree {
         }
         let is_ours =
             is_hidden(path) || device(path).is_some() || path == Path::new(STANDARD_INPUT);
+        let is_ours = is_ours || self.stand_in(path).is_some();
         if is_ours || self.changes.contains_key(path) { None } else { path.read_link().ok() }
     }
 
-    /// Whether `stat` and `readdir` tell links from their targets, and programs from other files.
-    /// The programs of a distribution need that. Without a sysroot, all files look alike.
+    fn stand_in(&self, path: &Path) -> Option<Option<Node>> {
+        self.mounts.sysroot.as_ref().and(stand_in(path))
+    }
+
+    /// Whether `statx` exists, and a file's status tells links from their targets and programs from
+    /// other files. The programs of a distribution need that. Without a sysroot, files look alike.
     pub(super) fn shows_kinds(&self) -> bool {
         self.mounts.sysroot.is_some()
     }
@@ -129,7 +144,7 @@ impl Tree {
         match self.changes.get(path).or(originals.get(path)) {
             Some(node) => Ok(node.clone()),
             None if is_hidden(path) || path == Path::new(STANDARD_INPUT) => Ok(None),
-            None => on_disk(path),
+            None => self.stand_in(path).map_or_else(|| on_disk(path), Ok),
         }
     }
 
@@ -163,8 +178,9 @@ impl Tree {
         if allowed.is_some_and(|(writable, parent)| parent.starts_with(writable)) {
             return Ok(());
         }
-        // Python tries to cache every module that it compiles, and does the same work if it cannot.
-        let is_cache = path.iter().any(|name| name == "__pycache__");
+        // These two try to cache what they have worked out, and do the same work if they cannot.
+        let is_cache = path.iter().any(|name| name == "__pycache__")
+            || path.ancestors().any(|above| above.ends_with("cache/fontconfig"));
         Err(if is_cache { Errno::ReadOnly.into() } else { Trap::ReadOnly(path.into()).into() })
     }
 
@@ -172,7 +188,11 @@ impl Tree {
     pub(super) fn set(&mut self, path: &Path, node: Option<Node>, memory: &mut Memory) -> Reply {
         self.check_writable(path)?;
         // Only the contents of files are remembered, so links and devices must stay as they are.
-        if self.link(path).is_some() || device(path).is_some() || is_hidden(path) {
+        if self.link(path).is_some()
+            || device(path).is_some()
+            || is_hidden(path)
+            || self.stand_in(path).is_some()
+        {
             return Err(Errno::Access.into());
         }
         // A name costs a page, so that empty files are not free.
