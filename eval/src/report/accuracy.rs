@@ -1,20 +1,27 @@
 //! The accuracy table: every score for scripts, and for people a summary by policy.
 
-use crate::experiment::{Rate, Score};
-use crate::results::Results;
-use crate::statistics::{Comparison, Summary, compare, summarise};
-use crate::table::{Cell, Format, Table, render_all};
+use crate::measure::{
+    Comparison, Experiment, Rate, Results, Score, SuiteScore, compare, summarise,
+};
+use crate::report::{Cell, Format, Table, render_all};
+use crate::run::{distinct, grouped};
 
 /// The decimals of a percentage in CSV.
 const DECIMALS: usize = 6;
 
 /// The results in any format.
-pub(crate) fn render(results: &Results, format: Format) -> String {
+pub(crate) fn render(results: &Results, experiment: &Experiment, format: Format) -> String {
     match format {
         Format::Json => results.to_json(),
         Format::Csv => every_score(&results.scores).render(format),
-        _ => render_all(&for_people(results), format),
+        _ => render_all(&for_people(results, experiment), format),
     }
+}
+
+/// Why figures are missing, each reason once.
+pub(crate) fn blanks<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Vec<String> {
+    let note = |score: &Score| Some(format!("{}: {}", score.policy, score.note.as_ref()?));
+    distinct(scores.into_iter().filter_map(note))
 }
 
 /// One row for each score.
@@ -30,7 +37,7 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
                 Cell::Number(period, if period.fract() == 0.0 { 0 } else { DECIMALS })
             })
         }),
-        ("samples", |s| s.samples.map_or(Cell::Blank, Cell::Integer)),
+        ("samples", |s| s.samples.into()),
         ("error_pct", |s| Cell::number(s.error_pct, DECIMALS)),
         ("ci_low_pct", |s| Cell::number(s.ci_low_pct, DECIMALS)),
         ("ci_high_pct", |s| Cell::number(s.ci_high_pct, DECIMALS)),
@@ -39,7 +46,7 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
         ("lost_pct", |s| Cell::number(s.lost_pct, DECIMALS)),
         ("collisions_pct", |s| Cell::number(s.collisions_pct, DECIMALS)),
         ("predicted_noise_pct", |s| Cell::number(s.predicted_noise_pct, DECIMALS)),
-        ("samples_needed", |s| s.samples_needed.map_or(Cell::Blank, Cell::Integer)),
+        ("samples_needed", |s| s.samples_needed.into()),
         ("core", |s| s.core.as_ref().map_or(Cell::Blank, Cell::text)),
         ("note", |s| s.note.as_ref().map_or(Cell::Blank, Cell::text)),
     ];
@@ -50,7 +57,7 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
 
 /// With several workloads, a table of them for each setting; then for each granularity and rate,
 /// the summary.
-fn for_people(results: &Results) -> Vec<Table> {
+fn for_people(results: &Results, experiment: &Experiment) -> Vec<Table> {
     let summaries = summarise(&results.scores);
     let mut tables = Vec::new();
     for summaries in grouped(summaries.iter(), |summary| (summary.granularity, summary.rate)) {
@@ -59,32 +66,17 @@ fn for_people(results: &Results) -> Vec<Table> {
         tables.extend(
             stages.iter().filter(|peers| peers[0].scores.len() > 1).map(|peers| by_workload(peers)),
         );
-        tables.push(by_policy(&stages.concat(), results));
+        tables.push(by_policy(&stages.concat(), experiment));
     }
     tables
 }
 
-/// The items by key, in the order in which the keys first appear.
-pub(crate) fn grouped<T, K: PartialEq>(
-    items: impl Iterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<Vec<T>> {
-    let mut groups: Vec<Vec<T>> = Vec::new();
-    for item in items {
-        match groups.iter_mut().find(|group| key(&group[0]) == key(&item)) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
-        }
-    }
-    groups
-}
-
 /// Workloads down and policies across, for summaries of one setting on the same workloads.
-pub(crate) fn by_workload(peers: &[&Summary]) -> Table {
+pub(crate) fn by_workload(peers: &[&SuiteScore]) -> Table {
     let mut table =
         Table::new(std::iter::once("workload").chain(peers.iter().map(|summary| summary.policy)));
     let Some(first) = peers.first() else { return table };
-    let row = |name: &str, figure: &dyn Fn(&Summary) -> Option<f64>| {
+    let row = |name: &str, figure: &dyn Fn(&SuiteScore) -> Option<f64>| {
         std::iter::once(Cell::text(name))
             .chain(peers.iter().map(|summary| Cell::number(figure(summary), 2)))
             .collect::<Vec<_>>()
@@ -103,11 +95,11 @@ pub(crate) fn by_workload(peers: &[&Summary]) -> Table {
 }
 
 /// One row for each of these summaries, which share granularity, rate and workloads.
-pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
+fn by_policy(summaries: &[&SuiteScore], experiment: &Experiment) -> Table {
     let Some(first) = summaries.first() else { return Table::default() };
-    let needed = format!("samples for {}%", results.target_pct);
+    let needed = format!("samples for {}%", experiment.target_pct);
     let mut header = vec!["stage", "policy", "error %", "bias %", "noise %", "lost %"];
-    header.extend(results.collisions.then_some("collided %"));
+    header.extend(experiment.collisions.then_some("collided %"));
     let subject = match &first.scores[..] {
         [only] => {
             header.push(&needed);
@@ -121,10 +113,10 @@ pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
     let mut table = Table::new(header);
     for summary in summaries {
         let figure = |figure: fn(&Score) -> Option<f64>| Cell::number(summary.mean(figure), 2);
-        let error = summary.error().map_or(Cell::Blank, |error| Cell::Figure(error.to_string()));
+        let error = Cell::figure(summary.error());
         let mut row = vec![Cell::text(summary.stage), Cell::text(summary.policy), error];
         row.extend([figure(|s| s.bias_pct), figure(|s| s.noise_pct), figure(|s| s.lost_pct)]);
-        row.extend(results.collisions.then(|| figure(|s| s.collisions_pct)));
+        row.extend(experiment.collisions.then(|| figure(|s| s.collisions_pct)));
         match (&summary.scores[..], summary.worst()) {
             ([only], _) => row.push(samples_needed(only)),
             (_, worst) => row.extend([
@@ -142,14 +134,8 @@ pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
     if seeds > 1 {
         table.notes.push(format!("± is the 95% interval over {seeds} seeds. Bias is the error that no number of samples removes."));
     }
-    let mut cores =
-        grouped(first.scores.iter().filter_map(|score| score.core.as_deref()), |core| *core)
-            .into_iter();
-    let core = cores
-        .next()
-        .filter(|_| cores.len() == 0)
-        .map(|core| format!(" on {}", core[0]))
-        .unwrap_or_default();
+    let cores = distinct(first.scores.iter().filter_map(|score| score.core.as_deref()));
+    let core = if let [core] = cores[..] { format!(" on {core}") } else { String::new() };
     table.titled(format!(
         "Error by {}: {subject}{core}, {}",
         first.granularity,
@@ -158,7 +144,7 @@ pub(crate) fn by_policy(summaries: &[&Summary], results: &Results) -> Table {
 }
 
 /// The rate, with the samples that were really taken where a whole period could not give it.
-fn sampling(summaries: &[&Summary]) -> String {
+fn sampling(summaries: &[&SuiteScore]) -> String {
     let scores = summaries.iter().flat_map(|summary| &summary.scores);
     let taken = scores.filter_map(|score| score.samples);
     match (summaries.first().map(|first| first.rate), taken.clone().min(), taken.max()) {
@@ -190,12 +176,9 @@ pub(crate) fn comparisons(scores: &[Score], format: Format) -> Table {
     for comparison in compare(&summaries) {
         let Comparison { first, second, pairing, difference, p, holm_p } = comparison;
         let (low, high) = difference.limits().unzip();
-        let p_value = |p: f64| {
-            if format == Format::Json {
-                Cell::Number(p, 0)
-            } else {
-                Cell::Figure(format!("{p:.1e}"))
-            }
+        let p_value = |p: f64| match format {
+            Format::Json => Cell::Number(p, 0),
+            _ => Cell::Figure(format!("{p:.1e}")),
         };
         let names = [
             first.stage.name(),
@@ -208,14 +191,8 @@ pub(crate) fn comparisons(scores: &[Score], format: Format) -> Table {
         let figures = [Some(difference.mean), low, high].map(|value| Cell::number(value, decimals));
         let verdict =
             [p_value(p), p_value(holm_p), comparison.better().map_or(Cell::Blank, Cell::text)];
-        table.push(
-            names
-                .map(Cell::text)
-                .into_iter()
-                .chain([Cell::Integer(difference.count as u64)])
-                .chain(figures)
-                .chain(verdict),
-        );
+        let count = Cell::Integer(difference.count as u64);
+        table.push([&names.map(Cell::text)[..], &[count], &figures, &verdict].concat());
     }
     table.notes.push(
         "Pairs of seeds speak of these workloads; pairs of workloads, of others like them.".into(),

@@ -1,0 +1,27 @@
+//! Describes a run and opens it: options, inputs, and the files and threads that a run uses.
+
+pub(crate) mod description;
+mod excerpt;
+pub(crate) mod input;
+pub(crate) mod names;
+pub(crate) mod output;
+pub(crate) mod player;
+pub(crate) mod progress;
+pub(crate) mod record;
+pub(crate) mod setup;
+pub(crate) mod stored;
+pub(crate) mod threads;
+pub(crate) mod values;
+pub(crate) mod workloads;
+
+pub(crate) use description::{
+    Description, GranularityOption, InputOptions, MAX_DRAWS, MAX_INPUTS, PolicyOption, RunOptions,
+    SamplingOptions, SeedOptions, StageOption,
+};
+pub(crate) use input::{Input, Origin, Spelling, refuse_pipes};
+pub(crate) use player::{Player, Run};
+pub(crate) use progress::{Progress, printable};
+pub(crate) use record::conditions;
+pub(crate) use setup::core_named;
+pub(crate) use threads::{in_parallel, threads_each};
+pub(crate) use values::{Percent, Within, distinct, grouped, number, repeated};
