@@ -167,7 +167,7 @@ impl Linux {
             // socket: there is no network, and no other process to talk to. The calls on sockets.
             198 => Err(Errno::Access.into()),
             200..=205 | 208..=212 | 242 => {
-                files.descriptors.get(a).and(Err(Errno::NotSocket.into()))
+                files.check_socket(a).and(Err(Errno::NotSupported.into()))
             }
             // The calls that change the user, the groups or the session; ptrace, unshare, chroot.
             143..=147 | 149 | 151 | 152 | 157 | 159 | 117 | 97 | 51 => {

@@ -7,7 +7,7 @@ use crate::emulator::fault::Trap;
 
 /// Linux's error numbers, whatever the host's are.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::emulator) enum Errno {
+pub enum Errno {
     NotPermitted = 1,
     NoEntry = 2,
     NoProcess = 3,
@@ -46,7 +46,7 @@ impl Errno {
     }
 }
 
-pub(in crate::emulator) enum Failure {
+pub enum Failure {
     Errno(Errno),
     /// It cannot go on yet, and has had no effect.
     Wait(Wait),

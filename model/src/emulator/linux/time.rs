@@ -13,7 +13,7 @@ pub(super) const MONOTONIC: u64 = 1;
 const ABSOLUTE: u64 = 1;
 
 #[derive(Clone, Default)]
-pub(in crate::emulator) struct Clock {
+pub struct Clock {
     running: Duration,
     slept: Duration,
 }
@@ -101,7 +101,7 @@ impl Clock {
 
 /// A timer that expires once, or again and again.
 #[derive(Clone)]
-pub(in crate::emulator) struct Timer {
+pub struct Timer {
     clock: u64,
     /// The first expiration that has not been taken.
     pub(super) deadline: Option<Duration>,

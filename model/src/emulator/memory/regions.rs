@@ -6,28 +6,28 @@ use crate::program::Permissions;
 
 /// Disjoint ranges, each stored as its end and permissions under its start.
 #[derive(Clone, Default)]
-pub(in crate::emulator) struct Regions(BTreeMap<u64, (u64, Permissions)>);
+pub struct Regions(BTreeMap<u64, (u64, Permissions)>);
 
 impl Regions {
-    pub(in crate::emulator) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.0.len()
     }
 
-    pub(in crate::emulator) fn at(&self, address: u64) -> Option<(Range<u64>, Permissions)> {
+    pub fn at(&self, address: u64) -> Option<(Range<u64>, Permissions)> {
         let (&start, &(end, permissions)) = self.0.range(..=address).next_back()?;
         (address < end).then_some((start..end, permissions))
     }
 
-    pub(in crate::emulator) fn is_free(&self, range: &Range<u64>) -> bool {
+    pub fn is_free(&self, range: &Range<u64>) -> bool {
         self.0.range(..range.end).next_back().is_none_or(|(_, &(end, _))| end <= range.start)
     }
 
-    pub(in crate::emulator) fn has_code(&self, range: &Range<u64>) -> bool {
+    pub fn has_code(&self, range: &Range<u64>) -> bool {
         let below_end = self.0.range(..range.end).rev().map(|(_, region)| region);
         below_end.take_while(|(end, _)| *end > range.start).any(|(_, may)| may.execute)
     }
 
-    pub(in crate::emulator) fn covers(&self, range: &Range<u64>) -> bool {
+    pub fn covers(&self, range: &Range<u64>) -> bool {
         let mut address = range.start;
         while address < range.end {
             let Some((region, _)) = self.at(address) else { return false };
@@ -37,7 +37,7 @@ impl Regions {
     }
 
     /// The highest start of `length` free bytes within `bounds`.
-    pub(in crate::emulator) fn highest_gap(&self, length: u64, bounds: Range<u64>) -> Option<u64> {
+    pub fn highest_gap(&self, length: u64, bounds: Range<u64>) -> Option<u64> {
         let mut start = bounds.end.checked_sub(length)?;
         for (&used_start, &(used_end, _)) in self.0.range(..bounds.end).rev() {
             if used_end <= start {
@@ -49,11 +49,7 @@ impl Regions {
     }
 
     /// Gives `range` these permissions, or unmaps it.
-    pub(in crate::emulator) fn set(
-        &mut self,
-        mut range: Range<u64>,
-        permissions: Option<Permissions>,
-    ) {
+    pub fn set(&mut self, mut range: Range<u64>, permissions: Option<Permissions>) {
         if range.is_empty() {
             return;
         }

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, time::Duration};
 use super::descriptors::StreamKey;
 use super::poll::Interests;
 use super::stream::{NONBLOCKING, Node, READ_WRITE, Stream, WRITE_ONLY};
-use super::{Errno, Files, Memory, Reply, Trap};
+use super::{Errno, Failure, Files, Memory, Reply};
 use crate::emulator::linux::threads::Reason;
 use crate::emulator::linux::time::Timer;
 use crate::emulator::linux::{get, put};
@@ -16,7 +16,7 @@ pub(super) const PIPE_BYTES: usize = 1 << 16;
 const MAX_WRITE: u64 = 16 << 20;
 
 #[derive(Clone)]
-pub(in crate::emulator) enum Channel {
+pub enum Channel {
     /// One end of a pipe or of a pair of sockets.
     Pipe {
         received: VecDeque<u8>,
@@ -44,16 +44,16 @@ impl Files {
         self.descriptors.open(stream(channel, READ_WRITE | flags & NONBLOCKING))
     }
 
-    pub(in crate::emulator) fn eventfd(&mut self, value: u64, flags: u64) -> Reply {
+    pub fn eventfd(&mut self, value: u64, flags: u64) -> Reply {
         let (value, is_semaphore) = ((value as u32).into(), flags & 1 != 0);
         self.open_channel(Channel::Counter { value, is_semaphore }, flags)
     }
 
-    pub(in crate::emulator) fn timerfd_create(&mut self, clock: u64, flags: u64) -> Reply {
+    pub fn timerfd_create(&mut self, clock: u64, flags: u64) -> Reply {
         self.open_channel(Channel::Timer(Timer::new(clock)), flags)
     }
 
-    pub(in crate::emulator) fn timer(&mut self, descriptor: u64) -> Reply<&mut Timer> {
+    pub fn timer(&mut self, descriptor: u64) -> Reply<&mut Timer> {
         let stream = self.descriptors.get(descriptor)?;
         stream.activity += 1;
         match &mut stream.node {
@@ -62,24 +62,19 @@ impl Files {
         }
     }
 
-    pub(in crate::emulator) fn timer_deadlines(&self) -> impl Iterator<Item = Duration> {
+    pub fn timer_deadlines(&self) -> impl Iterator<Item = Duration> {
         self.descriptors.streams().filter_map(|stream| match &stream.node {
             Node::Channel(Channel::Timer(timer)) => timer.deadline,
             _ => None,
         })
     }
 
-    pub(in crate::emulator) fn pipe(
-        &mut self,
-        result: u64,
-        flags: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn pipe(&mut self, result: u64, flags: u64, memory: &mut Memory) -> Reply {
         self.open_pair([0, WRITE_ONLY].map(|access| access | flags & NONBLOCKING), result, memory)
     }
 
     /// Only a pair of local stream sockets, which is a pipe in both directions.
-    pub(in crate::emulator) fn socketpair(
+    pub fn socketpair(
         &mut self,
         domain: u64,
         kind: u64,
@@ -104,20 +99,26 @@ impl Files {
         put(memory, result, &[first_descriptor | second_descriptor << 32])
     }
 
+    pub fn check_socket(&mut self, descriptor: u64) -> Reply<()> {
+        let stream = self.descriptors.get(descriptor)?;
+        match stream.node {
+            Node::Channel(Channel::Pipe { .. }) if stream.flags & READ_WRITE != 0 => Ok(()),
+            _ => Err(Errno::NotSocket.into()),
+        }
+    }
+
     /// `sendto` or `recvfrom`.
-    pub(in crate::emulator) fn exchange(
+    pub fn exchange(
         &mut self,
         sends: bool,
         [descriptor, address, length, flags]: [u64; 4],
         memory: &mut Memory,
     ) -> Reply {
         const DO_NOT_WAIT: u64 = 0x40;
-        if !matches!(self.descriptors.get(descriptor)?.node, Node::Channel(Channel::Pipe { .. })) {
-            return Err(Errno::NotSocket.into());
-        }
+        self.check_socket(descriptor)?;
         let transfer = if sends { Self::write } else { Self::read };
         match transfer(self, descriptor, address, length, None, memory) {
-            Err(super::Failure::Wait(_)) if flags & DO_NOT_WAIT != 0 => Err(Errno::Again.into()),
+            Err(Failure::Wait(_)) if flags & DO_NOT_WAIT != 0 => Err(Errno::Again.into()),
             reply => reply,
         }
     }
@@ -212,7 +213,7 @@ impl Files {
         let mut bytes = vec![0; length.min(most) as usize];
         memory.read(address, &mut bytes)?;
         memory.charge(0, bytes.len() as u64)?;
-        received.try_reserve(bytes.len()).map_err(|_| -> Trap { memory.exhausted() })?;
+        received.try_reserve(bytes.len()).map_err(|_| memory.exhausted())?;
         received.extend(&bytes);
         *activity += 1;
         self.count(bytes.len() as u64)

@@ -10,7 +10,7 @@ use crate::emulator::Output;
 const MAX_PRINTED: u64 = 256 << 20;
 
 #[derive(Clone)]
-pub(in crate::emulator) struct Console {
+pub struct Console {
     output: Output,
     captured: Vec<u8>,
     printed: u64,
@@ -28,7 +28,7 @@ impl Console {
         self.output = Output::Discard;
     }
 
-    pub(in crate::emulator) fn take_captured(&mut self) -> Vec<u8> {
+    pub fn take_captured(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.captured)
     }
 

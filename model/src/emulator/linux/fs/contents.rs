@@ -8,7 +8,7 @@ use crate::emulator::memory::{Memory, PAGE, Page, pieces, within_page};
 const ZEROS: Page = [0; PAGE as usize];
 
 #[derive(Clone, Default)]
-pub(in crate::emulator) struct Contents {
+pub struct Contents {
     /// `None` is a page of zeros. So is all that lies past the end.
     pages: Vec<Option<Arc<Page>>>,
     size: u64,

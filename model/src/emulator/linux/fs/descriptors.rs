@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use super::{Errno, Reply, channel::Channel, stream::Node, stream::Stream};
 
-pub(in crate::emulator) const MAX_DESCRIPTORS: u32 = 1024;
+pub const MAX_DESCRIPTORS: u32 = 1024;
 
 /// Names a stream. No two ever have the same.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::emulator) struct StreamKey(u64);
+pub struct StreamKey(u64);
 
 #[derive(Clone)]
-pub(in crate::emulator) struct Descriptors {
+pub struct Descriptors {
     keys: BTreeMap<u32, StreamKey>,
     streams: BTreeMap<StreamKey, Stream>,
     next_key: u64,
@@ -29,7 +29,7 @@ impl Descriptors {
         Ok(free.ok_or(Errno::TooManyFiles)?)
     }
 
-    pub(in crate::emulator) fn get(&mut self, descriptor: u64) -> Reply<&mut Stream> {
+    pub fn get(&mut self, descriptor: u64) -> Reply<&mut Stream> {
         let key = self.key(descriptor)?;
         Ok(self.streams.get_mut(&key).ok_or(Errno::BadDescriptor)?)
     }
@@ -53,13 +53,13 @@ impl Descriptors {
     }
 
     /// The standard streams, as descriptors 0, 1 and 2.
-    pub(in crate::emulator) fn standard(streams: [Stream; 3]) -> Self {
+    pub fn standard(streams: [Stream; 3]) -> Self {
         let keys = [0, 1, 2].map(StreamKey);
         let streams = keys.into_iter().zip(streams).collect();
         Self { keys: (0..).zip(keys).collect(), streams, next_key: 3, discarded: 0 }
     }
 
-    pub(in crate::emulator) fn open(&mut self, stream: Stream) -> Reply {
+    pub fn open(&mut self, stream: Stream) -> Reply {
         let descriptor = self.lowest_free(0)?;
         self.keys.insert(descriptor, StreamKey(self.next_key));
         self.streams.insert(StreamKey(self.next_key), stream);
@@ -68,14 +68,14 @@ impl Descriptors {
     }
 
     /// Makes a duplicate with the lowest free number from `from`.
-    pub(in crate::emulator) fn duplicate(&mut self, descriptor: u64, from: u64) -> Reply {
+    pub fn duplicate(&mut self, descriptor: u64, from: u64) -> Reply {
         let (key, new) = (self.key(descriptor)?, self.lowest_free(from)?);
         self.keys.insert(new, key);
         Ok(new.into())
     }
 
     /// Makes a duplicate with the number `new`, in place of what had it.
-    pub(in crate::emulator) fn replace(&mut self, descriptor: u64, new: u64) -> Reply {
+    pub fn replace(&mut self, descriptor: u64, new: u64) -> Reply {
         if new >= MAX_DESCRIPTORS.into() {
             return Err(Errno::BadDescriptor.into());
         }
@@ -85,7 +85,7 @@ impl Descriptors {
         Ok(new)
     }
 
-    pub(in crate::emulator) fn close(&mut self, descriptor: u64) -> Reply {
+    pub fn close(&mut self, descriptor: u64) -> Reply {
         let key = self.keys.remove(&(descriptor as u32)).ok_or(Errno::BadDescriptor)?;
         self.release(key);
         Ok(0)

@@ -7,7 +7,7 @@ use super::{CHUNK, Memory, Reply, contents::Contents, stream::Node};
 use crate::emulator::fault::Trapping;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::emulator) struct DraftId(u64);
+pub struct DraftId(u64);
 
 #[derive(Clone, Default)]
 pub(super) struct Drafts {

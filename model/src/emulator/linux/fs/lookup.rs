@@ -12,8 +12,8 @@ const WORKING_DIRECTORY: &str = "/.cyclestack/working/directory";
 /// The directories that the program knows by other names than the host does, so that its path
 /// does not depend on where they are.
 #[derive(Clone)]
-pub(in crate::emulator) struct Mounts {
-    pub(in crate::emulator) sysroot: Option<PathBuf>,
+pub struct Mounts {
+    pub sysroot: Option<PathBuf>,
     /// The working directory at the start, if one was given.
     pub(super) directory: Option<PathBuf>,
 }
@@ -47,18 +47,18 @@ impl Mounts {
     }
 
     /// The program's name for a path of the host that lies under the sysroot.
-    pub(in crate::emulator) fn within_sysroot(&self, path: &Path) -> Option<PathBuf> {
+    pub fn within_sysroot(&self, path: &Path) -> Option<PathBuf> {
         moved(path, self.sysroot.as_ref()?, Path::new("/"))
     }
 
     /// The program's name for a path of the host.
-    pub(in crate::emulator) fn shown(&self, path: &Path) -> PathBuf {
+    pub fn shown(&self, path: &Path) -> PathBuf {
         let aliased = || self.aliases().find_map(|(alias, host)| moved(path, host, alias));
         self.within_sysroot(path).or_else(aliased).unwrap_or_else(|| path.into())
     }
 
     /// The places on the host that an absolute path of the program's may mean, in order.
-    pub(in crate::emulator) fn places(&self, path: &Path) -> Vec<PathBuf> {
+    pub fn places(&self, path: &Path) -> Vec<PathBuf> {
         if let Some(host) = self.aliases().find_map(|(alias, host)| moved(path, alias, host)) {
             return vec![host];
         }
@@ -70,11 +70,7 @@ impl Mounts {
 impl Tree {
     /// The host's path for an absolute path of the program's: the one under the sysroot if
     /// something is there.
-    pub(in crate::emulator) fn resolve_absolute(
-        &self,
-        path: &Path,
-        follow: bool,
-    ) -> Reply<PathBuf> {
+    pub fn resolve_absolute(&self, path: &Path, follow: bool) -> Reply<PathBuf> {
         let mut places = self.mounts.places(path);
         let last = places.pop().ok_or(Errno::NoEntry)?;
         // A sysroot's own /dev and /proc are empty, or hold nodes that must not be opened.

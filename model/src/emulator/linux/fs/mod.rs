@@ -35,11 +35,11 @@ const CHUNK: u64 = 1 << 16;
 const MAX_MOVED: u64 = 32 << 30;
 
 #[derive(Clone)]
-pub(in crate::emulator) struct Files {
+pub struct Files {
     pub(super) descriptors: Descriptors,
     pub(super) tree: Tree,
-    pub(in crate::emulator) console: Console,
-    pub(in crate::emulator) opened: OpenedFiles,
+    pub console: Console,
+    pub opened: OpenedFiles,
     /// The monotonic clock during the current call, for timers.
     pub(super) now: Duration,
     working_directory: PathBuf,
@@ -79,7 +79,7 @@ impl Files {
     }
 
     /// From now on, nothing is printed and nothing reaches the disk.
-    pub(in crate::emulator) fn isolate(&mut self) {
+    pub fn isolate(&mut self) {
         self.console.silence();
         self.tree.saves = false;
     }
@@ -91,7 +91,7 @@ impl Files {
     }
 
     /// Reads at `offset`, or else at the stream's position, which then moves.
-    pub(in crate::emulator) fn read(
+    pub fn read(
         &mut self,
         descriptor: u64,
         address: u64,
@@ -123,7 +123,7 @@ impl Files {
     }
 
     /// Writes at `offset`, or else at the stream's position, which then moves.
-    pub(in crate::emulator) fn write(
+    pub fn write(
         &mut self,
         descriptor: u64,
         address: u64,
@@ -161,7 +161,7 @@ impl Files {
     }
 
     /// `readv`, `writev`, `preadv` or `pwritev`.
-    pub(in crate::emulator) fn vectored(
+    pub fn vectored(
         &mut self,
         transfer: Transfer,
         [descriptor, vectors, count]: [u64; 3],
@@ -204,22 +204,12 @@ impl Files {
         Ok(0)
     }
 
-    pub(in crate::emulator) fn getrandom(
-        &mut self,
-        address: u64,
-        length: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn getrandom(&mut self, address: u64, length: u64, memory: &mut Memory) -> Reply {
         let count = produce(address, length, memory, |chunk, _| Ok(fill(&mut self.random, chunk)))?;
         self.count(count)
     }
 
-    pub(in crate::emulator) fn lseek(
-        &mut self,
-        descriptor: u64,
-        offset: u64,
-        whence: u64,
-    ) -> Reply {
+    pub fn lseek(&mut self, descriptor: u64, offset: u64, whence: u64) -> Reply {
         let stream = self.descriptors.get(descriptor)?;
         let base = match (&stream.node, whence) {
             (Node::Device(Device::Stdout | Device::Stderr) | Node::Channel(_), _) => {
@@ -235,12 +225,7 @@ impl Files {
         Ok(stream.position)
     }
 
-    pub(in crate::emulator) fn ftruncate(
-        &mut self,
-        descriptor: u64,
-        size: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn ftruncate(&mut self, descriptor: u64, size: u64, memory: &mut Memory) -> Reply {
         let stream = self.descriptors.get(descriptor)?;
         match &stream.node {
             Node::Draft(draft) if stream.may_write() && size as i64 >= 0 => {
@@ -251,7 +236,7 @@ impl Files {
         Ok(0)
     }
 
-    pub(in crate::emulator) fn fcntl(
+    pub fn fcntl(
         &mut self,
         descriptor: u64,
         command: u64,
@@ -278,7 +263,7 @@ impl Files {
     }
 
     /// Frees the files and pipes that can no longer be reached.
-    pub(in crate::emulator) fn release_unnamed(&mut self, memory: &mut Memory) -> Trapping<()> {
+    pub fn release_unnamed(&mut self, memory: &mut Memory) -> Trapping<()> {
         memory.charge(std::mem::take(&mut self.descriptors.discarded), 0)?;
         let is_open = |draft| {
             self.descriptors.streams().any(|s| matches!(s.node, Node::Draft(id) if id == draft))

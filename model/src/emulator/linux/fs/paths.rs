@@ -14,15 +14,15 @@ pub(super) const WORKING_DIRECTORY: i32 = -100;
 
 /// A path as the program gives it.
 #[derive(Clone, Copy)]
-pub(in crate::emulator) struct At {
+pub struct At {
     /// The descriptor of the directory that it is relative to.
-    pub(in crate::emulator) directory: u64,
+    pub directory: u64,
     /// The address of its text.
-    pub(in crate::emulator) name: u64,
+    pub name: u64,
 }
 
 /// A path or a name from the program's memory.
-pub(in crate::emulator) fn read_string(address: u64, memory: &mut Memory) -> Reply<OsString> {
+pub fn read_string(address: u64, memory: &mut Memory) -> Reply<OsString> {
     let mut bytes = Vec::new();
     while let byte @ 1.. = memory.load::<1>(address.wrapping_add(bytes.len() as u64))? {
         if bytes.len() == MAX_PATH {
@@ -49,7 +49,7 @@ impl Files {
         self.tree.walk(path, None, follow)
     }
 
-    pub(in crate::emulator) fn openat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
+    pub fn openat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
         const CREATE: u64 = 0o100;
         const EXCLUSIVE: u64 = 0o200;
         const TRUNCATE: u64 = 0o1000;
@@ -90,18 +90,12 @@ impl Files {
         self.descriptors.open(Stream::new(node, path, flags))
     }
 
-    pub(in crate::emulator) fn faccessat(&mut self, at: At, memory: &mut Memory) -> Reply {
+    pub fn faccessat(&mut self, at: At, memory: &mut Memory) -> Reply {
         let path = self.resolve(at, true, memory)?;
         self.tree.existing(&path).map(|_| 0)
     }
 
-    pub(in crate::emulator) fn readlinkat(
-        &mut self,
-        at: At,
-        result: u64,
-        size: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn readlinkat(&mut self, at: At, result: u64, size: u64, memory: &mut Memory) -> Reply {
         let path = self.resolve(at, false, memory)?;
         let Some(target) = self.tree.link(&path) else {
             return self.tree.existing(&path).and(Err(Errno::Invalid.into()));
@@ -113,7 +107,7 @@ impl Files {
         Ok(count)
     }
 
-    pub(in crate::emulator) fn getcwd(&self, result: u64, size: u64, memory: &mut Memory) -> Reply {
+    pub fn getcwd(&self, result: u64, size: u64, memory: &mut Memory) -> Reply {
         let directory = self.tree.mounts.shown(&self.working_directory);
         let text = [directory.as_os_str().as_bytes(), b"\0"].concat();
         if text.len() as u64 > size {
@@ -123,12 +117,12 @@ impl Files {
         Ok(text.len() as u64)
     }
 
-    pub(in crate::emulator) fn chdir(&mut self, name: u64, memory: &mut Memory) -> Reply {
+    pub fn chdir(&mut self, name: u64, memory: &mut Memory) -> Reply {
         let path = self.resolve(At { directory: WORKING_DIRECTORY as u64, name }, true, memory)?;
         self.enter(path)
     }
 
-    pub(in crate::emulator) fn fchdir(&mut self, descriptor: u64) -> Reply {
+    pub fn fchdir(&mut self, descriptor: u64) -> Reply {
         let path = self.descriptors.get(descriptor)?.path.clone();
         self.enter(path)
     }
@@ -141,25 +135,20 @@ impl Files {
         Ok(0)
     }
 
-    pub(in crate::emulator) fn truncate(
-        &mut self,
-        name: u64,
-        size: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn truncate(&mut self, name: u64, size: u64, memory: &mut Memory) -> Reply {
         let descriptor =
             self.openat(At { directory: WORKING_DIRECTORY as u64, name }, WRITE_ONLY, memory)?;
         let reply = self.ftruncate(descriptor, size, memory);
         self.descriptors.close(descriptor).and(reply)
     }
 
-    pub(in crate::emulator) fn memfd_create(&mut self) -> Reply {
+    pub fn memfd_create(&mut self) -> Reply {
         let node = Node::Draft(self.tree.drafts.add(Contents::default()));
         self.descriptors.open(Stream::new(node, "/proc/memfd", READ_WRITE))
     }
 
     /// Modes, owners and times are fixed, so a change that is allowed does nothing.
-    pub(in crate::emulator) fn change_attributes(&mut self, at: At, memory: &mut Memory) -> Reply {
+    pub fn change_attributes(&mut self, at: At, memory: &mut Memory) -> Reply {
         let path = self.resolve(at, true, memory)?;
         self.tree.existing(&path)?;
         // The writable directory itself may be changed in this way.
@@ -170,12 +159,12 @@ impl Files {
     }
 
     /// For links, named pipes and devices, which fail as on a file system that has none.
-    pub(in crate::emulator) fn refuse_to_make(&mut self, at: At, memory: &mut Memory) -> Reply {
+    pub fn refuse_to_make(&mut self, at: At, memory: &mut Memory) -> Reply {
         let path = self.resolve(at, false, memory)?;
         self.tree.check_writable(&path).and(Err(Errno::NotPermitted.into()))
     }
 
-    pub(in crate::emulator) fn mkdirat(&mut self, at: At, memory: &mut Memory) -> Reply {
+    pub fn mkdirat(&mut self, at: At, memory: &mut Memory) -> Reply {
         let path = self.resolve(at, false, memory)?;
         match self.tree.find(&path)? {
             Some(_) => Err(Errno::Exists.into()),
@@ -183,12 +172,7 @@ impl Files {
         }
     }
 
-    pub(in crate::emulator) fn unlinkat(
-        &mut self,
-        at: At,
-        flags: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn unlinkat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
         const REMOVE_DIRECTORY: u64 = 0x200;
         let path = self.resolve(at, false, memory)?;
         match (self.tree.existing(&path)?.is_directory(), flags & REMOVE_DIRECTORY != 0) {
@@ -200,13 +184,7 @@ impl Files {
     }
 
     /// Renames a regular file. Anything else is refused as if it were on another device.
-    pub(in crate::emulator) fn renameat2(
-        &mut self,
-        from: At,
-        to: At,
-        flags: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn renameat2(&mut self, from: At, to: At, flags: u64, memory: &mut Memory) -> Reply {
         let (from, to) = (self.resolve(from, false, memory)?, self.resolve(to, false, memory)?);
         let file = self.tree.existing(&from)?;
         if flags != 0 {

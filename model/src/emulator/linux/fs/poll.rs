@@ -23,7 +23,7 @@ const EDGE_TRIGGERED: u32 = 1 << 31;
 pub(super) type Interests = BTreeMap<u32, Interest>;
 
 #[derive(Clone, Copy)]
-pub(in crate::emulator) struct Interest {
+pub struct Interest {
     stream: StreamKey,
     events: u32,
     data: u64,
@@ -80,12 +80,7 @@ impl Files {
         (ready != 0 && !is_stale).then_some((ready, activity))
     }
 
-    pub(in crate::emulator) fn ppoll(
-        &self,
-        call: Call,
-        deadline: Option<Duration>,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn ppoll(&self, call: Call, deadline: Option<Duration>, memory: &mut Memory) -> Reply {
         let [requests, count, ..] = call.arguments;
         if count > MAX_DESCRIPTORS.into() {
             return Err(Errno::Invalid.into());
@@ -102,12 +97,7 @@ impl Files {
         found(ready, call, deadline)
     }
 
-    pub(in crate::emulator) fn pselect(
-        &self,
-        call: Call,
-        deadline: Option<Duration>,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn pselect(&self, call: Call, deadline: Option<Duration>, memory: &mut Memory) -> Reply {
         let [count, readable, writable, exceptional, ..] = call.arguments;
         let count = (count as u32).min(MAX_DESCRIPTORS);
         let sets = [(readable, IN | HANG_UP | ERROR), (writable, OUT | ERROR), (exceptional, 0)];
@@ -134,7 +124,7 @@ impl Files {
         Ok(ready)
     }
 
-    pub(in crate::emulator) fn epoll_create(&mut self) -> Reply {
+    pub fn epoll_create(&mut self) -> Reply {
         self.open_channel(Channel::Epoll(Interests::new()), 0)
     }
 
@@ -145,7 +135,7 @@ impl Files {
         }
     }
 
-    pub(in crate::emulator) fn epoll_ctl(
+    pub fn epoll_ctl(
         &mut self,
         [epoll, operation, descriptor, event]: [u64; 4],
         memory: &mut Memory,
@@ -176,7 +166,7 @@ impl Files {
         Ok(0)
     }
 
-    pub(in crate::emulator) fn epoll_wait(
+    pub fn epoll_wait(
         &mut self,
         call: Call,
         deadline: Option<Duration>,

@@ -77,39 +77,22 @@ impl Files {
         Status::of(&self.tree, &self.tree.find_entry(&path)?.ok_or(Errno::NoEntry)?, &path)
     }
 
-    pub(in crate::emulator) fn fstat(
-        &mut self,
-        descriptor: u64,
-        result: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn fstat(&mut self, descriptor: u64, result: u64, memory: &mut Memory) -> Reply {
         self.status(descriptor)?.put(result, memory)
     }
 
-    pub(in crate::emulator) fn fstatat(
-        &mut self,
-        at: At,
-        result: u64,
-        flags: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn fstatat(&mut self, at: At, result: u64, flags: u64, memory: &mut Memory) -> Reply {
         self.status_at(at, flags, memory)?.put(result, memory)
     }
 
-    pub(in crate::emulator) fn statx(
-        &mut self,
-        at: At,
-        flags: u64,
-        result: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn statx(&mut self, at: At, flags: u64, result: u64, memory: &mut Memory) -> Reply {
         if !self.tree.shows_kinds() {
             return Err(Errno::NoSystemCall.into());
         }
         self.status_at(at, flags, memory)?.put_extended(result, memory)
     }
 
-    pub(in crate::emulator) fn getdents64(
+    pub fn getdents64(
         &mut self,
         descriptor: u64,
         address: u64,

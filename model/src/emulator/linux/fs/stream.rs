@@ -5,7 +5,7 @@ use std::{collections::VecDeque, ffi::OsString, fs::File, io, path::PathBuf, syn
 use super::{channel::Channel, contents::Contents, drafts::DraftId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::emulator) enum Device {
+pub enum Device {
     Null,
     Zero,
     Random,
@@ -15,7 +15,7 @@ pub(in crate::emulator) enum Device {
 
 /// What a path names, or a stream has open.
 #[derive(Clone)]
-pub(in crate::emulator) enum Node {
+pub enum Node {
     /// A regular file of the host, and its size.
     Host(Arc<File>, u64),
     /// A regular file of the host, as it was before a run replaced it.
@@ -31,53 +31,53 @@ pub(in crate::emulator) enum Node {
 }
 
 impl Node {
-    pub(in crate::emulator) fn host(file: File) -> io::Result<Self> {
+    pub fn host(file: File) -> io::Result<Self> {
         let size = file.metadata()?.len();
         Ok(Self::Host(Arc::new(file), size))
     }
 
-    pub(in crate::emulator) fn is_directory(&self) -> bool {
+    pub fn is_directory(&self) -> bool {
         matches!(self, Self::Directory)
     }
 
-    pub(in crate::emulator) fn is_channel(&self) -> bool {
+    pub fn is_channel(&self) -> bool {
         matches!(self, Self::Channel(_))
     }
 
     /// Whether it is a regular file that the program found on the host, and has not changed.
-    pub(in crate::emulator) fn is_on_disk(&self) -> bool {
+    pub fn is_on_disk(&self) -> bool {
         matches!(self, Self::Host(..) | Self::Original(_))
     }
 }
 
-pub(in crate::emulator) const WRITE_ONLY: u64 = 0o1;
-pub(in crate::emulator) const READ_WRITE: u64 = 0o2;
-pub(in crate::emulator) const APPEND: u64 = 0o2000;
+pub const WRITE_ONLY: u64 = 0o1;
+pub const READ_WRITE: u64 = 0o2;
+pub const APPEND: u64 = 0o2000;
 pub(super) const NONBLOCKING: u64 = 0o4000;
 
 /// An open file.
 #[derive(Clone)]
-pub(in crate::emulator) struct Stream {
-    pub(in crate::emulator) node: Node,
-    pub(in crate::emulator) path: PathBuf,
-    pub(in crate::emulator) flags: u64,
-    pub(in crate::emulator) position: u64,
+pub struct Stream {
+    pub node: Node,
+    pub path: PathBuf,
+    pub flags: u64,
+    pub position: u64,
     /// Counts what has happened to a channel, for edge-triggered `epoll`.
     pub(super) activity: u64,
     /// A directory's names that are yet to be read.
-    pub(in crate::emulator) unlisted: VecDeque<OsString>,
+    pub unlisted: VecDeque<OsString>,
 }
 
 impl Stream {
-    pub(in crate::emulator) fn new(node: Node, path: impl Into<PathBuf>, flags: u64) -> Self {
+    pub fn new(node: Node, path: impl Into<PathBuf>, flags: u64) -> Self {
         Self { node, path: path.into(), flags, position: 0, activity: 0, unlisted: VecDeque::new() }
     }
 
-    pub(in crate::emulator) fn may_read(&self) -> bool {
+    pub fn may_read(&self) -> bool {
         self.flags & WRITE_ONLY == 0
     }
 
-    pub(in crate::emulator) fn may_write(&self) -> bool {
+    pub fn may_write(&self) -> bool {
         self.flags & (WRITE_ONLY | READ_WRITE) != 0
     }
 }

@@ -38,8 +38,8 @@ impl std::fmt::Debug for Originals {
 }
 
 #[derive(Clone)]
-pub(in crate::emulator) struct Tree {
-    pub(in crate::emulator) mounts: Mounts,
+pub struct Tree {
+    pub mounts: Mounts,
     pub(super) drafts: Drafts,
     /// What `/proc/self/exe` leads to, if it exists.
     pub(super) executable: Option<PathBuf>,
@@ -228,7 +228,7 @@ impl Tree {
     }
 
     /// Writes the changes to the disk, each file whole or not at all.
-    pub(in crate::emulator) fn save(&self, memory: &mut Memory) -> Trapping<()> {
+    pub fn save(&self, memory: &mut Memory) -> Trapping<()> {
         if !self.saves {
             return Ok(());
         }

@@ -23,7 +23,7 @@ const DISABLED: u64 = 2;
 
 /// A thread's stack for signal handlers; empty if it has none.
 #[derive(Clone, Default)]
-pub(in crate::emulator) struct AlternateStack(Range<u64>);
+pub struct AlternateStack(Range<u64>);
 
 impl AlternateStack {
     fn is_in_use(&self, stack_pointer: u64) -> bool {
@@ -38,12 +38,7 @@ impl AlternateStack {
 }
 
 impl Threads {
-    pub(in crate::emulator) fn sigaltstack(
-        &mut self,
-        new: u64,
-        old: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn sigaltstack(&mut self, new: u64, old: u64, memory: &mut Memory) -> Reply {
         let stack = &mut self.running.signals.stack;
         let previous = stack.describe(self.running.context.registers[SP]);
         if new != 0 {

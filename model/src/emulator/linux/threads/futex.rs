@@ -9,7 +9,7 @@ use crate::emulator::{A0, Memory, Trap};
 pub(super) const ANY: u32 = u32::MAX;
 
 impl Threads {
-    pub(in crate::emulator) fn futex(
+    pub fn futex(
         &mut self,
         [address, operation, value, timeout, other_address, last]: [u64; 6],
         clock: &Clock,

@@ -11,14 +11,14 @@ use crate::emulator::{A0, Context, Memory, Trap, Trapping};
 
 /// What a system call waits for.
 #[derive(Clone, Copy)]
-pub(in crate::emulator) struct Wait {
-    pub(in crate::emulator) reason: Reason,
+pub struct Wait {
+    pub reason: Reason,
     /// On the monotonic clock. That of the call's first try is the one that counts.
-    pub(in crate::emulator) deadline: Option<Duration>,
+    pub deadline: Option<Duration>,
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::emulator) enum Reason {
+pub enum Reason {
     Futex {
         address: u64,
         bits: u32,
@@ -34,7 +34,7 @@ pub(in crate::emulator) enum Reason {
 }
 
 impl Reason {
-    pub(in crate::emulator) fn until<T>(self, deadline: Option<Duration>) -> Reply<T> {
+    pub fn until<T>(self, deadline: Option<Duration>) -> Reply<T> {
         Err(Failure::Wait(Wait { reason: self, deadline }))
     }
 }
@@ -43,7 +43,7 @@ const ECALL_BYTES: u64 = 4;
 
 impl Linux {
     /// Makes the system call at `context.pc`, and returns the thread that runs next.
-    pub(in crate::emulator) fn call(
+    pub fn call(
         &mut self,
         context: Context,
         instructions: u64,
@@ -76,7 +76,7 @@ impl Linux {
     }
 
     /// Ends a time slice. Returns what runs next, unless the same code just goes on.
-    pub(in crate::emulator) fn preempt(
+    pub fn preempt(
         &mut self,
         context: Context,
         instructions: u64,
@@ -91,7 +91,7 @@ impl Linux {
     }
 
     /// The start of the program's handler, if it has one that can run.
-    pub(in crate::emulator) fn segmentation_fault(
+    pub fn segmentation_fault(
         &mut self,
         context: Context,
         address: u64,
@@ -106,13 +106,13 @@ impl Linux {
     }
 
     /// The instruction count from which the running thread is to be preempted.
-    pub(in crate::emulator) fn slice_end(&self) -> u64 {
+    pub fn slice_end(&self) -> u64 {
         let undisturbed = self.threads.is_alone() && !self.timers.any_is_armed();
         if undisturbed { u64::MAX } else { self.threads.slice_end }
     }
 
     /// Whether another thread or a signal handler has taken over since the last call of this.
-    pub(in crate::emulator) fn take_switched(&mut self) -> bool {
+    pub fn take_switched(&mut self) -> bool {
         std::mem::take(&mut self.threads.switched)
     }
 

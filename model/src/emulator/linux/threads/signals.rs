@@ -15,7 +15,7 @@ const IGNORE: u64 = 1;
 
 /// A signal's number, from 1 to 64.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::emulator) struct Signal(u8);
+pub struct Signal(u8);
 
 impl Signal {
     const ABORT: Self = Self(6);
@@ -78,19 +78,19 @@ pub(super) struct Action {
 
 /// What all threads have in common.
 #[derive(Clone, Default)]
-pub(in crate::emulator) struct Signals {
+pub struct Signals {
     pub(super) actions: BTreeMap<Signal, Action>,
     /// For whichever thread first runs without blocking them.
     pub(super) pending: Pending,
 }
 
 #[derive(Clone, Default)]
-pub(in crate::emulator) struct ThreadSignals {
+pub struct ThreadSignals {
     pub(super) mask: u64,
     /// The thread's own mask, while that of a call such as `sigsuspend` stands in for it.
     pub(super) saved_mask: Option<u64>,
     pub(super) pending: Pending,
-    pub(in crate::emulator) stack: AlternateStack,
+    pub stack: AlternateStack,
 }
 
 impl ThreadSignals {
@@ -103,11 +103,7 @@ impl ThreadSignals {
     }
 
     /// Uses the mask at `address`, unless that is null, until the call completes.
-    pub(in crate::emulator) fn mask_during_call(
-        &mut self,
-        address: u64,
-        memory: &mut Memory,
-    ) -> Reply<()> {
+    pub fn mask_during_call(&mut self, address: u64, memory: &mut Memory) -> Reply<()> {
         if address != 0 && self.saved_mask.is_none() {
             let [mask] = get(memory, address)?;
             self.saved_mask = Some(std::mem::replace(&mut self.mask, mask));
@@ -119,13 +115,7 @@ impl ThreadSignals {
         self.mask = self.saved_mask.take().unwrap_or(self.mask);
     }
 
-    pub(in crate::emulator) fn sigprocmask(
-        &mut self,
-        how: u64,
-        new: u64,
-        old: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn sigprocmask(&mut self, how: u64, new: u64, old: u64, memory: &mut Memory) -> Reply {
         const BLOCK: u64 = 0;
         const UNBLOCK: u64 = 1;
         let previous = self.mask;
@@ -177,13 +167,7 @@ impl Signals {
         origin.unwrap_or(Origin::Process)
     }
 
-    pub(in crate::emulator) fn sigaction(
-        &mut self,
-        number: u64,
-        new: u64,
-        old: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn sigaction(&mut self, number: u64, new: u64, old: u64, memory: &mut Memory) -> Reply {
         let action = self.actions.entry(Signal::new(number)?).or_default();
         let previous = [action.handler, action.flags, action.mask];
         if new != 0 {
@@ -193,17 +177,12 @@ impl Signals {
         put(memory, old, &previous)
     }
 
-    pub(in crate::emulator) fn sigpending(
-        &self,
-        thread: &ThreadSignals,
-        result: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn sigpending(&self, thread: &ThreadSignals, result: u64, memory: &mut Memory) -> Reply {
         let pending = thread.pending.keys().chain(self.pending.keys());
         put(memory, result, &[pending.fold(0, |set, signal| set | signal.bit())])
     }
 
-    pub(in crate::emulator) fn sigtimedwait(
+    pub fn sigtimedwait(
         &mut self,
         thread: &mut ThreadSignals,
         call: Call,
@@ -224,7 +203,7 @@ impl Signals {
     }
 
     /// Sends a signal to the process, which is the only one.
-    pub(in crate::emulator) fn kill(&mut self, number: u64) -> Reply {
+    pub fn kill(&mut self, number: u64) -> Reply {
         if number != 0 {
             self.pending.insert(Signal::new(number)?, Origin::Process);
         }
@@ -233,7 +212,7 @@ impl Signals {
 }
 
 impl Threads {
-    pub(in crate::emulator) fn kill(&mut self, id: u64, number: u64) -> Reply {
+    pub fn kill(&mut self, id: u64, number: u64) -> Reply {
         let thread = self.by_id(id)?;
         if number != 0 {
             thread.signals.pending.insert(Signal::new(number)?, Origin::Thread);

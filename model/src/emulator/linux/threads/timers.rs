@@ -22,7 +22,7 @@ struct SignalTimer {
 }
 
 #[derive(Clone, Default)]
-pub(in crate::emulator) struct Timers(BTreeMap<u32, SignalTimer>);
+pub struct Timers(BTreeMap<u32, SignalTimer>);
 
 impl Timers {
     pub(super) fn any_is_armed(&self) -> bool {
@@ -60,7 +60,7 @@ impl Timers {
 
     /// Also `getitimer`, with a null `new`. The timers of processor time serve profilers, which
     /// would only disturb a run, so they never fire.
-    pub(in crate::emulator) fn setitimer(
+    pub fn setitimer(
         &mut self,
         which: u64,
         new: u64,
@@ -89,13 +89,7 @@ impl Timers {
         put(memory, old, previous.as_flattened())
     }
 
-    pub(in crate::emulator) fn create(
-        &mut self,
-        clock: u64,
-        event: u64,
-        result: u64,
-        memory: &mut Memory,
-    ) -> Reply {
+    pub fn create(&mut self, clock: u64, event: u64, result: u64, memory: &mut Memory) -> Reply {
         const NO_SIGNAL: u64 = 1;
         const TO_THREAD: u64 = 4;
         let id = (0..MAX_TIMERS).find(|id| !self.0.contains_key(id)).ok_or(Errno::Again)?;
@@ -113,11 +107,11 @@ impl Timers {
         Ok(0)
     }
 
-    pub(in crate::emulator) fn get(&mut self, id: u64) -> Reply<&mut Timer> {
+    pub fn get(&mut self, id: u64) -> Reply<&mut Timer> {
         Ok(&mut self.0.get_mut(&(id as u32)).ok_or(Errno::Invalid)?.timer)
     }
 
-    pub(in crate::emulator) fn delete(&mut self, id: u64) -> Reply {
+    pub fn delete(&mut self, id: u64) -> Reply {
         Ok(self.0.remove(&(id as u32)).map(|_| 0).ok_or(Errno::Invalid)?)
     }
 }
