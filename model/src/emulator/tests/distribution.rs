@@ -26,13 +26,16 @@ fn environment(sysroot: impl AsRef<Path>, arguments: &[&str], directory: &TempDi
 
 /// Checks the output and status against QEMU's, and that a run from a checkpoint ends alike.
 fn compare(executable: &Path, environment: &Environment) -> Outcome {
+    // A program that writes starts in an empty directory, of which each side needs its own.
+    let empty = TempDir::new().unwrap();
+    let shared = environment.directory.as_deref().filter(|_| environment.writable.is_none());
     let theirs = Command::new("qemu-riscv64")
         .arg("-L")
         .args([environment.sysroot.as_deref().unwrap(), executable])
         .args(&environment.arguments)
         .env_clear()
         .envs(environment.variables.iter().cloned())
-        .current_dir(environment.directory.as_ref().unwrap())
+        .current_dir(shared.unwrap_or(empty.path()))
         .output()
         .unwrap();
     let program = Program::load(executable).unwrap();
@@ -60,7 +63,10 @@ fn c_and_cpp_programs_run_as_under_qemu_however_they_are_linked() {
     ] {
         let directory = TempDir::new().unwrap();
         let executable = compile(&source(name), &["-O1", "-w", linking, "-lm"], &directory);
-        let outcome = compare(&executable, &environment(CROSS, &["."], &directory));
+        let work = TempDir::new().unwrap();
+        let writable = Some(work.path().into());
+        let outcome =
+            compare(&executable, &Environment { writable, ..environment(CROSS, &["."], &work) });
         assert_eq!(outcome.exit_status, 7, "{name} did not reach its end");
     }
 }
@@ -72,7 +78,7 @@ fn a_go_program_runs_as_under_qemu() {
     let executable = directory.path().join("program");
     let mut go = Command::new("go");
     go.args(["build", "-o"]).args([&executable, &source("runtime.go")]);
-    go.env("GOARCH", "riscv64").env("GOCACHE", directory.path().join("cache"));
+    go.env("GOARCH", "riscv64");
     assert!(go.status().unwrap().success());
     assert_eq!(compare(&executable, &environment(CROSS, &[], &directory)).exit_status, 7);
 }

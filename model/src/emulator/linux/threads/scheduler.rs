@@ -56,6 +56,10 @@ impl Linux {
         self.clock.advance_to(instructions);
         self.interpreter.observe(context.pc, call, &self.files, memory)?;
         self.threads.running.context = Context { pc: context.pc + ECALL_BYTES, ..context };
+        // The first turn that can end begins with the call that starts a thread or a timer.
+        if self.slice_end() == u64::MAX {
+            self.threads.rotate(instructions);
+        }
         match call.number {
             EXIT if !self.threads.is_alone() => self.threads.exit(instructions, memory),
             RT_SIGRETURN => self.threads.return_from_handler(memory)?,
