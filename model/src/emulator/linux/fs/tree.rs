@@ -69,7 +69,7 @@ fn device(path: &Path) -> Option<Device> {
 /// What a program with a sysroot finds in place of the files that list the host's libraries and users.
 fn stand_in(path: &Path) -> Option<Option<Node>> {
     match path.to_str()? {
-        "/etc/passwd" => Some(Some(Node::Text("user:x:1000:1000::/nonexistent:/bin/sh\n"))),
+        "/etc/passwd" => Some(Some(Node::Text("user:x:1000:1000::.:/bin/sh\n"))),
         "/etc/group" => Some(Some(Node::Text("user:x:1000:\n"))),
         "/etc/ld.so.cache" | "/etc/ld.so.preload" | "/etc/nsswitch.conf" => Some(None),
         _ => None,
