@@ -197,3 +197,12 @@ fn a_closed_file_without_a_name_and_a_closed_pipe_free_their_memory() {
         (3..6).for_each(|descriptor| assert_eq!(process.call(57, &[descriptor]), Ok(0)));
     }
 }
+
+#[test]
+fn a_reservation_may_be_larger_than_the_ordinary_address_space() {
+    let mut process = Process::new(&capturing());
+    let middle = process.call(MMAP, &[0, 1 << 40, 0, 0x22, 0, 0]).unwrap() + (1 << 39);
+    assert!(process.0.memory.store::<8>(middle, 1).is_err());
+    assert_eq!(process.call(226, &[middle, 4096, 3]), Ok(0));
+    assert!(process.0.memory.store::<8>(middle, 1).is_ok());
+}

@@ -140,9 +140,9 @@ static void signals(void) {
 
 int main(void) {
     threads(), descriptors(), signals();
-    char *reserved = mmap(0, 1L << 40, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    SHOW(mprotect(reserved + (1L << 39), 4096, PROT_WRITE | PROT_READ));
-    SHOW(++reserved[1L << 39]);
+    char *reserved = mmap(0, 1L << 32, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    SHOW(mprotect(reserved + (1L << 31), 4096, PROT_WRITE | PROT_READ));
+    SHOW(++reserved[1L << 31]);
     SHOW(poll((struct pollfd[]){{0}, {1}, {2}}, 3, 0));
     return 7;
 }
