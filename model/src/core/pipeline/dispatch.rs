@@ -4,12 +4,13 @@ use cyclestack_spec::{Cause, Causes, Cycle, Pc};
 
 use super::Pipeline;
 use crate::core::config::parameters::FunctionalUnit;
+use crate::core::groups::Groups;
 use crate::core::log::{Log, Note, RecordId};
 use crate::core::pools::Entries;
 use crate::core::routes::{Barrier, Route};
 use crate::core::scheduler::Way;
 use crate::core::stores::{Extent, Store};
-use crate::core::window::{Slot, Stamp};
+use crate::core::window::{Position, Slot, Stamp};
 use crate::isa::Class;
 
 /// Why the oldest offered instruction is held at dispatch, if it is.
@@ -67,14 +68,18 @@ impl Hold {
 impl Pipeline {
     /// Returns whether it dispatched anything.
     #[inline(always)]
-    pub(super) fn dispatch(&mut self) -> bool {
+    pub(super) fn dispatch<const GENERAL: bool>(&mut self) -> bool {
         let (now, first) = (self.now, self.window.tail);
         if self.hold.persists() {
             return false;
         }
         // An instruction is refused only if it is at or past this position, or lacks an entry.
-        let calm = self.hold.causes.is_empty() && !self.serialising && self.recovery.0 <= now;
-        let rob_end = self.window.head + u64::from(self.core.rob);
+        let calm = self.hold.causes.is_empty()
+            && !self.serialising
+            && self.recovery.0 <= now
+            && (!GENERAL || self.serialised.0 <= now);
+        let rob_end = self.rob_end::<GENERAL>(first);
+        let mut earliest = Cycle(now.0 + if GENERAL { self.core.issue_delay.into() } else { 1 });
         let mut doubtful = if calm { rob_end } else { first };
         let depth = u64::from(self.core.fetch.depth);
         for position in first..self.window.fetched.min(first + u64::from(self.core.width)) {
@@ -90,27 +95,43 @@ impl Pipeline {
                 || route.barrier != Barrier::None
                 || !self.pools.have(entries)
                 || self.scheduler.room(way) == 0
-                || class == Class::Store && self.stores.blocker().drained > now
+                || class == Class::Store && self.stores_are_full::<GENERAL>()
             {
                 std::hint::cold_path();
-                if !self.let_in(slot, entries, way) {
+                if !self.let_in(slot, entries, way, first) {
                     break;
                 }
                 doubtful = if self.serialising { position } else { rob_end };
+                if GENERAL && self.serialising {
+                    earliest = earliest + self.core.serialize_delay.into();
+                }
             }
             self.pools.take(entries);
             self.scheduler.take_entry(way);
-            self.enter(slot, way, class, now);
+            self.enter(slot, way, class, earliest);
         }
-        self.window.tail > first
+        let dispatched = self.window.tail > first;
+        if dispatched && let Some(rows) = &mut self.rows {
+            rows.push(self.window.tail);
+        }
+        dispatched
+    }
+
+    /// The first position that the reorder buffer has no room for, in the group that starts at `first`.
+    #[inline(always)]
+    fn rob_end<const GENERAL: bool>(&self, first: Position) -> Position {
+        match &self.rows {
+            Some(rows) if rows.is_full(self.known_head::<GENERAL>()) => first,
+            _ => self.known_head::<GENERAL>() + u64::from(self.core.rob),
+        }
     }
 
     /// Asks every resource about the next instruction, and begins, continues or ends its hold.
     #[inline(never)]
-    fn let_in(&mut self, slot: Slot, entries: Entries, way: Way) -> bool {
+    fn let_in(&mut self, slot: Slot, entries: Entries, way: Way, first: Position) -> bool {
         let uop = &self.window[slot];
         let route = self.routes.of(uop.step.inst.class());
-        let refused = self.refusals(route, entries, way);
+        let refused = self.refusals(route, entries, way, first);
         let hold = &mut self.hold;
         if refused.is_empty() {
             if !hold.causes.is_empty() {
@@ -129,34 +150,39 @@ impl Pipeline {
         } else if refused.contains(Cause::Recovery) {
             hold.holder = self.recovery.1;
         } else if refused.contains(Cause::Serialize) {
-            hold.holder = self.stores.newest().pc;
+            let pausing = self.serialised.0 > self.now;
+            hold.holder = if pausing { self.serialised.1 } else { self.stores.newest().pc };
         }
         refused.is_empty()
     }
 
-    /// Every resource that refuses the next instruction.
+    /// Every resource that refuses the next instruction, in the group that starts at `first`.
     #[inline]
-    fn refusals(&self, route: &Route, entries: Entries, way: Way) -> Causes {
+    fn refusals(&self, route: &Route, entries: Entries, way: Way, first: Position) -> Causes {
         let in_window = self.window.tail - self.window.head;
         let barred = match route.barrier {
             Barrier::None => self.serialising,
             Barrier::Window => in_window > 0,
             Barrier::Stores => in_window > 0 || self.stores.drained() > self.now,
         };
-        let stores_full = self.stores.blocker().drained > self.now;
+        let stores_full = self.stores_are_full::<true>();
         let when =
             |refuses: bool, resource: Cause| if refuses { resource.into() } else { Causes::NONE };
-        self.pools.short_of(entries)
-            | when(in_window == u64::from(self.core.rob), Cause::Rob)
+        let refused = self.pools.short_of(entries)
+            | when(self.window.tail == self.rob_end::<true>(first), Cause::Rob)
             | when(self.scheduler.room(way) == 0, Cause::IssueQueue)
             | when(stores_full & (route.unit == FunctionalUnit::Store), Cause::StoreQueue)
-            | when(barred, Cause::Serialize)
-            | when(self.recovery.0 > self.now, Cause::Recovery)
+            | when(barred || self.serialised.0 > self.now, Cause::Serialize)
+            | when(self.recovery.0 > self.now, Cause::Recovery);
+        // Once held, it needs a row of its own, and the group before it may have taken the last.
+        let rowless = |rows: &Groups| rows.is_full_after_one(self.known_head::<true>());
+        let cut_off = !refused.is_empty() && self.window.tail > first;
+        refused | when(cut_off && self.rows.as_ref().is_some_and(rowless), Cause::Rob)
     }
 
     /// Puts an instruction that has its entries in the window, to wait for its operands.
     #[inline(always)]
-    fn enter(&mut self, slot: Slot, way: Way, class: Class, now: Cycle) {
+    fn enter(&mut self, slot: Slot, way: Way, class: Class, earliest: Cycle) {
         let [first, second, third] = self.window[slot].step.inst.sources();
         let mut operands = [first, second].map(|source| self.window.value(source));
         let third = match class {
@@ -164,9 +190,9 @@ impl Pipeline {
             _ if class.loads() => self.enter_load(slot),
             Class::FpFma => Some(self.window.value(third)),
             // Most take this way, which is the shorter for a copy of its own.
-            _ => return self.wait(slot, way, operands, None, now),
+            _ => return self.wait(slot, way, operands, None, earliest),
         };
-        self.wait(slot, way, operands, third, now);
+        self.wait(slot, way, operands, third, earliest);
     }
 
     #[inline(always)]
@@ -176,10 +202,10 @@ impl Pipeline {
         way: Way,
         operands: [Stamp; 2],
         third: Option<Stamp>,
-        now: Cycle,
+        earliest: Cycle,
     ) {
-        let uop = self.window.rename(slot, operands, third, Cycle(now.0 + 1));
-        (uop.dispatched, uop.way) = (now, way);
+        let uop = self.window.rename(slot, operands, third, earliest);
+        (uop.dispatched, uop.way) = (self.now, way);
         self.scheduler.schedule(slot, uop);
     }
 

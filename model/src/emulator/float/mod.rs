@@ -26,10 +26,21 @@ const DIVIDE_BY_ZERO: u8 = 8;
 const INVALID: u8 = 16;
 
 /// The two fields of `fcsr`.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Status {
     pub(super) rounding: u8,
     pub(super) flags: u8,
+}
+
+impl Status {
+    /// As `fcsr` holds it.
+    pub(super) fn bits(self) -> u8 {
+        self.rounding << 5 | self.flags
+    }
+
+    pub(super) fn from_bits(bits: u8) -> Self {
+        Self { rounding: bits >> 5, flags: bits & 0x1f }
+    }
 }
 
 /// An operation that rounds. Subtraction and the negated multiply-adds flip their operands' signs.

@@ -34,7 +34,6 @@ fn an_executable_that_cannot_run_is_refused_with_the_reason() {
         (0, b'#', "a.out: not an ELF file"),
         (16, 1, "not an executable"),
         (18, 62, "built for X86_64"),
-        (64, 3, "dynamically linked; build it with `riscv64-linux-gnu-gcc -static`"),
         (97, 1, "damaged or truncated"),
         (87, 0xff, "outside a Linux program's address space"),
     ] {
@@ -86,12 +85,11 @@ fn a_glibc_program_that_cannot_go_on_is_stopped_with_the_reason() {
     let program = Program::load(compile(&source("stops.c"), &["-static"], &directory)).unwrap();
     for (argument, message) in [
         ("abort", "called abort"),
-        ("thread", "start a thread"),
-        ("fork", "start a thread or a process"),
-        ("deadlock", "wait for another thread"),
+        ("fork", "start another process"),
+        ("deadlock", "it is deadlocked"),
         ("raise", "signal 15"),
         ("recurse", "overflowed its stack"),
-        ("socket", "system call 198"),
+        ("mount", "system call 40"),
     ] {
         let environment = Environment { arguments: vec![argument.into()], ..capturing() };
         let fault = emulate(&program, &environment).unwrap_err().to_string();
@@ -100,12 +98,21 @@ fn a_glibc_program_that_cannot_go_on_is_stopped_with_the_reason() {
 }
 
 #[test]
+#[ignore = "needs shared/ and gcc-riscv64-linux-gnu"]
+fn a_bare_metal_program_is_refused_with_how_to_build_it_for_linux() {
+    let source =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/cases/programs/bare_metal.S");
+    let (directory, flags) =
+        (TempDir::new().unwrap(), ["-nostdlib", "-static", "-no-pie", "-Wl,-Ttext=0x80000000"]);
+    let error = Program::load(compile(&source, &flags, &directory)).unwrap_err().to_string();
+    assert!(error.contains("a bare-metal program") && error.contains("gcc -static"), "{error}");
+}
+
+#[test]
 #[ignore = "needs g++-riscv64-linux-gnu"]
 fn symbols_give_demangled_functions_and_inlined_frames_even_if_dynamic_and_compressed() {
     let directory = TempDir::new().unwrap();
     let executable = compile(&source("inlined.cc"), &["-O2", "-g", "-gz"], &directory);
-    assert!(Program::load(&executable).unwrap_err().to_string().contains("dynamically linked"));
-
     let symbols = Symbols::load(executable).unwrap();
     let outer = symbols.functions().iter().find(|function| function.name == "shapes::outer(long)");
     let start = outer.unwrap().range.start;
