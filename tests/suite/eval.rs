@@ -30,7 +30,7 @@ fn every_policy_gets_the_same_samples_and_errs_by_no_more_than_bias_plus_noise()
     let rows =
         run("eval late_store --policy all --granularity all --samples 2000 --format csv", &[])
             .rows();
-    assert_eq!(rows.len(), (16 + 6) * 4);
+    assert_eq!(rows.len(), (20 + 6) * 4);
     for row in rows.iter().filter(|row| row["note"].is_empty()) {
         let [error, bias, noise] =
             ["error_pct", "bias_pct", "noise_pct"].map(|column| number(row, column));
@@ -209,7 +209,7 @@ fn a_list_that_looks_like_one_number_draws_a_warning() {
 fn list_names_what_the_other_commands_take() {
     let rows = cyclestack(["list", "--format", "csv"]).rows();
     let count = |kind| rows.iter().filter(|row| row["kind"] == kind).count();
-    assert!(count("policy") == 16 && count("workload") >= 22 && count("core") == PRESETS.len());
+    assert!(count("policy") == 20 && count("workload") >= 22 && count("core") == PRESETS.len());
     golden("list_policies", &cyclestack(["list", "policies"]).fine());
 }
 

@@ -22,9 +22,9 @@ fn the_diagram_of_a_trace() {
 
 #[test]
 fn the_slots_of_a_whole_run_add_up_to_its_dispatch_stacks_and_dip_names_the_same_owners() {
-    let run = ["late_store", "--instructions", "100", "--stage", "dispatch", "--format", "csv"];
+    let run = ["late_store", "--instructions", "60", "--stage", "dispatch", "--format", "csv"];
     let slots =
-        cyclestack([&["explain", "--cycles", "0..999", "--policy", "dip"], &run[..]].concat())
+        cyclestack([&["explain", "--cycles", "200..1199", "--policy", "dip"], &run[..]].concat())
             .rows();
     let view = |name: &'static str| slots.iter().filter(move |row| row["view"] == name);
     let key =

@@ -43,7 +43,7 @@ pub(super) enum Look {
     Marks(usize),
     /// The same, joined.
     Line(usize),
-    /// A thin line without marks.
+    /// A wide, pale band, which cannot be taken for a whisker.
     Front,
     /// From the low end of x to its high end.
     Bars(Colour),
@@ -148,7 +148,7 @@ fn key(series: &Series, (x, y): Pixel) -> Markup {
         @match series.look {
             Look::Marks(index) => (marks::mark(index, middle)),
             Look::Line(index) => { (marks::line([left, right], marks::series_colour(index), 3)) (marks::mark(index, middle)) }
-            Look::Front => (marks::line([left, right], Colour::INK, 2)),
+            Look::Front => (marks::line([left, right], Colour::GRID, 16)),
             Look::Bars(colour) => (marks::bar(left, right.0, colour)),
             Look::Whiskers => (marks::whisker(left, right)),
             Look::Rings => (marks::ring(middle)),
@@ -240,7 +240,7 @@ impl Area {
                 (marks::line(points.clone().map(|(x, y)| pixel(x.at, y.at)), marks::series_colour(index), 3))
             }
             @if series.look == Look::Front {
-                (marks::line(points.clone().map(|(x, y)| pixel(x.at, y.at)), Colour::INK, 2))
+                (marks::line(points.clone().map(|(x, y)| pixel(x.at, y.at)), Colour::GRID, 16))
             }
             @for (x, y) in points {
                 @let (at, low, high) = (pixel(x.at, y.at), pixel(x.low, y.at), pixel(x.high, y.at));
