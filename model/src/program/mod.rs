@@ -6,6 +6,7 @@ mod error;
 mod functions;
 pub(crate) mod kernel;
 mod opened;
+mod static_code;
 mod symbols;
 
 use std::path::{Path, PathBuf};

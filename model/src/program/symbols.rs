@@ -117,6 +117,13 @@ impl Symbols {
         &self.functions
     }
 
+    /// The instructions of every object, as a tool would read them; none if they are not RV64.
+    #[doc(hidden)]
+    pub fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {
+        let images = self.objects.iter().map(|it| (&*it.image.0, it.image.layout().bias));
+        super::static_code::decode(images, &self.functions)
+    }
+
     /// The function that holds `pc`.
     #[doc(hidden)]
     pub fn function_at(&self, pc: Pc) -> Option<&Function> {
