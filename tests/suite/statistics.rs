@@ -40,7 +40,7 @@ fn intervals_cover_the_true_mean_error_at_their_stated_rate() {
 #[test]
 fn measured_noise_meets_the_prediction_at_every_granularity() {
     let mut experiment = experiment(
-        &["dip", "tip", "dt", "spe", "nci-ilp"],
+        &["dip", "dip-1", "tip", "dt", "spe", "nci-ilp"],
         &[Rate::Samples(1000), Rate::Samples(10_000)],
         100,
     );
@@ -114,4 +114,21 @@ fn policies_that_sample_alike_do_not_differ_and_others_do() {
     assert!(
         pair("nci")["better"] == "tip" && number(pair("nci"), "holm_p") > number(pair("nci"), "p")
     );
+}
+
+#[test]
+fn pooling_and_bursts_lower_the_error_and_leave_almost_no_bias() {
+    let policies = ["dip", "dip-pool", "dip-burst", "dip-lean"];
+    let scores = on("four_phases", &experiment(&policies, &[Rate::Samples(5000)], 30));
+    for score in &scores[1..] {
+        assert!(score.error_pct < scores[0].error_pct && score.bias_pct < Some(0.1), "{score:?}");
+        assert_eq!((score.predicted_noise_pct, score.samples_needed), (None, None));
+    }
+}
+
+#[test]
+fn a_policy_that_reads_the_code_is_unavailable_without_an_executable() {
+    let experiment = experiment(&["dip-pool"], &[Rate::Samples(10)], 1);
+    let note = experiment.run_source("loop", &mut even_loop(2)).unwrap().remove(0).note.unwrap();
+    assert!(note.starts_with("unavailable") && note.contains("--elf"), "{note}");
 }

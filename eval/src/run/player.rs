@@ -120,7 +120,13 @@ impl Source for Run<'_> {
     }
 
     fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {
-        self.input.symbols()?.static_code()
+        match &self.player {
+            Player::Simulation(simulation) => {
+                let files = simulation.opened_files().ok()?;
+                cyclestack_model::Symbols::of_run(self.input.program()?, &files).static_code()
+            }
+            Player::Trace(_) => self.input.symbols()?.static_code(),
+        }
     }
 
     fn restartable(&self) -> bool {
