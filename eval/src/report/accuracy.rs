@@ -158,7 +158,8 @@ fn sampling(summaries: &[&SuiteScore]) -> String {
 }
 
 fn samples_needed(score: &Score) -> Cell {
-    match (score.samples_needed, score.bias_pct) {
+    // Where noise is not predicted, a missing number does not mean that none would do.
+    match (score.samples_needed, score.predicted_noise_pct.and(score.bias_pct)) {
         (Some(samples), _) => Cell::Integer(samples),
         (None, Some(bias)) => Cell::Figure(format!("never: the bias is {bias:.1}%")),
         (None, None) => Cell::Blank,
