@@ -38,6 +38,7 @@ macro_rules! from {
 
 from!(
     cyclestack_model::CoreConfigError,
+    cyclestack_model::Fault,
     cyclestack_model::ProgramError,
     cyclestack_model::RandomProgramError,
     cyclestack_model::toml_file::Error,

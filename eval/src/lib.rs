@@ -24,7 +24,7 @@ pub use commands::{run, run_with};
 pub use cyclestack_model as model;
 pub use cyclestack_policies::{AnyPolicy, Policies, SelectionError, Trigger};
 pub use cyclestack_spec as spec;
-pub use cyclestack_spec::Policy;
+pub use cyclestack_spec::{Caveat, Policy};
 pub use error::Error;
 pub use measure::experiment::{Experiment, Rate, Score};
 pub use report::counterexample::{Counterexample, verify};

@@ -73,6 +73,9 @@ caveats! {
     FewInterrupts "few-interrupts"
         "The slowdown was measured on too few interrupts; measure more instructions or use a \
          shorter period.",
+    UnlikeSpans "unlike-spans"
+        "The same range of instructions is other work in another program, so the speed-up may \
+         mislead; compare whole runs.",
     ForeignSamples "foreign-samples"
         "Many scored samples are at addresses that never commit in this run; check that they come \
          from the same executable, loaded at the same address.",

@@ -23,6 +23,12 @@ impl Weight {
         (1.0..=(Weight::UNIT << 32) as f64).contains(&fixed).then_some(Weight(fixed as u64))
     }
 
+    /// So many times `count`, rounded.
+    pub fn times(self, count: u64) -> u64 {
+        let product = u128::from(count) * u128::from(self.0) + u128::from(Weight::UNIT / 2);
+        (product / u128::from(Weight::UNIT)).try_into().unwrap_or(u64::MAX)
+    }
+
     /// The ratio times [`Weight::UNIT`].
     pub fn fixed(self) -> u64 {
         self.0

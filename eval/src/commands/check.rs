@@ -1,14 +1,14 @@
 //! `check`: the gate for CI.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::Result;
-use crate::measure::check::{self, Baseline, Measurements};
+use crate::measure::check::{self, Baseline, Measurements, Outcome};
 use crate::report;
-use crate::run::{Percent, output};
+use crate::run::{Percent, distinct, output, stored};
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
@@ -22,7 +22,8 @@ A bounds file is a list of these:
   max_mean_error_pct = 5.2
 
 The other limits are max_error_pct, max_bias_pct, max_storage_bytes and better_than. Other keys are
-named as eval's flags are. Exit status: 0 every bound holds, 1 one fails, 2 one cannot be judged."#)]
+named as eval's flags are. A caveat stops a bound, unless that lists it: allow = ["truncated"].
+Exit status: 0 every bound holds, 1 one fails, 2 one cannot be judged."#)]
 pub(super) struct Args {
     /// The bounds file
     #[arg(value_name = "BOUNDS.toml", default_value = "bounds.toml")]
@@ -49,6 +50,16 @@ fn points(text: &str) -> Result<f64, String> {
     Percent::try_from(text.to_owned()).map(|percent| percent.0)
 }
 
+/// Replaces an earlier JUnit report with one that has no pass in it. Any other file is left alone:
+/// the bounds, which have not been read yet, may name it.
+pub(super) fn withdraw_report(path: &Path, cause: &dyn std::fmt::Display) {
+    let report = || stored::text(path, 64).is_ok_and(|text| text.contains("<testsuite"));
+    if !path.exists() || path.is_file() && report() {
+        // If it cannot be written, the check says so when it has verdicts to write.
+        output::write(Some(path), |out| report::junit::unfinished(&cause.to_string(), out)).ok();
+    }
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         let bounds = check::read(&self.bounds, context.policies, &context.progress)?;
@@ -59,37 +70,44 @@ impl Args {
         }
         let baseline =
             self.baseline.as_deref().map(|path| Baseline::read(path, &bounds)).transpose()?;
-        if let Some(missing @ [first, ..]) = baseline.as_ref().map(|baseline| &baseline.missing[..])
-        {
-            context.progress.note(format!(
-                "warning: the baseline lacks {} of the results, such as {first}; those are held to their bounds alone",
-                missing.len()
-            ));
-        }
+        let missing = baseline.iter().filter_map(|baseline| {
+            let (count, first) = (baseline.missing.len(), baseline.missing.first()?);
+            Some(format!("The baseline lacks {count} of the results, such as {first}; those are held to their bounds alone."))
+        });
+        let notes: Vec<_> = missing.collect();
+        context.warn(notes.clone());
 
         let measurements = Measurements::of(&bounds, self.jobs.get(), &context.progress)?;
         let measured = measurements.by_bound(&bounds);
         let mut verdicts: Vec<_> = measured.iter().flat_map(check::judge).collect();
         verdicts
             .extend(baseline.iter().flat_map(|baseline| baseline.judge(&measured, self.tolerance)));
-        let holds = verdicts.iter().all(|verdict| verdict.holds);
+        let holds = verdicts.iter().all(|verdict| verdict.outcome() == Outcome::Pass);
+        let failed = verdicts.iter().any(|verdict| verdict.outcome() == Outcome::Fail);
+        let refused = verdicts.iter().any(|verdict| !verdict.refused().is_empty());
 
-        self.table.output.write(report::check::render(&verdicts, self.table.format))?;
+        self.table.output.write(report::check::render(&verdicts, &notes, self.table.format))?;
         if let Some(path) = &self.junit {
             output::write(Some(path), |out| report::junit::junit(&verdicts, out))?;
         }
         match &self.save {
             // A second run would otherwise pass, against the regression itself.
             Some(path) if !holds && self.is_baseline(path) => {
-                context.progress.note("the check failed, so the baseline is left as it was");
+                context.progress.note("the check did not pass, so the baseline is left as it was");
             }
             Some(path) => output::write_bytes(Some(path), check::to_json(&measured))?,
             None => {}
         }
-        Ok(if holds { Status::Fine } else { Status::Failed })
+        let doubts = distinct(verdicts.iter().filter_map(report::check::doubt));
+        doubts.iter().for_each(|doubt| context.progress.note(format!("error: {doubt}")));
+        Ok(match (holds, failed && !refused) {
+            (true, _) => Status::Fine,
+            (false, true) => Status::Failed,
+            (false, false) => Status::Doubtful,
+        })
     }
 
-    fn is_baseline(&self, path: &std::path::Path) -> bool {
+    fn is_baseline(&self, path: &Path) -> bool {
         let baseline = self.baseline.as_ref().and_then(|path| path.canonicalize().ok());
         baseline.is_some() && baseline == path.canonicalize().ok()
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction};
 use cyclestack_model::Span;
+use cyclestack_spec::Caveat;
 
 use super::flags::{JobsFlag, TableFlags};
 use super::profile::LayoutFlags;
@@ -22,7 +23,7 @@ Examples:
 #[command(mut_arg("core", |core| for_each_side(core, "The core of both runs, or of each [default: boom]")))]
 #[command(mut_arg("elf", |elf| for_each_side(elf, "The executable of both traces, or of each")))]
 pub(super) struct Args {
-    /// A built-in workload, random:SEED, a static RISC-V executable, a trace, or -
+    /// A built-in workload, random:SEED, a RISC-V executable, SUITE.toml:NAME, a trace, or -
     before: PathBuf,
     /// Another one [default: the same, on the second --core]
     after: Option<PathBuf>,
@@ -54,10 +55,10 @@ impl Args {
         };
         let [before, after] = self.inputs(context)?;
         let cut = before.setup.span != Span::default();
+        let mut sides = [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?];
         if cut && self.after.as_ref().is_some_and(|after| *after != self.before) {
-            context.progress.note("warning: the same range of instructions is other work in another program, so the speed-up may mislead");
+            sides[1].caveats.push(Caveat::UnlikeSpans);
         }
-        let sides = [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?];
         self.table.output.write(Diff::new(sides, layout.by)?.render(self.table.format, &layout))?;
         Ok(Status::Fine)
     }

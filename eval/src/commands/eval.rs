@@ -4,7 +4,7 @@ use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::measure::{Experiment, Results};
-use crate::report::accuracy;
+use crate::report::{accuracy, caveats};
 use crate::run::Description;
 
 /// The policies of the main comparison.
@@ -36,11 +36,14 @@ impl Args {
         let policies = context.policies(&description.policy, DEFAULT_POLICIES)?;
         let experiment =
             Experiment { jobs: self.jobs.get(), ..Experiment::described(description, policies) };
-        let scores = experiment.run(&context.inputs(&description.inputs)?)?;
-        let results = Results::new(description, scores);
+        let inputs = context.inputs(&description.inputs)?;
+        let results = Results::new(description, &inputs, experiment.run(&inputs)?);
         let format = self.table.format;
         if self.compare || !format.for_people() {
             accuracy::blanks(&results.scores).iter().for_each(|note| context.progress.note(note));
+        }
+        if !format.for_people() {
+            context.warn(caveats::of_scores(&results.scores));
         }
         let text = if self.compare {
             let table = accuracy::comparisons(&results.scores, format);

@@ -11,8 +11,9 @@ use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::measure::experiment::{Experiment, Passed, pass_beside};
 use crate::report::diagram::{Around, Diagram};
-use crate::report::table::Format;
+use crate::report::{Format, Table, caveats};
 use crate::run::description::{RunOptions, StageOption};
+use crate::run::{printable, refuse_regions};
 
 const MAX_CYCLES: u64 = 1000;
 /// A program runs on for so many instructions after the range, so that every capture finishes.
@@ -21,7 +22,7 @@ const RUN_ON: u64 = 1 << 16;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cyclestack explain late_store --cycles 1000..1015 --policy dt")]
 pub(super) struct Args {
-    /// A built-in workload, random:SEED, a static RISC-V executable, a trace, or -
+    /// A built-in workload, random:SEED, a RISC-V executable, SUITE.toml:NAME, a trace, or -
     input: PathBuf,
     /// The first and the last cycle to draw, at most 1000 in all
     #[arg(long, value_name = "A..B", value_parser = cycles)]
@@ -59,6 +60,7 @@ impl Args {
             experiment.validate()?;
         }
         let mut input = context.input(&self.input, &self.run)?;
+        refuse_regions(std::slice::from_ref(&input))?;
         if let Some(width) = input.core().map(|core| u64::from(core.machine().width)) {
             let enough = self.cycles.end().0.saturating_mul(width).saturating_add(RUN_ON);
             input.setup.span.instructions =
@@ -88,6 +90,7 @@ impl Args {
             return Err(Error::new(format!("nothing happens in those cycles: {advice}{end}"))
                 .about(input.name()));
         }
+        let caveats = run.caveats()?;
         if input.program().is_none() {
             run.tell();
         }
@@ -107,9 +110,16 @@ impl Args {
                 }
             }
         }
+        let words = caveats::words([(input.name(), &caveats[..])]);
         self.table.output.write(match self.table.format {
-            Format::Table => diagram.draw(|pc| run.disassembly(pc)),
-            format => diagram.table().render(format),
+            Format::Table => {
+                let lines = words.iter().map(|line| printable(line) + "\n");
+                diagram.draw(|pc| run.disassembly(pc)) + &lines.collect::<String>()
+            }
+            format => {
+                let table = diagram.table().with_column("caveats", caveats::cell(&caveats));
+                Table { caveats: words, ..table }.render(format)
+            }
         })?;
         Ok(Status::Fine)
     }

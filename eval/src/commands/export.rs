@@ -1,26 +1,32 @@
-//! `export`: the execution as a Kanata log.
+//! `export`: the execution as a Kanata log, or as SimPoint's basic-block vectors.
 
 use std::collections::HashMap;
-use std::io;
+use std::io::{self, Write};
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use cyclestack_model::trace::KanataWriter;
+use cyclestack_model::{Span, block_vectors};
 use cyclestack_spec::{Pc, Source, Stacks};
 
 use super::flags::{JobsFlag, OutputFlag};
 use super::{Context, Status};
 use crate::error::{Error, Result};
-use crate::run::{Player, RunOptions, output};
+use crate::run::{Input, Player, RunOptions, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Example:
+Examples:
   cyclestack export four_phases --instructions 5000 --output run.kanata
+  cyclestack export ./program --format bbv --region-length 10M --output program.bb
 
 Konata opens the log, and cyclestack reads it back to the same stacks, causes included.")]
 pub(super) struct Args {
-    /// A built-in workload, random:SEED, a static RISC-V executable, a trace, or -
+    /// A built-in workload, random:SEED, a RISC-V executable, SUITE.toml:NAME, a trace, or -
     input: PathBuf,
+    /// What to write
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    format: Export,
     #[command(flatten)]
     output: OutputFlag,
     #[command(flatten)]
@@ -29,33 +35,68 @@ pub(super) struct Args {
     run: RunOptions,
 }
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Export {
+    /// Every instruction's way through the pipeline
+    #[default]
+    Kanata,
+    /// For SimPoint: the basic-block vector of every --region-length instructions
+    Bbv,
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         let input = context.input(&self.input, &self.run)?;
-        let mut run = input.open(self.jobs.get())?;
-        // A first reading settles a trace's calibration, which the writer could not take back,
-        // and learns its disassembly.
-        let mut texts: HashMap<Pc, String> = HashMap::new();
-        if input.program().is_none() && run.restartable() {
-            Stacks::of(&mut run)?;
-            if let Player::Trace(trace) = &run.player {
-                texts.extend(trace.disassemblies().map(|(pc, text)| (pc, text.to_owned())));
-            }
-        }
-        let disassembly = |pc| {
-            input
-                .program()
-                .map_or_else(|| texts.get(&pc).cloned(), |program| program.disassemble(pc))
-        };
-        output::write(self.output.output.as_deref(), |out| {
-            let mut writer = KanataWriter::new(out, disassembly);
-            run.play(&mut writer).map_err(|error| match error.downcast::<io::Error>() {
-                Ok(of_the_output) => *of_the_output,
-                Err(of_the_input) => io::Error::other(Error::from(of_the_input)),
-            })?;
-            writer.finish().map(drop)
+        output::write(self.output.output.as_deref(), |out| match self.format {
+            Export::Kanata => kanata(&input, self.jobs, out),
+            Export::Bbv => vectors(&input, out),
         })?;
-        run.tell();
         Ok(Status::Fine)
     }
+}
+
+fn kanata(input: &Input, jobs: JobsFlag, out: &mut dyn Write) -> io::Result<()> {
+    let mut run = input.open(jobs.get()).map_err(io::Error::other)?;
+    // A first reading settles a trace's calibration, which the writer could not take back,
+    // and learns its disassembly.
+    let mut texts: HashMap<Pc, String> = HashMap::new();
+    if input.program().is_none() && run.restartable() {
+        Stacks::of(&mut run).map_err(|error| io::Error::other(Error::from(error)))?;
+        if let Player::Trace(trace) = &run.player {
+            texts.extend(trace.disassemblies().map(|(pc, text)| (pc, text.to_owned())));
+        }
+    }
+    let symbols = input.program().and_then(|_| run.symbols().cloned());
+    let disassembly =
+        |pc| symbols.as_ref().map_or_else(|| texts.get(&pc).cloned(), |it| it.disassemble(pc));
+    let mut writer = KanataWriter::new(out, disassembly);
+    run.play(&mut writer).map_err(|error| match error.downcast::<io::Error>() {
+        Ok(of_the_output) => *of_the_output,
+        Err(of_the_input) => io::Error::other(Error::from(of_the_input)),
+    })?;
+    run.caveats().map_err(io::Error::other)?;
+    run.tell();
+    writer.finish().map(drop)
+}
+
+/// One line for each interval: `T`, then `:BLOCK:INSTRUCTIONS` for each block, numbered from 1.
+fn vectors(input: &Input, out: &mut dyn Write) -> io::Result<()> {
+    let Some(program) = input.program().filter(|_| input.setup.span == Span::default()) else {
+        let cause = "basic-block vectors are of a program's whole run; give a program, and no span";
+        return Err(io::Error::other(Error::new(cause)));
+    };
+    let interval =
+        NonZeroU64::new(input.setup.options.regions.interval()).unwrap_or(NonZeroU64::MIN);
+    let (mut numbers, mut written) = (HashMap::new(), Ok(()));
+    let ran = block_vectors(program, &input.setup.environment, interval, |vector| {
+        let mut block = |(pc, count): (Pc, u64)| {
+            let next = numbers.len() + 1;
+            format!(":{}:{count} ", numbers.entry(pc).or_insert(next))
+        };
+        if written.is_ok() {
+            written = writeln!(out, "T{}", vector.into_iter().map(&mut block).collect::<String>());
+        }
+    });
+    ran.map_err(|fault| io::Error::other(Error::from(fault).about(input.name())))?;
+    written
 }

@@ -16,7 +16,7 @@ mod sweep;
 mod verify;
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Mutex;
 
@@ -81,6 +81,8 @@ enum Status {
     Fine,
     /// A bound or a law does not hold.
     Failed,
+    /// A bound cannot be judged.
+    Doubtful,
 }
 
 /// What every command is given.
@@ -103,12 +105,19 @@ impl Context<'_> {
     fn inputs(&self, options: &InputOptions) -> Result<Vec<Input>> {
         let here = Path::new("");
         let inputs = options.inputs(here, &options.run.setup(here, &self.progress)?)?;
+        self.outputs.spare(inputs.iter().flat_map(Input::files).map(|(_, path)| path))?;
         options.run.refuse_idle(&inputs, Spelling::Flag).map(|()| inputs)
     }
 
     fn input(&self, text: &Path, options: &RunOptions) -> Result<Input> {
         let input = Input::named(text, &options.setup(Path::new(""), &self.progress)?)?;
+        self.outputs.spare(input.files().into_iter().map(|(_, path)| path))?;
         options.refuse_idle(std::slice::from_ref(&input), Spelling::Flag).map(|()| input)
+    }
+
+    /// Tells of caveats, where the result's own format gives only their names.
+    fn warn(&self, caveats: Vec<String>) {
+        caveats.iter().for_each(|caveat| self.progress.note(format!("warning: {caveat}")));
     }
 
     /// The policies that the user has registered.
@@ -136,6 +145,14 @@ fn quickly_checked(policies: &Policies, progress: Progress) -> Policies {
 
 /// Runs the `cyclestack` command line on this process's arguments, with these policies to choose from.
 pub fn run(policies: &Policies) -> ExitCode {
+    // Before anything can fail, the arguments included.
+    let lenient = Cli::command().ignore_errors(true).try_get_matches().ok();
+    let check = lenient.as_ref().and_then(|matches| matches.subcommand_matches("check"));
+    let junit = check.and_then(|check| check.get_one::<PathBuf>("junit"));
+    let withdraw =
+        |cause: &dyn std::fmt::Display| junit.map(|path| check::withdraw_report(path, cause));
+    withdraw(&"the check did not finish");
+
     let matches = Cli::command().get_matches();
     let arguments = matches.subcommand().map_or(&matches, |(_, arguments)| arguments);
     let outputs = match Outputs::of(arguments) {
@@ -153,7 +170,11 @@ pub fn run(policies: &Policies) -> ExitCode {
     match command.run(&context) {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Failed) => ExitCode::from(1),
-        Err(error) => refuse(error),
+        Ok(Status::Doubtful) => ExitCode::from(2),
+        Err(error) => {
+            withdraw(&error);
+            refuse(error)
+        }
     }
 }
 

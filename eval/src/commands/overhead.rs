@@ -1,7 +1,5 @@
 //! `overhead`: storage, data rate and slowdown.
 
-use std::collections::BTreeSet;
-
 use cyclestack_model::toml_file::count;
 use cyclestack_spec::Stacks;
 
@@ -9,7 +7,7 @@ use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::Result;
 use crate::measure::Experiment;
-use crate::measure::overhead::{Cost, Hertz, Method, Study};
+use crate::measure::overhead::{Hertz, Method, Study};
 use crate::report::Table;
 use crate::report::overhead::{self as tables, Report};
 use crate::run::{Input, InputOptions, PolicyOption, SeedOptions, StageOption, grouped};
@@ -88,10 +86,9 @@ impl Args {
             registers(&study, &inputs)?.render(format)
         } else {
             let (costs, scores) = study.run(&inputs)?;
-            let caveats: BTreeSet<_> = costs.iter().filter_map(Cost::caveat).collect();
-            caveats.iter().for_each(|caveat| context.progress.note(caveat));
             let report = Report { study: &study, costs: &costs, scores: &scores };
             if !format.for_people() {
+                context.warn(report.caveats());
                 report.blanks().iter().for_each(|note| context.progress.note(note));
             }
             report.render(format)

@@ -14,7 +14,7 @@ use crate::measure::Experiment;
 use crate::measure::overhead::Study;
 use crate::measure::paper::{Paper, Provenance};
 use crate::report;
-use crate::run::{Description, InputOptions, PolicyOption, SeedOptions};
+use crate::run::{Description, InputOptions, PolicyOption, SeedOptions, refuse_regions};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -69,17 +69,18 @@ impl Args {
                 )));
             }
         };
-        if recorded.inputs.run.executable.allow_write.is_some() {
-            return Err(Error::new(
-                "`paper` runs a program many times, and each run must find the same files; leave out --allow-write",
-            ));
-        }
         let builtin = Policies::builtin();
         let all: Vec<_> = builtin.all().iter().map(AnyPolicy::label).collect();
         let policies = context.policies(&recorded.policy, &all)?;
         let mut description = Description { inputs: recorded.inputs, ..Description::default() };
         description.sampling.seeds = recorded.seeds;
         let inputs = context.inputs(&description.inputs)?;
+        if inputs.iter().any(|input| input.setup.environment.writable.is_some()) {
+            return Err(Error::new(
+                "`paper` runs a program many times, and each run must find the same files; leave out --allow-write",
+            ));
+        }
+        refuse_regions(&inputs)?;
         let paper = Paper {
             featured: featured(&policies, &recorded.policy, context)?,
             experiment: Experiment {

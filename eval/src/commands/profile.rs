@@ -21,7 +21,7 @@ Examples:
   cyclestack profile trace.o3.zst --elf program --format html -o profile.html")]
 #[command(mut_arg("seeds", |seeds| seeds.default_value("1").help("Pool the samples of so many seeds")))]
 pub(super) struct Args {
-    /// A built-in workload, random:SEED, a static RISC-V executable, a trace, or -
+    /// A built-in workload, random:SEED, a RISC-V executable, SUITE.toml:NAME, a trace, or -
     input: PathBuf,
     #[command(flatten)]
     layout: LayoutFlags,
@@ -85,6 +85,9 @@ impl Args {
             threads: self.jobs.get(),
         };
         let profiled = Profiled::of(&context.input(&self.input, &self.run)?, &request)?;
+        if self.format == Format::Csv {
+            context.warn(profiled.doubts());
+        }
         let file = self.output.output.as_deref();
         output::write(file, |out| profile::write(&profiled, self.format, &layout, out))?;
         Ok(Status::Fine)

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use cyclestack_spec::Stacks;
+use cyclestack_spec::Caveat;
 
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
+use crate::measure::experiment::caveats::short_run;
 use crate::measure::samples::Samples;
-use crate::report::{Cell, Table, accuracy};
+use crate::measure::{Experiment, Observation, Score};
+use crate::report::{Cell, Table, accuracy, caveats};
 use crate::run::{GranularityOption, RunOptions, StageOption};
 
 #[derive(clap::Args)]
@@ -43,18 +45,22 @@ impl Args {
         let stages = samples.stages(&self.stage.stages())?;
         let input = context.input(&self.input, &self.run)?;
         let mut run = input.open(self.jobs.get())?;
-        let stacks = Stacks::of(&mut run)?;
-        let code = input.code_map(&stacks)?;
+        let (Observation { stacks, .. }, played) =
+            Experiment::new(Vec::new()).play(&mut run, self.jobs.get())?;
         let (mut scores, mut foreign) = (Vec::new(), 0.0);
         for stage in stages {
             let (at_stage, share) =
-                samples.score(input.name(), &stacks, &code, stage, &granularities)?;
-            scores.extend(at_stage);
+                samples.score(input.name(), &stacks, &played.code, stage, &granularities)?;
+            // A real sampler charges some wrong-path addresses, but not most of its samples.
+            let own = [(share > 0.5).then_some(Caveat::ForeignSamples), short_run(&stacks)];
+            let core = input.core().map(|core| core.name().to_owned());
+            let score = |score: Score| Score {
+                core: core.clone(),
+                ..score.on(&played, own.into_iter().flatten())
+            };
+            scores.extend(at_stage.into_iter().map(score));
             foreign = share.max(foreign);
         }
-        scores
-            .iter_mut()
-            .for_each(|score| score.core = input.core().map(|core| core.name().into()));
         if let Some(notes) =
             scores.iter().map(|score| score.note.as_ref()).collect::<Option<Vec<_>>>()
         {
@@ -62,18 +68,12 @@ impl Args {
                 Error::new(notes.first().map_or("", |note| note)).about(self.samples.display())
             );
         }
-        run.tell();
         if samples.is_empty() {
             context.progress.note("warning: the file holds no sample");
         } else if foreign > 0.0 {
-            let question = if foreign > 0.5 {
-                "; are they of this execution, and at its load address?"
-            } else {
-                ""
-            };
+            let percent = 100.0 * foreign;
             context.progress.note(format!(
-                "warning: {:.1}% of the samples are at addresses that never commit{question}",
-                100.0 * foreign
+                "warning: {percent:.1}% of the samples are at addresses that never commit"
             ));
         }
 
@@ -81,6 +81,7 @@ impl Args {
         if self.table.format.for_people() {
             table = Table::new(["stage", "granularity", "samples", "error %", "note"])
                 .titled(format!("{} against {}", self.samples.display(), input.name()));
+            table.caveats = caveats::of_scores(&scores);
             for score in &scores {
                 let names = [score.stage.name(), score.granularity.name()].map(Cell::text);
                 let note = score.note.as_ref().map_or(Cell::Blank, Cell::text);

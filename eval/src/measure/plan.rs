@@ -11,8 +11,8 @@ use super::experiment::{Experiment, Score};
 use super::results::Results;
 use crate::error::{Error, Result};
 use crate::run::{
-    Description, Input, MAX_INPUTS, Progress, Spelling, core_named, refuse_pipes, repeated,
-    workloads,
+    Description, Input, MAX_INPUTS, Progress, Spelling, core_named, grouped, refuse_pipes,
+    repeated, workloads,
 };
 
 /// What to evaluate, on which inputs and cores.
@@ -21,6 +21,7 @@ pub(crate) struct Plan {
     pub experiment: Experiment,
     /// On the first core: see [`Input::on`].
     pub inputs: Vec<Input>,
+    /// None where the programs of a suite name different ones, and the file names none.
     pub cores: Vec<CoreConfig>,
     /// Where each core's file is, or for a preset would be.
     core_files: Vec<PathBuf>,
@@ -71,7 +72,10 @@ impl Plan {
         refuse_pipes(&inputs).map_err(at("inputs|input"))?;
         options.run.refuse_idle(&inputs, Spelling::Key).map_err(here)?;
         if cores.is_empty() {
-            cores.push(setup.core);
+            let own = grouped(inputs.iter().filter_map(Input::core), |&core| core);
+            cores.extend(
+                (own.len() < 2).then(|| own.first().map_or(setup.core, |it| it[0].clone())),
+            );
         }
         let core_files = options.run.core.iter().map(|name| folder.join(name)).collect();
         Ok(Plan { description, experiment, inputs, cores, core_files })
@@ -79,16 +83,19 @@ impl Plan {
 
     /// These scores, with the conditions under which this plan measures.
     pub fn results(&self, scores: Vec<Score>) -> Results {
-        Results::new(&self.description, scores)
+        Results::new(&self.description, &self.inputs, scores)
     }
 
     /// All that decides which execution `input` gives and when triggers fire in it, but for the
     /// rates and for the content of [`Input::files`].
     pub fn conditions(&self, input: &Input) -> Value {
+        let folders = input.options().folders().into_iter();
+        let folders = folders.map(|(_, it)| it.canonicalize().unwrap_or(it).display().to_string());
         json!({
             "input": input.name(),
             "core": input.core(),
             "run": input.options().portable(),
+            "folders": folders.collect::<Vec<_>>(),
             "sampling": self.description.sampling,
         })
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::experiment::Score;
 use crate::error::{Error, Result};
-use crate::run::{Description, stored};
+use crate::run::{Description, Input, stored};
 
 /// Scores with what is needed to compare them with others.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,11 +24,11 @@ pub(crate) struct Results {
 impl Results {
     pub const FORMAT_VERSION: u32 = 1;
 
-    pub fn new(description: &Description, scores: Vec<Score>) -> Results {
+    pub fn new(description: &Description, inputs: &[Input], scores: Vec<Score>) -> Results {
         Results {
             format_version: Results::FORMAT_VERSION,
             cyclestack: env!("CARGO_PKG_VERSION").into(),
-            record: description.record(),
+            record: description.record(inputs),
             scores,
         }
     }

@@ -3,8 +3,8 @@
 use crate::measure::{
     Comparison, Experiment, Rate, Results, Score, SuiteScore, compare, summarise,
 };
-use crate::report::{Cell, Format, Table, render_all};
-use crate::run::{distinct, grouped};
+use crate::report::{Cell, Format, Table, caveats, render_all};
+use crate::run::{distinct, grouped, in_order};
 
 /// The decimals of a percentage in CSV.
 const DECIMALS: usize = 6;
@@ -27,7 +27,7 @@ pub(crate) fn blanks<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Vec<Str
 /// One row for each score.
 pub(crate) fn every_score(scores: &[Score]) -> Table {
     type Column = (&'static str, fn(&Score) -> Cell);
-    let columns: [Column; 17] = [
+    let columns: [Column; 19] = [
         ("workload", |s| Cell::text(&s.workload)),
         ("policy", |s| Cell::text(&s.policy)),
         ("stage", |s| Cell::text(s.stage)),
@@ -49,6 +49,8 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
         ("samples_needed", |s| s.samples_needed.into()),
         ("core", |s| s.core.as_ref().map_or(Cell::Blank, Cell::text)),
         ("note", |s| s.note.as_ref().map_or(Cell::Blank, Cell::text)),
+        ("caveats", |s| caveats::cell(&s.caveats)),
+        ("coverage_pct", |s| Cell::number(s.coverage_pct, DECIMALS)),
     ];
     let mut table = Table::new(columns.map(|(name, _)| name));
     scores.iter().for_each(|score| table.push(columns.map(|(_, cell)| cell(score))));
@@ -84,6 +86,7 @@ pub(crate) fn by_workload(peers: &[&SuiteScore]) -> Table {
     for (index, score) in first.scores.iter().enumerate() {
         table.push(row(&score.workload, &|summary| summary.scores.get(index)?.error_pct));
     }
+    table.caveats = caveats::of_scores(peers.iter().flat_map(|peer| peer.scores.iter().copied()));
     table.summary.push(row("mean", &|summary| Some(summary.error()?.mean)));
     table.summary.push(row("worst", &|summary| summary.worst()?.error_pct));
     table.titled(format!(
@@ -134,6 +137,12 @@ fn by_policy(summaries: &[&SuiteScore], experiment: &Experiment) -> Table {
     if seeds > 1 {
         table.notes.push(format!("± is the 95% interval over {seeds} seeds. Bias is the error that no number of samples removes."));
     }
+    let scores = || summaries.iter().flat_map(|summary| summary.scores.iter().copied());
+    table.caveats = caveats::of_scores(scores());
+    table.notes.extend(scores().any(caveats::by_construction).then(|| caveats::HINDSIGHT.into()));
+    let least = scores().filter_map(|score| score.coverage_pct).fold(100.0, f64::min);
+    let covered = format!("The regions saw at least {least:.1}% of a run's distinct instructions.");
+    table.notes.extend((least < 100.0).then_some(covered));
     let cores = distinct(first.scores.iter().filter_map(|score| score.core.as_deref()));
     let core = if let [core] = cores[..] { format!(" on {core}") } else { String::new() };
     table.titled(format!(
@@ -160,8 +169,10 @@ fn sampling(summaries: &[&SuiteScore]) -> String {
 fn samples_needed(score: &Score) -> Cell {
     match (score.samples_needed, score.bias_pct) {
         (Some(samples), _) => Cell::Integer(samples),
-        (None, Some(bias)) => Cell::Figure(format!("never: the bias is {bias:.1}%")),
-        (None, None) => Cell::Blank,
+        (None, Some(bias)) if score.predicted_noise_pct.is_some() => {
+            Cell::Figure(format!("never: the bias is {bias:.1}%"))
+        }
+        _ => Cell::Blank,
     }
 }
 
@@ -169,7 +180,8 @@ fn samples_needed(score: &Score) -> Cell {
 pub(crate) fn comparisons(scores: &[Score], format: Format) -> Table {
     let decimals = if format.for_people() { 2 } else { DECIMALS };
     let header = ["stage", "granularity", "rate", "policy", "against", "paired_by", "pairs"];
-    let figures = ["difference_pct", "ci_low_pct", "ci_high_pct", "p", "holm_p", "better"];
+    let figures =
+        ["difference_pct", "ci_low_pct", "ci_high_pct", "p", "holm_p", "better", "caveats"];
     let mut table = Table::new(header.into_iter().chain(figures))
         .titled("Paired differences in error, in percentage points");
     let summaries = summarise(scores);
@@ -189,11 +201,18 @@ pub(crate) fn comparisons(scores: &[Score], format: Format) -> Table {
             pairing.name(),
         ];
         let figures = [Some(difference.mean), low, high].map(|value| Cell::number(value, decimals));
-        let verdict =
-            [p_value(p), p_value(holm_p), comparison.better().map_or(Cell::Blank, Cell::text)];
+        let both = first.scores.iter().chain(&second.scores);
+        let doubts = caveats::cell(&in_order(both.flat_map(|score| score.caveats.clone())));
+        let verdict = [
+            p_value(p),
+            p_value(holm_p),
+            comparison.better().map_or(Cell::Blank, Cell::text),
+            doubts,
+        ];
         let count = Cell::Integer(difference.count as u64);
         table.push([&names.map(Cell::text)[..], &[count], &figures, &verdict].concat());
     }
+    table.caveats = caveats::of_scores(scores);
     table.notes.push(
         "Pairs of seeds speak of these workloads; pairs of workloads, of others like them.".into(),
     );

@@ -1,12 +1,13 @@
 //! Verdicts for people and for scripts.
 
-use crate::measure::check::{Figure, Verdict};
-use crate::report::{Cell, Format, Table, render_all};
+use crate::measure::check::{Figure, Outcome, Verdict};
+use crate::report::{Cell, Format, Table, caveats, render_all};
+use crate::run::distinct;
 
 /// How many failures are explained in a report for people.
 const EXPLAINED: usize = 10;
 
-pub(crate) fn render(verdicts: &[Verdict], format: Format) -> String {
+pub(crate) fn render(verdicts: &[Verdict], notes: &[String], format: Format) -> String {
     match format {
         Format::Csv => for_scripts(verdicts).render(format),
         Format::Json => {
@@ -21,7 +22,9 @@ pub(crate) fn render(verdicts: &[Verdict], format: Format) -> String {
             let failures = verdicts.iter().filter(|verdict| !verdict.holds);
             let explained = failures.filter_map(explanation).take(EXPLAINED);
             render_all(
-                &std::iter::once(for_people(verdicts)).chain(explained).collect::<Vec<_>>(),
+                &std::iter::once(for_people(verdicts).noted(notes))
+                    .chain(explained)
+                    .collect::<Vec<_>>(),
                 format,
             )
         }
@@ -30,13 +33,13 @@ pub(crate) fn render(verdicts: &[Verdict], format: Format) -> String {
 
 fn for_scripts(verdicts: &[Verdict]) -> Table {
     let names = ["result", "line", "policy", "stage", "granularity", "rate", "workload", "core"];
-    let figures = ["figure", "value", "ci_high", "limit", "holm_p"];
+    let figures = ["figure", "value", "ci_high", "limit", "holm_p", "caveats"];
     let mut table = Table::new(names.into_iter().chain(figures));
     for verdict in verdicts {
         let question = &verdict.bound.question;
         let p = if let Figure::ErrorGrowth(p) = verdict.figure { Some(p) } else { None };
         table.push([
-            Cell::text(if verdict.holds { "pass" } else { "fail" }),
+            Cell::text(["pass", "fail", "doubt"][verdict.outcome() as usize]),
             line(verdict),
             Cell::text(&question.policy),
             Cell::text(question.stage),
@@ -49,6 +52,7 @@ fn for_scripts(verdicts: &[Verdict]) -> Table {
             Cell::number(verdict.upper, 6),
             Cell::number(verdict.limit, 6),
             Cell::number(p, 6),
+            caveats::cell(&verdict.measured.caveats()),
         ]);
     }
     table
@@ -65,7 +69,7 @@ fn for_people(verdicts: &[Verdict]) -> Table {
     for verdict in verdicts {
         let (question, decimals) = (&verdict.bound.question, decimals(verdict));
         let row = [
-            Cell::text(if verdict.holds { "pass" } else { "FAIL" }),
+            Cell::text(["pass", "FAIL", "DOUBT"][verdict.outcome() as usize]),
             line(verdict),
             Cell::text(&question.policy),
             Cell::text(question.stage),
@@ -80,11 +84,33 @@ fn for_people(verdicts: &[Verdict]) -> Table {
     if verdicts.iter().any(|verdict| verdict.upper.is_some()) {
         table.notes.push("Where there is noise, the limit is held against \"at most\": the upper end of the 95% interval.".into());
     }
-    let outcome = match verdicts.iter().filter(|verdict| !verdict.holds).count() {
-        0 => format!("Passed: {0} of {0} checks hold", verdicts.len()),
-        failed => format!("Failed: {failed} of {} checks", verdicts.len()),
+    let scores = || verdicts.iter().flat_map(|verdict| verdict.measured.scores());
+    table.caveats = caveats::of_scores(scores());
+    table.notes.extend(distinct(verdicts.iter().filter_map(doubt)));
+    table.notes.extend(scores().any(caveats::by_construction).then(|| caveats::HINDSIGHT.into()));
+    let count = |outcome| verdicts.iter().filter(|verdict| verdict.outcome() == outcome).count();
+    let outcome = match (count(Outcome::Doubt), count(Outcome::Fail), verdicts.len()) {
+        (0, 0, all) => format!("Passed: {all} of {all} checks hold"),
+        (0, failed, all) => format!("Failed: {failed} of {all} checks"),
+        (doubtful, _, all) => format!("Cannot be judged: {doubtful} of {all} checks"),
     };
     table.titled(common.map_or(outcome.clone(), |setting| format!("{outcome} ({setting})")))
+}
+
+/// Why a verdict cannot be judged, if it cannot, and what to do.
+pub(crate) fn doubt(verdict: &Verdict) -> Option<String> {
+    let place = &verdict.bound.place;
+    let names: Vec<_> = verdict.refused().iter().map(|caveat| format!("\"{caveat}\"")).collect();
+    if !names.is_empty() {
+        let names = names.join(", ");
+        return Some(format!(
+            "{place}a caveat stops this bound; mend its cause, or add allow = [{names}]"
+        ));
+    }
+    let (on, upper) = (workload(verdict), verdict.judged());
+    verdict.undecided.then(|| {
+        format!("{place}too few seeds to see a regression: the error on {on} may have grown by {upper:.2} points; use more seeds, for the baseline too")
+    })
 }
 
 /// Why a verdict failed, over the instructions that took the wrong time.

@@ -6,9 +6,9 @@ use std::io::{self, Write};
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::check::{complaint, explanation};
-use crate::measure::check::Verdict;
-use crate::report::{Format, printable};
+use super::check::{complaint, doubt, explanation};
+use crate::measure::check::{Outcome, Verdict};
+use crate::report::{Format, caveats, printable};
 
 /// One test for each limit, under a name that is the same whether it holds or fails.
 pub(crate) fn junit(verdicts: &[Verdict], out: &mut dyn Write) -> io::Result<()> {
@@ -16,26 +16,53 @@ pub(crate) fn junit(verdicts: &[Verdict], out: &mut dyn Write) -> io::Result<()>
         std::ptr::eq(a.bound, b.bound) && a.figure.to_string() == b.figure.to_string()
     };
     let tests: Vec<&[Verdict]> = verdicts.chunk_by(same_limit).collect();
-    let failures = tests.iter().filter(|test| !test[0].holds).count().to_string();
-    let count = tests.len().to_string();
-    let totals = [("name", "cyclestack check"), ("tests", &count), ("failures", &failures)];
+    let count = |outcome| tests.iter().filter(|test| test[0].outcome() == outcome).count();
+    let counts = [tests.len(), count(Outcome::Fail), count(Outcome::Doubt)];
+    let mut names = HashMap::new();
+    document(counts, out, |xml| tests.iter().try_for_each(|test| test_case(xml, test, &mut names)))
+}
 
-    let mut xml = Writer::new_with_indent(&mut *out, b' ', 2);
+/// The report of a check that gave no verdicts.
+pub(crate) fn unfinished(cause: &str, out: &mut dyn Write) -> io::Result<()> {
+    document([1, 0, 1], out, |xml| {
+        let case = xml.create_element("testcase");
+        let case = case.with_attributes([("classname", "cyclestack"), ("name", "check")]);
+        case.write_inner_content(|xml| outcome(xml, "error", cause, "")).map(drop)
+    })
+}
+
+fn outcome(xml: &mut Xml, name: &str, message: &str, details: &str) -> io::Result<()> {
+    let message = legal(&printable(message));
+    let element = xml.create_element(name).with_attribute(("message", message.as_str()));
+    element.write_text_content(BytesText::new(&legal(details))).map(drop)
+}
+
+type Xml<'a> = Writer<&'a mut dyn Write>;
+
+/// `counts` are of the tests, the failures and the errors.
+fn document(
+    counts: [usize; 3],
+    out: &mut dyn Write,
+    cases: impl FnOnce(&mut Xml) -> io::Result<()>,
+) -> io::Result<()> {
+    let [tests, failures, errors] = counts.map(|count| count.to_string());
+    let totals = [
+        ("name", "cyclestack check"),
+        ("tests", &tests),
+        ("failures", &failures),
+        ("errors", &errors),
+    ];
+    let mut xml: Xml = Writer::new_with_indent(out, b' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     xml.create_element("testsuites").with_attributes(totals).write_inner_content(|xml| {
-        let suite = xml.create_element("testsuite").with_attributes(totals);
-        suite.with_attribute(("errors", "0")).write_inner_content(|xml| {
-            let mut names = HashMap::new();
-            tests.iter().try_for_each(|test| test_case(xml, test, &mut names))
-        })?;
-        Ok(())
+        xml.create_element("testsuite").with_attributes(totals).write_inner_content(cases).map(drop)
     })?;
-    writeln!(out)
+    writeln!(xml.into_inner())
 }
 
 /// `names` counts the tests of each name so far: services merge those that share one.
 fn test_case(
-    xml: &mut Writer<impl Write>,
+    xml: &mut Xml,
     verdicts: &[Verdict],
     names: &mut HashMap<String, usize>,
 ) -> io::Result<()> {
@@ -55,17 +82,24 @@ fn test_case(
         .map(|(key, value)| (key, legal(&printable(value))));
     let case = xml.create_element("testcase");
     let case = case.with_attributes(attributes.iter().map(|(key, value)| (*key, value.as_str())));
-    if first.holds {
+    let caveats = caveats::of_scores(first.measured.scores());
+    let caveats: String = caveats.iter().map(|caveat| printable(caveat) + "\n").collect();
+    if first.outcome() == Outcome::Pass && caveats.is_empty() {
         return case.write_empty().map(drop);
     }
-    let details = verdicts.iter().filter_map(explanation).map(|table| table.render(Format::Table));
-    let details = legal(&details.collect::<Vec<_>>().join("\n"));
-    let message = legal(&printable(&complaint(first)));
-    case.write_inner_content(|xml| {
-        let failure = xml.create_element("failure").with_attribute(("message", message.as_str()));
-        failure.write_text_content(BytesText::new(&details)).map(drop)
-    })
-    .map(drop)
+    let content = |xml: &mut Xml| {
+        if let Some(doubt) = doubt(first) {
+            outcome(xml, "error", &doubt, &caveats)?;
+        } else if !first.holds {
+            let details = verdicts.iter().filter_map(explanation);
+            let details: Vec<_> = details.map(|table| table.render(Format::Table)).collect();
+            outcome(xml, "failure", &complaint(first), &details.join("\n"))?;
+        }
+        xml.create_element("system-out")
+            .write_text_content(BytesText::new(&legal(&caveats)))
+            .map(drop)
+    };
+    case.write_inner_content(content).map(drop)
 }
 
 /// Besides control characters, XML has no way to write these two.

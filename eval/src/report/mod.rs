@@ -1,6 +1,7 @@
 //! Shows what was measured: as tables, charts, pages and files for other programs.
 
 pub(crate) mod accuracy;
+pub(crate) mod caveats;
 pub(crate) mod chart;
 pub(crate) mod check;
 pub(crate) mod counterexample;

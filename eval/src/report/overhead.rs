@@ -4,7 +4,7 @@ use cyclestack_spec::{Granularity, Stage, Storage};
 
 use crate::measure::overhead::{Cost, Effect, Method, Study, mean_of, measured};
 use crate::measure::{Estimate, Score, SuiteScore, summarise};
-use crate::report::{Cell, Format, Table, render_all};
+use crate::report::{Cell, Format, Table, caveats, render_all};
 use crate::run::grouped;
 
 const UNCOUNTED: &str = "Storage leaves out the trigger counter and the sample buffer. Pipeline bytes are what the core carries for the policy besides: a bit in each window entry for each event that it reads.";
@@ -87,6 +87,7 @@ impl<'a> Report<'a> {
             ("core", cost.core.as_ref().map_or(Cell::Blank, Cell::text)),
             ("note", cost.effects.as_ref().err().map_or(Cell::Blank, Cell::text)),
             ("pipeline_bytes", Cell::Integer(cost.storage.pipeline_bytes())),
+            ("caveats", caveats::cell(&cost.caveats)),
         ]
     }
 
@@ -159,11 +160,16 @@ impl<'a> Report<'a> {
             "Disturbance is how far the interrupts move the program's exact stacks, at the worse stage; chance makes it an overestimate.".into(),
             format!("Error is by instruction, with the samples that {seconds} seconds give at that rate."),
         ];
+        table.caveats = self.caveats();
         table.notes = [self.method(), columns, self.blanks()].concat();
         table.titled(match settings.first().map_or(&[][..], Vec::as_slice) {
             [only] => format!("Overhead and error: {}", only.workload),
             costs => format!("Overhead and error: mean of {} workloads", costs.len()),
         })
+    }
+
+    pub fn caveats(&self) -> Vec<String> {
+        caveats::words(self.costs.iter().map(|cost| (cost.workload.as_str(), &cost.caveats[..])))
     }
 
     /// What of the slowdown was measured, and what is assumed.

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::measure::summarise;
 use crate::measure::sweep::Merged;
-use crate::report::{Cell, Format, Table, accuracy};
+use crate::report::{Cell, Format, Table, accuracy, caveats};
 
 impl Merged<'_> {
     pub fn render(&self, format: Format) -> String {
@@ -61,6 +61,7 @@ impl Merged<'_> {
         }
         table.notes = accuracy::blanks(&self.scores);
         table.notes.sort();
+        table.caveats = caveats::of_scores(&self.scores);
         let seeds = self.plan.experiment.seeds.clone().count();
         table
             .notes

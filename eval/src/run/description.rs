@@ -8,19 +8,22 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
-use cyclestack_model::toml_file::{InputFile, count, period};
+use cyclestack_model::toml_file::{InputFile, InputFolder, count, period};
 use cyclestack_model::trace::{self, Producer, Replays};
 use cyclestack_policies::Trigger;
 use cyclestack_spec::{Granularity, Machine, Stage};
 use serde::{Deserialize, Serialize};
 
 use super::names::{self, Choice};
-use super::values::{Within, words};
+use super::values::{Variable, Within, variables, words};
 
 /// The most seeds times rates.
 pub(crate) const MAX_DRAWS: u64 = 10_000;
 /// Every program is held in memory.
 pub(crate) const MAX_INPUTS: u64 = 10_000;
+
+/// The most regions of a run.
+pub(crate) const MAX_REGIONS: u64 = 100_000;
 
 /// All that decides the result of `eval`, of a bound, or of a sweep.
 #[derive(Args, Clone, Default, Deserialize)]
@@ -111,7 +114,7 @@ pub(crate) struct SeedOptions {
 #[derive(Args, Clone, Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct InputOptions {
-    /// A built-in workload, random:SEED, a static RISC-V executable, a trace, or - [default: the built-in suite]
+    /// A built-in workload, random:SEED, a RISC-V executable, a suite (FILE.toml), a trace, or - [default: the built-in suite]
     #[arg(value_name = "INPUT")]
     #[serde(rename = "inputs|input")]
     pub inputs: Vec<PathBuf>,
@@ -143,6 +146,12 @@ pub(crate) struct RunOptions {
     /// The most memory that the program may use, in MiB [default: 4096]
     #[arg(long, value_name = "MIB", value_parser = count, help_heading = PROGRAMS)]
     pub memory_limit: Option<u64>,
+    /// The status with which the program must exit; another is an error
+    #[arg(long, value_name = "N", help_heading = PROGRAMS)]
+    pub exit_status: Option<Within<0, 255>>,
+    #[command(flatten)]
+    #[serde(rename(deserialize = "..regions"))]
+    pub regions: RegionOptions,
     #[command(flatten)]
     #[serde(rename(deserialize = "..executable"))]
     pub executable: ExecutableOptions,
@@ -164,8 +173,45 @@ pub(crate) struct ExecutableOptions {
     pub stdin: Option<InputFile>,
     /// The folder under which the program may write files
     #[arg(long, value_name = "DIR", help_heading = PROGRAMS)]
-    #[serde(skip)]
-    pub allow_write: Option<PathBuf>,
+    pub allow_write: Option<InputFolder>,
+    /// The folder with its interpreter and libraries, under which absolute paths are tried first
+    #[arg(long, value_name = "DIR", help_heading = PROGRAMS)]
+    pub sysroot: Option<InputFolder>,
+    /// Set a variable of its environment
+    #[arg(long = "env", value_name = "NAME=VALUE", help_heading = PROGRAMS)]
+    #[serde(rename(deserialize = "environment|env"), deserialize_with = "variables")]
+    pub environment: Vec<Variable>,
+    /// Its working directory
+    #[arg(long, value_name = "DIR", help_heading = PROGRAMS)]
+    pub directory: Option<InputFolder>,
+    /// A file that its standard output must equal
+    #[arg(long = "expect-stdout", value_name = "FILE", help_heading = PROGRAMS)]
+    #[serde(rename(deserialize = "stdout|expect_stdout"))]
+    pub stdout: Option<InputFile>,
+    /// Measure only what lies between its gem5 markers, such as m5_work_begin and m5_work_end
+    #[arg(long, help_heading = PROGRAMS)]
+    pub between_markers: bool,
+}
+
+/// How a program's run is cut into regions.
+#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct RegionOptions {
+    /// Cut the run into so many equal parts, which run side by side, each after its own --warmup
+    #[arg(long, value_name = "N", help_heading = REGIONS)]
+    pub regions: Option<Within<1, MAX_REGIONS>>,
+    /// Measure only so many instructions of each part; for SimPoint, the interval [its default: 10M]
+    #[arg(long, value_name = "N", help_heading = REGIONS)]
+    pub region_length: Option<Within<1, { u64::MAX }>>,
+    /// The seed that chooses where in each part they lie [default: 1]
+    #[arg(long, value_name = "S", help_heading = REGIONS)]
+    pub region_seed: Option<u64>,
+    /// Measure the intervals that SimPoint chose from `export --format bbv`
+    #[arg(long, value_name = "FILE", help_heading = REGIONS)]
+    pub simpoints: Option<InputFile>,
+    /// SimPoint's weights for them
+    #[arg(long, value_name = "FILE", help_heading = REGIONS)]
+    pub weights: Option<InputFile>,
 }
 
 /// What applies only to a trace.
@@ -210,6 +256,7 @@ pub(crate) struct TraceFileOptions {
 
 const SAMPLING: &str = "Sampling";
 const PROGRAMS: &str = "Programs";
+const REGIONS: &str = "Regions";
 const TRACES: &str = "Traces";
 
 impl Description {

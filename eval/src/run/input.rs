@@ -3,13 +3,15 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
-use cyclestack_model::{CoreConfig, Output, Program, RandomProgram, Simulation, Symbols};
-use cyclestack_spec::{CodeMap, Stacks, Stage};
+use cyclestack_model::{CoreConfig, Output, Program, RandomProgram, Simulation};
 
 use super::description::{InputOptions, RunOptions};
+use super::outcome::Emulated;
 use super::progress::Progress;
 use super::setup::Setup;
+use super::suite;
 use super::values::repeated;
 use super::workloads::{self, Workload};
 use crate::error::{Error, Result};
@@ -23,6 +25,9 @@ pub struct Input {
     name: String,
     origin: Origin,
     pub(crate) setup: Setup,
+    /// Whether it is a program of a suite file, with options of its own.
+    pub(super) in_suite: bool,
+    pub(super) emulated: Arc<OnceLock<Result<Arc<Emulated>>>>,
 }
 
 #[derive(Clone)]
@@ -35,15 +40,34 @@ pub(crate) enum Origin {
 }
 
 impl Input {
-    /// A built-in workload's name, `random:SEED`, the path of a static RISC-V Linux executable or
-    /// of a trace, or `-` for a trace on standard input.
+    /// A built-in workload's name, `random:SEED`, the path of a RISC-V Linux executable or of a
+    /// trace, `SUITE.toml:NAME` for a program of a suite, or `-` for a trace on standard input.
     pub fn named(text: impl AsRef<Path>, setup: &Setup) -> Result<Input> {
-        Input::relative_to(Path::new(""), text.as_ref(), setup)
+        let (here, text) = (Path::new(""), text.as_ref());
+        match suite::named(here, text, setup).transpose()?.as_deref() {
+            None => Input::relative_to(here, text, setup),
+            Some([only]) => Ok(only.clone()),
+            Some(all) => {
+                let (text, first) = (text.display(), all.first().map_or("", Input::name));
+                Err(Error::new(format!(
+                    "{text} has several programs; name one, as in {text}:{first}"
+                )))
+            }
+        }
+    }
+
+    fn new(name: String, origin: Origin, setup: Setup) -> Input {
+        Input { name, origin, setup, in_suite: false, emulated: Arc::default() }
+    }
+
+    pub(super) fn of_suite(name: String, executable: PathBuf, setup: Setup) -> Result<Input> {
+        let origin = Origin::Executable(Program::load(&executable)?, executable);
+        Ok(Input { in_suite: true, ..Input::new(name, origin, setup) })
     }
 
     /// As [`Input::named`], with a path taken from `folder`.
-    pub(crate) fn relative_to(folder: &Path, text: &Path, setup: &Setup) -> Result<Input> {
-        let input = |name: String, origin| Input { name, origin, setup: setup.clone() };
+    fn relative_to(folder: &Path, text: &Path, setup: &Setup) -> Result<Input> {
+        let input = |name: String, origin| Input::new(name, origin, setup.clone());
         let (word, path) = (text.to_string_lossy().to_lowercase(), folder.join(text));
         if word == "-" {
             return Ok(input("stdin".into(), Origin::Stdin));
@@ -86,11 +110,7 @@ impl Input {
     }
 
     fn builtin(workload: &Workload, setup: &Setup) -> Result<Input> {
-        Ok(Input {
-            name: workload.name.into(),
-            origin: Origin::Builtin(workload.program()?),
-            setup: setup.clone(),
-        })
+        Ok(Input::new(workload.name.into(), Origin::Builtin(workload.program()?), setup.clone()))
     }
 
     /// Those of its options that bear on it.
@@ -98,7 +118,11 @@ impl Input {
         let options = self.setup.options.clone();
         match self.program() {
             Some(_) => RunOptions { trace: Default::default(), ..options },
-            None => RunOptions { executable: Default::default(), ..options },
+            None => RunOptions {
+                executable: Default::default(),
+                regions: Default::default(),
+                ..options
+            },
         }
     }
 
@@ -147,33 +171,6 @@ impl Input {
         self.program().map(|_| &self.setup.core)
     }
 
-    /// Its program's symbols, or those given for a trace.
-    pub(crate) fn symbols(&self) -> Option<Symbols> {
-        self.program().map(Symbols::of).or_else(|| self.setup.symbols.clone())
-    }
-
-    /// The blocks of its execution, with its functions where those are known.
-    pub(crate) fn code_map(&self, stacks: &Stacks) -> Result<CodeMap> {
-        let functions =
-            self.symbols().map(|symbols| symbols.functions().to_vec()).unwrap_or_default();
-        let code = stacks.code().clone().with_functions(functions);
-        if self.program().is_none() && code.has_functions() {
-            let exact = stacks.at(Stage::Commit);
-            let outside =
-                exact.ticks().filter(|(component, _)| code.function(component.pc).is_none());
-            let share =
-                outside.map(|(_, ticks)| ticks).sum::<u128>() as f64 / exact.total_ticks() as f64;
-            if share == 1.0 {
-                let cause = "no address of the trace lies in a function of the --elf file; give the executable that was traced";
-                return Err(Error::new(cause).about(&self.name));
-            } else if share > 0.05 {
-                let (name, percent) = (&self.name, 100.0 * share);
-                self.setup.progress.note(format!("warning: {name}: {percent:.0}% of its time is in no function of the --elf file; is that what was traced?"));
-            }
-        }
-        Ok(code)
-    }
-
     /// Its program on its core, unless it is a trace.
     pub(crate) fn simulation(&self) -> Option<Simulation> {
         let Setup { core, span, environment, .. } = &self.setup;
@@ -192,16 +189,21 @@ impl Input {
 impl InputOptions {
     /// The inputs that it names, with paths taken from `folder`; with none, the built-in suite.
     pub fn inputs(&self, folder: &Path, setup: &Setup) -> Result<Vec<Input>> {
-        let named = self.inputs.iter().map(|text| Input::relative_to(folder, text, setup));
-        let mut inputs = named.collect::<Result<Vec<_>>>()?;
-        let names: Vec<String> = inputs.iter().map(|input| input.name.clone()).collect();
-        for (input, text) in inputs.iter_mut().zip(&self.inputs) {
-            if input.path().is_some()
-                && names.iter().filter(|name| **name == input.name).count() > 1
-            {
+        let mut inputs = Vec::new();
+        for text in &self.inputs {
+            let alone = || Ok(vec![Input::relative_to(folder, text, setup)?]);
+            let named = suite::named(folder, text, setup).unwrap_or_else(alone)?;
+            inputs.extend(named.into_iter().map(|input| (input, text)));
+        }
+        let names: Vec<String> = inputs.iter().map(|(input, _)| input.name.clone()).collect();
+        let told_apart = |(mut input, text): (Input, &PathBuf)| {
+            let shared = names.iter().filter(|name| **name == input.name).count() > 1;
+            if shared && input.path().is_some() && !input.in_suite {
                 input.name = text.display().to_string();
             }
-        }
+            input
+        };
+        let mut inputs: Vec<_> = inputs.into_iter().map(told_apart).collect();
         if inputs.is_empty() {
             inputs = Input::suite(setup)?;
         }
@@ -215,6 +217,17 @@ impl InputOptions {
         }
     }
 }
+
+/// For the commands that need one unbroken execution of each input.
+pub(crate) fn refuse_regions(inputs: &[Input]) -> Result<()> {
+    match inputs.iter().find(|input| input.options().regions != Default::default()) {
+        Some(input) => Err(Error::new(UNBROKEN).about(input.name())),
+        None => Ok(()),
+    }
+}
+
+pub(super) const UNBROKEN: &str =
+    "this command needs one unbroken run; give --skip and --instructions in place of regions";
 
 /// For the commands that may play an input many times.
 pub(crate) fn refuse_pipes(inputs: &[Input]) -> Result<()> {
@@ -243,7 +256,10 @@ impl RunOptions {
             });
         let none = |test: fn(&Input) -> bool| !inputs.iter().any(test);
         let own = |input: &Input| matches!(input.origin, Origin::Executable(..));
-        let idle = if !self.core.is_empty() && none(|input| input.program().is_some()) {
+        let of_programs = self.regions != Default::default() || self.exit_status.is_some();
+        let idle = if of_programs && none(|input| input.program().is_some()) {
+            "regions and an exit status apply to programs, and not to a trace".into()
+        } else if !self.core.is_empty() && none(|input| input.program().is_some()) {
             format!("{core} applies to programs, and a trace has already run on a core of its own")
         } else if self.trace != Default::default() && none(|input| input.program().is_none()) {
             format!("{elf}, {width} and the other options for traces do not apply to programs")

@@ -4,12 +4,15 @@ pub(crate) mod description;
 mod excerpt;
 pub(crate) mod input;
 pub(crate) mod names;
+mod outcome;
 pub(crate) mod output;
 pub(crate) mod player;
 pub(crate) mod progress;
 pub(crate) mod record;
+mod regions;
 pub(crate) mod setup;
 pub(crate) mod stored;
+mod suite;
 pub(crate) mod threads;
 pub(crate) mod values;
 pub(crate) mod workloads;
@@ -18,7 +21,8 @@ pub(crate) use description::{
     Description, GranularityOption, InputOptions, MAX_DRAWS, MAX_INPUTS, PolicyOption, RunOptions,
     SamplingOptions, SeedOptions, StageOption,
 };
-pub(crate) use input::{Input, Origin, Spelling, refuse_pipes};
+pub(crate) use input::{Input, Origin, Spelling, refuse_pipes, refuse_regions};
+pub(crate) use outcome::{Played, in_order};
 pub(crate) use player::{Player, Run};
 pub(crate) use progress::{Progress, printable};
 pub(crate) use record::conditions;

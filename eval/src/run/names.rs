@@ -1,7 +1,7 @@
 //! Choices that flags and files give by name, in any letter case.
 
 use cyclestack_policies::Trigger;
-use cyclestack_spec::{Granularity, Stage, State};
+use cyclestack_spec::{Caveat, Granularity, Stage, State};
 use serde::{Deserialize, Deserializer, Serializer};
 
 /// One of a few named values.
@@ -33,6 +33,7 @@ named! {
     Stage, "stage", "both", &Stage::BOTH;
     State, "state", "all", &State::ALL;
     Granularity, "granularity", "all", Granularity::ALL;
+    Caveat, "caveat", "", Caveat::ALL;
     Trigger, "trigger", "all", Trigger::ALL;
 }
 
@@ -89,4 +90,20 @@ pub(crate) fn deserialize<'de, T: Named, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+/// The same for a list.
+pub(crate) mod list {
+    use super::*;
+
+    pub(crate) fn serialize<T: Named, S: Serializer>(list: &[T], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(list.iter().map(|value| value.label()))
+    }
+
+    pub(crate) fn deserialize<'de, T: Named, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Vec<T>, D::Error> {
+        let names = Vec::<String>::deserialize(from)?;
+        names.iter().map(|name| parse(name).map_err(serde::de::Error::custom)).collect()
+    }
 }

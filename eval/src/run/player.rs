@@ -1,87 +1,96 @@
-//! An input that is ready to be played, and what it has to tell afterwards.
+//! An input that is ready to be played.
 
 use std::num::NonZeroUsize;
+use std::sync::OnceLock;
 
 use cyclestack_model::trace::Trace;
-use cyclestack_model::{Simulation, Summary};
+use cyclestack_model::{Simulation, Summary, Symbols};
 use cyclestack_spec::{Kind, Lifetime, Machine, Pc, Sink, Source, SourceError};
 
 use super::excerpt::Excerpt;
-use super::input::{Input, Origin};
-use crate::error::Error;
+use super::input::{Input, UNBROKEN};
+use super::regions::Regions;
+use crate::error::{Error, Result};
 
 /// A [`Source`] that shows its progress, and whose errors name the input.
 pub(crate) struct Run<'a> {
     pub input: &'a Input,
     pub player: Player,
+    symbols: OnceLock<Option<Symbols>>,
 }
 
 pub(crate) enum Player {
     Simulation(Box<Simulation>),
+    /// It is not played as a whole, but with [`Regions::play`].
+    Regions(Regions),
     Trace(Box<Trace>),
 }
 
 impl Input {
     /// Makes it ready to be played, on up to so many threads.
-    pub(crate) fn open(&self, threads: NonZeroUsize) -> crate::error::Result<Run<'_>> {
-        let options = self.setup.trace.clone();
+    pub(crate) fn open(&self, threads: NonZeroUsize) -> Result<Run<'_>> {
+        let (options, trace) = (self.options(), self.setup.trace.clone());
         let player = match (self.simulation(), self.path()) {
+            (Some(_), _) if options.regions.count()?.is_some() => {
+                if options.executable.between_markers {
+                    return Err(Error::new("give either regions or --between-markers"));
+                }
+                Player::Regions(Regions::of(self)?)
+            }
+            (Some(simulation), _) if options.executable.stdout.is_some() => {
+                // The emulator alone finds a wrong output in a small part of the core's time.
+                if options.instructions.is_none() {
+                    self.emulated()?;
+                }
+                let simulation = self.silenced().simulation().unwrap_or(simulation);
+                Player::Simulation(Box::new(simulation.with_threads(threads)))
+            }
             (Some(simulation), _) => Player::Simulation(Box::new(simulation.with_threads(threads))),
-            (None, Some(path)) => Player::Trace(Box::new(Trace::open(path, options)?)),
-            (None, None) => Player::Trace(Box::new(Trace::stdin(options)?)),
+            (None, Some(path)) => Player::Trace(Box::new(Trace::open(path, trace)?)),
+            (None, None) => Player::Trace(Box::new(Trace::stdin(trace)?)),
         };
-        Ok(Run { input: self, player })
+        Ok(Run::new(self, player))
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    pub(super) fn new(input: &'a Input, player: Player) -> Run<'a> {
+        Run { input, player, symbols: OnceLock::new() }
+    }
+
     /// What the core counted, once a program has been played.
     pub fn counters(&self) -> Option<Summary> {
-        if let Player::Simulation(simulation) = &self.player { simulation.summary() } else { None }
+        match &self.player {
+            Player::Simulation(simulation) => simulation.summary(),
+            Player::Regions(regions) => Some(regions.counters),
+            Player::Trace(_) => None,
+        }
+    }
+
+    /// Those of a program and of the libraries that it loads, or those given for a trace.
+    pub fn symbols(&self) -> Option<&Symbols> {
+        let load = || {
+            let files = match &self.player {
+                Player::Simulation(simulation) => simulation.opened_files().ok()?,
+                Player::Regions(_) => self.input.emulated().ok()?.files.clone(),
+                Player::Trace(_) => return self.input.setup.symbols.clone(),
+            };
+            Some(Symbols::of_run(self.input.program()?, &files))
+        };
+        self.symbols.get_or_init(load).as_ref()
     }
 
     /// The text of the instruction at `pc`. A trace knows it once it has been played.
     pub fn disassembly(&self, pc: Pc) -> Option<String> {
         match &self.player {
-            Player::Simulation(_) => self.input.program()?.disassemble(pc),
             Player::Trace(trace) => trace.disassembly(pc).map(str::to_owned),
+            _ => self.symbols()?.disassemble(pc),
         }
     }
 
     /// The micro-ops that a trace splits the instruction at `pc` into, the slowest first.
     pub fn micro_ops(&self, pc: Pc) -> Vec<(Kind, String)> {
-        match &self.player {
-            Player::Simulation(_) => Vec::new(),
-            Player::Trace(trace) => trace.micro_ops(pc),
-        }
-    }
-
-    /// Tells the user what was inferred of a trace, or how their program ran. Call it after a play.
-    pub fn tell(&self) {
-        let (name, progress) = (self.input.name(), &self.input.setup.progress);
-        match &self.player {
-            Player::Trace(trace) => {
-                trace.summary().inspect(|summary| {
-                    progress.note(format!("{name}:\n{summary}").replace('\n', "\n  "))
-                });
-            }
-            Player::Simulation(_) => {
-                let own = matches!(self.input.origin(), Origin::Executable(..));
-                let Some(Summary { instructions, cycles, exit_status, .. }) =
-                    self.counters().filter(|_| own)
-                else {
-                    return;
-                };
-                let end = exit_status.map(|status| format!("exit status {status}"));
-                let (end, core) = (
-                    end.as_deref().unwrap_or("stopped by --instructions"),
-                    self.input.setup.core.name(),
-                );
-                progress.note(format!(
-                    "{name}: {instructions} instructions in {cycles} cycles on {core}, {end}"
-                ));
-            }
-        }
+        if let Player::Trace(trace) = &self.player { trace.micro_ops(pc) } else { Vec::new() }
     }
 }
 
@@ -99,6 +108,7 @@ impl Source for Run<'_> {
                     }
                 }))
             }
+            Player::Regions(_) => Err(UNBROKEN.into()),
             Player::Trace(trace) => {
                 let bytes = trace.progress();
                 let bar = setup.progress.bar(name, bytes.total());
@@ -125,14 +135,14 @@ impl Source for Run<'_> {
                 let files = simulation.opened_files().ok()?;
                 cyclestack_model::Symbols::of_run(self.input.program()?, &files).static_code()
             }
-            Player::Trace(_) => self.input.symbols()?.static_code(),
+            Player::Trace(_) => self.symbols()?.static_code(),
         }
     }
 
     fn restartable(&self) -> bool {
         match &self.player {
-            Player::Simulation(simulation) => simulation.restartable(),
             Player::Trace(trace) => trace.restartable(),
+            _ => true,
         }
     }
 }

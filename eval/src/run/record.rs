@@ -4,67 +4,95 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::description::{Description, ExecutableOptions, RunOptions};
+use super::description::{Description, ExecutableOptions, RegionOptions, RunOptions};
 use super::input::Input;
 
-/// The first format left these out, so results that differ in them must still compare.
-const UNRECORDED: [&str; 3] = ["memory_limit", "stdin", "elf"];
+/// Results that differ in these must still compare: the first format left some out, and the others
+/// change no figure.
+const UNRECORDED: [&str; 6] =
+    ["memory_limit", "stdin", "elf", "allow_write", "exit_status", "stdout"];
 const TRACE: &str = "trace options: ";
 
 impl RunOptions {
     /// The files that these options name, each with its option. An argument may be one.
     pub fn files(&self) -> Vec<(String, PathBuf)> {
-        fn find(key: &str, value: &Value) -> Vec<(String, PathBuf)> {
-            match (OsString::deserialize(value.get("file").unwrap_or(value)), value) {
-                (Ok(path), _) => vec![(key.into(), path.into())],
-                (_, Value::Array(items)) => items.iter().flat_map(|item| find(key, item)).collect(),
-                (_, Value::Object(fields)) => fields.iter().flat_map(|(k, v)| find(k, v)).collect(),
-                _ => Vec::new(),
-            }
-        }
-        let mut files = find("", &json!(self));
-        files.retain(|(key, path)| key != "arguments" || path.is_file());
-        files
+        let folder = self.executable.directory.as_ref().map_or(Path::new(""), |folder| &folder.0);
+        let arguments = self.executable.arguments.iter().map(|word| folder.join(word));
+        let arguments = arguments.filter(|path| path.is_file());
+        let arguments = arguments.map(|path| ("arguments".into(), path));
+        tagged("file", "", &json!(self)).into_iter().chain(arguments).collect()
     }
 
-    /// Every option, with a file by its name alone: results move between machines, and folders do not.
-    pub fn portable(&self) -> Value {
-        fn portable(value: Value) -> Value {
-            let file = OsString::deserialize(&value["file"]).map(PathBuf::from);
-            let name = file.map(|path| path.file_name().unwrap_or_default().to_owned());
-            match (name.or_else(|_| OsString::deserialize(&value)), value) {
-                (Ok(word), _) => word.to_string_lossy().into(),
-                (_, Value::Array(items)) => items.into_iter().map(portable).collect(),
+    /// The same for folders.
+    pub fn folders(&self) -> Vec<(String, PathBuf)> {
+        tagged("folder", "", &json!(self))
+    }
+
+    /// Every option under its key, with each path as `spell` gives it. Those for traces stay a group.
+    pub(super) fn flat(&self, spell: fn(&Path) -> OsString) -> Map<String, Value> {
+        fn spelled(value: Value, spell: fn(&Path) -> OsString) -> Value {
+            let path = ["file", "folder"].iter().find_map(|tag| value.get(tag));
+            let text = OsString::deserialize(path.unwrap_or(&value));
+            match (text.map(|text| path.map_or(text.clone(), |_| spell(text.as_ref()))), value) {
+                (Ok(text), _) => text.to_string_lossy().into(),
+                (_, Value::Array(items)) => {
+                    items.into_iter().map(|it| spelled(it, spell)).collect()
+                }
                 (_, Value::Object(fields)) => {
-                    fields.into_iter().map(|(key, value)| (key, portable(value))).collect()
+                    fields.into_iter().map(|(key, value)| (key, spelled(value, spell))).collect()
                 }
                 (_, value) => value,
             }
         }
-        portable(json!(self))
+        let ungrouped = |(key, value): (String, Value)| match value {
+            Value::Object(group) if key != "trace" => group,
+            value => Map::from_iter([(key, value)]),
+        };
+        fields(spelled(json!(self), spell)).into_iter().flat_map(ungrouped).collect()
+    }
+
+    /// Every option, with a path by its last name: results move between machines, and folders do not.
+    pub fn portable(&self) -> Map<String, Value> {
+        self.flat(|path| {
+            let whole = path.canonicalize().ok().filter(|_| path.is_dir());
+            whole.as_deref().unwrap_or(path).file_name().unwrap_or_default().into()
+        })
+    }
+
+    fn record(&self) -> Value {
+        let (mut all, kept) =
+            (self.portable(), |key: &String, _: &mut _| !UNRECORDED.contains(&&**key));
+        all.retain(kept);
+        all.values_mut().filter_map(Value::as_object_mut).for_each(|group| group.retain(kept));
+        all.into()
+    }
+}
+
+/// The paths under `tag` in the value of the option `key`.
+fn tagged(tag: &str, key: &str, value: &Value) -> Vec<(String, PathBuf)> {
+    match (OsString::deserialize(&value[tag]), value) {
+        (Ok(path), _) => vec![(key.into(), path.into())],
+        (_, Value::Array(items)) => items.iter().flat_map(|item| tagged(tag, key, item)).collect(),
+        (_, Value::Object(fields)) => fields.iter().flat_map(|(k, v)| tagged(tag, k, v)).collect(),
+        _ => Vec::new(),
     }
 }
 
 impl Description {
-    /// What stored results say of how they were measured.
-    pub fn record(&self) -> Map<String, Value> {
-        fn recorded(options: Value) -> Vec<(String, Value)> {
-            let field = |(key, value): (String, Value)| match key.as_str() {
-                "executable" => recorded(value),
-                "trace" => vec![(key, Value::from_iter(recorded(value)))],
-                _ if UNRECORDED.contains(&key.as_str()) => Vec::new(),
-                _ => vec![(key, value)],
-            };
-            fields(options).into_iter().flat_map(field).collect()
-        }
+    /// What stored results on these inputs say of how they were measured. A suite's programs each
+    /// have a scope of their own.
+    pub fn record(&self, inputs: &[Input]) -> Map<String, Value> {
         let mut record = fields(json!(self.sampling));
         record.insert("target_pct".into(), self.target_pct().into());
-        record.insert("scope".into(), Value::from_iter(recorded(self.inputs.run.portable())));
+        record.insert("scope".into(), self.inputs.run.record());
+        let own = inputs.iter().filter(|input| input.in_suite);
+        let own = Map::from_iter(own.map(|it| (it.name().into(), it.setup.options.record())));
+        record.extend((!own.is_empty()).then(|| ("programs".into(), own.into())));
         record
     }
 }
@@ -74,7 +102,7 @@ pub(crate) fn conditions(record: &Map<String, Value>, input: &Input) -> BTreeMap
     fn words(prefix: &str, record: &Map<String, Value>) -> Vec<(String, String)> {
         let field = |(key, value): (&String, &Value)| {
             let text = match (key.as_str(), value, Range::<u64>::deserialize(value)) {
-                ("target_pct", ..) => return Vec::new(),
+                ("target_pct" | "programs", ..) => return Vec::new(),
                 ("scope", Value::Object(scope), _) => return words("", scope),
                 ("trace", Value::Object(trace), _) => return words(TRACE, trace),
                 ("seeds", _, Ok(seeds)) => format!("{} to {}", seeds.start, seeds.end.max(1) - 1),
@@ -85,11 +113,13 @@ pub(crate) fn conditions(record: &Map<String, Value>, input: &Input) -> BTreeMap
         };
         record.iter().flat_map(field).collect()
     }
-    let all = words("", &Description::default().record()).into_iter().chain(words("", record));
-    let of_executables = json!(ExecutableOptions::default());
+    let own = record.get("programs").and_then(|programs| programs[input.name()].as_object());
+    let default = Description::default().record(&[]);
+    let all = [&default, record].into_iter().chain(own).flat_map(|record| words("", record));
+    let of_programs = [json!(ExecutableOptions::default()), json!(RegionOptions::default())];
     let bears = |(key, _): &(String, String)| match input.program() {
         Some(_) => !key.starts_with(TRACE),
-        None => of_executables.get(key).is_none(),
+        None => of_programs.iter().all(|group| group.get(key).is_none()),
     };
     all.filter(bears).collect()
 }

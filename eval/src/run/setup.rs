@@ -9,6 +9,9 @@ use super::description::RunOptions;
 use super::progress::Progress;
 use crate::error::{Error, Result};
 
+/// The longest run that is cut into regions. The emulator takes about a day for it.
+const MAX_INSTRUCTIONS_IN_REGIONS: u64 = 10_000_000_000_000;
+
 /// How inputs are run.
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -35,13 +38,20 @@ impl RunOptions {
         let mut environment = Environment::default();
         environment.arguments = executable.arguments;
         environment.input = executable.stdin.map(|file| file.0);
-        environment.writable = executable.allow_write;
+        environment.writable = executable.allow_write.map(|folder| folder.0);
+        environment.sysroot = executable.sysroot.map(|folder| folder.0);
+        environment.directory = executable.directory.map(|folder| folder.0);
+        environment.variables =
+            executable.environment.iter().map(|it| it.name_and_value()).collect();
+        environment.between_markers = executable.between_markers;
         if let Some(mib) = self.memory_limit {
             environment.memory_limit = mib.saturating_mul(1 << 20);
         }
         // Who bounds the run has no need to be saved from a program that never ends.
         if self.instructions.is_some() {
             environment.instruction_limit = u64::MAX;
+        } else if self.regions != Default::default() {
+            environment.instruction_limit = MAX_INSTRUCTIONS_IN_REGIONS;
         }
         let mut trace = TraceOptions::default();
         let stage = |name: Option<String>| name.map(|name| name.trim().to_owned());

@@ -38,10 +38,12 @@ pub(crate) fn refuse_later(version: Option<u64>, known: u32) -> Result<()> {
     }
 }
 
-/// The top of a bounds or sweep file, less its `format_version`.
+/// The top of a bounds, sweep or suite file, less its `format_version`.
 pub(crate) fn toml(path: &Path) -> Result<Entry> {
     fn check_lists(entry: &Entry) -> Result<()> {
-        if !(1..=MAX_VALUES).contains(&entry.items().len()) {
+        // For these, an empty list means what it says.
+        let least = usize::from(!entry.is("arguments|environment|env|allow"));
+        if !(least..=MAX_VALUES).contains(&entry.items().len()) {
             let advice = format!("list 1 to {MAX_VALUES} values, or leave the key out");
             return Err(entry.error(advice).into());
         }

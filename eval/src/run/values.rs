@@ -55,6 +55,45 @@ pub(super) fn words<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<OsString>,
     Ok(Vec::<String>::deserialize(list)?.into_iter().map(OsString::from).collect())
 }
 
+/// A variable of a program's environment.
+#[derive(Clone, PartialEq, Serialize)]
+pub(crate) struct Variable(String);
+
+impl Variable {
+    pub fn name_and_value(&self) -> (OsString, OsString) {
+        let (name, value) = self.0.split_once('=').unwrap_or_default();
+        (name.into(), value.into())
+    }
+}
+
+impl FromStr for Variable {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Variable, String> {
+        let named = text.find('=').is_some_and(|at| at > 0).then(|| Variable(text.into()));
+        named.ok_or_else(|| format!("give NAME=VALUE, not `{}`", text.escape_debug()))
+    }
+}
+
+/// Reads `"A=1"`, `["A=1", "B=2"]` or `{ A = 1, B = 2 }`.
+pub(super) fn variables<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<Variable>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "give a list of NAME=VALUE, or a table")]
+    enum Typed {
+        One(String),
+        List(Vec<String>),
+        Table(std::collections::BTreeMap<String, String>),
+    }
+    let texts = match Typed::deserialize(value)? {
+        Typed::One(text) => vec![text],
+        Typed::List(texts) => texts,
+        Typed::Table(table) => {
+            table.iter().map(|(name, value)| format!("{name}={value}")).collect()
+        }
+    };
+    texts.iter().map(|text| text.parse().map_err(serde::de::Error::custom)).collect()
+}
+
 /// The first item that comes twice.
 pub(crate) fn repeated<T: Eq + std::hash::Hash + Clone>(
     items: impl IntoIterator<Item = T>,

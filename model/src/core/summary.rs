@@ -1,6 +1,6 @@
 //! The totals of a run.
 
-use cyclestack_spec::{Cause, Causes};
+use cyclestack_spec::{Cause, Causes, Weight};
 use serde::Serialize;
 
 /// What the core counted over the span of a [`Simulation`](super::Simulation), warm-up excluded.
@@ -45,6 +45,19 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Adds the counts of a region of the same run.
+    #[doc(hidden)]
+    pub fn add(&mut self, region: &Summary, weight: Weight) {
+        macro_rules! add {
+            ($($count:ident)*) => { $(self.$count += weight.times(region.$count);)* };
+        }
+        add!(
+            instructions cycles mispredictions decode_redirects replays interrupts icache_misses
+            itlb_misses dcache_misses dtlb_misses llc_misses dispatch_stall_cycles
+            scheduler_full_cycles decoder_empty_cycles fetch_stall_cycles
+        );
+    }
+
     /// These totals, with the misses and redirects of `counted`.
     pub(super) fn with_events_of(self, counted: &Summary) -> Summary {
         Summary {

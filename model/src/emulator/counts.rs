@@ -1,6 +1,6 @@
 //! Which code a whole run executes, and how often, at the speed of the emulator.
 
-use std::{collections::BTreeMap, num::NonZeroU64};
+use std::{collections::BTreeMap, num::NonZeroU64, ops::Range};
 
 use cyclestack_spec::Pc;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,14 +9,18 @@ use super::blocks::{Block, Observer};
 use super::{Emulator, Environment, Executed, Fault, Outcome};
 use crate::{isa::Class, program::Program};
 
-/// As [`emulate`](super::emulate), and with the address of every instruction that was executed, in
-/// ascending order.
+/// As [`emulate`](super::emulate), and with the address of every instruction in `range`, in ascending
+/// order. Where the range ends before the program does, so does the run, with an exit status of 0.
 pub fn executed_addresses(
     program: &Program,
     environment: &Environment,
+    range: Range<u64>,
 ) -> Result<(Outcome, Vec<Pc>), Fault> {
-    let mut addresses = Addresses::default();
-    let outcome = Emulator::new(program, environment)?.finish(&mut addresses)?;
+    let (mut emulator, mut addresses) =
+        (Emulator::new(program, environment)?, Addresses::default());
+    emulator.run(range.start)?;
+    emulator.run_until(range.end, &mut addresses)?;
+    let outcome = emulator.outcome();
     let mut addresses: Vec<_> = addresses.0.into_iter().map(Pc).collect();
     addresses.sort_unstable();
     Ok((outcome, addresses))

@@ -222,14 +222,17 @@ impl Emulator {
     }
 
     fn finish(mut self, observer: &mut impl Observer) -> Result<Outcome, Fault> {
-        loop {
+        while self.exit_status().is_none() {
             self.run_until(u64::MAX, observer)?;
-            if let Some(exit_status) = self.exit_status() {
-                let (instructions, files) = (self.instructions, self.opened_files().clone());
-                let output = self.linux.files.console.take_captured();
-                return Ok(Outcome { exit_status, instructions, output, files });
-            }
         }
+        Ok(self.outcome())
+    }
+
+    fn outcome(mut self) -> Outcome {
+        let (exit_status, instructions) = (self.exit_status().unwrap_or(0), self.instructions);
+        let (files, output) =
+            (self.opened_files().clone(), self.linux.files.console.take_captured());
+        Outcome { exit_status, instructions, output, files }
     }
 
     fn run_until(&mut self, instructions: u64, observer: &mut impl Observer) -> Result<(), Fault> {

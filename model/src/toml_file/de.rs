@@ -4,36 +4,14 @@
 //! - `"..sampling"` makes it a struct whose keys stand among those of the struct around it.
 
 use std::cell::RefCell;
-use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::Path;
 
-use serde::de::value::{SeqDeserializer, StrDeserializer};
+use serde::de::value::{MapDeserializer, SeqDeserializer, StrDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
-use serde::{Deserialize, Serialize, forward_to_deserialize_any};
+use serde::forward_to_deserialize_any;
 
 use super::{Entry, Error, Place, Result, Value, canonical, count, period};
-
-/// A file that a run reads. A TOML file names it from its own folder, and it must be there.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-pub struct InputFile(#[serde(deserialize_with = "path")] pub PathBuf);
-
-fn path<'de, D: Deserializer<'de>>(bytes: D) -> Result<PathBuf, D::Error> {
-    Ok(OsString::from_vec(Vec::deserialize(bytes)?).into())
-}
-
-impl From<OsString> for InputFile {
-    fn from(path: OsString) -> InputFile {
-        InputFile(path.into())
-    }
-}
-
-/// As `{ "file": PATH }`, so that it can be found in whatever holds it.
-impl Serialize for InputFile {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map([("file", self.0.as_os_str())])
-    }
-}
 
 impl de::Error for Error {
     fn custom<T: std::fmt::Display>(cause: T) -> Error {
@@ -62,11 +40,21 @@ impl<'de> Deserializer<'de> for &'de Entry {
     type Error = Error;
 
     forward_to_deserialize_any! {
-        i8 i16 i32 i64 u8 u16 f32 char str string bytes byte_buf unit unit_struct tuple tuple_struct
+        i8 i16 i32 i64 u8 u16 f32 char str bytes byte_buf unit unit_struct tuple tuple_struct
         map identifier ignored_any
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        match &self.value {
+            Value::Text(text) => visitor.visit_str(text),
+            Value::List(_) => self.deserialize_seq(visitor),
+            Value::Table(fields) => {
+                visitor.visit_map(MapDeserializer::new(fields.iter().map(|it| (&*it.typed, it))))
+            }
+        }
+    }
+
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         visitor.visit_str(self.text()?)
     }
 
@@ -101,12 +89,14 @@ impl<'de> Deserializer<'de> for &'de Entry {
         name: &str,
         visitor: V,
     ) -> Result<V::Value> {
-        if name != "InputFile" {
-            return visitor.visit_newtype_struct(self);
-        }
+        let (what, exists): (_, fn(&Path) -> bool) = match name {
+            "InputFile" => ("file", Path::is_file),
+            "InputFolder" => ("folder", Path::is_dir),
+            _ => return visitor.visit_newtype_struct(self),
+        };
         let path = self.place.folder().join(self.text()?.trim());
-        if !path.is_file() {
-            return Err(self.error(format!("{} is no file", path.display())));
+        if !exists(&path) {
+            return Err(self.error(format!("{} is no {what}", path.display())));
         }
         visitor.visit_newtype_struct(path.into_os_string().into_vec().into_deserializer())
     }

@@ -3,6 +3,7 @@
 
 mod count;
 mod de;
+mod paths;
 
 use std::collections::HashMap;
 use std::fmt::{self, Display};
@@ -13,7 +14,7 @@ use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 pub use count::{count, period};
-pub use de::InputFile;
+pub use paths::{InputFile, InputFolder};
 
 /// The longest list.
 pub const MAX_VALUES: usize = 10_000;
@@ -57,6 +58,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone)]
 pub struct Entry {
     pub key: String,
+    /// The key as it was typed.
+    pub typed: String,
     pub place: Place,
     pub value: Value,
 }
@@ -75,6 +78,10 @@ pub fn canonical(name: &str) -> String {
 }
 
 impl Entry {
+    pub fn new(key: &str, place: Place, value: Value) -> Entry {
+        Entry { key: canonical(key), typed: key.into(), place, value }
+    }
+
     /// The table that is the whole of `text`.
     pub fn parse(text: &str, file: Option<&Path>) -> Result<Entry> {
         let whole = Place { file: file.map(Arc::from), line: None };
@@ -95,10 +102,15 @@ impl Entry {
             let typed: String = typed.take(80).map(spelled).collect();
             place.error(format!("this is not valid TOML: {cause}, in `{typed}`"))
         })?;
-        Entry::new("", whole.clone(), &DeValue::Table(table.into_inner()), &place)
+        Entry::spanned("", whole.clone(), &DeValue::Table(table.into_inner()), &place)
     }
 
-    fn new(key: &str, place: Place, value: &DeValue, at: &dyn Fn(usize) -> Place) -> Result<Entry> {
+    fn spanned(
+        key: &str,
+        place: Place,
+        value: &DeValue,
+        at: &dyn Fn(usize) -> Place,
+    ) -> Result<Entry> {
         let value = match value {
             DeValue::String(text) => Value::Text(text.to_string()),
             DeValue::Integer(number) => Value::Text(
@@ -109,8 +121,9 @@ impl Entry {
             DeValue::Boolean(truth) => Value::Text(truth.to_string()),
             DeValue::Datetime(date) => Value::Text(date.to_string()),
             DeValue::Array(items) => {
-                let items =
-                    items.iter().map(|it| Entry::new(key, at(it.span().start), it.get_ref(), at));
+                let items = items
+                    .iter()
+                    .map(|it| Entry::spanned(key, at(it.span().start), it.get_ref(), at));
                 Value::List(items.collect::<Result<_, _>>()?)
             }
             DeValue::Table(table) => {
@@ -119,7 +132,7 @@ impl Entry {
                 let (mut entries, mut seen) = (Vec::<Entry>::new(), HashMap::new());
                 for (key, value) in pairs {
                     let entry =
-                        Entry::new(key.get_ref(), at(key.span().start), value.get_ref(), at)?;
+                        Entry::spanned(key.get_ref(), at(key.span().start), value.get_ref(), at)?;
                     // `[L1D]` may add to `[l1d]`.
                     match seen.insert(entry.key.clone(), entries.len()) {
                         Some(first) if entry.fields().is_empty() => {
@@ -131,7 +144,7 @@ impl Entry {
                 Value::Table(entries)
             }
         };
-        Ok(Entry { key: canonical(key), place, value })
+        Ok(Entry::new(key, place, value))
     }
 
     pub fn error(&self, cause: impl Display) -> Error {
@@ -158,7 +171,7 @@ impl Entry {
         self.fields().iter().find(|entry| entry.is(spellings))
     }
 
-    fn is(&self, spellings: &str) -> bool {
+    pub fn is(&self, spellings: &str) -> bool {
         spellings.split('|').any(|spelling| spelling == self.key)
     }
 

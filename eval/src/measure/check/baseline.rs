@@ -6,14 +6,17 @@ use std::path::Path;
 use cyclestack_spec::{Granularity, Stage};
 
 use super::bounds::{Bound, Question};
-use super::measure::Measured;
+use super::measure::{Finding, Measured};
 use super::verdict::{Figure, ROUNDING, Verdict, less, over_inputs, telling};
 use crate::error::{Error, Result};
-use crate::measure::{Estimate, Plan, Results, Score, holm};
+use crate::measure::{Estimate, Results, Score, holm, mean};
 use crate::run::{Input, conditions};
 
 /// The chance of a false alarm, over all comparisons together.
 const SIGNIFICANCE: f64 = 0.05;
+
+/// A comparison must be able to rule out that an error has grown by this share of itself.
+const VISIBLE_GROWTH: f64 = 0.5;
 
 /// What a stored score is known by.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -48,7 +51,7 @@ impl Key {
 pub(crate) fn refuse_ambiguous_names(bounds: &[Bound]) -> Result<()> {
     let mut seen = HashMap::new();
     for bound in bounds {
-        let record = bound.plan.description.record();
+        let record = bound.plan.results(Vec::new()).record;
         for input in bound.inputs.iter() {
             let name = (input.name(), input.core().map(|core| core.name()));
             let meaning = (input.files(), input.core());
@@ -67,14 +70,15 @@ pub(crate) fn refuse_ambiguous_names(bounds: &[Bound]) -> Result<()> {
 /// The scores, as a list with one set of results for each set of conditions.
 pub(crate) fn to_json(measured: &[Measured]) -> String {
     let (mut sets, mut seen) = (Vec::<(Results, Vec<Score>)>::new(), HashSet::new());
-    for Measured { bound, own, rivals } in measured {
-        let empty = bound.plan.results(Vec::new());
+    for measured in measured {
+        let empty = measured.bound.plan.results(Vec::new());
         let index = sets.iter().position(|(set, _)| *set == empty).unwrap_or_else(|| {
             sets.push((empty, Vec::new()));
             sets.len() - 1
         });
-        let scores = own.iter().chain(rivals.iter().flatten()).map(|finding| &finding.score);
-        sets[index].1.extend(scores.filter(|score| seen.insert((index, Key::of(score)))).cloned());
+        sets[index].1.extend(
+            measured.scores().filter(|score| seen.insert((index, Key::of(score)))).cloned(),
+        );
     }
     let sets: Vec<_> = sets.into_iter().map(|(set, scores)| Results { scores, ..set }).collect();
     format!("{:#}\n", serde_json::json!(sets))
@@ -108,7 +112,7 @@ impl Baseline {
         let mut baseline = Baseline { by_bound: Vec::new(), missing: Vec::new() };
         let mut seen = HashSet::new();
         for bound in bounds {
-            let now = bound.plan.description.record();
+            let now = bound.plan.results(Vec::new()).record;
             let asked = |input| (Key::asked(&bound.question, input), conditions(&now, input));
             if !seen.insert(bound.inputs.iter().map(asked).collect::<Vec<_>>()) {
                 baseline.by_bound.push(None);
@@ -119,7 +123,7 @@ impl Baseline {
                 let Question { policy, stage, .. } = &bound.question;
                 let name = format!("{policy} at {stage} on {}", input.name());
                 let candidates = stored.get(&Key::asked(&bound.question, input));
-                let found = candidates.map(|candidates| comparable(candidates, &bound.plan, input));
+                let found = candidates.map(|candidates| comparable(candidates, bound, input));
                 earlier.push(found.transpose().map_err(|cause| refuse(format!("{name} {cause}")))?);
                 baseline.missing.extend(candidates.is_none().then_some(name));
             }
@@ -134,22 +138,25 @@ impl Baseline {
     }
 
     /// Whether an error or a bias has grown by more than `tolerance` percentage points.
-    pub fn judge<'a>(&self, measured: &[Measured<'a>], tolerance: f64) -> Vec<Verdict<'a>> {
+    pub fn judge<'a>(&self, measured: &'a [Measured<'a>], tolerance: f64) -> Vec<Verdict<'a>> {
         let (mut tests, mut biases) = (Vec::new(), Vec::new());
-        for (Measured { bound, own, .. }, earlier) in measured.iter().zip(&self.by_bound) {
-            let pairs = own.iter().zip(earlier.iter().flatten());
+        for (measured, earlier) in measured.iter().zip(&self.by_bound) {
+            let pairs = measured.own.iter().zip(earlier.iter().flatten());
             let pairs: Vec<_> =
                 pairs.filter_map(|(&now, then)| Some((now, then.as_ref()?))).collect();
             biases.push(telling(pairs.iter().map(|(now, then)| {
                 let growth = now.bias_pct - then.bias_pct;
-                Verdict::exact((bound, Figure::BiasGrowth), now, growth, tolerance)
+                Verdict::exact((measured, Figure::BiasGrowth), now, growth, tolerance)
             })));
             // The mean shows a growth that is too slight to be seen on any one input.
-            let growths: Vec<_> =
-                pairs.iter().map(|(now, then)| less(now, &then.errors_pct)).collect();
-            let groups = growths.chunks(1).chain((growths.len() > 1).then_some(&growths[..]));
-            let estimates =
-                groups.filter_map(|group| Some((*bound, group.len(), over_inputs(group)?)));
+            let test = |group: &[(&'a Finding, &Earlier)]| {
+                let growths = group.iter().map(|(now, then)| less(now, &then.errors_pct));
+                let earlier: Vec<_> = group.iter().flat_map(|it| it.1.errors_pct.clone()).collect();
+                let estimate = over_inputs(&growths.collect::<Vec<_>>())?;
+                Some(((measured, mean(&earlier)?), group.len(), estimate))
+            };
+            let groups = pairs.chunks(1).chain((pairs.len() > 1).then_some(&pairs[..]));
+            let estimates = groups.filter_map(test);
             tests.push(estimates.collect::<Vec<_>>());
         }
         let p_values = tests.iter().flatten().map(|&(_, _, (_, growth))| {
@@ -160,10 +167,13 @@ impl Baseline {
         let mut verdicts = Vec::new();
         for (tests, biases) in tests.into_iter().zip(biases) {
             let errors = tests.into_iter().zip(&mut corrected).map(|(test, p)| {
-                let (bound, inputs, (finding, growth)) = test;
-                let figure = (bound, Figure::ErrorGrowth(p));
+                let ((measured, earlier), inputs, (finding, growth)) = test;
+                let (figure, holds) = ((measured, Figure::ErrorGrowth(p)), p >= SIGNIFICANCE);
                 let verdict = Verdict::exact(figure, finding, growth.mean, tolerance);
-                Verdict { inputs, holds: p >= SIGNIFICANCE, ..verdict }
+                let visible = tolerance + VISIBLE_GROWTH * earlier + ROUNDING;
+                let upper =
+                    growth.limits().map(|(_, upper)| upper).filter(|&it| holds && it > visible);
+                Verdict { inputs, holds, upper, undecided: upper.is_some(), ..verdict }
             });
             verdicts.extend(telling(errors).into_iter().chain(biases));
         }
@@ -174,10 +184,11 @@ impl Baseline {
 /// The one candidate that was measured as `now` is, or why there is none.
 fn comparable(
     candidates: &[(&Results, &Score)],
-    now: &Plan,
+    bound: &Bound,
     input: &Input,
 ) -> Result<Earlier, String> {
-    let wanted = conditions(&now.description.record(), input);
+    let now = &bound.plan;
+    let wanted = conditions(&now.results(Vec::new()).record, input);
     let mut alike = candidates.iter().filter(|(set, _)| conditions(&set.record, input) == wanted);
     let Some((_, score)) = alike.next() else {
         let stored = candidates.iter().take(1).flat_map(|(set, _)| conditions(&set.record, input));
@@ -191,6 +202,9 @@ fn comparable(
             differences.join("; ")
         ));
     };
+    if let Some(caveat) = score.caveats.iter().find(|&&it| !bound.limits.allows(it)) {
+        return Err(format!("was stored with the caveat {caveat}; store it again, or allow that"));
+    }
     let seeds = now.experiment.seeds.clone().count();
     let possible = |value: &f64| (0.0..=100.0).contains(value);
     let whole = score.errors_pct.len() == seeds && score.errors_pct.iter().all(possible);

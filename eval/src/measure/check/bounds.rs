@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cyclestack_model::toml_file::{Entry, Place};
 use cyclestack_policies::{AnyPolicy, Policies};
-use cyclestack_spec::{Granularity, Stage};
+use cyclestack_spec::{Caveat, Granularity, Stage};
 use serde::Deserialize;
 
 use crate::error::Result;
@@ -64,12 +64,27 @@ pub(crate) struct Limits {
     pub max_error_pct: Option<Percent>,
     pub max_bias_pct: Option<Percent>,
     pub max_storage_bytes: Option<u64>,
+    /// The caveats that do not stop it from being judged.
+    #[serde(default, with = "crate::run::names::list")]
+    pub allow: Vec<Caveat>,
     /// The policies that it must beat.
     #[serde(skip)]
     pub rivals: Vec<AnyPolicy>,
 }
 
 impl Limits {
+    /// Whether a figure with this caveat is judged all the same.
+    pub fn allows(&self, caveat: Caveat) -> bool {
+        let limited = [self.max_mean_error_pct, self.max_error_pct, self.max_bias_pct];
+        match caveat {
+            // To refuse a status, a bound states the right one.
+            Caveat::ExitStatus => true,
+            // It flatters both sides of a comparison.
+            Caveat::Census if limited.iter().all(Option::is_none) => true,
+            _ => self.allow.contains(&caveat),
+        }
+    }
+
     fn need_intervals(&self) -> bool {
         self.max_mean_error_pct.is_some() || self.max_error_pct.is_some() || !self.rivals.is_empty()
     }
@@ -135,7 +150,7 @@ pub(crate) fn read(path: &Path, policies: &Policies, progress: &Progress) -> Res
         let plan = Arc::new(Plan::new(description, table, earlier_inputs, policies, progress)?);
         let Plan { experiment, inputs, cores, .. } = &*plan;
         earlier_inputs += inputs.len();
-        let factors = [experiment.scores_per_input(), 1 + limits.rivals.len(), cores.len()];
+        let factors = [experiment.scores_per_input(), 1 + limits.rivals.len(), cores.len().max(1)];
         figures =
             figures.saturating_add(factors.into_iter().fold(inputs.len(), usize::saturating_mul));
         if figures > MAX_FIGURES {
@@ -145,8 +160,8 @@ pub(crate) fn read(path: &Path, policies: &Policies, progress: &Progress) -> Res
         if let Some(fault) = limits.fault(&plan) {
             return Err(place.error(fault).into());
         }
-        for core in cores {
-            let inputs: Arc<[Input]> = inputs.iter().map(|input| input.on(core)).collect();
+        let on_cores = cores.iter().map(|core| inputs.iter().map(|it| it.on(core)).collect());
+        for inputs in on_cores.chain(cores.is_empty().then(|| Arc::<[Input]>::from(&inputs[..]))) {
             for (policy, stage) in experiment.lanes() {
                 for &rate in &experiment.rates {
                     bounds.extend(experiment.granularities.iter().map(|&granularity| Bound {

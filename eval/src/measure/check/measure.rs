@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
-use cyclestack_spec::Stage;
+use cyclestack_spec::{Caveat, Stage};
 
 use super::blame::{Blame, Inquiry};
 use super::bounds::{Bound, Question};
 use crate::error::{Error, Result};
 use crate::measure::{Experiment, Score};
-use crate::run::{Input, MAX_DRAWS, Progress, in_parallel, threads_each};
+use crate::run::{Input, MAX_DRAWS, Progress, in_order, in_parallel, threads_each};
 
 /// The answer to one question on one input. No figure in it is blank.
 pub(crate) struct Finding {
@@ -36,6 +36,17 @@ pub(crate) struct Measured<'a> {
     pub own: Vec<&'a Finding>,
     /// In the order of its rivals.
     pub rivals: Vec<Vec<&'a Finding>>,
+}
+
+impl Measured<'_> {
+    /// Its own scores, and its rivals'.
+    pub fn scores(&self) -> impl Iterator<Item = &Score> {
+        self.own.iter().chain(self.rivals.iter().flatten()).map(|finding| &finding.score)
+    }
+
+    pub fn caveats(&self) -> Vec<Caveat> {
+        in_order(self.scores().flat_map(|score| score.caveats.iter().copied()))
+    }
 }
 
 /// What the runs that some bounds need have found.
@@ -116,11 +127,9 @@ impl<'a> SharedRun<'a> {
 
     fn answer(&self, threads: NonZeroUsize) -> Result<Vec<Finding>> {
         let SharedRun { input, experiment, .. } = self;
-        let mut played = input.open(threads)?;
-        let observation = experiment.observe(&mut played, threads)?;
-        played.tell();
-        let scores = experiment.scores_of(input, &observation)?;
-        let code = input.code_map(&observation.stacks)?;
+        let mut run = input.open(threads)?;
+        let (observation, played) = experiment.play(&mut run, threads)?;
+        let scores = experiment.scores_of(input, &observation, &played)?;
 
         let answer = |question: &Question| {
             let &Question { ref policy, stage, granularity, rate } = question;
@@ -134,7 +143,7 @@ impl<'a> SharedRun<'a> {
                 let sampled = observation.sampled.get(lane?)?.as_ref()?;
                 let draws = sampled.draws(experiment.rates.iter().position(|&r| r == rate)?);
                 let exact = observation.stacks.at(stage);
-                let inquiry = Inquiry { exact, granularity, code: &code, run: &played };
+                let inquiry = Inquiry { exact, granularity, code: &played.code, run: &run };
                 Some(Finding {
                     error_pct: score?.error_pct?,
                     bias_pct: score?.bias_pct?,

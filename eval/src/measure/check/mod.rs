@@ -9,4 +9,4 @@ mod verdict;
 pub(crate) use baseline::{Baseline, refuse_ambiguous_names, to_json};
 pub(crate) use bounds::read;
 pub(crate) use measure::Measurements;
-pub(crate) use verdict::{Figure, Verdict, judge};
+pub(crate) use verdict::{Figure, Outcome, Verdict, judge};

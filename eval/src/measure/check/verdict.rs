@@ -3,6 +3,7 @@
 use std::fmt;
 
 use cyclestack_policies::AnyPolicy;
+use cyclestack_spec::Caveat;
 
 use super::blame::Blame;
 use super::bounds::Bound;
@@ -46,6 +47,7 @@ impl fmt::Display for Figure<'_> {
 #[derive(Clone, Copy)]
 pub(crate) struct Verdict<'a> {
     pub bound: &'a Bound,
+    pub measured: &'a Measured<'a>,
     pub figure: Figure<'a>,
     /// The input that it speaks of; of a mean, the one that does most harm.
     pub finding: &'a Finding,
@@ -55,24 +57,47 @@ pub(crate) struct Verdict<'a> {
     /// The upper end of the value's 95% interval, where it is that which is judged.
     pub upper: Option<f64>,
     pub limit: f64,
+    /// Whether the figure is within its limit. [`Verdict::outcome`] says if it can be trusted.
     pub holds: bool,
+    /// Whether the seeds are too few to tell a regression from noise.
+    pub undecided: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Pass,
+    Fail,
+    /// It cannot be judged.
+    Doubt,
 }
 
 impl<'a> Verdict<'a> {
     /// On a figure that has no noise.
     pub(super) fn exact(
-        (bound, figure): (&'a Bound, Figure<'a>),
+        (measured, figure): (&'a Measured<'a>, Figure<'a>),
         finding: &'a Finding,
         value: f64,
         limit: f64,
     ) -> Verdict<'a> {
         let holds = value <= limit + ROUNDING;
-        Verdict { bound, figure, finding, inputs: 1, value, upper: None, limit, holds }
+        let (bound, upper, undecided) = (measured.bound, None, false);
+        Verdict {
+            bound,
+            measured,
+            figure,
+            finding,
+            inputs: 1,
+            value,
+            upper,
+            limit,
+            holds,
+            undecided,
+        }
     }
 
     /// On the mean over inputs of a figure that each has under every seed.
     fn noisy(
-        (bound, figure): (&'a Bound, Figure<'a>),
+        (measured, figure): (&'a Measured<'a>, Figure<'a>),
         by_input: &[(&'a Finding, Vec<f64>)],
         limit: f64,
     ) -> Option<Verdict<'a>> {
@@ -84,7 +109,25 @@ impl<'a> Verdict<'a> {
             _ => upper.min(100.0) <= limit + ROUNDING,
         };
         let (inputs, value, upper) = (by_input.len(), estimate.mean, Some(upper.min(100.0)));
-        Some(Verdict { bound, figure, finding, inputs, value, upper, limit, holds })
+        Some(Verdict {
+            inputs,
+            upper,
+            holds,
+            ..Verdict::exact((measured, figure), finding, value, limit)
+        })
+    }
+
+    /// The caveats on it that its bound does not allow.
+    pub fn refused(&self) -> Vec<Caveat> {
+        self.measured.caveats().into_iter().filter(|&it| !self.bound.limits.allows(it)).collect()
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match self.holds {
+            _ if self.undecided || !self.refused().is_empty() => Outcome::Doubt,
+            true => Outcome::Pass,
+            false => Outcome::Fail,
+        }
     }
 
     /// The figure that is held against the limit.
@@ -120,25 +163,26 @@ pub(super) fn less<'a>(finding: &'a Finding, errors_pct: &[f64]) -> (&'a Finding
 /// Of verdicts on one limit, those that fail, the worst first; if none does, the nearest to it.
 pub(super) fn telling<'a>(verdicts: impl IntoIterator<Item = Verdict<'a>>) -> Vec<Verdict<'a>> {
     let mut verdicts: Vec<_> = verdicts.into_iter().collect();
-    verdicts.sort_by(|a, b| a.holds.cmp(&b.holds).then(b.judged().total_cmp(&a.judged())));
+    let rank = |verdict: &Verdict| (verdict.holds, !verdict.undecided);
+    verdicts.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.judged().total_cmp(&a.judged())));
     verdicts.truncate(verdicts.iter().filter(|verdict| !verdict.holds).count().max(1));
     verdicts
 }
 
 /// At least one verdict for each limit of the bound.
-pub(crate) fn judge<'a>(measured: &Measured<'a>) -> Vec<Verdict<'a>> {
+pub(crate) fn judge<'a>(measured: &'a Measured<'a>) -> Vec<Verdict<'a>> {
     let &Measured { bound, ref own, ref rivals } = measured;
     let limits = &*bound.limits;
     let errors: Vec<_> = own.iter().map(|&f| (f, f.score.errors_pct.clone())).collect();
     let each_exact = |figure, value: fn(&Finding) -> f64, limit| {
-        telling(own.iter().map(|&f| Verdict::exact((bound, figure), f, value(f), limit)))
+        telling(own.iter().map(|&f| Verdict::exact((measured, figure), f, value(f), limit)))
     };
     let mut verdicts = Vec::new();
     if let Some(Percent(limit)) = limits.max_mean_error_pct {
-        verdicts.extend(Verdict::noisy((bound, Figure::MeanError), &errors, limit));
+        verdicts.extend(Verdict::noisy((measured, Figure::MeanError), &errors, limit));
     }
     if let Some(Percent(limit)) = limits.max_error_pct {
-        let alone = |one| Verdict::noisy((bound, Figure::Error), one, limit);
+        let alone = |one| Verdict::noisy((measured, Figure::Error), one, limit);
         verdicts.extend(telling(errors.chunks(1).filter_map(alone)));
     }
     if let Some(Percent(limit)) = limits.max_bias_pct {
@@ -156,7 +200,7 @@ pub(crate) fn judge<'a>(measured: &Measured<'a>) -> Vec<Verdict<'a>> {
             .zip(theirs)
             .map(|(own, theirs)| less(own, &theirs.score.errors_pct))
             .collect();
-        verdicts.extend(Verdict::noisy((bound, Figure::BetterThan(rival)), &differences, 0.0));
+        verdicts.extend(Verdict::noisy((measured, Figure::BetterThan(rival)), &differences, 0.0));
     }
     verdicts
 }

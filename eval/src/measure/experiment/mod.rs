@@ -1,5 +1,6 @@
 //! The main job: runs policies over executions, and rates them against the exact stacks.
 
+pub(crate) mod caveats;
 mod fan_out;
 mod observe;
 mod pass;
@@ -9,21 +10,16 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use cyclestack_policies::{AnyPolicy, Trigger};
-use cyclestack_spec::{CodeMap, Granularity, Source, Stage};
+use cyclestack_spec::{Granularity, Source, Stage};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use observe::Observation;
+pub(crate) use observe::{Observation, ObservedRegion, RegionSum};
 pub(crate) use pass::{Passed, pass, pass_beside};
 pub(crate) use score::NO_SYMBOLS;
 pub use score::Score;
 
 use crate::error::{Error, Result};
-use crate::run::{Description, Input, MAX_DRAWS, in_parallel, threads_each};
-
-/// Evenly spread triggers at a period under this draw a warning.
-const CENSUS_PERIOD: f64 = 16.0;
-/// So do more collisions than this.
-const CROWDED_PCT: f64 = 10.0;
+use crate::run::{Description, Input, MAX_DRAWS, Played, Player, Run, in_parallel, threads_each};
 
 /// How often triggers fire.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,59 +99,65 @@ impl Experiment {
 
     /// One score for each input, policy, stage, rate and granularity, in that order.
     pub fn run(&self, inputs: &[Input]) -> Result<Vec<Score>> {
-        Ok(self
-            .for_each(inputs, |input, observation| self.scores_of(input, &observation))?
-            .concat())
+        let scores = |input: &_, observation, played| self.scores_of(input, &observation, &played);
+        Ok(self.for_each(inputs, scores)?.concat())
     }
 
     /// The scores on an execution from a source of your own, under the workload name `name`.
     pub fn run_source(&self, name: &str, source: &mut dyn Source) -> Result<Vec<Score>> {
         self.validate()?;
         let observation = self.observe(source, self.jobs)?;
-        Ok(self.scores(name, None, &observation, observation.stacks.code()))
+        let played = Played { code: observation.stacks.code().clone(), ..Played::default() };
+        Ok(self.scores(name, None, &observation, &played))
     }
 
     /// Observes the inputs, several at a time, and gives what `digest` makes of each, in order.
     pub(crate) fn for_each<T: Send>(
         &self,
         inputs: &[Input],
-        digest: impl Fn(&Input, Observation) -> Result<T> + Sync,
+        digest: impl Fn(&Input, Observation, Played) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         self.validate()?;
         let threads = threads_each(self.jobs, inputs.len());
         let progress = inputs.first().map(|input| input.setup.progress.clone());
         in_parallel((inputs, "inputs"), self.jobs, &progress.unwrap_or_default(), |input| {
-            let mut run = input.open(threads)?;
-            let observation = self.observe(&mut run, threads)?;
-            digest(input, observation).inspect(|_| run.tell())
+            let (observation, played) = self.play(&mut input.open(threads)?, threads)?;
+            digest(input, observation, played)
         })
     }
 
-    /// The scores on one input.
-    pub(crate) fn scores_of(&self, input: &Input, observation: &Observation) -> Result<Vec<Score>> {
-        let code = input.code_map(&observation.stacks)?;
-        if self.granularities == [Granularity::Function] && !code.has_functions() {
-            return Err(Error::new(NO_SYMBOLS).about(input.name()));
-        }
-        let scores =
-            self.scores(input.name(), input.core().map(|core| core.name()), observation, &code);
-        self.caveats(&scores).for_each(|caveat| {
-            input.setup.progress.note(format!("warning: {}: {caveat}", input.name()))
-        });
-        Ok(scores)
+    /// Observes a run, whole or region by region, and checks how it went.
+    pub(crate) fn play(
+        &self,
+        run: &mut Run,
+        threads: NonZeroUsize,
+    ) -> Result<(Observation, Played)> {
+        let observation = if let Player::Regions(regions) = &mut run.player {
+            let (all, mut sum) = (Vec::from_iter(0..regions.all.len()), RegionSum::default());
+            let observe =
+                |run: &mut Run, index, threads| self.observe_region(run, index as u64, threads);
+            regions.play(run.input, (&all, threads), observe, |region, weight| {
+                sum.add(region, weight)
+            })?;
+            self.observe_sum(sum, || run.static_code())?
+        } else {
+            self.observe(run, threads)?
+        };
+        let played = run.finish(&observation.stacks)?;
+        Ok((observation, played))
     }
 
-    /// Where real hardware at a period this short gives figures that it would not at a real one.
-    fn caveats(&self, scores: &[Score]) -> impl Iterator<Item = String> {
-        let shortest = scores.iter().filter_map(|score| score.period).fold(f64::INFINITY, f64::min);
-        let collided = scores.iter().filter_map(|score| score.collisions_pct).fold(0.0, f64::max);
-        let census = (self.trigger != Trigger::Independent && shortest < CENSUS_PERIOD).then(|| {
-            format!("at a period of {shortest}, {} triggers come close to a census and flatter every policy; raise --period", self.trigger.name())
-        });
-        let crowded = (collided > CROWDED_PCT).then(|| {
-            format!("{collided:.0}% of a policy's triggers collided, which a real period would spare it; raise --period")
-        });
-        census.into_iter().chain(crowded)
+    /// The scores on one input.
+    pub(crate) fn scores_of(
+        &self,
+        input: &Input,
+        observation: &Observation,
+        played: &Played,
+    ) -> Result<Vec<Score>> {
+        if self.granularities == [Granularity::Function] && !played.code.has_functions() {
+            return Err(Error::new(NO_SYMBOLS).about(input.name()));
+        }
+        Ok(self.scores(input.name(), input.core().map(|core| core.name()), observation, played))
     }
 
     fn scores(
@@ -163,14 +165,17 @@ impl Experiment {
         workload: &str,
         core: Option<&str>,
         observation: &Observation,
-        code: &CodeMap,
+        played: &Played,
     ) -> Vec<Score> {
         let lanes = self.lanes().zip(&observation.sampled);
-        let judge =
-            score::Judge { experiment: self, workload, core, stacks: &observation.stacks, code };
-        lanes
-            .flat_map(|((policy, stage), sampled)| judge.scores(policy, stage, sampled.as_ref()))
-            .collect()
+        let (stacks, code) = (&observation.stacks, &played.code);
+        let judge = score::Judge { experiment: self, workload, core, stacks, code };
+        let scores = lanes.flat_map(|((policy, stage), sampled)| {
+            let own = [caveats::unsound(policy), caveats::short_run(stacks)];
+            let scores = judge.scores(policy, stage, sampled.as_ref()).into_iter();
+            scores.map(move |score| score.on(played, own.into_iter().flatten()))
+        });
+        scores.collect()
     }
 
     /// Each policy with each stage at which it is rated.

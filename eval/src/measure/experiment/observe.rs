@@ -1,13 +1,4 @@
 //! Plays one execution, and keeps its exact stacks and what each policy sampled.
-//!
-//! A run that is cut into regions is observed region by region, in any order and on any thread:
-//!
-//! ```text
-//! let mut sum = RegionSum::default();
-//! let region = experiment.observe_region(&mut source, index, threads)?;  // may be stored, with serde
-//! sum.add(region, Weight::new(25.7)?)?;
-//! let observation = experiment.observe_sum(sum, || symbols.static_code())?;
-//! ```
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -260,7 +251,9 @@ mod tests {
     }
 
     fn scores(observation: &Observation) -> Vec<crate::Score> {
-        experiment().scores("", None, observation, observation.stacks.code())
+        let played =
+            crate::run::Played { code: observation.stacks.code().clone(), ..Default::default() };
+        experiment().scores("", None, observation, &played)
     }
 
     #[test]

@@ -1,11 +1,12 @@
 //! One row of the accuracy table, and how it is worked out from samples.
 
 use cyclestack_policies::{AnyPolicy, Sampled, Trigger};
-use cyclestack_spec::{Causes, CodeMap, Granularity, Shares, Stacks, Stage};
+use cyclestack_spec::{Causes, Caveat, CodeMap, Granularity, Shares, Stacks, Stage};
 use serde::{Deserialize, Serialize};
 
 use super::{Experiment, Rate};
 use crate::measure::{Estimate, NoiseModel, mean};
+use crate::run::{Played, in_order};
 
 pub(crate) const NO_SYMBOLS: &str =
     "no functions are known; give a trace its executable with --elf, and do not strip that";
@@ -47,7 +48,7 @@ pub struct Score {
     /// The noise that independent triggers are expected to give.
     pub predicted_noise_pct: Option<f64>,
     /// The independent triggers that bring the expected error down to the experiment's target;
-    /// missing if no number does.
+    /// missing if no number does, and under other triggers.
     pub samples_needed: Option<u64>,
     /// The core that ran the workload; none for a trace.
     pub core: Option<String>,
@@ -57,6 +58,12 @@ pub struct Score {
     pub rate: Rate,
     /// The error under each seed.
     pub errors_pct: Vec<f64>,
+    /// What makes the figures doubtful.
+    #[serde(default, with = "crate::run::names::list")]
+    pub caveats: Vec<Caveat>,
+    /// The share of the run's distinct instructions that were measured, where that is known.
+    #[serde(default)]
+    pub coverage_pct: Option<f64>,
 }
 
 impl Score {
@@ -88,7 +95,17 @@ impl Score {
             note: None,
             rate,
             errors_pct: Vec::new(),
+            caveats: Vec::new(),
+            coverage_pct: None,
         }
+    }
+
+    /// This row as one on that execution, with these caveats too.
+    pub(crate) fn on(self, played: &Played, more: impl IntoIterator<Item = Caveat>) -> Score {
+        let by_function = self.granularity == Granularity::Function;
+        let inherited = played.caveats.iter().filter(|&&it| it != Caveat::Symbols || by_function);
+        let caveats = in_order(inherited.chain(&self.caveats).copied().chain(more));
+        Score { caveats, coverage_pct: played.coverage_pct, ..self }
     }
 
     /// This row with the errors of its seeds, their mean, and its interval.
@@ -159,18 +176,24 @@ impl Judge<'_> {
                 let blank = Score { core: self.core.map(str::to_owned), ..blank };
                 scores.push(match &yardsticks[at] {
                     Err(why) => Score { note: Some(why.clone()), ..blank },
-                    Ok(yardstick) => Score {
-                        period: Some(period),
-                        samples: Some((counts as f64 / period).round() as u64),
-                        bias_pct: Some(100.0 * yardstick.every_trigger.error(&yardstick.exact)),
-                        noise_pct: mean(&noises[at]),
-                        lost_pct: Some(100.0 * lost / f64::max(triggers, 1.0)),
-                        collisions_pct: Some(100.0 * collisions / f64::max(triggers, 1.0)),
-                        predicted_noise_pct: (yardstick.model.as_ref().filter(|_| as_predicted))
-                            .map(|model| 100.0 * model.noise(counts as f64 / period)),
-                        samples_needed: yardstick.samples_needed,
-                        ..blank.with_errors(errors)
-                    },
+                    Ok(yardstick) => {
+                        let noise = yardstick
+                            .model
+                            .as_ref()
+                            .map(|it| 100.0 * it.noise(counts as f64 / period));
+                        let score = Score {
+                            period: Some(period),
+                            samples: Some((counts as f64 / period).round() as u64),
+                            bias_pct: Some(100.0 * yardstick.every_trigger.error(&yardstick.exact)),
+                            noise_pct: mean(&noises[at]),
+                            lost_pct: Some(100.0 * lost / f64::max(triggers, 1.0)),
+                            collisions_pct: Some(100.0 * collisions / f64::max(triggers, 1.0)),
+                            predicted_noise_pct: noise.filter(|_| as_predicted),
+                            samples_needed: yardstick.samples_needed.filter(|_| as_predicted),
+                            ..blank.with_errors(errors)
+                        };
+                        Score { caveats: self.experiment.of_triggers(&score, noise), ..score }
+                    }
                 });
             }
         }

@@ -9,11 +9,11 @@ use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 
 use cyclestack_policies::{AnyPolicy, SampleTally};
-use cyclestack_spec::{Machine, Storage};
+use cyclestack_spec::{Caveat, Granularity, Machine, Storage};
 
 use crate::error::{Error, Result};
 use crate::measure::{Estimate, Experiment, Observation, Rate, Score, mean};
-use crate::run::{Input, in_parallel, refuse_pipes};
+use crate::run::{Input, in_order, in_parallel, refuse_pipes, refuse_regions};
 
 /// Triggers in a second of the program's own time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +58,8 @@ pub(crate) struct Undisturbed {
     cycles: u64,
     /// For each policy; none where the source lacks what it needs.
     triggers: Vec<Option<Triggers>>,
+    /// Those of each policy's error by instruction.
+    caveats: Vec<(String, Vec<Caveat>)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +86,7 @@ pub(crate) struct Cost {
     pub assumed_os_pct: Option<f64>,
     /// One effect for each seed, or why there is none.
     pub effects: Result<Vec<Effect>, String>,
+    pub caveats: Vec<Caveat>,
 }
 
 /// What the interrupts did under one seed, at the policy's own rate.
@@ -154,14 +157,14 @@ impl Study {
     /// The cost of each input, policy and rate, in that order, and the scores at those rates.
     pub fn run(&self, inputs: &[Input]) -> Result<(Vec<Cost>, Vec<Score>)> {
         self.validate()?;
-        refuse_pipes(inputs)?;
+        refuse_pipes(inputs).and_then(|()| refuse_regions(inputs))?;
         let experiment = Experiment {
             rates: self.rates.iter().map(|&rate| self.samples(rate)).collect(),
             ..self.experiment.clone()
         };
-        let observed = experiment.for_each(inputs, |input, observation| {
-            let scores = experiment.scores_of(input, &observation)?;
-            Ok((Undisturbed::of(&experiment, &observation), scores))
+        let observed = experiment.for_each(inputs, |input, observation, played| {
+            let scores = experiment.scores_of(input, &observation, &played)?;
+            Ok((Undisturbed::of(&experiment, &observation, &scores), scores))
         })?;
         let (undisturbed, scores): (Vec<_>, Vec<_>) = observed.into_iter().unzip();
         Ok((self.costs(inputs, &undisturbed)?, scores.concat()))
@@ -199,7 +202,7 @@ impl Study {
             }
         };
         // Two runs of a program that writes files would write the same ones.
-        let writes = first.setup.environment.writable.is_some();
+        let writes = inputs.iter().any(|input| input.setup.environment.writable.is_some());
         let jobs = if writes { NonZeroUsize::MIN } else { self.experiment.jobs };
         let outcomes =
             in_parallel((&runs, "interrupted runs"), jobs, &first.setup.progress, measure)?;
@@ -245,15 +248,22 @@ impl Study {
             let buffer = policy.about().buffer.max(1);
             let samples_hz = triggers.map(|triggers| triggers.kept * rate.0 as f64);
             let os_cycles_hz = samples_hz.map(|hz| hz / f64::from(buffer) * self.os_cycles as f64);
-            let effects = match (policy.lacks(&undisturbed.machine), input.core()) {
-                (Some(why), _) => Err(format!("unavailable: {why}")),
-                (None, None) => Err("a trace cannot be interrupted; give the program".into()),
-                (None, Some(_)) => {
-                    let outcomes: Vec<_> = seeds.iter_mut().filter_map(Iterator::next).collect();
-                    outcomes.into_iter().collect::<Result<_, _>>().map_err(str::to_owned)
-                }
-            };
+            let effects: Result<Vec<Effect>, _> =
+                match (policy.lacks(&undisturbed.machine), input.core()) {
+                    (Some(why), _) => Err(format!("unavailable: {why}")),
+                    (None, None) => Err("a trace cannot be interrupted; give the program".into()),
+                    (None, Some(_)) => {
+                        let outcomes: Vec<_> =
+                            seeds.iter_mut().filter_map(Iterator::next).collect();
+                        outcomes.into_iter().collect::<Result<_, _>>().map_err(str::to_owned)
+                    }
+                };
+            let few =
+                effects.iter().flatten().any(|it: &Effect| it.interrupts < Cost::FEW_INTERRUPTS);
+            let caveats = undisturbed.caveats.iter().filter(|(label, _)| label == policy.label());
+            let caveats = caveats.flat_map(|(_, caveats)| caveats.iter().copied());
             Cost {
+                caveats: in_order(caveats.chain(few.then_some(Caveat::FewInterrupts))),
                 workload: input.name().into(),
                 core: input.core().map(|core| core.name().into()),
                 policy: policy.label().into(),
@@ -274,15 +284,17 @@ fn clock_hz(input: &Input) -> Option<f64> {
 }
 
 impl Undisturbed {
-    pub fn of(experiment: &Experiment, observation: &Observation) -> Undisturbed {
+    pub fn of(experiment: &Experiment, observation: &Observation, scores: &[Score]) -> Undisturbed {
         let triggers = |policy: &AnyPolicy| {
             let mut lanes = experiment.lanes().zip(&observation.sampled);
             let (_, sampled) = lanes.find(|((lane, _), _)| lane.label() == policy.label())?;
             Some(Triggers::of(sampled.as_ref()?.tally()))
         };
+        let by_instruction = scores.iter().filter(|it| it.granularity == Granularity::Instruction);
         Undisturbed {
             machine: *observation.stacks.machine(),
             cycles: interrupted::cycles(&observation.stacks),
+            caveats: by_instruction.map(|it| (it.policy.clone(), it.caveats.clone())).collect(),
             triggers: experiment.policies.iter().map(triggers).collect(),
         }
     }
@@ -295,17 +307,8 @@ impl Triggers {
 }
 
 impl Cost {
-    /// The slowdown of fewer interrupts than this in a run draws a warning.
+    /// The slowdown of fewer interrupts than this in a run has a caveat.
     const FEW_INTERRUPTS: u64 = 10;
-
-    /// Why its slowdown may be far from that of a long run, though its interval is narrow.
-    pub fn caveat(&self) -> Option<String> {
-        let fewest = self.effects.as_ref().ok()?.iter().map(|effect| effect.interrupts).min()?;
-        (fewest < Cost::FEW_INTERRUPTS).then(|| {
-            let few = Cost::FEW_INTERRUPTS;
-            format!("warning: {}: a run holds fewer than {few} interrupts, too few to tell what one costs; give a longer one", self.workload)
-        })
-    }
 
     /// What is written to memory.
     pub fn bytes_per_second(&self) -> Option<f64> {

@@ -83,13 +83,10 @@ impl Paper {
         let step = |number: u32, what: &str| self.progress.note(format!("[{number}/5] {what}"));
         step(1, "every policy at every granularity");
         let main = Experiment { granularities: Granularity::ALL.into(), ..self.experiment.clone() };
-        let observed = main.for_each(inputs, |input, observation| {
-            let undisturbed = Undisturbed::of(&main, &observation);
-            Ok((
-                main.scores_of(input, &observation)?,
-                Breakdown::of(&observation.stacks),
-                undisturbed,
-            ))
+        let observed = main.for_each(inputs, |input, observation, played| {
+            let scores = main.scores_of(input, &observation, &played)?;
+            let undisturbed = Undisturbed::of(&main, &observation, &scores);
+            Ok((scores, Breakdown::of(&observation.stacks), undisturbed))
         })?;
         let (scores, breakdowns, undisturbed): (Vec<_>, Vec<_>, Vec<_>) =
             observed.into_iter().collect();
@@ -130,7 +127,7 @@ impl Paper {
         Ok(Evidence {
             paper: self,
             inputs,
-            results: Results::new(&self.description, scores),
+            results: Results::new(&self.description, inputs, scores),
             breakdowns,
             by_samples,
             by_trigger,

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use cyclestack_spec::{
     Attempts, Cause, Causes, Cycle, FlushKind, Kind, Lifetime, Machine, Pc, Sink, Source,
-    SourceError,
+    SourceError, Weight,
 };
 use rustc_hash::FxHashMap;
 
@@ -63,6 +63,31 @@ pub(crate) struct Activities {
 }
 
 impl Activities {
+    /// Adds those of a region of the same run.
+    pub fn add(&mut self, region: Activities, weight: Weight) {
+        for (pc, more) in region.by_pc {
+            let sum = self.by_pc.entry(pc).or_default();
+            if weight.times(more.queued) >= sum.queued {
+                (sum.kind, sum.feeder) = (more.kind, more.feeder);
+            }
+            macro_rules! add {
+                ($($total:ident)*) => { $(sum.$total += weight.times(more.$total);)* };
+            }
+            add!(
+                executions retire_delay kept_out queued latency mispredictions redirects traps
+                replays dcache_misses llc_misses dtlb_misses
+            );
+        }
+        let ratio = weight.fixed() as f64 / Weight::UNIT as f64;
+        self.holds.extend(region.holds.iter().map(|it| Hold { cycles: it.cycles * ratio, ..*it }));
+        let key = |hold: &Hold| (hold.waiter, hold.holder, hold.resources);
+        self.holds.sort_by_key(key);
+        self.holds.dedup_by(|later, first| {
+            (key(later) == key(first)).then(|| first.cycles += later.cycles).is_some()
+        });
+        self.holds.sort_by(|a, b| a.waiter.cmp(&b.waiter).then(b.cycles.total_cmp(&a.cycles)));
+    }
+
     pub fn at(&self, pc: Pc) -> &Activity {
         self.by_pc.get(&pc).unwrap_or(&self.idle)
     }

@@ -22,6 +22,8 @@ pub(crate) struct Location {
     pub micro_ops: Vec<(Kind, String)>,
     /// The symbol that holds it.
     pub function: Option<String>,
+    /// The executable or library that holds it.
+    pub object: Option<String>,
     /// Its place in the source, then the calls that it was inlined through.
     pub frames: Vec<Frame>,
     /// The text of its source line.
@@ -33,6 +35,7 @@ impl Location {
         disassembly: None,
         micro_ops: Vec::new(),
         function: None,
+        object: None,
         frames: Vec::new(),
         source: None,
     };
@@ -78,7 +81,7 @@ pub(crate) fn file_name(path: &str) -> &str {
 /// Looks all the addresses up at once.
 pub(crate) fn describe(run: &Run, code: &CodeMap, pcs: BTreeSet<Pc>) -> BTreeMap<Pc, Location> {
     let pcs: Vec<Pc> = pcs.into_iter().collect();
-    let located = run.input.symbols().map(|symbols| symbols.locate_all(&pcs));
+    let located = run.symbols().map(|symbols| symbols.locate_all(&pcs));
     let mut located = located.into_iter().flatten();
     let mut files: FxHashMap<String, Vec<String>> = FxHashMap::default();
     let mut location = |pc: Pc| {
@@ -86,6 +89,7 @@ pub(crate) fn describe(run: &Run, code: &CodeMap, pcs: BTreeSet<Pc>) -> BTreeMap
             disassembly: run.disassembly(pc),
             micro_ops: run.micro_ops(pc),
             function: code.function(pc).map(|function| function.name.clone()),
+            object: run.symbols().and_then(|symbols| symbols.object_at(pc)).map(String::from),
             frames: located.next().unwrap_or_default(),
             source: None,
         };

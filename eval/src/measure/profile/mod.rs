@@ -11,13 +11,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
 use cyclestack_model::Summary;
-use cyclestack_spec::{Causes, CodeMap, Pc, Stacks, Stage, State};
+use cyclestack_spec::{Causes, Caveat, CodeMap, Pc, Source, Stacks, Stage, State};
 
 pub(crate) use places::By;
 
 use crate::error::Result;
+use crate::measure::experiment::RegionSum;
 use crate::measure::{Experiment, Observation};
-use crate::run::Input;
+use crate::run::{Input, Played, Player, Run, in_order};
 use activity::{Activities, Activity, Tapped};
 use columns::Column;
 use locations::Location;
@@ -42,6 +43,8 @@ pub(crate) struct Profiled {
     pub core: Option<(String, Summary)>,
     pub stacks: Stacks,
     pub code: CodeMap,
+    pub caveats: Vec<Caveat>,
+    pub coverage_pct: Option<f64>,
     pub stages: Vec<Stage>,
     /// The exact stacks in the order of [`Stage::BOTH`], then the policies' views.
     pub columns: Vec<Column>,
@@ -58,20 +61,39 @@ const TOP_DOWN: [(&str, State); 4] = [
     ("back end", State::Stall),
 ];
 
+/// As [`Experiment::play`], and counts each instruction's activity beside.
+fn observe(run: &mut Run, request: &Request) -> Result<(Observation, Activities)> {
+    let exact = Experiment::new(Vec::new());
+    let experiment = request.sampling.as_ref().unwrap_or(&exact);
+    let Player::Regions(regions) = &mut run.player else {
+        let mut source = Tapped::new(run, request.activity);
+        return Ok((experiment.observe(&mut source, request.threads)?, source.finish()));
+    };
+    let (mut sum, mut activities) = (RegionSum::default(), Activities::default());
+    let observe = |run: &mut Run, index, threads| {
+        let mut source = Tapped::new(run, request.activity);
+        Ok((experiment.observe_region(&mut source, index as u64, threads)?, source.finish()))
+    };
+    let all = Vec::from_iter(0..regions.all.len());
+    regions.play(run.input, (&all, request.threads), observe, |(region, counted), weight| {
+        activities.add(counted, weight);
+        sum.add(region, weight)
+    })?;
+    Ok((experiment.observe_sum(sum, || run.static_code())?, activities))
+}
+
 impl Profiled {
     /// Runs `input`.
     pub fn of(input: &Input, request: &Request) -> Result<Profiled> {
         request.sampling.iter().try_for_each(Experiment::validate)?;
         let mut run = input.open(request.threads)?;
-        let mut source = Tapped::new(&mut run, request.activity);
-        let observation = match &request.sampling {
-            Some(experiment) => experiment.observe(&mut source, experiment.jobs)?,
-            None => Observation { stacks: Stacks::of(&mut source)?, sampled: Vec::new() },
-        };
-        let activities = source.finish();
+        let (observation, activities) = observe(&mut run, request)?;
         let columns = columns::of(&observation, request.sampling.as_ref())
             .map_err(|error| error.about(input.name()))?;
-        let code = input.code_map(&observation.stacks)?;
+        let Played { code, mut caveats, coverage_pct } = run.finish(&observation.stacks)?;
+        if let Some(experiment) = &request.sampling {
+            caveats = in_order(caveats.into_iter().chain(experiment.caveats(&observation)));
+        }
 
         let charged = columns.iter().flat_map(|column| column.charges.iter().map(|c| c.pc));
         let pcs: BTreeSet<Pc> =
@@ -83,11 +105,12 @@ impl Profiled {
             stacks: observation.stacks,
             stages: request.stages.clone(),
             code,
+            caveats,
+            coverage_pct,
             columns,
             activities,
         };
         request.by.map_or(Ok(()), |by| profiled.require(by))?;
-        run.tell();
         Ok(profiled)
     }
 

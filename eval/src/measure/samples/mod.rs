@@ -87,6 +87,10 @@ impl Samples {
         let (weight, rows) = at_stage
             .clone()
             .fold((0.0, 0), |(weight, rows), (_, sum)| (weight + sum.weight, rows + sum.rows));
+        if rows > 0 && weight == 0.0 {
+            return Err(Error::new(format!("every weight at {stage} is 0, which is no profile"))
+                .about(&self.name));
+        }
         let charges = at_stage.map(|(&(_, address, state, causes), sum)| {
             let pc = if decimal { address.decimal } else { address.hex };
             // Scaled to where whole ticks lose nothing of a float's precision.

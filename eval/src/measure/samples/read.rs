@@ -19,11 +19,17 @@ const MAX_LINE_BYTES: usize = 1 << 20;
 /// No sum of weights up to this can overflow.
 const MAX_WEIGHT: f64 = 1e200;
 
+/// The columns that are known to hold something other than a weight.
+const NO_WEIGHTS: &str = "pc stage state causes policy cycle time timestamp tick id index seq slot \
+                          cpu core hart thread tid pid line file function object disassembly";
+
 /// Where each column is.
 struct Columns {
     delimiter: u8,
     count: usize,
     pc: usize,
+    /// Where there is no `weight`: those that could be one.
+    unknown: Vec<(usize, String)>,
     weight: Option<usize>,
     stage: Option<usize>,
     state: Option<usize>,
@@ -116,20 +122,16 @@ impl Columns {
             };
             if let Some(pc) = find(&["pc"])? {
                 let (weight, stage) = (find(&["weight", "cycles"])?, find(&["stage"])?);
-                let unread = record.iter().find(|field| {
-                    ["count", "samples", "weights"]
-                        .iter()
-                        .any(|name| field.eq_ignore_ascii_case(name))
-                });
-                if let (None, Some(unread)) = (weight, unread) {
-                    return Err(format!(
-                        "is the column `{unread}` each row's weight? Call it `weight`, or remove it"
-                    ));
-                }
+                let known =
+                    |name: &str| NO_WEIGHTS.split(' ').any(|it| it.eq_ignore_ascii_case(name));
+                let others = record.iter().map(str::trim).enumerate();
+                let others = others
+                    .filter(|&(_, name)| weight.is_none() && !name.is_empty() && !known(name));
                 return Ok(Some(Columns {
                     delimiter,
                     count: record.len(),
                     pc,
+                    unknown: others.map(|(index, name)| (index, name.into())).collect(),
                     weight,
                     stage,
                     state: find(&["state"])?,
@@ -155,6 +157,14 @@ impl Columns {
             ));
         }
         let field = |column: usize| record.get(column).unwrap_or_default().trim();
+        let numeric = |text: &str| {
+            text.trim_end_matches('%').replace([',', '_', ' '], "").parse::<f64>().is_ok()
+        };
+        if let Some((_, name)) = self.unknown.iter().find(|&&(column, _)| numeric(field(column))) {
+            return Err(format!(
+                "is the column `{name}` each row's weight? Call it `weight`, or remove it"
+            ));
+        }
         let causes = self.causes.map_or("", field).split('+').map(str::trim);
         let causes = causes.filter(|name| !name.is_empty());
         let causes = causes.map(|name| {

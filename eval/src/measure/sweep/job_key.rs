@@ -47,7 +47,7 @@ impl JobKeys {
         Ok(JobKeys { executable, depends_on, files: Mutex::default() })
     }
 
-    pub fn of(&self, plan: &Plan, input: &Input) -> Result<JobKey> {
+    pub fn of(&self, plan: &Plan, input: &Input, region: Option<usize>) -> Result<JobKey> {
         let experiment = &plan.experiment;
         let lanes = experiment.lanes().map(|(policy, stage)| {
             let settings = policy.parameters().into_iter().map(|p| (p.name, p.value));
@@ -59,6 +59,7 @@ impl JobKeys {
             "executable": self.executable,
             "files": files.collect::<Result<Value>>()?,
             "conditions": plan.conditions(input),
+            "region": region,
             "policies": lanes.collect::<Value>(),
             "rates": experiment.rates,
             "granularities": experiment.granularities.iter().map(|g| g.name()).collect::<Value>(),

@@ -2,11 +2,11 @@
 
 mod cores;
 mod job_key;
+mod run;
 mod shard;
 mod slurm;
 mod store;
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use cyclestack_model::toml_file::{InputFile, Value};
@@ -18,10 +18,10 @@ pub(crate) use slurm::Submission;
 
 use self::cores::{Grid, Variant};
 use self::job_key::{JobKey, JobKeys};
-use self::store::Store;
-use crate::error::{Error, Result};
+use self::store::{Ending, Store};
+use crate::error::Result;
 use crate::measure::{Plan, Score};
-use crate::run::{Description, Input, Progress, in_parallel, printable, stored, threads_each};
+use crate::run::{Description, Input, Progress, printable, stored};
 
 const MAX_JOBS: usize = 100_000;
 const MAX_ROWS: usize = 500_000;
@@ -54,24 +54,40 @@ pub(crate) struct Sweep {
     plan: Plan,
     grid: Grid,
     variants: Vec<Variant>,
-    /// Each job's input, and for a program its variant.
-    jobs: Vec<(usize, Option<usize>)>,
+    /// In the order of the results. The regions of one run follow each other.
+    jobs: Vec<JobId>,
     keys: JobKeys,
     store: Store,
     progress: Progress,
 }
 
-/// One execution, under every policy, rate and seed.
+#[derive(Clone, Copy)]
+struct JobId {
+    input: usize,
+    /// None for a trace.
+    variant: Option<usize>,
+    region: Option<usize>,
+}
+
+/// One execution or one region of it, under every policy, rate and seed.
 struct Job<'a> {
+    id: JobId,
     input: Input,
     variant: Option<&'a Variant>,
     key: JobKey,
 }
 
+impl JobId {
+    fn same_run(&self, other: &JobId) -> bool {
+        (self.input, self.variant) == (other.input, other.variant)
+    }
+}
+
 impl Job<'_> {
     fn name(&self) -> String {
         let core = self.variant.map(|variant| format!(" on {}", variant.label));
-        format!("{}{}", self.input.name(), core.unwrap_or_default())
+        let region = self.id.region.map(|index| format!(", region {}", index + 1));
+        format!("{}{}{}", self.input.name(), core.unwrap_or_default(), region.unwrap_or_default())
     }
 }
 
@@ -99,9 +115,16 @@ impl Sweep {
                 "[vary] applies to programs, and a trace has already run on a core of its own; leave it out",
             );
         }
+        if plan.cores.is_empty() {
+            return refuse("the programs of its suite name different cores; name `cores` here");
+        }
+        let regions = plan.inputs.iter().map(|input| input.options().regions.count());
+        let regions = regions.collect::<Result<Vec<_>>>().map_err(|error| place.error(error))?;
+        let parts: usize = programs.iter().map(|&input| regions[input].unwrap_or(1)).sum();
         let cores = grid.points().saturating_mul(plan.cores.len());
-        let jobs = cores.saturating_mul(programs.len()).saturating_add(traces.len());
-        let rows = jobs.saturating_mul(plan.experiment.scores_per_input());
+        let [runs, jobs] =
+            [programs.len(), parts].map(|n| cores.saturating_mul(n).saturating_add(traces.len()));
+        let rows = runs.saturating_mul(plan.experiment.scores_per_input());
         let errors = rows.saturating_mul(plan.experiment.seeds.clone().count());
         let sizes = [
             (jobs, MAX_JOBS, "jobs"),
@@ -115,7 +138,16 @@ impl Sweep {
         let variants = grid.variants(&plan.cores).map_err(|error| place.error(error))?;
         let on_cores = (0..variants.len())
             .flat_map(|variant| programs.iter().map(move |&input| (input, Some(variant))));
-        let jobs = on_cores.chain(traces.into_iter().map(|input| (input, None))).collect();
+        let runs = on_cores.chain(traces.into_iter().map(|input| (input, None)));
+        let jobs = runs.flat_map(|(input, variant)| {
+            let regions = regions[input];
+            (0..regions.unwrap_or(1)).map(move |at| JobId {
+                input,
+                variant,
+                region: regions.and(Some(at)),
+            })
+        });
+        let jobs = jobs.collect();
         let (keys, store) =
             (JobKeys::new(depends_on.into_iter().map(|file| file.0).collect())?, Store(folder));
         Ok(Sweep { plan, grid, variants, jobs, keys, store, progress: progress.clone() })
@@ -130,21 +162,22 @@ impl Sweep {
         self.jobs.len()
     }
 
-    /// The shard's jobs, each with its stored scores if it has finished.
-    fn jobs(&self, shard: Shard) -> impl Iterator<Item = Result<(Job<'_>, Option<Vec<Score>>)>> {
-        shard.of(&self.jobs).map(|&(input, variant)| {
-            let (input, variant) = (&self.plan.inputs[input], variant.map(|at| &self.variants[at]));
-            let input = variant.map_or_else(|| input.clone(), |variant| input.on(&variant.core));
-            let key = self.keys.of(&self.plan, &input)?;
-            let scores = self.store.load(&key, &self.progress)?;
-            Ok((Job { input, variant, key }, scores))
-        })
+    fn job(&self, id: JobId) -> Result<Job<'_>> {
+        let (input, variant) =
+            (&self.plan.inputs[id.input], id.variant.map(|at| &self.variants[at]));
+        let input = variant.map_or_else(|| input.clone(), |variant| input.on(&variant.core));
+        Ok(Job { key: self.keys.of(&self.plan, &input, id.region)?, id, input, variant })
     }
 
     /// The shard's jobs that have not finished. It tells how many those are.
     fn pending(&self, shard: Shard) -> Result<Vec<Job<'_>>> {
-        let unfinished = self.jobs(shard).filter(|job| !matches!(job, Ok((_, Some(_)))));
-        let pending = unfinished.map(|job| Ok(job?.0)).collect::<Result<Vec<_>>>()?;
+        let mut pending = Vec::new();
+        for &id in shard.of(&self.jobs) {
+            let job = self.job(id)?;
+            if self.store.load(&job.key, Ending::Fine, &self.progress)?.is_none() {
+                pending.push(job);
+            }
+        }
         let (all, left) = (shard.of(&self.jobs).count(), pending.len());
         let folder = self.store.0.display();
         self.progress
@@ -156,50 +189,5 @@ impl Sweep {
     pub fn to_do(&self, shard: Shard) -> Result<String> {
         let line = |job: &Job| printable(&job.name()) + "\n";
         Ok(self.pending(shard)?.iter().map(line).collect())
-    }
-
-    /// Runs the shard's jobs that have not finished. One that fails does not stop the others.
-    pub fn run(&self, shard: Shard, threads: NonZeroUsize) -> Result<()> {
-        let pending = self.pending(shard)?;
-        self.store.create()?;
-        let mut experiment = self.plan.experiment.clone();
-        experiment.jobs = threads_each(threads, pending.len());
-        let run = |job: &Job| {
-            let scores = experiment.run(std::slice::from_ref(&job.input))?;
-            self.keys.refuse_changes(&job.input)?;
-            self.store.save(&job.key, scores)
-        };
-        in_parallel((&pending, "jobs"), threads, &self.progress, |job| {
-            run(job).map_err(|e| e.about(job.name()))
-        })
-        .map(drop)
-    }
-
-    /// Gathers every job.
-    pub fn merge(&self) -> Result<Merged<'_>> {
-        let (mut all, mut values, mut missing) = (Vec::new(), Vec::new(), Vec::new());
-        for job in self.jobs(Shard::WHOLE) {
-            match job? {
-                (job, Some(scores)) => {
-                    let core = job.variant.map(|variant| variant.label.clone());
-                    all.extend(
-                        scores.into_iter().map(|score| Score { core: core.clone(), ..score }),
-                    );
-                    values
-                        .resize(all.len(), job.variant.map_or(&[][..], |variant| &variant.values));
-                }
-                (job, None) => missing.push(job.name()),
-            }
-        }
-        let folder = &self.store.0;
-        if let Some(first) = missing.first() {
-            return Err(Error::new(format!(
-                "{}: {} of {} jobs have no result from this build and these inputs, such as {first}; run the sweep again to finish them",
-                folder.display(),
-                missing.len(),
-                self.jobs.len()
-            )));
-        }
-        Ok(Merged { plan: &self.plan, columns: self.grid.columns(), scores: all, values })
     }
 }

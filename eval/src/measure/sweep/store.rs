@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::job_key::JobKey;
 use crate::error::{Error, Result};
 use crate::measure::Score;
+use crate::measure::experiment::ObservedRegion;
 use crate::run::{Progress, output, stored};
 
 const FORMAT_VERSION: u32 = 1;
@@ -18,16 +19,37 @@ struct StoredJob {
     hash: String,
     #[serde(rename = "recipe")]
     key: Value,
+    #[serde(default)]
     scores: Vec<Score>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    region: Option<ObservedRegion>,
+}
+
+/// What a job gives: the scores of a whole run, or what is added up to give them.
+pub(super) enum Finished {
+    Scores(Vec<Score>),
+    Region(Box<ObservedRegion>),
+}
+
+/// How a job's program ended, which decides where the job is stored.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Fine,
+    /// With an error status. The job can be merged, but the next run does it again.
+    Failed,
 }
 
 impl StoredJob {
     /// None if the file is damaged.
     fn read(path: &Path) -> Result<Option<StoredJob>> {
+        #[derive(Deserialize)]
+        struct Version {
+            format_version: u64,
+        }
         let bytes = std::fs::read(path).map_err(Error::new)?;
-        let job: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        stored::refuse_later(job["format_version"].as_u64(), FORMAT_VERSION)?;
-        Ok(serde_json::from_value(job).ok())
+        let version = serde_json::from_slice(&bytes).map(|it: Version| it.format_version);
+        stored::refuse_later(version.ok(), FORMAT_VERSION)?;
+        Ok(serde_json::from_slice(&bytes).ok())
     }
 }
 
@@ -39,28 +61,44 @@ impl Store {
         output::create_folder(&self.0.join("jobs"))
     }
 
-    fn path(&self, key: &JobKey) -> PathBuf {
-        self.0.join("jobs").join(format!("{}.json", key.hash))
+    fn path(&self, key: &JobKey, ending: Ending) -> PathBuf {
+        self.0.join(["jobs", "failed"][ending as usize]).join(format!("{}.json", key.hash))
     }
 
-    /// The scores that this key gave, if it has been run.
-    pub fn load(&self, key: &JobKey, progress: &Progress) -> Result<Option<Vec<Score>>> {
-        let path = self.path(key);
+    /// What the job of this key gave, if it has been run and ended so.
+    pub fn load(
+        &self,
+        key: &JobKey,
+        ending: Ending,
+        progress: &Progress,
+    ) -> Result<Option<Finished>> {
+        let path = self.path(key, ending);
         if !path.exists() {
             return Ok(None);
         }
         let job = StoredJob::read(&path).map_err(|error| error.about(path.display()))?;
-        let job = job.filter(|job| job.hash == key.hash && !job.scores.is_empty());
-        if job.is_none() {
+        let finished = job.filter(|job| job.hash == key.hash).and_then(|job| match job.region {
+            Some(region) => Some(Finished::Region(region.into())),
+            None => (!job.scores.is_empty()).then_some(Finished::Scores(job.scores)),
+        });
+        if finished.is_none() {
             let path = path.display();
             progress.note(format!("warning: {path} is damaged, so its job counts as not run"));
         }
-        Ok(job.map(|job| job.scores))
+        Ok(finished)
     }
 
-    pub fn save(&self, key: &JobKey, scores: Vec<Score>) -> Result<()> {
-        let (hash, path) = (key.hash.clone(), self.path(key));
-        let job = StoredJob { format_version: FORMAT_VERSION, hash, key: key.json(), scores };
-        output::write_bytes(Some(&path), format!("{}\n", json!(job)))
+    pub fn save(&self, key: &JobKey, ending: Ending, finished: Finished) -> Result<()> {
+        let (scores, region) = match finished {
+            Finished::Scores(scores) => (scores, None),
+            Finished::Region(region) => (Vec::new(), Some(*region)),
+        };
+        let (hash, path) = (key.hash.clone(), self.path(key, ending));
+        let job =
+            StoredJob { format_version: FORMAT_VERSION, hash, key: key.json(), scores, region };
+        output::create_folder(path.parent().unwrap_or(&self.0))?;
+        output::write(Some(&path), |out| {
+            serde_json::to_writer(&mut *out, &job).map_err(Into::into).and_then(|()| writeln!(out))
+        })
     }
 }

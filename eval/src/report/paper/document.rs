@@ -1,7 +1,10 @@
 //! What a paper is made of, before it is put in any format.
 
-use crate::report::Table;
+use cyclestack_spec::Caveat;
+
 use crate::report::chart::{self, Panel};
+use crate::report::{Table, caveats};
+use crate::run::in_order;
 
 pub(super) struct Section {
     pub title: &'static str,
@@ -28,6 +31,25 @@ pub(super) enum Content {
 }
 
 impl Exhibit {
+    /// Adds the caveats of these inputs.
+    pub fn qualify(&mut self, inputs: &[(&str, &[Caveat])]) {
+        let words = caveats::words(inputs.iter().copied());
+        match &mut self.content {
+            Content::Figure { caption, .. } => {
+                caption.extend(words.iter().map(|it| format!(" {it}")))
+            }
+            Content::Table { shown, data } => {
+                shown.caveats = words;
+                if data.header.iter().all(|name| name != "caveats") {
+                    let all =
+                        in_order(inputs.iter().flat_map(|(_, caveats)| caveats.iter().copied()));
+                    **data =
+                        std::mem::take(&mut **data).with_column("caveats", caveats::cell(&all));
+                }
+            }
+        }
+    }
+
     pub fn with_data(name: &'static str, shown: Table, data: Table) -> Exhibit {
         Exhibit { name, content: Content::Table { shown: shown.into(), data: data.into() } }
     }

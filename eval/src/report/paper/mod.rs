@@ -13,7 +13,7 @@ use crate::measure::paper::{Evidence, Provenance};
 use crate::report::Format;
 
 use crate::error::{Error, Result};
-use crate::run::output::write_bytes;
+use crate::run::output;
 use document::Content;
 
 /// The page that holds everything.
@@ -21,22 +21,26 @@ pub(crate) const PAGE: &str = "index.html";
 
 /// Makes sure that `folder` can be written: better to fail now than after minutes of simulation.
 pub(crate) fn prepare(folder: &Path) -> Result<()> {
-    ["tables", "figures"].map(|name| folder.join(name)).iter().try_for_each(|folder| {
-        let written = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
-        let unwritable =
-            |error| Error::new(format!("cannot write in {}: {error}", folder.display()));
-        written.map(drop).map_err(unwritable)
-    })
+    let whole = std::path::absolute(folder).map_err(Error::new)?;
+    let written = match whole.parent().filter(|_| !whole.exists()) {
+        Some(parent) => {
+            std::fs::create_dir_all(parent).and_then(|()| tempfile::tempfile_in(parent))
+        }
+        None => tempfile::tempfile_in(&whole),
+    };
+    written
+        .map(drop)
+        .map_err(|error| Error::new(format!("cannot write in {}: {error}", folder.display())))
 }
 
 /// Fills `folder`. Every run writes the same names, so none goes stale.
 pub(crate) fn write(folder: &Path, evidence: &Evidence, record: &Provenance) -> Result<()> {
-    let (tables, figures) = (folder.join("tables"), folder.join("figures"));
+    let (tables, figures) = (Path::new("tables"), Path::new("figures"));
     let sections = sections::all(evidence);
     let mut files = vec![
-        (folder.join("results.json"), evidence.results.to_json()),
-        (folder.join("main.tex"), latex::document(&sections)),
-        (folder.join(PAGE), page::html(&sections, record)),
+        ("results.json".into(), evidence.results.to_json()),
+        ("main.tex".into(), latex::document(&sections)),
+        (PAGE.into(), page::html(&sections, record)),
     ];
     for exhibit in sections.iter().flat_map(|section| &section.exhibits) {
         let table = |extension| tables.join(exhibit.name).with_extension(extension);
@@ -51,6 +55,6 @@ pub(crate) fn write(folder: &Path, evidence: &Evidence, record: &Provenance) -> 
             }
         }
     }
-    files.push((folder.join(Provenance::FILE), record.to_json()));
-    files.iter().try_for_each(|(path, text)| write_bytes(Some(path), text))
+    files.push((Provenance::FILE.into(), record.to_json()));
+    output::write_all(folder, &files)
 }

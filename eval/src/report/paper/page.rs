@@ -43,7 +43,7 @@ fn shown(exhibit: &Exhibit) -> Markup {
                         " " code { "tables/" (exhibit.name) }
                     }
                     div.scroll { (shown.html()) }
-                    @for note in &shown.notes { p.note { (note) } }
+                    @for note in shown.caveats.iter().chain(&shown.notes) { p.note { (note) } }
                 }
                 Content::Figure { caption, svg } => {
                     div role="img" aria-label=(caption) { (PreEscaped(svg)) }

@@ -6,7 +6,7 @@ use crate::measure::profile::columns::Column;
 use crate::measure::profile::places::Place;
 use crate::measure::profile::stack::Part;
 use crate::measure::profile::{By, Profiled};
-use crate::report::{Cell, Table};
+use crate::report::{Cell, Table, caveats};
 
 const DECIMALS: usize = 6;
 
@@ -15,7 +15,7 @@ pub(super) fn table(profiled: &Profiled, by: By) -> Table {
     let header = [
         &["stage", "pc", "state", "causes", "cycles"],
         sampled,
-        &["function", "file", "line", "disassembly"],
+        &["function", "file", "line", "disassembly", "object"],
     ];
     let mut table = Table::new(header.concat());
     let places = profiled.places(by);
@@ -37,7 +37,8 @@ pub(super) fn table(profiled: &Profiled, by: By) -> Table {
             }
         }
     }
-    table
+    let table = table.with_column("caveats", caveats::cell(&profiled.caveats));
+    table.with_column("coverage_pct", Cell::number(profiled.coverage_pct, DECIMALS))
 }
 
 /// The column's cycles and the exact ones, for each part that either has.
@@ -52,7 +53,7 @@ fn beside_the_exact(place: &Place, column: &Column) -> BTreeMap<Part, [f64; 2]> 
 }
 
 /// Function, file, line and disassembly, as far as they hold for the whole place.
-fn names(profiled: &Profiled, place: &Place) -> [Cell; 4] {
+fn names(profiled: &Profiled, place: &Place) -> [Cell; 5] {
     let location = profiled.location(place.pc);
     let text = |text: Option<&str>| text.map_or(Cell::Blank, Cell::text);
     let line = location.line().filter(|_| matches!(place.by, By::Instruction | By::Line));
@@ -61,5 +62,6 @@ fn names(profiled: &Profiled, place: &Place) -> [Cell; 4] {
         text(line.map(|(file, _)| file)),
         line.map_or(Cell::Blank, |(_, line)| Cell::Integer(line.into())),
         text(location.disassembly.as_deref().filter(|_| place.by == By::Instruction)),
+        text(location.object.as_deref()),
     ]
 }

@@ -9,6 +9,8 @@ use crate::report::printable;
 
 pub(super) fn render(profiled: &Profiled, by: By) -> String {
     let places = profiled.places(by);
+    // The format has no comments, so the outermost frame names them.
+    let caveats: String = profiled.caveats.iter().map(|it| format!(" (caveat {it})")).collect();
     let mut text = String::new();
     for column in profiled.subjects() {
         let mut rounder = Rounder::default();
@@ -16,7 +18,10 @@ pub(super) fn render(profiled: &Profiled, by: By) -> String {
             let frames = frames(profiled, place);
             for (part, cycles) in place.stack(column).parts() {
                 let leaf = Some(part.label()).filter(|label| !label.is_empty());
-                let frames = [column.name()].into_iter().chain(frames.clone()).chain(leaf);
+                let frames = [format!("{}{caveats}", column.name())]
+                    .into_iter()
+                    .chain(frames.clone())
+                    .chain(leaf);
                 // The format has no way to quote its separator.
                 let frames: Vec<_> =
                     frames.map(|name| printable(&name).replace(';', ":")).collect();

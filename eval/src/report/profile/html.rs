@@ -42,6 +42,7 @@ fn colours() -> String {
 fn summary(profiled: &Profiled) -> Markup {
     html! {
         p { (profiled.totals()) }
+        @for doubt in profiled.doubts() { p { strong { (printable(&doubt)) } } }
         div.shares {
             @for (name, state, percent) in profiled.top_down() {
                 span class=(state) style=(format!("width:{percent:.2}%")) title=(name) {

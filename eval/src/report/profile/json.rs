@@ -44,6 +44,8 @@ pub(super) fn summary(profiled: &Profiled) -> Value {
         "ipc": profiled.ipc(),
         "top_down": Value::from_iter(shares),
         "counters": profiled.core.as_ref().map(|(_, counters)| counters),
+        "caveats": profiled.caveats.iter().map(|caveat| caveat.name()).collect::<Value>(),
+        "coverage_pct": profiled.coverage_pct,
         "flushes_inferred": profiled.flushes_are_inferred(),
     })
 }
@@ -168,7 +170,7 @@ fn activity(profiled: &Profiled, pc: Pc) -> Value {
 fn place(profiled: &Profiled, place: &Place) -> Value {
     let location = profiled.location(place.pc);
     let (file, line) = location.line().unzip();
-    let name = json!({ "name": profiled.label(place), "pc": place.pc.to_string(), "function": location.function });
+    let name = json!({ "name": profiled.label(place), "pc": place.pc.to_string(), "function": location.function, "object": location.object });
     let source = matches!(place.by, By::Instruction | By::Line).then(|| {
         let inlined: Vec<_> = location.callers().into_iter().skip(1).collect();
         json!({ "inlined": inlined, "file": file, "line": line, "source": location.source })

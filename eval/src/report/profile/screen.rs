@@ -47,7 +47,12 @@ impl Screen {
     /// A table with its longest texts cut until it fits, and its title and notes wrapped.
     pub(super) fn table(&self, mut table: Table) -> String {
         const SHORTEST: usize = 12;
-        let prose: Vec<_> = table.notes.drain(..).flat_map(|note| self.wrap("", &note)).collect();
+        let prose: Vec<_> = table
+            .caveats
+            .drain(..)
+            .chain(table.notes.drain(..))
+            .flat_map(|note| self.wrap("", &note))
+            .collect();
         let title = table.title.take().map(|title| self.wrap("", &title).join("\n") + "\n\n");
         let mut longest = self.width;
         let grid = loop {

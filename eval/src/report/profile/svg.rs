@@ -34,7 +34,13 @@ pub(super) fn render(profiled: &Profiled, layout: &Layout) -> String {
     };
     let row = |index: usize| MARGIN + ROW * (index + 1) as f64;
     let width = panel(profiled.shown().count()).max(2.0 * PANEL);
-    let height = row(places.len() + 5);
+    let columns = ((width - 2.0 * MARGIN) / CHARACTER) as usize;
+    let doubts = profiled
+        .doubts()
+        .iter()
+        .map(|it| textwrap::fill(&printable(it), columns) + "\n")
+        .collect::<String>();
+    let height = row(places.len() + 5 + doubts.lines().count());
     let title = printable(&format!("{}: {}", profiled.title(), profiled.totals()));
 
     let figure = html! {
@@ -53,6 +59,9 @@ pub(super) fn render(profiled: &Profiled, layout: &Layout) -> String {
                     g transform={ "translate(0 " (row(index + 4)) ")" } { (bar(column, place, largest)) }
                 }
             }
+        }
+        @for (index, line) in doubts.lines().enumerate() {
+            text x=(MARGIN) y=(row(places.len() + 4 + index) + 4.0) font-style="italic" { (line) }
         }
         @for (index, state) in State::ALL.into_iter().enumerate() {
             @let x = MARGIN + [0.0, 175.0, 325.0, 565.0][index];

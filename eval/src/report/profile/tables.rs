@@ -30,6 +30,7 @@ fn summary(profiled: &Profiled) -> Table {
         profiled.totals()
     ));
     table.push(shares.map(|(.., percent)| Cell::Number(percent, 1)));
+    table.caveats = profiled.doubts();
     table.notes.extend(profiled.provenance());
     table
 }

@@ -82,6 +82,7 @@ impl Page<'_> {
         lines.extend(
             profiled.unknown_shares().iter().flat_map(|it| screen.wrap("Cause unknown: ", it)),
         );
+        lines.extend(profiled.doubts().iter().flat_map(|text| screen.wrap("", text)));
         lines.extend(profiled.provenance().iter().flat_map(|text| screen.wrap("", text)));
         lines
     }

@@ -77,6 +77,16 @@ impl Profiled {
         format!("{instructions} in {} cycles, IPC {:.2}", whole(self.cycles()), self.ipc())
     }
 
+    /// Its caveats in words, and how much of the code its regions saw.
+    pub(crate) fn doubts(&self) -> Vec<String> {
+        let mut words = crate::report::caveats::words([(self.name.as_str(), &self.caveats[..])]);
+        let seen = self.coverage_pct.filter(|&seen| seen < 100.0);
+        words.extend(
+            seen.map(|it| format!("The regions saw {it:.1}% of the run's distinct instructions.")),
+        );
+        words
+    }
+
     /// The top-down shares, on one line.
     pub(crate) fn top_down_line(&self) -> String {
         self.top_down().map(|(name, _, percent)| format!("{name} {percent:.1}%")).join(", ")

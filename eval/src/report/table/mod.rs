@@ -96,7 +96,7 @@ impl Cell {
     }
 }
 
-/// Rows under a header. The title, summary and notes appear only in the formats for people.
+/// Rows under a header. The title, summary, caveats and notes appear only in the formats for people.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Table {
     pub title: Option<String>,
@@ -104,6 +104,8 @@ pub(crate) struct Table {
     pub rows: Vec<Vec<Cell>>,
     /// Rows under a rule, such as the mean.
     pub summary: Vec<Vec<Cell>>,
+    /// As notes, but LaTeX prints them too.
+    pub caveats: Vec<String>,
     pub notes: Vec<String>,
 }
 
@@ -121,6 +123,13 @@ impl Table {
 
     pub fn with_rows(self, rows: impl IntoIterator<Item = Vec<Cell>>) -> Table {
         Table { rows: rows.into_iter().collect(), ..self }
+    }
+
+    /// With one more column, which has the same value in every row.
+    pub fn with_column(mut self, name: &str, value: Cell) -> Table {
+        self.header.push(name.into());
+        self.rows.iter_mut().for_each(|row| row.push(value.clone()));
+        self
     }
 
     pub fn noted(mut self, notes: impl IntoIterator<Item = impl ToString>) -> Table {

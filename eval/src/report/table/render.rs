@@ -24,7 +24,7 @@ pub(super) fn terminal(table: &Table) -> String {
     let title = table.title.iter().map(|title| printable(title) + "\n");
     title
         .chain(lines)
-        .chain(table.notes.iter().map(|note| printable(note)))
+        .chain(table.caveats.iter().chain(&table.notes).map(|note| printable(note)))
         .map(|line| line + "\n")
         .collect()
 }
@@ -56,7 +56,13 @@ pub(super) fn markdown(table: &Table) -> String {
     text += &line(table.numeric().into_iter().map(rule).collect());
     text.extend(table.rows.iter().map(|row| line(row.iter().map(plain).collect())));
     text.extend(table.summary.iter().map(|row| line(row.iter().map(bold).collect())));
-    text.extend(table.notes.iter().map(|note| format!("\n{}\n", escape::markdown(note))));
+    text.extend(
+        table
+            .caveats
+            .iter()
+            .chain(&table.notes)
+            .map(|note| format!("\n{}\n", escape::markdown(note))),
+    );
     text
 }
 
@@ -82,7 +88,12 @@ pub(super) fn latex(table: &Table) -> String {
     if !table.summary.is_empty() {
         text += &format!("\\midrule\n{}", lines(&table.summary));
     }
-    text + "\\bottomrule\n\\end{tabular}\n"
+    text += "\\bottomrule\n";
+    for line in table.caveats.iter().flat_map(|caveat| textwrap::wrap(caveat, 80)) {
+        let (columns, line) = (table.header.len().max(1), escape::latex(&line));
+        writeln!(text, "\\multicolumn{{{columns}}}{{l}}{{\\footnotesize {line}}} \\\\").ok();
+    }
+    text + "\\end{tabular}\n"
 }
 
 pub(super) fn html(table: &Table) -> maud::Markup {

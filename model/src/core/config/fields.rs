@@ -63,7 +63,7 @@ pub(super) fn entry(key: &str, value: toml::Value) -> Entry {
         toml::Value::String(text) => Value::Text(text),
         number => Value::Text(number.to_string()),
     };
-    Entry { key: canonical(key), place: Place::default(), value }
+    Entry::new(key, Place::default(), value)
 }
 
 /// A table's field, or the queue of that name in the list of queues.

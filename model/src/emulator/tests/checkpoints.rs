@@ -114,7 +114,7 @@ fn checkpoints_share_the_pages_that_were_only_read_between_them() {
 #[test]
 fn the_counts_of_a_run_are_those_of_its_steps() {
     let path = steps(Emulator::new(&spinning(), &capturing()).unwrap());
-    let (outcome, addresses) = executed_addresses(&spinning(), &capturing()).unwrap();
+    let (outcome, addresses) = executed_addresses(&spinning(), &capturing(), 0..u64::MAX).unwrap();
     assert_eq!(outcome, emulate(&spinning(), &capturing()).unwrap());
     let distinct: BTreeSet<_> = path.iter().map(|step| Pc(step.0)).collect();
     assert_eq!(addresses, Vec::from_iter(distinct));

@@ -131,7 +131,7 @@ fn every_loaded_object_names_its_own_code_even_after_it_is_unloaded() {
     assert_eq!(compare(&executable, &environment).output, b"hello 7\nhello 27\n");
 
     let program = Program::load(executable).unwrap();
-    let (outcome, pcs) = executed_addresses(&program, &environment).unwrap();
+    let (outcome, pcs) = executed_addresses(&program, &environment, 0..u64::MAX).unwrap();
     let symbols = Symbols::of_run(&program, &outcome.files);
     let mut places = Vec::new();
     for (&pc, frames) in pcs.iter().zip(symbols.locate_all(&pcs)) {

@@ -5,7 +5,7 @@ mod cost;
 mod sensitivity;
 mod stacks;
 
-use cyclestack_spec::{Granularity, Stage};
+use cyclestack_spec::{Caveat, Granularity, Stage};
 
 use super::document::Section;
 use crate::measure::paper::Evidence;
@@ -15,9 +15,12 @@ use crate::report::chart::{Axis, Panel, Series};
 const ERROR: &str = "mean error (% of time)";
 
 pub(super) fn all(evidence: &Evidence) -> Vec<Section> {
-    [accuracy::section, sensitivity::section, stacks::section, cost::section]
-        .map(|section| section(evidence))
-        .into()
+    let sections = [accuracy::section, sensitivity::section, stacks::section, cost::section];
+    let mut sections = sections.map(|section| section(evidence));
+    for exhibit in sections.iter_mut().flat_map(|section| &mut section.exhibits) {
+        exhibit.qualify(&evidence.caveats(exhibit.name));
+    }
+    sections.into()
 }
 
 /// The summaries of these scores at one stage and granularity.
@@ -42,6 +45,26 @@ fn by_stage(x: &Axis, panel: impl Fn(Stage) -> (Axis, Vec<Series>)) -> Vec<Panel
 }
 
 impl Evidence<'_> {
+    /// Each input's caveats on what the exhibit of this name shows.
+    fn caveats(&self, exhibit: &str) -> Vec<(&str, &[Caveat])> {
+        let scores: Vec<&Score> = match exhibit {
+            "triggers" => self.by_trigger.iter().flat_map(|(_, scores)| scores).collect(),
+            "granularity" => self.results.scores.iter().collect(),
+            _ => self
+                .results
+                .scores
+                .iter()
+                .filter(|it| it.granularity == Granularity::Instruction)
+                .collect(),
+        };
+        let costs = self
+            .costs
+            .iter()
+            .filter(|_| ["cost", "overhead", "error-by-slowdown"].contains(&exhibit));
+        let scores = scores.into_iter().map(|score| (&*score.workload, &score.caveats[..]));
+        scores.chain(costs.map(|cost| (&*cost.workload, &cost.caveats[..]))).collect()
+    }
+
     /// Every policy's summary by instruction at `stage`, the most accurate first.
     fn ranked(&self, stage: Stage) -> Vec<SuiteScore<'_>> {
         let mut summaries = at(&self.results.scores, stage, Granularity::Instruction);

@@ -6,10 +6,12 @@ use serde_json::json;
 use super::{Changes, Diff, Row, change};
 use crate::measure::profile::By;
 use crate::measure::profile::places::rank;
+use crate::report::caveats;
 use crate::report::profile::screen::abridge;
 use crate::report::profile::wording::{count, whole};
 use crate::report::profile::{Layout, json};
 use crate::report::table::{self, Cell, Format, Table};
+use crate::run::in_order;
 
 /// A change of fewer cycles is shown as none.
 const UNCHANGED: f64 = 0.5;
@@ -75,6 +77,7 @@ impl Diff {
         for ((name, _, a), (.., b)) in before.top_down().into_iter().zip(after.top_down()) {
             push(name, [format!("{a:.1}%"), format!("{b:.1}%"), format!("{:+.1}", b - a)]);
         }
+        table.caveats = caveats::words(self.sides.iter().map(|it| (&*it.name, &it.caveats[..])));
         table.notes.push(format!("Speed-up, in cycles: {:.3}×", self.speed_up()));
         if before.stacks.machine().records != after.stacks.machine().records {
             table
@@ -140,7 +143,8 @@ impl Diff {
                 }
             }
         }
-        table
+        let all = in_order(self.sides.iter().flat_map(|side| side.caveats.clone()));
+        table.with_column("caveats", caveats::cell(&all))
     }
 }
 

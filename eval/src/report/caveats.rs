@@ -1,0 +1,45 @@
+//! Caveats in a table's cell, and in words.
+
+use std::collections::BTreeMap;
+
+use cyclestack_spec::Caveat;
+
+use super::table::Cell;
+use crate::measure::Score;
+use crate::run::distinct;
+
+/// Why `dip`'s zero bias on a trace proves less than it seems to.
+pub(crate) const HINDSIGHT: &str = "Where a trace does not state its flushes, they are inferred with hindsight, so a bias of 0 at dispatch holds by construction.";
+
+/// The names, joined by `+`.
+pub(crate) fn cell(caveats: &[Caveat]) -> Cell {
+    Cell::Text(caveats.iter().map(|caveat| caveat.name()).collect::<Vec<_>>().join("+"))
+}
+
+/// A sentence for each caveat, with the inputs that it is on.
+pub(crate) fn words<'a>(inputs: impl IntoIterator<Item = (&'a str, &'a [Caveat])>) -> Vec<String> {
+    let mut names: BTreeMap<Caveat, Vec<&str>> = BTreeMap::new();
+    for (name, caveats) in inputs {
+        caveats.iter().for_each(|&caveat| names.entry(caveat).or_default().push(name));
+    }
+    let sentence = |(caveat, names): (Caveat, Vec<&str>)| {
+        let on = match &distinct(names.into_iter())[..] {
+            [first, others @ ..] if others.len() > 2 => {
+                format!("{first} and {} more", others.len())
+            }
+            names => names.join(", "),
+        };
+        format!("Caveat {caveat}, on {on}: {}", caveat.meaning())
+    };
+    names.into_iter().map(sentence).collect()
+}
+
+pub(crate) fn of_scores<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Vec<String> {
+    words(scores.into_iter().map(|score| (score.workload.as_str(), &score.caveats[..])))
+}
+
+/// Whether the score is a zero bias that hindsight may have given.
+pub(crate) fn by_construction(score: &Score) -> bool {
+    let unbiased = score.bias_pct.is_some_and(|bias| bias < 1e-9);
+    score.core.is_none() && score.stage == cyclestack_spec::Stage::Dispatch && unbiased
+}

@@ -1,0 +1,161 @@
+//! What a played input has to tell: how it ended, and what makes figures from it doubtful.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use cyclestack_model::{OpenedFiles, Output, Program, Summary, executed_addresses};
+use cyclestack_spec::{Caveat, CodeMap, Stacks, Stage};
+
+use super::input::{Input, Origin};
+use super::player::{Player, Run};
+use super::values::distinct;
+use crate::error::{Error, Result};
+
+/// With more of a trace's time than this in no function, its `--elf` lacks too much.
+const UNNAMED_PCT: f64 = 5.0;
+
+/// What the emulator alone finds of a program's run.
+pub(crate) struct Emulated {
+    /// Those that `--skip` and `--instructions` leave.
+    pub instructions: Range<u64>,
+    /// How many addresses those have.
+    addresses: usize,
+    /// If the program ended within them.
+    exit_status: Option<u8>,
+    pub files: OpenedFiles,
+}
+
+/// What is known of an execution besides its stacks.
+#[derive(Default)]
+pub(crate) struct Played {
+    /// Its blocks, with its functions where those are known.
+    pub code: CodeMap,
+    /// In order, each once.
+    pub caveats: Vec<Caveat>,
+    /// The share of the run's distinct instructions that were measured; none for a trace.
+    pub coverage_pct: Option<f64>,
+}
+
+impl Input {
+    /// Runs its program in the emulator alone, once for all clones, and checks how that ends.
+    pub(crate) fn emulated(&self) -> Result<Arc<Emulated>> {
+        let emulate = || {
+            let program = self.program().ok_or_else(|| Error::new("a trace cannot be run"))?;
+            let (span, mut environment) = (self.setup.span, self.setup.environment.clone());
+            let expected = self.setup.options.executable.stdout.as_ref();
+            if expected.is_some() {
+                environment.output = Output::CaptureStdout;
+            }
+            let end = span.skip.saturating_add(span.instructions.unwrap_or(u64::MAX));
+            let (outcome, addresses) = executed_addresses(program, &environment, span.skip..end)?;
+            let exit_status = (outcome.instructions < end).then_some(outcome.exit_status);
+            self.exit_caveat(exit_status)?;
+            if let Some(file) = expected.filter(|_| exit_status.is_some())
+                && std::fs::read(&file.0).map_err(Error::new)? != outcome.output
+            {
+                return Err(Error::new(format!("its output is not that in {}", file.0.display())));
+            }
+            let instructions = span.skip.min(outcome.instructions)..outcome.instructions;
+            let (addresses, files) = (addresses.len(), outcome.files);
+            Ok(Arc::new(Emulated { instructions, addresses, exit_status, files }))
+        };
+        self.emulated.get_or_init(emulate).clone().map_err(|error| error.about(self.name()))
+    }
+
+    /// Refuses a status other than the stated one. Built-in programs return checksums.
+    fn exit_caveat(&self, status: Option<u8>) -> Result<Option<Caveat>> {
+        let own = matches!(self.origin(), Origin::Executable(..));
+        match (status, self.setup.options.exit_status.map(|stated| stated.0)) {
+            (Some(status), Some(stated)) if u64::from(status) != stated => {
+                let advice = "check its arguments and files, or its `exit_status`";
+                let cause = format!("it exited with status {status}, and not {stated}; {advice}");
+                Err(Error::new(cause).about(self.name()))
+            }
+            (Some(1..), None) if own => Ok(Some(Caveat::ExitStatus)),
+            _ => Ok(None),
+        }
+    }
+}
+
+impl Run<'_> {
+    fn exit_status(&self) -> Option<u8> {
+        match &self.player {
+            Player::Regions(_) => self.input.emulated().ok()?.exit_status,
+            _ => self.counters()?.exit_status,
+        }
+    }
+
+    /// Tells the user what was inferred of a trace, or how their program ran. Call it after a play.
+    pub fn tell(&self) {
+        let (name, setup) = (self.input.name(), &self.input.setup);
+        if let Player::Trace(trace) = &self.player {
+            let told = trace.summary().map(|summary| format!("{name}:\n{summary}"));
+            told.inspect(|told| setup.progress.note(told.replace('\n', "\n  ")));
+        }
+        let own = matches!(self.input.origin(), Origin::Executable(..));
+        let counters = self.counters().filter(|counters| own && counters.cycles > 0);
+        if let Some(Summary { instructions, cycles, .. }) = counters {
+            let end = self.exit_status().map(|status| format!("exit status {status}"));
+            let (end, core) =
+                (end.as_deref().unwrap_or("stopped before its end"), setup.core.name());
+            let ran = format!("{instructions} instructions in {cycles} cycles on {core}");
+            setup.progress.note(format!("{name}: {ran}, {end}"));
+        }
+    }
+
+    /// What makes any figure from it doubtful. Call it after a play. A wrong exit status, and an
+    /// `--elf` that contradicts a trace, are errors.
+    pub fn caveats(&self) -> Result<Vec<Caveat>> {
+        let mut caveats = Vec::from_iter(self.input.exit_caveat(self.exit_status())?);
+        match &self.player {
+            Player::Simulation(_) => {}
+            Player::Regions(regions) => caveats.extend(regions.partial.then_some(Caveat::Partial)),
+            Player::Trace(trace) => {
+                let of_trace = trace.summary().into_iter().flat_map(|summary| summary.caveats());
+                caveats.extend(of_trace.map(|(caveat, _)| caveat));
+                // The code of another architecture cannot be compared.
+                let elf = self.input.setup.options.trace.elf.first();
+                let program = elf.and_then(|file| Program::load(&file.0).ok());
+                if let Some(first) =
+                    program.and_then(|it| trace.contradictions(&it).into_iter().next())
+                {
+                    let cause = format!("the --elf file is not what was traced: {first}");
+                    return Err(Error::new(cause).about(self.input.name()));
+                }
+            }
+        }
+        Ok(in_order(caveats))
+    }
+
+    /// Checks the play that gave `stacks`, and tells the user of it.
+    pub fn finish(&self, stacks: &Stacks) -> Result<Played> {
+        let (mut caveats, exact) = (self.caveats()?, stacks.at(Stage::Commit));
+        let functions = self.symbols().map(|symbols| symbols.functions().to_vec());
+        let code = stacks.code().clone().with_functions(functions.unwrap_or_default());
+        if self.input.program().is_none() && code.has_functions() {
+            let outside = exact.ticks().filter(|(key, _)| code.function(key.pc).is_none());
+            let outside: u128 = outside.map(|(_, ticks)| ticks).sum();
+            if outside == exact.total_ticks() {
+                let cause = "no address of the trace lies in a function of the --elf file; give the executable that was traced";
+                return Err(Error::new(cause).about(self.input.name()));
+            }
+            let percent = 100.0 * outside as f64 / exact.total_ticks() as f64;
+            caveats.extend((percent > UNNAMED_PCT).then_some(Caveat::Symbols));
+        }
+        let whole = self.exit_status().is_some() && self.input.setup.span == Default::default();
+        let coverage_pct = match &self.player {
+            Player::Regions(_) => {
+                let seen = distinct(exact.ticks().map(|(key, _)| key.pc)).len();
+                Some(100.0 * seen as f64 / self.input.emulated()?.addresses as f64)
+            }
+            _ => (whole && !self.input.setup.environment.between_markers).then_some(100.0),
+        };
+        self.tell();
+        Ok(Played { code, caveats: in_order(caveats), coverage_pct })
+    }
+}
+
+/// These caveats in order, each once.
+pub(crate) fn in_order(caveats: impl IntoIterator<Item = Caveat>) -> Vec<Caveat> {
+    std::collections::BTreeSet::from_iter(caveats).into_iter().collect()
+}

@@ -1,0 +1,211 @@
+//! A run that is cut into regions, each of which starts from a checkpoint of the emulator.
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::path::Path;
+
+use cyclestack_model::{FastForward, Simulation, Span, Summary};
+use cyclestack_spec::Weight;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::description::{MAX_REGIONS, RegionOptions};
+use super::input::Input;
+use super::player::{Player, Run};
+use super::stored;
+use super::threads::{in_parallel, threads_each};
+use crate::error::{Error, Result};
+
+/// The regions whose checkpoints and results are held at a time, for each thread.
+const BATCH: usize = 8;
+
+/// The instructions that are measured, counted from the program's first, and how often they count.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Region {
+    instructions: Range<u64>,
+    pub weight: Weight,
+}
+
+impl Region {
+    /// One that stands for `length` instructions.
+    fn new(instructions: Range<u64>, length: f64) -> Result<Region> {
+        let weight = Weight::new(length / (instructions.end - instructions.start) as f64);
+        let weight = weight.ok_or_else(|| Error::new("a region weighs too much or too little"))?;
+        Ok(Region { instructions, weight })
+    }
+}
+
+impl RegionOptions {
+    /// The length of a SimPoint interval, unless it is given.
+    const INTERVAL: u64 = 10_000_000;
+
+    pub fn interval(&self) -> u64 {
+        self.region_length.map_or(Self::INTERVAL, |length| length.0)
+    }
+
+    /// How many regions a run has; none if it is not cut. Nothing is run to find out.
+    pub fn count(&self) -> Result<Option<usize>> {
+        let refuse = |cause| Err(Error::new(cause));
+        match (self.regions, &self.simpoints, &self.weights) {
+            (None, None, None) if *self == RegionOptions::default() => Ok(None),
+            (None, None, None) => {
+                refuse("a region's length or seed needs `regions` or `simpoints`")
+            }
+            (Some(regions), None, None) => Ok(Some(regions.0 as usize)),
+            (None, Some(points), Some(weights)) => {
+                Ok(Some(simpoints(&points.0, &weights.0)?.len()))
+            }
+            _ => refuse("give either `regions`, or both `simpoints` and `weights`"),
+        }
+    }
+
+    /// The regions of a run of these instructions, in their order.
+    fn cut(&self, run: Range<u64>) -> Result<Vec<Region>> {
+        let length = run.end - run.start;
+        if let Some((points, weights)) = self.simpoints.as_ref().zip(self.weights.as_ref()) {
+            let region = |(interval, share): (u64, f64)| {
+                let start = interval.saturating_mul(self.interval());
+                if run.start > 0 || start >= run.end {
+                    return Err(Error::new(format!(
+                        "SimPoint's interval {interval} is not in this run of {length} instructions; \
+                         leave out --skip, and give the --region-length that `export` had"
+                    )));
+                }
+                let end = start.saturating_add(self.interval()).min(run.end);
+                Region::new(start..end, share * length as f64)
+            };
+            return simpoints(&points.0, &weights.0)?.into_iter().map(region).collect();
+        }
+        let count = self.regions.map_or(1, |regions| regions.0);
+        if count > length {
+            return Err(Error::new(format!(
+                "{length} instructions are too few for {count} regions"
+            )));
+        }
+        let at =
+            |part| run.start + (u128::from(length) * u128::from(part) / u128::from(count)) as u64;
+        let mut random = ChaCha8Rng::seed_from_u64(self.region_seed.unwrap_or(1));
+        let region = |part: u64| {
+            let size = at(part + 1) - at(part);
+            let measured = self.region_length.map_or(size, |length| length.0.min(size));
+            let start = at(part) + random.random_range(0..=size - measured);
+            Region::new(start..start + measured, size as f64)
+        };
+        (0..count).map(region).collect()
+    }
+}
+
+/// Each interval that SimPoint chose, in order, with its share of the run.
+fn simpoints(points: &Path, weights: &Path) -> Result<Vec<(u64, f64)>> {
+    /// Lines of a value and its cluster, in order of cluster.
+    fn lines<T: std::str::FromStr>(path: &Path, what: &str) -> Result<(Vec<u64>, Vec<T>)> {
+        let text = stored::text(path, 1).map_err(|error| error.about(path.display()))?;
+        let line = |(number, line): (usize, &str)| {
+            let parsed = match line.split_whitespace().collect::<Vec<_>>()[..] {
+                [value, cluster] => cluster.parse().ok().zip(value.parse().ok()),
+                _ => None,
+            };
+            let path = path.display();
+            parsed
+                .ok_or_else(|| Error::new(format!("{path}:{number}: give {what} and its cluster")))
+        };
+        let filled = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+        let mut lines = filled.map(line).collect::<Result<Vec<(u64, T)>>>()?;
+        lines.sort_by_key(|&(cluster, _)| cluster);
+        Ok(lines.into_iter().unzip())
+    }
+    let (clusters, intervals) = lines::<u64>(points, "an interval's number")?;
+    let (weighed, shares) = lines::<f64>(weights, "a weight")?;
+    let total: f64 = shares.iter().sum();
+    let cause = if clusters != weighed || clusters.windows(2).any(|pair| pair[0] == pair[1]) {
+        format!("its clusters are not those of {}, each once", points.display())
+    } else if shares.iter().any(|share| *share < 0.0) || !(total > 0.0 && total.is_finite()) {
+        "the weights must be 0 or more, and not all 0".into()
+    } else if shares.len() as u64 > MAX_REGIONS {
+        format!("a run has at most {MAX_REGIONS} regions")
+    } else {
+        let chosen = intervals.into_iter().zip(shares).filter(|&(_, share)| share > 0.0);
+        let mut chosen: Vec<_> = chosen.map(|(at, share)| (at, share / total)).collect();
+        chosen.sort_by_key(|&(interval, _)| interval);
+        return Ok(chosen);
+    };
+    Err(Error::new(cause).about(weights.display()))
+}
+
+/// The regions of one input's run.
+pub(crate) struct Regions {
+    pub all: Vec<Region>,
+    /// Whether they leave a part of the run out.
+    pub partial: bool,
+    /// The weighted sum of what the core counted in those that have been played.
+    pub counters: Summary,
+}
+
+impl Regions {
+    /// Runs the emulator alone, to learn the length of the run.
+    pub(super) fn of(input: &Input) -> Result<Regions> {
+        let run = input.emulated()?.instructions.clone();
+        let all =
+            input.setup.options.regions.cut(run.clone()).map_err(|e| e.about(input.name()))?;
+        let measured: u64 = all.iter().map(|it| it.instructions.end - it.instructions.start).sum();
+        Ok(Regions { all, partial: measured < run.end - run.start, counters: Summary::default() })
+    }
+
+    /// Plays the regions of these ascending indices side by side, each with `work`, which is told
+    /// its index and threads. `gather` is given the results in order.
+    pub fn play<T: Send>(
+        &mut self,
+        input: &Input,
+        (indices, jobs): (&[usize], NonZeroUsize),
+        work: impl Fn(&mut Run, usize, NonZeroUsize) -> Result<T> + Sync,
+        mut gather: impl FnMut(T, Weight) -> Result<()>,
+    ) -> Result<()> {
+        let (setup, threads) = (&input.setup, threads_each(jobs, indices.len()));
+        let Some(program) = input.program() else { return Ok(()) };
+        let mut emulator = FastForward::new(program, &setup.environment)?;
+        for batch in indices.chunks(BATCH * jobs.get()) {
+            let simulation = |&index: &usize| {
+                let Range { start, end } = self.all[index].instructions;
+                let warmup = setup.span.warmup.min(start);
+                let checkpoint = emulator.checkpoint_at(start - warmup)?;
+                let span = Span::new(0, warmup, Some(end - start));
+                Ok((index, Simulation::from_checkpoint(checkpoint, setup.core.clone(), span)))
+            };
+            let simulations = batch.iter().map(simulation).collect::<Result<Vec<_>>>()?;
+            let play = |(index, simulation): &(usize, Simulation)| {
+                let simulation = Box::new(simulation.clone().with_threads(threads));
+                let mut run = Run::new(input, Player::Simulation(simulation));
+                Ok((work(&mut run, *index, threads)?, run.counters().unwrap_or_default()))
+            };
+            let played = in_parallel((&simulations, "regions"), jobs, &setup.progress, play)?;
+            for (&index, (result, counters)) in batch.iter().zip(played) {
+                self.counters.add(&counters, self.all[index].weight);
+                gather(result, self.all[index].weight)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::values::Within;
+    use super::*;
+
+    #[test]
+    fn equal_parts_tile_the_run_and_shorter_regions_lie_each_in_its_part() {
+        let mut options = RegionOptions { regions: Some(Within(3)), ..Default::default() };
+        let parts = options.cut(10..110).unwrap();
+        let region = |instructions| Region { instructions, weight: Weight::ONE };
+        assert_eq!(parts, [10..43, 43..76, 76..110].map(region));
+
+        options.region_length = Some(Within(2));
+        for (region, Region { instructions: part, .. }) in
+            options.cut(10..110).unwrap().iter().zip(parts)
+        {
+            let Range { start, end } = region.instructions;
+            assert!(part.start <= start && end == start + 2 && end <= part.end, "{region:?}");
+            assert_eq!(Some(region.weight), Weight::new(part.count() as f64 / 2.0));
+        }
+    }
+}
