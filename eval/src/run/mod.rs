@@ -22,7 +22,7 @@ pub(crate) use description::{
     SamplingOptions, SeedOptions, StageOption,
 };
 pub(crate) use input::{Input, Origin, Spelling, refuse_pipes, refuse_regions};
-pub(crate) use outcome::{Played, in_order};
+pub(crate) use outcome::{Played, TOP_DOWN, in_order};
 pub(crate) use player::{Player, Run};
 pub(crate) use progress::{Progress, printable};
 pub(crate) use record::conditions;

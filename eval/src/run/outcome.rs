@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use cyclestack_model::{OpenedFiles, Output, Program, Summary, executed_addresses};
-use cyclestack_spec::{Caveat, CodeMap, Stacks, Stage};
+use cyclestack_spec::{Caveat, CodeMap, Stacks, Stage, State};
 
 use super::input::{Input, Origin};
 use super::player::{Player, Run};
@@ -13,6 +13,14 @@ use crate::error::{Error, Result};
 
 /// With more of a trace's time than this in no function, its `--elf` lacks too much.
 const UNNAMED_PCT: f64 = 5.0;
+
+/// The top-down method's four shares of the dispatch slots, with the state that each one is.
+pub(crate) const TOP_DOWN: [(&str, State); 4] = [
+    ("retiring", State::Base),
+    ("bad speculation", State::Flush),
+    ("front end", State::Starved),
+    ("back end", State::Stall),
+];
 
 /// What the emulator alone finds of a program's run.
 pub(crate) struct Emulated {
@@ -145,14 +153,33 @@ impl Run<'_> {
         let whole = self.exit_status().is_some() && self.input.setup.span == Default::default();
         let coverage_pct = match &self.player {
             Player::Regions(_) => {
-                let seen = distinct(exact.ticks().map(|(key, _)| key.pc)).len();
+                let seen = addresses(stacks);
                 Some(100.0 * seen as f64 / self.input.emulated()?.addresses as f64)
             }
             _ => (whole && !self.input.setup.environment.between_markers).then_some(100.0),
         };
         self.tell();
+        if self.input.in_suite {
+            self.input.setup.progress.note(format!("{}: {}", self.input.name(), character(stacks)));
+        }
         Ok(Played { code, caveats: in_order(caveats), coverage_pct })
     }
+}
+
+/// How many distinct instructions committed.
+fn addresses(stacks: &Stacks) -> usize {
+    distinct(stacks.at(Stage::Commit).ticks().map(|(key, _)| key.pc)).len()
+}
+
+/// What kind of program it is, in a line. An error means little without that.
+fn character(stacks: &Stacks) -> String {
+    let (dispatch, cycles) = (stacks.at(Stage::Dispatch), stacks.at(Stage::Commit).total_cycles());
+    let shares = TOP_DOWN.map(|(name, state)| {
+        let within = dispatch.cycles().filter(|(key, _)| key.state == state).map(|(_, time)| time);
+        format!("{name} {:.1}%", 100.0 * within.sum::<f64>() / dispatch.total_cycles())
+    });
+    let ipc = stacks.instructions() as f64 / cycles;
+    format!("{} distinct instructions, IPC {ipc:.2}, {}", addresses(stacks), shares.join(", "))
 }
 
 /// These caveats in order, each once.

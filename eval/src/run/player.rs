@@ -130,13 +130,7 @@ impl Source for Run<'_> {
     }
 
     fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {
-        match &self.player {
-            Player::Simulation(simulation) => {
-                let files = simulation.opened_files().ok()?;
-                cyclestack_model::Symbols::of_run(self.input.program()?, &files).static_code()
-            }
-            Player::Trace(_) => self.symbols()?.static_code(),
-        }
+        self.symbols()?.static_code()
     }
 
     fn restartable(&self) -> bool {

@@ -18,7 +18,7 @@ pub(crate) use places::By;
 use crate::error::Result;
 use crate::measure::experiment::RegionSum;
 use crate::measure::{Experiment, Observation};
-use crate::run::{Input, Played, Player, Run, in_order};
+use crate::run::{Input, Played, Player, Run, TOP_DOWN, in_order};
 use activity::{Activities, Activity, Tapped};
 use columns::Column;
 use locations::Location;
@@ -52,14 +52,6 @@ pub(crate) struct Profiled {
     pub locations: BTreeMap<Pc, Location>,
     pub activities: Activities,
 }
-
-/// The top-down method's four shares of the dispatch slots, with the state that each one is.
-const TOP_DOWN: [(&str, State); 4] = [
-    ("retiring", State::Base),
-    ("bad speculation", State::Flush),
-    ("front end", State::Starved),
-    ("back end", State::Stall),
-];
 
 /// As [`Experiment::play`], and counts each instruction's activity beside.
 fn observe(run: &mut Run, request: &Request) -> Result<(Observation, Activities)> {
