@@ -138,11 +138,11 @@ fn bad_input_gets_one_line_and_exit_status_2() {
 #[test]
 fn real_counters_at_too_short_a_period_say_so() {
     let ran = run("eval --policy tip --trigger fixed", &[&trace("late_store")]);
-    assert!(ran.stderr.contains("at a period of 1, fixed triggers come close to a census"));
-    assert!(ran.fine().contains("samples for the 187500 asked"));
-    let warning = |flags| run(flags, &["late_store"]).stderr;
-    assert!(warning("eval --policy dip --collisions").contains("triggers collided"));
-    assert_eq!(warning("eval --trigger jitter --period 100"), "");
+    let text = ran.fine();
+    assert!(text.contains("Caveat census") && text.contains("samples for the 187500 asked"));
+    let caveats = |flags| run(flags, &["late_store", "--format=csv"]).rows()[0]["caveats"].clone();
+    assert_eq!(caveats("eval --policy dip --collisions"), "collisions");
+    assert_eq!(caveats("eval --trigger jitter --period 100"), "");
 }
 
 #[test]
@@ -176,17 +176,6 @@ fn a_result_never_replaces_an_input_and_a_core_file_never_passes_for_a_preset() 
     folder.run("check --save new --junit ./new").refused("named for two results");
     let rows = folder.run("eval late_store --core boom.toml --format csv").rows();
     assert_eq!(rows[0]["core"], "boom.toml");
-}
-
-#[test]
-#[ignore = "needs ../shared"]
-fn the_symbols_of_another_program_draw_a_warning() {
-    let warns = |program| {
-        cyclestack(["eval", &trace("late_store"), "--elf", &shared(program)])
-            .stderr
-            .contains("no function of the --elf file")
-    };
-    assert!(warns("programs/four_phases.elf") && !warns("programs/late_store.elf"));
 }
 
 #[test]

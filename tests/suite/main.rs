@@ -1,6 +1,7 @@
 //! Properties that span crates, and the command line end to end.
 
 mod cases;
+mod caveats;
 mod check;
 mod diff;
 mod docs;
@@ -10,8 +11,10 @@ mod overhead;
 mod paper;
 mod profile;
 mod profile_formats;
+mod regions;
 mod score;
 mod statistics;
+mod suites;
 mod sweep;
 mod traces;
 mod verify;

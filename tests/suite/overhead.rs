@@ -85,13 +85,13 @@ fn a_run_without_an_interrupt_gives_a_blank_and_not_a_zero() {
 }
 
 #[test]
-fn a_slowdown_that_rests_on_few_interrupts_draws_a_warning() {
+fn a_slowdown_that_rests_on_few_interrupts_is_a_caveat() {
     let warns = |instructions| {
         let ran = overhead(&format!(
             "sudoku --instructions {instructions} --policy dip --seconds 0.1 --seeds 2"
         ));
         assert_eq!(ran.status, Some(0));
-        ran.stderr.contains("fewer than 10 interrupts")
+        ran.stdout.contains("Caveat few-interrupts")
     };
     assert!(warns("2000") && !warns("600k"));
 }

@@ -28,6 +28,7 @@ fn a_file_gives_the_same_error_however_it_was_saved() {
         "weight\tpc\tstage\n1\t0x100\tCommit\n3\t0x10a\tcommit\n9\t0x110\tdispatch\n",
         "pc\n0x100\n0x10a\n0x10a\n0x10a\n",
         "pc,weight,state,policy\n0x100,1,,dt\n0x10a,3,,dt\n",
+        "cycle,pc,remark\n1,0x100,a\n2,0x10a,\n3,0x10a,b\n4,0x10a,c\n",
         "pc,weight\n256,1\n266,3\n",
     ];
     for file in forms.iter().map(|form| form.as_bytes()).chain([&utf16[..]]) {
@@ -47,6 +48,11 @@ fn a_bad_or_ambiguous_file_is_refused_with_its_line() {
         ("address,weight\n0x100,1\n", "no header row has a `pc` column"),
         ("pc,weight,cycles\n", "samples.csv:1: the columns `weight` and `cycles` mean the same"),
         ("pc,count\n0x100,3\n", "Call it `weight`"),
+        ("pc,sample_count\n0x100,3\n", "the column `sample_count`"),
+        ("hits,pc\n3,0x100\n", "the column `hits`"),
+        ("pc,Weight (cycles)\n0x100,3.5\n", "the column `Weight (cycles)`"),
+        ("pc;percent\n0x100;2,5%\n", "the column `percent`"),
+        ("pc,weight\n0x100,0\n0x10a,0\n", "every weight at commit is 0"),
         ("Title\npc,weight\n0x100,1\nTotal,1\n", "samples.csv:4: `Total` is no address"),
         ("pc\r\n\r\n0x100\r\n\r\n\r\nx\r\n", "samples.csv:6: `x` is no address"),
         ("pc,weight\n0x100,-1\n", "samples.csv:2: `-1` is no weight"),
@@ -60,7 +66,9 @@ fn a_bad_or_ambiguous_file_is_refused_with_its_line() {
         ("pc,policy\n0x100,tip\n0x100,nci\n", "samples.csv:3: the rows are of several policies"),
         ("pc\n100\n256\n", "hex or decimal"),
     ] {
-        score(file).refused(cause);
+        let mut ran = score(file);
+        ran.stderr = ran.stderr.lines().skip_while(|line| !line.starts_with("error")).collect();
+        ran.refused(cause);
     }
 }
 

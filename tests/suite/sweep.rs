@@ -140,9 +140,10 @@ fn a_damaged_job_is_run_again_and_one_of_a_later_format_is_refused() {
 
 #[test]
 fn a_job_that_fails_costs_no_other() {
-    let study = study("inputs = ['mine.toml', 'late_store']\npolicy = 'dip'\nseeds = 2");
+    let study = study("inputs = ['notes', 'late_store']\npolicy = 'dip'\nseeds = 2");
+    study.write("notes", "no trace");
     assert_eq!(study.run("sweep --jobs 1").status, Some(2));
-    assert_eq!(study.run("sweep --dry-run").fine(), "mine.toml\n");
+    assert_eq!(study.run("sweep --dry-run").fine(), "notes\n");
 }
 
 #[test]
@@ -278,4 +279,9 @@ fn slurm_gives_the_same_bytes() {
     assert_eq!(study.results("cluster"), study.results("here"));
     let merge_log = std::fs::read_to_string(study.path.join("cluster/slurm/merge_2.log"));
     assert_eq!(merge_log.unwrap(), printed);
+
+    let regions = crate::regions::sweep_of_regions();
+    let mut on_slurm = regions.command("sweep --slurm --tasks 2 --wait --dir cluster --format csv");
+    let on_slurm = Ran::of(on_slurm.env("SLURM_CONF", slurm.0.path().join("slurm.conf"))).fine();
+    assert_eq!(regions.run("sweep --format csv").fine(), on_slurm);
 }
