@@ -11,7 +11,7 @@ use cyclestack_spec::{
 };
 
 use crate::laws::{streamed_signals_equal_cycle_by_cycle, waiting_and_sharing_change_nothing};
-use crate::{OpCounter, Period, Recorder, SampleLister, Sampler, Sampling, Trigger};
+use crate::{Circuit, OpCounter, Period, Recorder, SampleLister, Sampler, Sampling, Trigger};
 
 /// A [`Policy`] behind one type, cheap to clone. It prints as it is named on the command line.
 #[derive(Clone)]
@@ -98,6 +98,12 @@ impl AnyPolicy {
         self.policy.lister(machine, stage, cycles)
     }
 
+    /// The policy as hardware on `machine`, to be clocked cycle by cycle.
+    #[doc(hidden)]
+    pub fn circuit(&self, machine: &Machine) -> Box<dyn Circuit> {
+        self.policy.circuit(machine)
+    }
+
     /// Checks every law of policies on a small, well-formed execution. Zero bias is asked at
     /// `exact`, if that is given: pass `about().exact` to hold the policy to its own claim.
     pub fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict {
@@ -137,6 +143,7 @@ trait Erased: Send + Sync {
         stage: Stage,
         cycles: RangeInclusive<Cycle>,
     ) -> SampleLister;
+    fn circuit(&self, machine: &Machine) -> Box<dyn Circuit>;
     fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict;
 }
 
@@ -180,6 +187,10 @@ impl<P: Policy> Erased for P {
         cycles: RangeInclusive<Cycle>,
     ) -> SampleLister {
         SampleLister::listing(self.clone(), machine, stage, cycles)
+    }
+
+    fn circuit(&self, machine: &Machine) -> Box<dyn Circuit> {
+        crate::cosim::circuit(self.clone(), machine)
     }
 
     fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict {

@@ -6,6 +6,7 @@
 
 mod any;
 mod builtin;
+mod cosim;
 mod evaluator;
 mod every_trigger;
 mod hardware;
@@ -22,6 +23,7 @@ pub use registry::{Policies, SelectionError};
 // What the harness drives. It is no part of the stable interface.
 #[doc(hidden)]
 pub use {
+    cosim::{Circuit, Firing},
     evaluator::{Evaluator, SamplingError},
     every_trigger::lister::SampleLister,
     every_trigger::recorder::Recorder,

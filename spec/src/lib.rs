@@ -8,6 +8,7 @@
 mod attempts;
 mod cause;
 mod code_map;
+mod encoding;
 mod error;
 #[cfg(any(test, feature = "generators"))]
 #[doc(hidden)]
@@ -49,6 +50,7 @@ pub use well_formed::{Checker, Flaw, IllFormed};
 #[doc(hidden)]
 pub use {
     attempts::Attempts,
+    encoding::Encoding,
     polling::{Sample, every_trigger},
     registers::Packed,
     signals_at::{OwnedSignals, all_signals, signals_at},

@@ -1,6 +1,6 @@
 //! A policy's registers as bits. One declaration gives their storage, packs them and unpacks them.
 
-use crate::{Causes, FetchTag, FlushKind, Machine, Pc, Policy, Position, State};
+use crate::{Causes, Encoding, FetchTag, FlushKind, Machine, Pc, Policy, Position, State};
 
 /// A value that a register can hold.
 ///
@@ -10,6 +10,12 @@ use crate::{Causes, FetchTag, FlushKind, Machine, Pc, Policy, Position, State};
 pub trait Field {
     /// Passes the value through [`Bits::raw`], and keeps what comes back.
     fn exchange(self, bits: &mut Bits);
+
+    /// What its bits mean.
+    #[doc(hidden)]
+    fn encoding(&self) -> Encoding {
+        Encoding::Number
+    }
 }
 
 impl Field for &mut bool {
@@ -50,12 +56,20 @@ impl Field for &mut State {
     fn exchange(self, bits: &mut Bits) {
         bits.one_of(self, &State::ALL);
     }
+
+    fn encoding(&self) -> Encoding {
+        Encoding::State
+    }
 }
 
 impl Field for &mut FlushKind {
     fn exchange(self, bits: &mut Bits) {
         use FlushKind::{Exception, Mispredict, Replay, Serialize, Unknown};
         bits.one_of(self, &[Mispredict, Replay, Exception, Serialize, Unknown]);
+    }
+
+    fn encoding(&self) -> Encoding {
+        Encoding::FlushKind
     }
 }
 
@@ -69,6 +83,10 @@ where
         <&mut bool>::exchange(&mut valid, bits);
         <&mut T>::exchange(&mut value, bits);
         *self = valid.then_some(value);
+    }
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Optional(Box::new(<&mut T>::encoding(&&mut T::default())))
     }
 }
 
@@ -86,6 +104,10 @@ impl Field for (&mut Causes, Causes) {
             .iter()
             .filter(|&cause| bits.raw(before.contains(cause).into(), 1) == 1)
             .collect();
+    }
+
+    fn encoding(&self) -> Encoding {
+        Encoding::Causes(self.1)
     }
 }
 
@@ -144,6 +166,13 @@ impl Packed {
         self.unpack(policy, machine, Part::Record).1
     }
 
+    /// The name, bits and encoding of each field of a sample record, lowest first.
+    pub fn fields<P: Policy>(policy: &P, machine: &Machine) -> Vec<(&'static str, u64, Encoding)> {
+        let mut bits = Bits::new(machine, Job::Measure, Part::Record);
+        policy.declare(&mut P::AlwaysOn::default(), &mut P::Capture::default(), &mut bits);
+        bits.fields
+    }
+
     /// The bytes.
     pub fn bytes(&self) -> &[u8] {
         &self.0
@@ -199,6 +228,7 @@ pub struct Bits {
     job: Job,
     part: Part,
     registers: Vec<Register>,
+    fields: Vec<(&'static str, u64, Encoding)>,
     bytes: Vec<u8>,
     /// The bits passed so far.
     cursor: u64,
@@ -206,7 +236,8 @@ pub struct Bits {
 
 impl Bits {
     fn new(machine: &Machine, job: Job, part: Part) -> Bits {
-        Bits { machine: *machine, job, part, registers: Vec::new(), bytes: Vec::new(), cursor: 0 }
+        let (registers, fields, bytes) = Default::default();
+        Bits { machine: *machine, job, part, registers, fields, bytes, cursor: 0 }
     }
 
     /// The machine for which the registers are sized.
@@ -274,8 +305,10 @@ impl Bits {
 
     fn register(&mut self, name: &'static str, reported: bool, field: impl Field) {
         let start = self.cursor;
+        let encoding = (self.job == Job::Measure && self.part == Part::Record).then(|| field.encoding());
         field.exchange(self);
         let bits = self.cursor - start;
+        self.fields.extend(encoding.map(|encoding| (name, bits, encoding)));
         if self.job == Job::Measure && bits > 0 {
             match self.registers.iter_mut().find(|r| r.name == name && r.reported == reported) {
                 Some(register) => register.bits += bits,

@@ -42,13 +42,20 @@ pub struct FetchTag(pub(crate) u32);
 
 impl FetchTag {
     /// Enough for any record in flight to be told from the others, and older from younger.
-    pub(crate) const BITS: u32 = 23;
+    #[doc(hidden)]
+    pub const BITS: u32 = 23;
 
     /// The tag of the record that has `count` older ones.
     #[doc(hidden)]
     #[inline]
     pub fn new(count: u64) -> FetchTag {
         FetchTag((count << (u32::BITS - FetchTag::BITS)) as u32)
+    }
+
+    /// The counter's value.
+    #[doc(hidden)]
+    pub fn index(self) -> u32 {
+        self.0 >> (u32::BITS - FetchTag::BITS)
     }
 
     /// Whether this instruction was fetched before that one.

@@ -5,7 +5,7 @@ mod random;
 mod scripted;
 
 pub use exhaustive::{Size, every_execution};
-pub use random::executions;
+pub use random::{executions, executions_on};
 
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 

@@ -14,6 +14,11 @@ pub fn executions() -> impl Strategy<Value = Execution> {
     (machine(), vec(step(), 0..24)).prop_map(|(machine, script)| run(machine, &script))
 }
 
+/// As [`executions`], on one machine.
+pub fn executions_on(machine: Machine) -> impl Strategy<Value = Execution> {
+    vec(step(), 0..24).prop_map(move |script| run(machine, &script))
+}
+
 fn machine() -> impl Strategy<Value = Machine> {
     let width = || prop_oneof![6 => 1..=4u32, 1 => 5..=20u32];
     let records = prop_oneof![

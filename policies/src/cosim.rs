@@ -1,0 +1,63 @@
+//! A policy as a clocked circuit with one set of capture registers: what its RTL is compared with.
+
+use cyclestack_spec::{Encoding, Machine, Packed, Policy, Signals, Wait};
+
+/// A trigger, with all that comes with it.
+#[derive(Clone, Copy, Debug)]
+pub struct Firing {
+    /// Which of the cycle's counted ops it fires on; 0 if the policy counts cycles.
+    pub op: usize,
+}
+
+/// A policy's registers, and the logic around them.
+pub trait Circuit {
+    /// The name, bits and encoding of each field of its record, lowest first.
+    fn fields(&self) -> Vec<(&'static str, u64, Encoding)>;
+
+    /// How many ops it counts in this cycle.
+    fn count(&self, signals: &Signals) -> usize;
+
+    /// Whether a capture is under way, so that a trigger would be dropped.
+    fn busy(&self) -> bool;
+
+    /// Takes in one cycle, and gives the record of a capture that finishes in it.
+    fn clock(&mut self, signals: &Signals, trigger: Option<Firing>) -> Option<Packed>;
+}
+
+/// The circuit of `policy`, just after a reset.
+pub(crate) fn circuit<P: Policy>(policy: P, machine: &Machine) -> Box<dyn Circuit> {
+    let always_on = P::AlwaysOn::default();
+    Box::new(Clocked { policy, machine: *machine, always_on, capture: None })
+}
+
+struct Clocked<P: Policy> {
+    policy: P,
+    machine: Machine,
+    always_on: P::AlwaysOn,
+    capture: Option<P::Capture>,
+}
+
+impl<P: Policy> Circuit for Clocked<P> {
+    fn fields(&self) -> Vec<(&'static str, u64, Encoding)> {
+        Packed::fields(&self.policy, &self.machine)
+    }
+
+    fn count(&self, signals: &Signals) -> usize {
+        self.policy.count(&self.always_on, signals)
+    }
+
+    fn busy(&self) -> bool {
+        self.capture.is_some()
+    }
+
+    fn clock(&mut self, signals: &Signals, trigger: Option<Firing>) -> Option<Packed> {
+        let Clocked { policy, machine, always_on, capture } = self;
+        if let (None, Some(Firing { op })) = (&capture, trigger) {
+            *capture = Some(policy.arm(always_on, signals, op));
+        }
+        let finished =
+            capture.take_if(|capture| policy.advance(always_on, capture, signals) == Wait::Done);
+        policy.observe(always_on, signals);
+        finished.map(|capture| Packed::record(policy, machine, &capture))
+    }
+}
