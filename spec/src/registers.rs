@@ -305,7 +305,8 @@ impl Bits {
 
     fn register(&mut self, name: &'static str, reported: bool, field: impl Field) {
         let start = self.cursor;
-        let encoding = (self.job == Job::Measure && self.part == Part::Record).then(|| field.encoding());
+        let encoding =
+            (self.job == Job::Measure && self.part == Part::Record).then(|| field.encoding());
         field.exchange(self);
         let bits = self.cursor - start;
         self.fields.extend(encoding.map(|encoding| (name, bits, encoding)));

@@ -2,6 +2,7 @@
 
 mod cases;
 mod check;
+mod cosim;
 mod diff;
 mod docs;
 mod eval;

@@ -1,6 +1,7 @@
 //! The command line. Each command has a file of its own, with its flags.
 
 mod check;
+mod cosim;
 mod diff;
 mod eval;
 mod explain;
@@ -51,6 +52,8 @@ enum Command {
     Explain(explain::Args),
     /// Check the laws, on random executions and on all small ones
     Verify(verify::Args),
+    /// Check that a SystemVerilog module takes the same samples as a policy
+    Cosim(cosim::Args),
     /// The error of samples that something else took
     Score(score::Args),
     /// The execution as a Kanata log
@@ -166,6 +169,7 @@ impl Command {
             Command::Profile(args) => args.run(context),
             Command::Explain(args) => args.run(context),
             Command::Verify(args) => args.run(context),
+            Command::Cosim(args) => args.run(context),
             Command::Score(args) => args.run(context),
             Command::Export(args) => args.run(context),
             Command::Check(args) => args.run(context),

@@ -1,6 +1,7 @@
 //! Plays inputs and works out figures. Nothing here knows how they are shown.
 
 pub(crate) mod check;
+pub(crate) mod cosim;
 pub(crate) mod experiment;
 pub(crate) mod overhead;
 pub(crate) mod paper;

@@ -3,6 +3,7 @@
 pub(crate) mod accuracy;
 pub(crate) mod chart;
 pub(crate) mod check;
+pub(crate) mod cosim;
 pub(crate) mod counterexample;
 pub(crate) mod diagram;
 pub(crate) mod html;

@@ -1,0 +1,181 @@
+//! `cosim`: a SystemVerilog module against its policy.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use cyclestack_policies::AnyPolicy;
+use cyclestack_spec::Machine;
+
+use super::flags::TableFlags;
+use super::{Context, Status};
+use crate::error::{Error, Result};
+use crate::measure::cosim::build::Builder;
+use crate::measure::cosim::driver::Triggers;
+use crate::measure::cosim::interface::Interface;
+use crate::measure::cosim::simulator::Simulator;
+use crate::measure::cosim::sources::{self, SourceFile};
+use crate::measure::cosim::{Bench, Outcome, random, stream};
+use crate::report::cosim::template::template;
+use crate::report::cosim::vectors::{TESTBENCH, VectorWriter};
+use crate::report::cosim::{describe, table};
+use crate::report::table::Format;
+use crate::run::description::{InputOptions, RunOptions};
+use crate::run::input::Input;
+use crate::run::values::Within;
+
+/// With no input, so many instructions of these follow the random executions.
+const WORKLOADS: ([&str; 3], u64) = (["late_store", "three_culprits", "random:1"], 4000);
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("job").args(["rtl", "template", "vectors"]).required(true).multiple(true))]
+#[command(after_help = "\
+Examples:
+  cyclestack cosim --policy dip --rtl policies/rtl/dip.sv
+  cyclestack cosim --policy tip --template
+  cyclestack cosim four_phases --policy tip --vectors tip-vectors
+
+Exit status: 0 equal, 1 a mismatch, 2 the module could not be built or run.")]
+pub(super) struct Args {
+    /// A built-in workload, random:SEED, a RISC-V executable or a trace [default: random executions and a few workloads]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The policy, with any settings
+    #[arg(long, value_name = "NAME")]
+    policy: String,
+    /// A SystemVerilog file of the module; repeat it for several
+    #[arg(long, value_name = "FILE")]
+    rtl: Vec<PathBuf>,
+    /// The module's name [default: the only module, or the policy's name]
+    #[arg(long, value_name = "MODULE", value_parser = sources::module_name, conflicts_with = "template")]
+    top: Option<String>,
+    /// Print an empty module, with its ports and the layout of its record
+    #[arg(long, conflicts_with_all = ["rtl", "vectors", "format"])]
+    template: bool,
+    /// Write stimulus, expected records and a testbench for another simulator
+    #[arg(long, value_name = "DIR")]
+    vectors: Option<PathBuf>,
+    /// With no INPUT: how many random executions to try on each machine
+    #[arg(long, value_name = "N", default_value = "400", conflicts_with = "inputs")]
+    cases: Within<1, 100_000_000>,
+    /// The mean cycles between triggers in a program or trace [default: 1, 2, 6 and 40 in turn]
+    #[arg(long, value_name = "N")]
+    period: Option<Within<1, { u32::MAX as u64 }>>,
+    /// The seed of executions and triggers
+    #[arg(long, value_name = "S", default_value_t = 1)]
+    seed: u64,
+    /// Keep compiled files in this folder, and use them again
+    #[arg(long, value_name = "DIR", requires = "rtl")]
+    cache: Option<PathBuf>,
+    /// Stop a module that makes no progress for so many seconds
+    #[arg(long, value_name = "SECONDS", default_value = "10")]
+    timeout: Within<1, 86_400>,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Status> {
+        let policy = &context.policies.named(&self.policy)?;
+        let inputs = self.inputs(context)?;
+        if self.template {
+            let machine = stream::machine(&mut inputs[0].open(NonZeroUsize::MIN)?)?;
+            self.table.output.write(template(&Interface::new(policy, &machine)?))?;
+            return Ok(Status::Fine);
+        }
+        let files: Vec<_> =
+            self.rtl.iter().map(|path| SourceFile::read(path)).collect::<Result<_>>()?;
+        let top = self.top.clone().map_or_else(|| sources::top_module(&files, policy), Ok)?;
+
+        let mut report = None;
+        if let Some(folder) = &self.vectors {
+            self.spare_sources(&folder.join(TESTBENCH))?;
+            let mut writer = VectorWriter::new(folder)?;
+            let (outcomes, _) = self.drive(policy, &inputs, &mut writer)?;
+            writer.finish(&top)?;
+            let title = format!("Vectors of {policy} in {}", folder.display());
+            report = Some((table(&outcomes, "written").titled(title), None));
+        }
+        if !files.is_empty() {
+            let builder =
+                Builder::new(&files, &top, self.cache.as_deref(), !self.inputs.is_empty())?;
+            let mut simulator = Simulator::new(builder, self.timeout.0, context.progress.clone());
+            let (outcomes, mismatch) = self.drive(policy, &inputs, &mut simulator)?;
+            if mismatch.is_none() && outcomes.iter().all(|outcome| outcome.counts.records == 0) {
+                return Err(Error::new(
+                    "no record was due, so nothing was compared; lower --period or give a longer input",
+                ));
+            }
+            let title =
+                format!("The module {top} against the policy {policy} (seed {})", self.seed);
+            report = Some((table(&outcomes, "equal").titled(title), mismatch));
+        }
+
+        let Some((table, mismatch)) = report else { return Ok(Status::Fine) };
+        let mut text = table.render(self.table.format);
+        match &mismatch {
+            Some(mismatch) if self.table.format == Format::Table => text.extend(["\n", mismatch]),
+            Some(mismatch) => context.progress.note(mismatch),
+            None => {}
+        }
+        self.table.output.write(text)?;
+        Ok(if mismatch.is_some() { Status::Failed } else { Status::Fine })
+    }
+
+    fn inputs(&self, context: &Context) -> Result<Vec<Input>> {
+        let (inputs, run) = (self.inputs.clone(), self.run.clone());
+        let mut options = InputOptions { inputs, run, ..InputOptions::default() };
+        if self.inputs.is_empty() {
+            let (names, instructions) = WORKLOADS;
+            options.inputs = names.map(PathBuf::from).into();
+            options.run.instructions.get_or_insert(instructions);
+        }
+        context.inputs(&options)
+    }
+
+    fn spare_sources(&self, written: &Path) -> Result<()> {
+        let Ok(written) = written.canonicalize() else { return Ok(()) };
+        if self.rtl.iter().any(|path| path.canonicalize().is_ok_and(|path| path == written)) {
+            let advice = "is both read and written; give --vectors another folder";
+            return Err(Error::new(format!("{} {advice}", written.display())));
+        }
+        Ok(())
+    }
+
+    /// Gives `bench` all the stimulus, up to the first mismatch, and describes that.
+    fn drive(
+        &self,
+        policy: &AnyPolicy,
+        inputs: &[Input],
+        bench: &mut dyn Bench,
+    ) -> Result<(Vec<Outcome>, Option<String>)> {
+        let mut machines: Vec<Machine> = Vec::new();
+        if self.inputs.is_empty() {
+            machines.extend(random::machines());
+            machines.extend(inputs[0].core().map(|core| core.machine()));
+        }
+        let mut outcomes = Vec::new();
+        let mut keep = |outcome: Outcome, disassembly: &dyn Fn(_) -> _| {
+            let mismatch = outcome.failure.as_ref().map(|it| describe(policy, it, disassembly));
+            outcomes.push(outcome);
+            mismatch
+        };
+        for machine in &machines {
+            let outcome = random::run(policy, machine, (self.cases.0 as u32, self.seed), bench)?;
+            if let mismatch @ Some(_) = keep(outcome, &|_| None) {
+                return Ok((outcomes, mismatch));
+            }
+        }
+        let triggers = self.period.map_or(Triggers::Mixed, |it| Triggers::Period(it.0 as u32));
+        for input in inputs {
+            let mut run = input.open(NonZeroUsize::MIN)?;
+            let outcome = stream::run(policy, &mut run, (triggers, self.seed), bench)?;
+            run.tell();
+            if let mismatch @ Some(_) = keep(outcome, &|pc| run.disassembly(pc)) {
+                return Ok((outcomes, mismatch));
+            }
+        }
+        Ok((outcomes, None))
+    }
+}

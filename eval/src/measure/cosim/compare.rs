@@ -1,0 +1,53 @@
+//! Finds the first cycle in which a module's outputs are not those that are due.
+
+use cyclestack_spec::Cycle;
+
+use super::driver::Vectors;
+
+/// How a module differs from its policy.
+pub(crate) enum Difference {
+    /// Its record has other bits.
+    Wrong { expected: Vec<u32>, found: Vec<u32> },
+    /// It gives no record when one is due.
+    Missing { expected: Vec<u32> },
+    /// It gives the right record, so many cycles after it was due.
+    Late { expected: Vec<u32>, cycles: usize },
+    /// It gives a record when none is due.
+    Extra { found: Vec<u32> },
+}
+
+/// The first difference.
+pub(crate) struct Mismatch {
+    pub cycle: Cycle,
+    /// The trigger of the policy's capture, if it has one.
+    pub triggered: Option<Cycle>,
+    /// The cycles up to this one in which a trigger fired, as far back as the batch goes.
+    pub triggers: Vec<Cycle>,
+    pub difference: Difference,
+}
+
+/// `found` has, for each step of `vectors`, the module's record if it gave one.
+pub(crate) fn first_mismatch(vectors: &Vectors, found: &[Option<&[u32]>]) -> Option<Mismatch> {
+    let mut steps = vectors.steps.iter().zip(found).enumerate();
+    steps.find_map(|(index, (step, &given))| {
+        let cycle = step.cycle.filter(|_| step.record.as_deref() != given)?;
+        let difference = match (step.record.clone(), given.map(<[u32]>::to_vec)) {
+            (Some(expected), Some(found)) => Difference::Wrong { expected, found },
+            (None, found) => Difference::Extra { found: found? },
+            (Some(expected), None) => {
+                let next = found[index..].iter().zip(0..).find_map(|(&it, late)| Some((it?, late)));
+                // A later capture may well give the same record, on time.
+                match next.filter(|&(record, late)| {
+                    let on_time = vectors.steps[index + late].record.as_deref() == Some(record);
+                    record == expected && !on_time
+                }) {
+                    Some((_, cycles)) => Difference::Late { expected, cycles },
+                    None => Difference::Missing { expected },
+                }
+            }
+        };
+        let fired = vectors.steps[..=index].iter().filter(|step| step.trigger);
+        let triggers = fired.filter_map(|step| step.cycle).collect();
+        Some(Mismatch { cycle, triggered: step.triggered, triggers, difference })
+    })
+}

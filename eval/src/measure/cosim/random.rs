@@ -1,0 +1,171 @@
+//! Co-simulates random executions, and shrinks one that shows a mismatch.
+
+use cyclestack_policies::{AnyPolicy, Stretch, Wiring};
+use cyclestack_spec::generators::{executions_on, runner};
+use cyclestack_spec::{Causes, Execution, Kind, Machine, Pc};
+use proptest::prelude::{Strategy, any};
+use proptest::strategy::ValueTree;
+use proptest::{bool, option, sample};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::driver::{Counts, Driver, PERIODS, Triggers};
+use super::interface::Interface;
+use super::{Bench, Failure, Outcome, Stimulus};
+use crate::error::{Error, Result};
+
+/// The most executions that are tried in shrinking one.
+const SHRINK_STEPS: usize = 4000;
+
+/// Every instruction kind, in the order of its number on the ports.
+pub(crate) const KINDS: [Kind; 12] = {
+    use Kind::*;
+    [Unknown, Integer, Multiply, Divide, Float, Load, Store, Branch, Jump, Indirect, Return, System]
+};
+
+/// Machines on which no two parameters always agree. Their windows are small, so that they fill
+/// and positions wrap. One uses every position, and one has just grown a position bit.
+pub(crate) fn machines() -> [Machine; 3] {
+    [(3, 2, 7, 64), (1, 1, 2, 13), (6, 8, 16, 32)].map(|(width, commit_width, window, bits)| {
+        let mut machine = Machine::of_width(width);
+        (machine.commit_width, machine.window) = (commit_width, window);
+        (machine.address_bits, machine.records) = (bits, Causes::ALL);
+        machine
+    })
+}
+
+/// One execution, and how it is driven.
+#[derive(Clone, Debug)]
+struct Case {
+    execution: Execution,
+    triggers: Triggers,
+    /// After how many cycles a reset interrupts a first run of it, if one does. That leaves the
+    /// module's registers in use, as the end of an execution seldom does.
+    interrupted: Option<usize>,
+    seed: u64,
+}
+
+/// Cases shrink toward plain addresses, no interruption and a trigger in every cycle.
+fn cases(machine: Machine) -> impl Strategy<Value = Case> {
+    let parts = (
+        sample::select(&PERIODS[..3]),
+        option::weighted(0.25, 1..32usize),
+        bool::weighted(0.9),
+        executions_on(machine),
+        any::<u64>().no_shrink(),
+    );
+    parts.prop_map(|(period, interrupted, scrambled, mut execution, seed)| {
+        if scrambled {
+            scramble(&mut execution, seed);
+        }
+        Case { execution, triggers: Triggers::Period(period), interrupted, seed }
+    })
+}
+
+/// Gives each static instruction a random kind, and an address that uses every bit.
+fn scramble(execution: &mut Execution, seed: u64) {
+    for life in &mut execution.lifetimes {
+        let mut random = ChaCha8Rng::seed_from_u64(seed ^ life.pc.0);
+        life.pc = Pc(random.random::<u64>() >> (u64::BITS - execution.machine.address_bits));
+        life.kind = KINDS[random.random_range(0..KINDS.len())];
+    }
+}
+
+impl Case {
+    fn run(
+        &self,
+        interface: &Interface,
+        bench: &mut dyn Bench,
+    ) -> Result<(Counts, Option<Failure>)> {
+        let batches = Wiring::batches(&self.execution, usize::MAX);
+        let stretches = Stretch::all(&batches);
+        let mut counts = Counts::default();
+        for length in self.interrupted.map(Some).into_iter().chain([None]) {
+            let mut driver = Driver::new(interface, self.triggers, self.seed);
+            let cycles = stretches.iter().flat_map(|it| (0..it.cycles).map(move |i| (it, i)));
+            for (stretch, offset) in cycles.take(length.unwrap_or(usize::MAX)) {
+                driver.cycle(stretch, offset);
+            }
+            if length.is_none() {
+                driver.finish();
+            }
+            counts += driver.counts;
+            if let Some(mismatch) = bench.run(interface, &driver.vectors)? {
+                let execution = self.execution.clone();
+                let interrupted = self.interrupted.filter(|_| length.is_none());
+                let stimulus = Stimulus::Random { interrupted };
+                return Ok((counts, Some(Failure { mismatch, execution, stimulus })));
+            }
+        }
+        Ok((counts, None))
+    }
+}
+
+/// Runs so many random executions on `machine`, up to the first mismatch.
+pub(crate) fn run(
+    policy: &AnyPolicy,
+    machine: &Machine,
+    (count, seed): (u32, u64),
+    bench: &mut dyn Bench,
+) -> Result<Outcome> {
+    let interface = Interface::new(policy, machine)?;
+    bench.select(&interface)?;
+    let name = "random executions".into();
+    let mut outcome = Outcome { name, machine: *machine, counts: Counts::default(), failure: None };
+    // Each machine gets scripts of its own.
+    let mut runner = runner(seed ^ u64::from(machine.window) << 32, count);
+    let cases = cases(*machine);
+    for _ in 0..count {
+        let tree = cases.new_tree(&mut runner).map_err(Error::new)?;
+        let (counts, failure) = tree.current().run(&interface, bench)?;
+        outcome.counts += counts;
+        if let Some(failure) = failure {
+            outcome.failure =
+                Some(shrink(tree, failure, |case| Ok(case.run(&interface, bench)?.1))?);
+            break;
+        }
+    }
+    Ok(outcome)
+}
+
+/// The failure of the smallest case that is found, with a single trigger if one is enough.
+fn shrink(
+    mut tree: impl ValueTree<Value = Case>,
+    failure: Failure,
+    mut run: impl FnMut(&Case) -> Result<Option<Failure>>,
+) -> Result<Failure> {
+    let (mut smallest, mut failed) = ((tree.current(), failure), true);
+    for _ in 0..SHRINK_STEPS {
+        if !(if failed { tree.simplify() } else { tree.complicate() }) {
+            break;
+        }
+        let case = tree.current();
+        let failure = run(&case)?;
+        failed = failure.is_some();
+        smallest = failure.map_or(smallest, |failure| (case, failure));
+    }
+    let (case, failure) = smallest;
+    for &cycle in &failure.mismatch.triggers {
+        if let Some(single) = run(&Case { triggers: Triggers::Only(cycle), ..case.clone() })? {
+            return Ok(single);
+        }
+    }
+    Ok(failure)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kinds_stand_in_the_order_of_their_numbers() {
+        assert!(KINDS.iter().enumerate().all(|(number, &kind)| kind as usize == number));
+    }
+
+    #[test]
+    fn every_case_is_well_formed() {
+        for machine in machines() {
+            runner(1, 50).run(&cases(machine), |case| Ok(case.execution.check()?)).unwrap();
+        }
+    }
+}

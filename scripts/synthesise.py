@@ -1,0 +1,81 @@
+#!/usr/bin/env python3
+"""Synthesises each module in policies/rtl with Yosys, and prints the cost table of docs/rtl.md.
+
+Exits with 1 if a module's flip-flops are not its policy's declared bits plus its control bits.
+"""
+
+import argparse
+import csv
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+CONTROL_BITS = ["busy", "record_valid"]
+WINDOW = 192
+
+
+class Cost(NamedTuple):
+    flip_flops: int
+    cells: int
+    depth: int
+
+
+def run(command: list[str], folder: Path) -> str:
+    return subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+
+def declared_bits(binary: str, policy: str, width: int, scratch: Path) -> int:
+    (scratch / "core.toml").write_text(f"width = {width}\ncommit_width = {width}\nrob = {WINDOW}\n")
+    command = [binary, "overhead", "--registers", "--policy", policy, "--core", "core.toml", "--format", "csv"]
+    return sum(int(row["bits"]) for row in csv.DictReader(run(command, scratch).splitlines()))
+
+
+def synthesise(module: Path, width: int, scratch: Path) -> Cost:
+    shutil.copy(module, scratch / "module.sv")
+    top = module.stem
+    script = [
+        "read_verilog -sv module.sv",
+        f"chparam -set WIDTH {width} -set COMMIT_WIDTH {width} -set WINDOW {WINDOW} {top}",
+        f"synth -flatten -nofsm -top {top}",
+        "check -assert",
+        "select -assert-none t:*LATCH*",
+        "tee -o report stat",
+        "tee -a report ltp -noff",
+    ]
+    run(["yosys", "-q", "-p", "; ".join(script)], scratch)
+    report = (scratch / "report").read_text()
+    cells = {kind: int(count) for kind, count in re.findall(r"^ +(\$_\w+) +(\d+)$", report, re.MULTILINE)}
+    flip_flops = sum(count for kind, count in cells.items() if "DFF" in kind)
+    return Cost(flip_flops, sum(cells.values()), int(re.findall(r"length=(\d+)", report)[0]))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--binary", default=str(ROOT / "target/release/cyclestack"))
+    parser.add_argument("--widths", type=int, nargs="+", default=[2, 4, 8])
+    arguments = parser.parse_args()
+    binary = shutil.which(arguments.binary)
+    if not (binary and shutil.which("yosys")):
+        parser.error(f"it needs Yosys (`apt install yosys`) and {arguments.binary} (`cargo build --release`)")
+    print("| module | width | declared bits | flip-flops | cells | logic depth |\n|---|--:|--:|--:|--:|--:|")
+    fine = True
+    with tempfile.TemporaryDirectory() as scratch:
+        for module in sorted(ROOT.glob("policies/rtl/*.sv")):
+            for width in arguments.widths:
+                policy = module.stem.replace("_", "-")
+                declared = declared_bits(str(Path(binary).resolve()), policy, width, Path(scratch))
+                cost = synthesise(module, width, Path(scratch))
+                print(f"| `{module.name}` | {width} | {declared} | {cost.flip_flops} | {cost.cells:,} | {cost.depth} |")
+                if cost.flip_flops != declared + len(CONTROL_BITS):
+                    print(f"{module.name}: expected {declared} bits and {', '.join(CONTROL_BITS)}", file=sys.stderr)
+                    fine = False
+    return 0 if fine else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
