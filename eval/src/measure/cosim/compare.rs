@@ -21,7 +21,7 @@ pub(crate) struct Mismatch {
     pub cycle: Cycle,
     /// The trigger of the policy's capture, if it has one.
     pub triggered: Option<Cycle>,
-    /// The cycles up to this one in which a trigger fired, as far back as the batch goes.
+    /// The recent cycles in which a trigger fired, up to this one.
     pub triggers: Vec<Cycle>,
     pub difference: Difference,
 }
@@ -46,8 +46,7 @@ pub(crate) fn first_mismatch(vectors: &Vectors, found: &[Option<&[u32]>]) -> Opt
                 }
             }
         };
-        let fired = vectors.steps[..=index].iter().filter(|step| step.trigger);
-        let triggers = fired.filter_map(|step| step.cycle).collect();
+        let triggers = vectors.triggers().take_while(|&fired| fired <= cycle).collect();
         Some(Mismatch { cycle, triggered: step.triggered, triggers, difference })
     })
 }

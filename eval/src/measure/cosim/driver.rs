@@ -47,6 +47,13 @@ pub(crate) struct Vectors {
     pub steps: Vec<Step>,
 }
 
+impl Vectors {
+    /// The cycles in which a trigger fires.
+    pub fn triggers(&self) -> impl Iterator<Item = Cycle> {
+        self.steps.iter().filter(|step| step.trigger).filter_map(|step| step.cycle)
+    }
+}
+
 /// How much was compared.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Counts {

@@ -1,7 +1,7 @@
 //! Co-simulates a program or a trace as it plays.
 
 use cyclestack_policies::{AnyPolicy, SignalBatch, Stretch, Wiring};
-use cyclestack_spec::{Checker, Execution, Lifetime, Machine, Sink, Source, SourceError};
+use cyclestack_spec::{Checker, Cycle, Execution, Lifetime, Machine, Sink, Source, SourceError};
 
 use super::compare::Mismatch;
 use super::driver::{Driver, Triggers};
@@ -87,6 +87,7 @@ impl Sink for Cosim<'_> {
             wiring: Wiring::new(machine),
             driver: Driver::new(&interface, self.triggers, self.seed),
             recent: Execution { machine: *machine, lifetimes: Vec::new() },
+            triggers: Vec::new(),
             mismatch: None,
         });
         Ok(())
@@ -111,6 +112,8 @@ struct Playing {
     driver: Driver,
     /// The records that bear on the cycles yet to be compared, and on those just before.
     recent: Execution,
+    /// The cycles of the last batch in which a trigger fired.
+    triggers: Vec<Cycle>,
     mismatch: Option<Mismatch>,
 }
 
@@ -151,6 +154,10 @@ impl Playing {
     fn compare(&mut self, bench: &mut dyn Bench) -> Result<()> {
         let vectors = std::mem::take(&mut self.driver.vectors);
         self.mismatch = bench.run(&self.driver.interface, &vectors)?;
+        let earlier = std::mem::replace(&mut self.triggers, vectors.triggers().collect());
+        if let Some(mismatch) = &mut self.mismatch {
+            mismatch.triggers.splice(..0, earlier);
+        }
         // The records before one that committed well before these cycles are no longer needed.
         let first = vectors.steps.first().and_then(|step| step.cycle).unwrap_or_default();
         let old = |life: &Lifetime| life.committed() && life.left + HISTORY_CYCLES < first;

@@ -44,7 +44,11 @@ pub(crate) fn template(interface: &Interface) -> String {
     };
 
     let port = |direction: &str, bits: &str, name: &str, about: &str| {
-        let range = if bits == "1" { String::new() } else { format!("[{bits}-1:0]") };
+        let range = match bits.parse::<u32>() {
+            Ok(1) => String::new(),
+            Ok(bits) => format!("[{}:0]", bits - 1),
+            Err(_) => format!("[{bits}-1:0]"),
+        };
         format!("    {direction:<6} logic {range:<32} {name:<20} // {about}\n")
     };
     text += &port("input", "1", "clk,", "the core's clock");
@@ -56,7 +60,7 @@ pub(crate) fn template(interface: &Interface) -> String {
     text += &port("output", "1", "record_valid,", "a capture finished in the last cycle");
     text += &port("output", "RECORD_BITS", "record", "its reported registers");
 
-    text += ");\nendmodule\n\n// The record's registers. Entries of a table that are not in use are zero.\n";
+    text += ");\nendmodule\n\n// The record's registers. A value that is not valid is zero, and so is a table's unused entry.\n";
     for Register { field, bits, .. } in &registers {
         let bits = bits.clone().unwrap_or(field.bits.to_string());
         text +=
@@ -91,7 +95,7 @@ fn meaning(encoding: &Encoding) -> String {
         Encoding::FlushKind => numbered(FLUSH_KINDS),
         Encoding::Causes(possible) => format!("one bit each, {}", numbered(possible.iter())),
         Encoding::Optional(inner) => {
-            format!("bit 0 says that it is valid; above that, zero or else {}", meaning(inner))
+            format!("a valid bit, and above it {}", meaning(inner))
         }
     }
 }
