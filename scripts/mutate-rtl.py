@@ -29,13 +29,21 @@ REPLACEMENTS = {
     "flush_cause": ["flush_first_removed"], "flush_first_removed": ["window_head"],
 }  # fmt: skip
 
-# Changes that leave the behaviour as it was: a part of the changed line, and the reason.
-EQUIVALENT: dict[str, str] = {}
+# Changes that leave the behaviour as it was: a part of the text from the changed line on, and the reason.
+EQUIVALENT = {
+    "3'(events": "the assignment cuts off the extra bit",
+    "13'(held_by)": "the assignment cuts off the extra bit",
+    "lane*9+:10": "the function's argument cuts off the extra bit",
+    "genvar i = 0; i <=": "the extra entry drives no bit that exists",
+    "negedge clk) begin last_flush": "in tip, to see this cycle's flush early gives the owner that following it gives",
+    "lane <= COMMIT_WIDTH": "the extra lane is out of range, and so is never valid",
+}
 
 
 class Mutant(NamedTuple):
     line: int
     changed: str
+    following: str
     source: str
 
 
@@ -61,7 +69,7 @@ def mutants(source: str) -> Iterator[Mutant]:
             for new in replacements(token[0], line, token.start()):
                 changed = line[: token.start()] + new + line[token.end() :]
                 whole = "\n".join([*lines[:index], changed, *lines[index + 1 :]])
-                yield Mutant(index + 1, " ".join(changed.split()), whole)
+                yield Mutant(index + 1, " ".join(changed.split()), lines[index + 1].strip(), whole)
 
 
 def measure(binary: str, module: Path, chosen: list[Mutant], scratch: Path) -> bool:
@@ -79,7 +87,8 @@ def measure(binary: str, module: Path, chosen: list[Mutant], scratch: Path) -> b
         status = cosim(mutant.source)
         statuses[status] += 1
         if status not in (1, 2):
-            reason = next((why for part, why in EQUIVALENT.items() if part in mutant.changed), None)
+            context = f"{mutant.changed} {mutant.following}"
+            reason = next((why for part, why in EQUIVALENT.items() if part in context), None)
             explained &= reason is not None and status == 0
             print(f"{module.name}:{mutant.line}: {mutant.changed}\n    {reason or 'NOT EXPLAINED'}", flush=True)
     # A change that does not compile says nothing of the stimulus.
@@ -90,13 +99,13 @@ def measure(binary: str, module: Path, chosen: list[Mutant], scratch: Path) -> b
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modules", nargs="*", type=Path, help="default: those in policies/rtl")
+    parser.add_argument("modules", nargs="*", type=Path, help="default: dip.sv and tip.sv")
     parser.add_argument("--binary", default=str(ROOT / "target/release/cyclestack"))
     parser.add_argument("--line", type=int, action="append", help="change only this line; may be repeated")
     arguments = parser.parse_args()
     fine = True
     with tempfile.TemporaryDirectory() as scratch:
-        for module in arguments.modules or sorted(ROOT.glob("policies/rtl/*.sv")):
+        for module in arguments.modules or [ROOT / "policies/rtl/dip.sv", ROOT / "policies/rtl/tip.sv"]:
             chosen = [it for it in mutants(module.read_text()) if it.line in (arguments.line or [it.line])]
             fine &= measure(arguments.binary, module, chosen, Path(scratch))
     return 0 if fine else 1

@@ -16,6 +16,8 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 CONTROL_BITS = ["busy", "record_valid"]
+# A declared register that is no flip-flop of the module, since the port `now` brings it.
+ON_A_PORT = "cycle within the group"
 WINDOW = 192
 
 
@@ -32,7 +34,8 @@ def run(command: list[str], folder: Path) -> str:
 def declared_bits(binary: str, policy: str, width: int, scratch: Path) -> int:
     (scratch / "core.toml").write_text(f"width = {width}\ncommit_width = {width}\nrob = {WINDOW}\n")
     command = [binary, "overhead", "--registers", "--policy", policy, "--core", "core.toml", "--format", "csv"]
-    return sum(int(row["bits"]) for row in csv.DictReader(run(command, scratch).splitlines()))
+    rows = csv.DictReader(run(command, scratch).splitlines())
+    return sum(int(row["bits"]) for row in rows if row["register"] != ON_A_PORT)
 
 
 def synthesise(module: Path, width: int, scratch: Path) -> Cost:
@@ -56,6 +59,7 @@ def synthesise(module: Path, width: int, scratch: Path) -> Cost:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("modules", nargs="*", type=Path, help="default: those in policies/rtl")
     parser.add_argument("--binary", default=str(ROOT / "target/release/cyclestack"))
     parser.add_argument("--widths", type=int, nargs="+", default=[2, 4, 8])
     arguments = parser.parse_args()
@@ -65,7 +69,7 @@ def main() -> int:
     print("| module | width | declared bits | flip-flops | cells | logic depth |\n|---|--:|--:|--:|--:|--:|")
     fine = True
     with tempfile.TemporaryDirectory() as scratch:
-        for module in sorted(ROOT.glob("policies/rtl/*.sv")):
+        for module in arguments.modules or sorted(ROOT.glob("policies/rtl/*.sv")):
             for width in arguments.widths:
                 policy = module.stem.replace("_", "-")
                 declared = declared_bits(str(Path(binary).resolve()), policy, width, Path(scratch))

@@ -1,12 +1,14 @@
 //! A policy as a clocked circuit with one set of capture registers: what its RTL is compared with.
 
-use cyclestack_spec::{Encoding, Machine, Packed, Policy, Signals, Wait};
+use cyclestack_spec::{Encoding, Machine, Packed, Policy, Signals, Wait, choices_of};
 
 /// A trigger, with all that comes with it.
 #[derive(Clone, Copy, Debug)]
 pub struct Firing {
     /// Which of the cycle's counted ops it fires on; 0 if the policy counts cycles.
     pub op: usize,
+    /// Its random choice, below [`Circuit::choices`].
+    pub choice: u32,
 }
 
 /// A policy's registers, and the logic around them.
@@ -16,6 +18,9 @@ pub trait Circuit {
 
     /// How many ops it counts in this cycle.
     fn count(&self, signals: &Signals) -> usize;
+
+    /// How many random choices a trigger has.
+    fn choices(&self) -> u32;
 
     /// Whether a capture is under way, so that a trigger would be dropped.
     fn busy(&self) -> bool;
@@ -46,14 +51,19 @@ impl<P: Policy> Circuit for Clocked<P> {
         self.policy.count(&self.always_on, signals)
     }
 
+    fn choices(&self) -> u32 {
+        choices_of(&self.policy, &self.machine)
+    }
+
     fn busy(&self) -> bool {
         self.capture.is_some()
     }
 
     fn clock(&mut self, signals: &Signals, trigger: Option<Firing>) -> Option<Packed> {
         let Clocked { policy, machine, always_on, capture } = self;
-        if let (None, Some(Firing { op })) = (&capture, trigger) {
-            *capture = Some(policy.arm(always_on, signals, op));
+        if let (None, Some(Firing { op, choice })) = (&capture, trigger) {
+            let armed = capture.insert(policy.arm(always_on, signals, op));
+            policy.choose(always_on, armed, signals, choice);
         }
         let finished =
             capture.take_if(|capture| policy.advance(always_on, capture, signals) == Wait::Done);

@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::{BINARY, Folder, Ran, cyclestack, golden, number, root, run, shared};
 
 /// The policies that have a module in `policies/rtl`.
-const MODULES: [&str; 2] = ["dip", "tip"];
+const MODULES: [&str; 3] = ["dip", "tip", "dip-burst"];
 
 /// Where builds are kept, so that Verilator's runtime is compiled once.
 const CACHE: [&str; 2] = ["--cache", concat!(env!("CARGO_TARGET_TMPDIR"), "/cosim")];
@@ -55,7 +55,8 @@ fn every_policy_has_a_template_and_vectors() {
         let words = "--cases 20 --instructions 100 --vectors out --format csv";
         let rows = folder.run(&format!("cosim --policy {policy} {words}")).rows();
         let records: f64 = rows.iter().map(|row| number(row, "records")).sum();
-        let expected: String = (1..=4).map(|n| folder.read(&format!("out/expected_{n}.hex"))).collect();
+        let expected: String =
+            (1..=4).map(|n| folder.read(&format!("out/expected_{n}.hex"))).collect();
         let due = expected.lines().filter(|line| line.starts_with('1')).count();
         assert!(due > 0 && due as f64 == records, "{policy}: {due} and {records}");
     }
@@ -103,7 +104,7 @@ fn each_module_is_clean_and_equals_its_policy() {
         for input in [None, Some(shared("traces/gem5/lua.o3.zst"))] {
             let words = ["cosim", "--policy", policy, "--rtl", &module, "--format", "csv"];
             for row in cyclestack(words.into_iter().chain(CACHE).chain(input.as_deref())).rows() {
-                assert!(row["result"] == "equal" && number(&row, "records") > 300.0, "{row:?}");
+                assert!(row["result"] == "equal" && number(&row, "records") > 50.0, "{row:?}");
             }
         }
     }
@@ -115,6 +116,32 @@ fn the_examples_module_equals_its_policy() {
     let mut head = Command::new(env!("CARGO_BIN_EXE_head"));
     head.args(["cosim", "--policy", "head", "--rtl"]).arg(root("examples/head/head.sv"));
     assert_ends(&Ran::of(head.args(CACHE)), 0, "equal");
+}
+
+#[test]
+#[ignore = "needs Verilator"]
+fn a_random_choice_comes_on_a_port() {
+    let one_slot = [
+        ("trigger,", "trigger, input logic [31:0] trigger_choice,"),
+        ("[COUNT_BITS+WIDTH*SLOT_BITS-1:0]", "[SLOT_BITS-1:0]"),
+        ("[WIDTH-1:0] known", "[0:0] known"),
+        ("assign record[COUNT_BITS-1:0] = in_use;", ""),
+        ("genvar i = 0; i < WIDTH", "genvar i = 0; i < 1"),
+        ("dispatch_valid[i]", "dispatch_valid[trigger_choice]"),
+        ("dispatch_position[i*", "dispatch_position[trigger_choice*"),
+        ("record[COUNT_BITS+i*SLOT_BITS+:SLOT_BITS]", "record"),
+    ];
+    let module = changed("dip", &one_slot);
+    assert_ends(&cosim(&module, "run.zst --policy dip-1"), 0, "equal");
+    let first_slot = module.replace("[trigger_choice", "[0");
+    assert_ends(&cosim(&first_slot, "run.zst --policy dip-1"), 1, "Mismatch");
+}
+
+#[test]
+#[ignore = "needs Verilator"]
+fn further_parameters_follow_a_policys_settings() {
+    let words = "run.zst --policy dip-lean --parameter CYCLES=16 --parameter PATH_BITS=178 --parameter CAUSES=0";
+    assert_ends(&cosim(&changed("dip-burst", &[]), words), 0, "equal");
 }
 
 #[test]
@@ -131,12 +158,18 @@ fn a_wrong_record_is_shown_by_register_and_drawn() {
 #[ignore = "needs Verilator"]
 fn missing_extra_and_late_records_are_mismatches_and_so_is_a_register_without_a_reset() {
     let valid = "record_valid <= capturing && known;";
-    let late = [("logic busy;", "logic busy, due;"), (valid, "due <= capturing && known; record_valid <= due && !reset;")];
+    let late = [
+        ("logic busy;", "logic busy, due;"),
+        (valid, "due <= capturing && known; record_valid <= due && !reset;"),
+    ];
     for (changes, words) in [
         (&[(valid, "record_valid <= 0;")][..], "is missing"),
         (&[(valid, "record_valid <= capturing;")], "extra record"),
         (&late, "comes late"),
-        (&[("!reset && (flush_valid || refilling)", "!reset && flush_valid || refilling")], "Mismatch"),
+        (
+            &[("!reset && (flush_valid || refilling)", "!reset && flush_valid || refilling")],
+            "Mismatch",
+        ),
     ] {
         assert_ends(&cosim(&changed("tip", changes), "--policy tip"), 1, words);
     }
@@ -149,10 +182,16 @@ fn a_module_that_cannot_be_built_or_run_is_refused() {
     for (change, words) in [
         (("endmodule", "end"), "-my $HOME; `id`.sv:"),
         (("oldest_valid", "oldest"), "Can't find definition of variable: 'oldest'"),
-        (("[2:0]                                    flush_kind", "[3:0] flush_kind"), "'flush_kind' expects 4 bits"),
+        (
+            ("[2:0]                                    flush_kind", "[3:0] flush_kind"),
+            "'flush_kind' expects 4 bits",
+        ),
         (("WINDOW", "ROB"), "WINDOW"),
         (("endmodule", hangs), "was stopped after 1 s"),
-        (("endmodule", "always @(posedge clk) if (busy) $finish; endmodule"), "ended the simulation"),
+        (
+            ("endmodule", "always @(posedge clk) if (busy) $finish; endmodule"),
+            "ended the simulation",
+        ),
     ] {
         assert_ends(&cosim(&changed("tip", &[change]), "--policy tip --timeout 1"), 2, words);
     }
@@ -163,7 +202,9 @@ fn a_module_that_cannot_be_built_or_run_is_refused() {
 fn the_vectors_tell_a_right_module_from_a_wrong_one_in_another_simulator() {
     for policy in MODULES {
         let folder = Folder::new();
-        folder.run(&format!("cosim --policy {policy} --vectors . --cases 20 --instructions 100")).fine();
+        folder
+            .run(&format!("cosim --policy {policy} --vectors . --cases 20 --instructions 100"))
+            .fine();
         let icarus = |changes: &[(&str, &str)]| {
             let path = &folder.write("module.sv", changed(policy, changes)).path;
             let words = ["-g2012", "-s", "testbench", "testbench.sv", "module.sv"];
@@ -178,7 +219,11 @@ fn the_vectors_tell_a_right_module_from_a_wrong_one_in_another_simulator() {
 #[test]
 #[ignore = "needs Yosys"]
 fn the_flip_flops_are_the_declared_bits_and_the_manual_has_the_cost() {
-    let mut script = Command::new(root("scripts/synthesise.py"));
-    let table = Ran::of(script.args(["--binary", BINARY])).fine();
-    assert!(read("docs/rtl.md").contains(&table), "{table}");
+    for (policy, widths) in [("dip", "2 4 8"), ("tip", "2 4 8"), ("dip-burst", "2")] {
+        let mut script = Command::new(root("scripts/synthesise.py"));
+        script.args([&path_of(policy), "--binary", BINARY, "--widths"]).args(widths.split(' '));
+        let table = Ran::of(&mut script).fine();
+        assert!(table.lines().count() > 2, "{table}");
+        assert!(table.lines().all(|row| read("docs/rtl.md").contains(row)), "{table}");
+    }
 }

@@ -9,19 +9,13 @@ use cyclestack_spec::Machine;
 use super::flags::TableFlags;
 use super::{Context, Status};
 use crate::error::{Error, Result};
-use crate::measure::cosim::build::Builder;
-use crate::measure::cosim::driver::Triggers;
-use crate::measure::cosim::interface::Interface;
-use crate::measure::cosim::simulator::Simulator;
-use crate::measure::cosim::sources::{self, SourceFile};
-use crate::measure::cosim::{Bench, Outcome, random, stream};
-use crate::report::cosim::template::template;
-use crate::report::cosim::vectors::{TESTBENCH, VectorWriter};
-use crate::report::cosim::{describe, table};
-use crate::report::table::Format;
-use crate::run::description::{InputOptions, RunOptions};
-use crate::run::input::Input;
-use crate::run::values::Within;
+use crate::measure::cosim::{
+    self, Bench, Builder, Interface, Outcome, Simulator, SourceFile, Top, Triggers, random,
+    sources, stream,
+};
+use crate::report::Format;
+use crate::report::cosim::{TESTBENCH, VectorWriter, describe, table, template};
+use crate::run::{Input, InputOptions, RunOptions, Within};
 
 /// With no input, so many instructions of these follow the random executions.
 const WORKLOADS: ([&str; 3], u64) = (["late_store", "three_culprits", "random:1"], 4000);
@@ -46,8 +40,11 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE")]
     rtl: Vec<PathBuf>,
     /// The module's name [default: the only module, or the policy's name]
-    #[arg(long, value_name = "MODULE", value_parser = sources::module_name, conflicts_with = "template")]
+    #[arg(long, value_name = "MODULE", value_parser = sources::identifier, conflicts_with = "template")]
     top: Option<String>,
+    /// A value for a further parameter of the module; repeat it for several
+    #[arg(long, value_name = "NAME=N", value_parser = sources::parameter, conflicts_with = "template")]
+    parameter: Vec<(String, i32)>,
     /// Print an empty module, with its ports and the layout of its record
     #[arg(long, conflicts_with_all = ["rtl", "vectors", "format"])]
     template: bool,
@@ -86,7 +83,8 @@ impl Args {
         }
         let files: Vec<_> =
             self.rtl.iter().map(|path| SourceFile::read(path)).collect::<Result<_>>()?;
-        let top = self.top.clone().map_or_else(|| sources::top_module(&files, policy), Ok)?;
+        let name = self.top.clone().map_or_else(|| sources::top_module(&files, policy), Ok)?;
+        let top = Top { name, parameters: self.parameter.clone() };
 
         let mut report = None;
         if let Some(folder) = &self.vectors {
@@ -108,7 +106,7 @@ impl Args {
                 ));
             }
             let title =
-                format!("The module {top} against the policy {policy} (seed {})", self.seed);
+                format!("The module {} against the policy {policy} (seed {})", top.name, self.seed);
             report = Some((table(&outcomes, "equal").titled(title), mismatch));
         }
 
@@ -152,7 +150,7 @@ impl Args {
     ) -> Result<(Vec<Outcome>, Option<String>)> {
         let mut machines: Vec<Machine> = Vec::new();
         if self.inputs.is_empty() {
-            machines.extend(random::machines());
+            machines.extend(cosim::machines());
             machines.extend(inputs[0].core().map(|core| core.machine()));
         }
         let mut outcomes = Vec::new();

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::interface::Interface;
-use super::sources::{SourceFile, is_word};
+use super::sources::{SourceFile, Top, is_word};
 use crate::error::{Error, Result};
 use crate::run::output::create_folder;
 
@@ -21,7 +21,7 @@ const INSTALL: &str = "cosim needs Verilator 5 and a C++ compiler: on Debian or 
 
 /// Builds one module, for any machine.
 pub(crate) struct Builder {
-    top: String,
+    top: Top,
     /// The name of each file's copy in `scratch`, and the user's name for it. Verilator gives a
     /// meaning to `$` and more in a file's name, so it sees only the copies.
     copies: Vec<(String, PathBuf)>,
@@ -37,7 +37,7 @@ pub(crate) struct Builder {
 impl Builder {
     pub fn new(
         files: &[SourceFile],
-        top: &str,
+        top: &Top,
         keep: Option<&Path>,
         optimise: bool,
     ) -> Result<Builder> {
@@ -59,7 +59,7 @@ impl Builder {
         };
         let copies = files.iter().enumerate().map(copy).collect::<Result<_>>()?;
         let include = Path::new(root.trim()).join("include");
-        Ok(Builder { top: top.into(), copies, scratch, products, version, include, optimise })
+        Ok(Builder { top: top.clone(), copies, scratch, products, version, include, optimise })
     }
 
     /// The program that runs the module with this interface.
@@ -103,7 +103,7 @@ impl Builder {
         let messages = self.copies.iter().fold(messages, |messages, (copy, path)| {
             messages.replace(copy, &path.to_string_lossy())
         });
-        let (top, policy) = (&self.top, &interface.policy);
+        let (top, policy) = (&self.top.name, &interface.policy);
         // Each message starts with `%`. Of the warnings, only those about the ports are fatal.
         let messages = format!("\n{messages}");
         let all =
@@ -164,7 +164,7 @@ impl Builder {
 }
 
 /// A module with one wide input and one wide output, in the words of a vector.
-fn harness(interface: &Interface, top: &str) -> String {
+fn harness(interface: &Interface, top: &Top) -> String {
     let (mut word, mut slices) = (1, String::new());
     for port in &interface.ports {
         let bits = port.total_bits(&interface.machine);

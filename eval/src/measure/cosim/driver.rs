@@ -140,7 +140,10 @@ impl Driver {
             Counter::Ops => self.circuit.count(signals),
             _ => 1,
         };
-        (fires && ops > 0).then(|| Firing { op: self.random.random_range(0..ops) })
+        (fires && ops > 0).then(|| Firing {
+            op: self.random.random_range(0..ops),
+            choice: self.random.random_range(0..self.circuit.choices()),
+        })
     }
 
     fn clock(&mut self, inputs: Inputs) {

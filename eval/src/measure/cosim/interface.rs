@@ -3,6 +3,8 @@
 use cyclestack_policies::{AnyPolicy, Firing};
 use cyclestack_spec::{Causes, Counter, Encoding, FetchTag, Machine, Position, Signals};
 
+use super::machines;
+use super::sources::Top;
 use crate::error::{Error, Result};
 
 /// The fetches of one cycle whose addresses are on the ports. `Machine` has no fetch width.
@@ -89,7 +91,7 @@ fn bits_of(causes: Causes, possible: Causes) -> Option<u64> {
 }
 
 #[rustfmt::skip]
-fn ports(policy: &AnyPolicy) -> Vec<Port> {
+fn ports(policy: &AnyPolicy, machine: &Machine) -> Vec<Port> {
     use Size::{AddressBits, CommitWidth, Fixed, PositionBits, Width};
     let port = |name, lanes, bits, about, read| Port { name, lanes, bits, about, read };
     let (one, tag) = (Fixed(1), Fixed(FetchTag::BITS));
@@ -98,6 +100,10 @@ fn ports(policy: &AnyPolicy) -> Vec<Port> {
     let mut ports = vec![port("trigger", one, one, "take a sample of this cycle", |i, _| Some(i.trigger.is_some().into()))];
     if policy.about().counter == Counter::Ops {
         ports.push(port("trigger_op", one, Fixed(32), "on this counted op, from 0", |i, _| Some(i.trigger?.op as u64)));
+    }
+    // A module keeps this port on a machine that leaves it only one choice.
+    if machines().iter().chain([machine]).any(|machine| policy.circuit(machine).choices() > 1) {
+        ports.push(port("trigger_choice", one, Fixed(32), "with this random choice, from 0", |i, _| Some(i.trigger?.choice.into())));
     }
     ports.extend([
         port("now", one, Fixed(64), "the cycle counter", |i, _| Some(i.signals.now.0)),
@@ -203,7 +209,12 @@ impl Interface {
         if fields.is_empty() {
             return Err(Error::new(format!("{policy} reports no register, so it has no record")));
         }
-        Ok(Interface { policy: policy.clone(), machine: *machine, ports: ports(policy), fields })
+        Ok(Interface {
+            policy: policy.clone(),
+            machine: *machine,
+            ports: ports(policy, machine),
+            fields,
+        })
     }
 
     /// The name that the policy's module has unless the user gives another.
@@ -236,18 +247,19 @@ impl Interface {
 
     /// SystemVerilog that declares a signal for each port, and connects the module `top` to them.
     /// With `.*`, the module may leave out the inputs that it does not read.
-    pub fn instance(&self, top: &str) -> String {
+    pub fn instance(&self, Top { name: top, parameters: own }: &Top) -> String {
         let signal = |bits: usize, name: &str| format!("  logic [{}:0] {name};\n", bits - 1);
         let inputs =
             self.ports.iter().map(|port| signal(port.total_bits(&self.machine), port.name));
         let parameters =
             Size::PARAMETERS.map(|size| format!(".{size}({})", size.on(&self.machine)));
+        let own = own.iter().map(|(name, value)| format!(".{name}({value})"));
         format!(
             "  logic clk, reset, record_valid;\n{}{}\n  {top} #({}) dut (\n      \
              .clk(clk), .reset(reset), .trigger(trigger), .record_valid(record_valid), .record(record), .*);\n",
             inputs.collect::<String>(),
             signal(self.record_bits(), "record"),
-            parameters.join(", "),
+            parameters.into_iter().chain(own).collect::<Vec<_>>().join(", "),
         )
     }
 }

@@ -5,21 +5,36 @@
 //! inputs and the outputs that are due. A [`Bench`] takes that list: `simulator` runs the module on
 //! it, and `report::cosim::vectors` writes it to files. `random` and `stream` supply the executions.
 
-pub(crate) mod build;
-pub(crate) mod compare;
-pub(crate) mod driver;
-pub(crate) mod interface;
+mod build;
+mod compare;
+mod driver;
+mod interface;
 pub(crate) mod random;
-pub(crate) mod simulator;
+mod simulator;
 pub(crate) mod sources;
 pub(crate) mod stream;
 
-use cyclestack_spec::{Execution, Machine};
+use cyclestack_spec::{Causes, Execution, Machine};
 
 use crate::error::Result;
-use compare::Mismatch;
-use driver::{Counts, Vectors};
-use interface::Interface;
+pub(crate) use build::Builder;
+pub(crate) use compare::{Difference, Mismatch};
+pub(crate) use driver::{Counts, Triggers, Vectors};
+pub(crate) use interface::{Interface, RecordField, Size};
+pub(crate) use random::KINDS;
+pub(crate) use simulator::Simulator;
+pub(crate) use sources::{SourceFile, Top};
+
+/// Machines on which no two parameters always agree. Their windows are small, so that they fill
+/// and positions wrap. One uses every position, and one has just grown a position bit.
+pub(crate) fn machines() -> [Machine; 3] {
+    [(3, 2, 7, 64), (1, 1, 2, 13), (6, 8, 16, 32)].map(|(width, commit_width, window, bits)| {
+        let mut machine = Machine::of_width(width);
+        (machine.commit_width, machine.window) = (commit_width, window);
+        (machine.address_bits, machine.records) = (bits, Causes::ALL);
+        machine
+    })
+}
 
 /// Whatever takes stimulus and the outputs that are expected of it.
 pub(crate) trait Bench {

@@ -2,7 +2,7 @@
 
 use cyclestack_policies::{AnyPolicy, Stretch, Wiring};
 use cyclestack_spec::generators::{executions_on, runner};
-use cyclestack_spec::{Causes, Execution, Kind, Machine, Pc};
+use cyclestack_spec::{Execution, Kind, Machine, Pc};
 use proptest::prelude::{Strategy, any};
 use proptest::strategy::ValueTree;
 use proptest::{bool, option, sample};
@@ -22,17 +22,6 @@ pub(crate) const KINDS: [Kind; 12] = {
     use Kind::*;
     [Unknown, Integer, Multiply, Divide, Float, Load, Store, Branch, Jump, Indirect, Return, System]
 };
-
-/// Machines on which no two parameters always agree. Their windows are small, so that they fill
-/// and positions wrap. One uses every position, and one has just grown a position bit.
-pub(crate) fn machines() -> [Machine; 3] {
-    [(3, 2, 7, 64), (1, 1, 2, 13), (6, 8, 16, 32)].map(|(width, commit_width, window, bits)| {
-        let mut machine = Machine::of_width(width);
-        (machine.commit_width, machine.window) = (commit_width, window);
-        (machine.address_bits, machine.records) = (bits, Causes::ALL);
-        machine
-    })
-}
 
 /// One execution, and how it is driven.
 #[derive(Clone, Debug)]
@@ -62,11 +51,17 @@ fn cases(machine: Machine) -> impl Strategy<Value = Case> {
     })
 }
 
-/// Gives each static instruction a random kind, and an address that uses every bit.
+/// Gives each static instruction a random kind and address. An execution's addresses lie anywhere,
+/// and from a few bytes apart to the whole address space.
 fn scramble(execution: &mut Execution, seed: u64) {
+    let (bits, mut random) = (execution.machine.address_bits, ChaCha8Rng::seed_from_u64(seed));
+    let low = |bits: u32| u64::MAX >> (u64::BITS - bits);
+    let base = random.random::<u64>() & low(bits);
+    let odd = u64::from(random.random_ratio(1, 4));
+    let varying = low(random.random_range(4..bits + 8).min(bits)) & !1 | odd;
     for life in &mut execution.lifetimes {
         let mut random = ChaCha8Rng::seed_from_u64(seed ^ life.pc.0);
-        life.pc = Pc(random.random::<u64>() >> (u64::BITS - execution.machine.address_bits));
+        life.pc = Pc(base ^ random.random::<u64>() & varying);
         life.kind = KINDS[random.random_range(0..KINDS.len())];
     }
 }
@@ -156,6 +151,7 @@ fn shrink(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::measure::cosim::machines;
 
     #[test]
     fn kinds_stand_in_the_order_of_their_numbers() {

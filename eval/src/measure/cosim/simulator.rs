@@ -12,7 +12,7 @@ use super::compare::{Mismatch, first_mismatch};
 use super::driver::Vectors;
 use super::interface::Interface;
 use crate::error::{Error, Result};
-use crate::run::progress::Progress;
+use crate::run::Progress;
 
 /// The module, built once for each machine.
 pub(crate) struct Simulator {

@@ -30,14 +30,28 @@ impl SourceFile {
     }
 }
 
+/// The module to instantiate, with the values of any parameters of its own.
+#[derive(Clone)]
+pub(crate) struct Top {
+    pub name: String,
+    pub parameters: Vec<(String, i32)>,
+}
+
 pub(super) fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-/// Reads `--top`. The name goes into SystemVerilog text as it is.
-pub(crate) fn module_name(text: &str) -> Result<String, &'static str> {
+/// Reads a name, which goes into SystemVerilog text as it is.
+pub(crate) fn identifier(text: &str) -> Result<String, &'static str> {
     let fit = text.chars().all(is_word) && text.starts_with(|c: char| !c.is_ascii_digit());
-    fit.then(|| text.to_owned()).ok_or("give a module's name, of letters, digits and `_`")
+    fit.then(|| text.to_owned()).ok_or("give a name of letters, digits and `_`")
+}
+
+/// Reads `NAME=VALUE`.
+pub(crate) fn parameter(text: &str) -> Result<(String, i32), &'static str> {
+    let advice = "give a name and a whole number, as in CYCLES=16";
+    let (name, value) = text.split_once('=').ok_or(advice)?;
+    Ok((identifier(name.trim())?, value.trim().parse().or(Err(advice))?))
 }
 
 /// The only module in `files`, or else the one that is named after `policy`.

@@ -8,7 +8,7 @@ use super::driver::{Driver, Triggers};
 use super::interface::Interface;
 use super::{Bench, Failure, Outcome, Stimulus};
 use crate::error::{Error, Result};
-use crate::run::player::Run;
+use crate::run::Run;
 
 /// The cycles that go to the bench at a time.
 const BATCH_CYCLES: usize = 2048;

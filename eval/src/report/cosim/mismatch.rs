@@ -4,12 +4,10 @@ use cyclestack_policies::AnyPolicy;
 use cyclestack_spec::{Causes, Cycle, Encoding, Pc, Source, State};
 
 use super::{FLUSH_KINDS, hex};
-use crate::measure::cosim::compare::{Difference, Mismatch};
-use crate::measure::cosim::interface::RecordField;
 use crate::measure::cosim::stream::HISTORY_CYCLES;
-use crate::measure::cosim::{Failure, Stimulus};
+use crate::measure::cosim::{Difference, Failure, Mismatch, RecordField, Stimulus};
 use crate::report::diagram::{Around, Diagram};
-use crate::report::table::{Cell, Format, Table};
+use crate::report::{Cell, Format, Table};
 
 /// At least so many cycles of an input are drawn.
 const LEAST_CYCLES: u64 = 16;

@@ -1,10 +1,12 @@
 //! What `cosim` prints and writes: its verdict, a module's template, and test vectors.
 
 mod mismatch;
-pub(crate) mod template;
-pub(crate) mod vectors;
+mod template;
+mod vectors;
 
 pub(crate) use mismatch::describe;
+pub(crate) use template::template;
+pub(crate) use vectors::{TESTBENCH, VectorWriter};
 
 use super::table::{Cell, Table};
 use crate::measure::cosim::Outcome;

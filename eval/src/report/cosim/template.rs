@@ -3,8 +3,7 @@
 use cyclestack_spec::{Causes, Encoding, Machine, State};
 
 use super::FLUSH_KINDS;
-use crate::measure::cosim::interface::{Interface, RecordField, Size};
-use crate::measure::cosim::random::{KINDS, machines};
+use crate::measure::cosim::{Interface, KINDS, RecordField, Size, machines};
 
 const TIMING: &str = "\
 // Inputs are sampled at the rising edge of clk. A trigger starts a capture in its own cycle, unless

@@ -6,10 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::hex;
 use crate::error::{Error, Result};
-use crate::measure::cosim::Bench;
-use crate::measure::cosim::compare::Mismatch;
-use crate::measure::cosim::driver::Vectors;
-use crate::measure::cosim::interface::Interface;
+use crate::measure::cosim::{Bench, Interface, Mismatch, Top, Vectors};
 use crate::run::output;
 
 pub(crate) const TESTBENCH: &str = "testbench.sv";
@@ -34,7 +31,7 @@ impl VectorWriter {
     }
 
     /// Writes the testbench, which runs the module `top` on every machine's files.
-    pub fn finish(mut self, top: &str) -> Result<()> {
+    pub fn finish(mut self, top: &Top) -> Result<()> {
         let (mut runs, mut instances) = (String::new(), String::new());
         for (number, files) in (1..).zip(&mut self.machines) {
             let flushed = files.stimulus.flush().and(files.expected.flush());
@@ -44,7 +41,7 @@ impl VectorWriter {
         }
         let text = format!(
             include_str!("testbench.sv.in"),
-            top = top,
+            top = top.name,
             machines = self.machines.len(),
             instances = instances,
         );
@@ -105,7 +102,7 @@ impl Files {
         Ok(())
     }
 
-    fn module(&self, number: usize, top: &str) -> String {
+    fn module(&self, number: usize, top: &Top) -> String {
         let ports = self.interface.ports.iter().map(|port| port.name);
         let columns: Vec<&str> = ["reset"].into_iter().chain(ports).collect();
         let indented = textwrap::Options::new(100)
