@@ -7,6 +7,7 @@
 
 mod attempts;
 mod cause;
+mod caveat;
 mod code_map;
 mod encoding;
 mod error;
@@ -36,6 +37,7 @@ mod weighted;
 mod well_formed;
 
 pub use cause::{Cause, Causes};
+pub use caveat::Caveat;
 pub use code_map::{CodeMap, Function};
 pub use error::{Granularity, Shares};
 pub use lifetime::{Fate, Flush, FlushKind, Kind, Lifetime, Refusals};

@@ -14,6 +14,7 @@ mod profile_formats;
 mod score;
 mod statistics;
 mod sweep;
+mod traces;
 mod verify;
 
 mod support;

@@ -2,33 +2,43 @@
 
 mod atomic;
 mod blocks;
+mod checkpoint;
 mod code;
+mod counts;
 mod csr;
 mod environment;
 mod execute;
 mod fault;
 mod float;
 mod linux;
+mod m5;
 mod memory;
-mod regions;
 #[cfg(test)]
 mod tests;
+mod traps;
 
-use crate::{isa::Inst, program::Program};
-use blocks::Blocks;
+use crate::isa::Inst;
+use crate::program::{OpenedFiles, Program};
+use blocks::{Block, Blocks, Observer};
+pub use checkpoint::{Checkpoint, FastForward};
 use code::Code;
+pub use counts::{BlockVector, block_vectors, executed_addresses};
 pub use environment::{Environment, Output};
 pub use fault::Fault;
 use fault::{Access, Trap, Trapping};
 use linux::Linux;
+pub use m5::marked_instructions;
 use memory::Memory;
 
 /// The end of the user half of an Sv39 address space, and of the stack.
 const ADDRESS_END: u64 = 1 << 38;
 const STACK_BYTES: u64 = 256 << 20;
 pub(crate) const STACK_BOTTOM: u64 = ADDRESS_END - STACK_BYTES;
+/// Mappings stay this far under the stack, so that an overflow is caught.
+pub(crate) const MAPPINGS_END: u64 = STACK_BOTTOM - STACK_BYTES;
 
 const SP: usize = 2;
+const A0: usize = 10;
 
 /// One instruction of the correct path.
 #[derive(Clone, Copy, Debug)]
@@ -57,18 +67,23 @@ pub struct Outcome {
     pub instructions: u64,
     /// Its standard output and standard error, interleaved, under [`Output::Capture`].
     pub output: Vec<u8>,
+    /// The files that it read and loaded.
+    #[doc(hidden)]
+    pub files: OpenedFiles,
 }
 
 /// Runs a program to its end in the emulator alone, without a core.
 pub fn emulate(program: &Program, environment: &Environment) -> Result<Outcome, Fault> {
-    let mut emulator = Emulator::new(program, environment)?;
-    loop {
-        emulator.run_until(u64::MAX)?;
-        if let Some(exit_status) = emulator.exit_status() {
-            let instructions = emulator.instructions();
-            return Ok(Outcome { exit_status, instructions, output: emulator.linux.into_output() });
-        }
-    }
+    Emulator::new(program, environment)?.finish(&mut ())
+}
+
+/// The registers of a thread.
+#[derive(Clone, Copy)]
+struct Context {
+    /// Indexed as [`crate::isa::Reg`].
+    registers: [u64; 64],
+    pc: u64,
+    fcsr: float::Status,
 }
 
 /// One hart, its memory and its operating system.
@@ -81,35 +96,66 @@ pub(crate) struct Emulator {
     reservation: Option<u64>,
     memory: Memory,
     code: Code,
+    blocks: Blocks,
     linux: Linux,
     instructions: u64,
-    /// The instruction count at which to stop: the limit, or zero once the program has exited.
+    /// The instruction count from which steps take the slow path: the limit or the end of the time
+    /// slice, or zero once the program has exited.
     stop_at: u64,
+    /// The instruction count at which the limit is reached.
+    limit_at: u64,
+    /// Whether the running thread is to be preempted before the next instruction.
+    slice_ended: bool,
     instruction_limit: u64,
 }
 
 impl Emulator {
     /// Loads the program. This fails if it exceeds the memory limit or a named path is unusable.
     pub(crate) fn new(program: &Program, environment: &Environment) -> Result<Self, Fault> {
-        let pc = program.layout().entry & !1;
         let mut memory = Memory::new(environment.memory_limit);
-        let (linux, stack_pointer) =
-            Linux::start(program, environment, &mut memory).map_err(Fault::at(pc))?;
-        let mut registers = [0; 256];
-        registers[SP] = stack_pointer;
-        let code = program.layout().segments.iter().filter(|segment| segment.permissions.execute);
-        Ok(Self {
-            registers,
-            pc,
+        let (linux, context) = Linux::start(program, environment, &mut memory)
+            .map_err(Fault::at(program.layout().entry & !1))?;
+        let mut emulator = Self::assemble(program, memory, linux, environment.instruction_limit);
+        emulator.switch_to(&context);
+        emulator.update_stop();
+        Ok(emulator)
+    }
+
+    fn assemble(program: &Program, memory: Memory, linux: Linux, instruction_limit: u64) -> Self {
+        let layout = program.layout();
+        let code = layout.segments.iter().filter(|segment| segment.permissions.execute);
+        let own_code = code.map(|segment| segment.size).sum();
+        Self {
+            registers: [0; 256],
+            pc: 0,
             fcsr: float::Status::default(),
             reservation: None,
             memory,
-            code: Code::new(code.map(|segment| segment.size).sum()),
+            code: Code::new(if layout.interpreter.is_some() { u64::MAX } else { own_code }),
+            blocks: Blocks::default(),
+            stop_at: 0,
+            limit_at: instruction_limit,
+            slice_ended: false,
             linux,
             instructions: 0,
-            stop_at: environment.instruction_limit,
-            instruction_limit: environment.instruction_limit,
-        })
+            instruction_limit,
+        }
+    }
+
+    /// The same run, but it prints nothing and writes nothing to the disk.
+    pub(crate) fn isolated(mut self) -> Self {
+        self.linux.files.isolate();
+        self
+    }
+
+    fn context(&self) -> Context {
+        let registers = std::array::from_fn(|index| self.registers[index]);
+        Context { registers, pc: self.pc, fcsr: self.fcsr }
+    }
+
+    fn switch_to(&mut self, context: &Context) {
+        self.registers[..context.registers.len()].copy_from_slice(&context.registers);
+        (self.pc, self.fcsr) = (context.pc, context.fcsr);
     }
 
     /// Executes one instruction; `None` once the program has exited.
@@ -122,16 +168,24 @@ impl Emulator {
     #[inline(always)]
     pub(crate) fn step_into(&mut self, step: &mut Executed) -> Result<bool, Fault> {
         if self.instructions >= self.stop_at {
-            return self.check_limit().map(|()| false);
+            return self.step_slowly(step);
         }
+        self.execute_into(step)
+    }
+
+    #[inline(always)]
+    fn execute_into(&mut self, step: &mut Executed) -> Result<bool, Fault> {
         let pc = self.pc;
         let Some(inst) = self.code.at(pc, &self.memory) else {
-            return Trap::Wild(Access::Execute, pc).raise().map_err(Fault::at(pc));
+            return self.handle(Trap::Wild(Access::Execute, pc).into(), step);
         };
         (step.pc, step.inst) = (pc, *inst);
         let inst = &step.inst;
         step.address = self.registers[usize::from(inst.rs1)].wrapping_add_signed(inst.imm.into());
-        self.pc = self.execute(pc, inst).map_err(Fault::at(pc))?.unwrap_or(pc + inst.len());
+        self.pc = match self.execute(pc, inst) {
+            Ok(target) => target.unwrap_or(pc + inst.len()),
+            Err(trap) => return self.handle(trap, step),
+        };
         step.next_pc = self.pc;
         self.instructions += 1;
         Ok(true)
@@ -140,75 +194,83 @@ impl Emulator {
     /// Adds `count` to the instruction limit. That limit is for runs of unknown length, and must
     /// not cut short what was asked for by number.
     pub(crate) fn allow(&mut self, count: u64) {
-        if self.exit_status().is_none() {
-            self.stop_at = self.stop_at.saturating_add(count);
-        }
+        self.limit_at = self.limit_at.saturating_add(count);
+        self.update_stop();
     }
 
     /// Fast-forwards `count` instructions, which do not use up the limit, or to the program's exit.
     pub(crate) fn run(&mut self, count: u64) -> Result<(), Fault> {
         self.allow(count);
-        self.run_until(self.instructions.saturating_add(count))
+        self.advance(count)
+    }
+
+    /// As [`Emulator::run`], within the limit.
+    pub(crate) fn advance(&mut self, count: u64) -> Result<(), Fault> {
+        self.run_until(self.instructions.saturating_add(count), &mut ())
+    }
+
+    pub(crate) fn has_limit(&self) -> bool {
+        self.instruction_limit < u64::MAX
     }
 
     /// Runs on alone, and fails only if the program would pass a limit that ends an endless run.
     pub(crate) fn check_that_it_ends(mut self) -> Result<(), Fault> {
-        match self.run_until(u64::MAX) {
+        match self.run_until(u64::MAX, &mut ()) {
             Err(fault) if fault.is_limit() => Err(fault),
             _ => Ok(()),
         }
     }
 
-    fn run_until(&mut self, instructions: u64) -> Result<(), Fault> {
-        let mut blocks = Blocks::default();
+    fn finish(mut self, observer: &mut impl Observer) -> Result<Outcome, Fault> {
+        loop {
+            self.run_until(u64::MAX, observer)?;
+            if let Some(exit_status) = self.exit_status() {
+                let (instructions, files) = (self.instructions, self.opened_files().clone());
+                let output = self.linux.files.console.take_captured();
+                return Ok(Outcome { exit_status, instructions, output, files });
+            }
+        }
+    }
+
+    fn run_until(&mut self, instructions: u64, observer: &mut impl Observer) -> Result<(), Fault> {
+        let mut blocks = std::mem::take(&mut self.blocks);
         while self.instructions < instructions {
             let room = instructions.min(self.stop_at).saturating_sub(self.instructions);
             let block = blocks.at(self.pc, &mut self.code, &self.memory);
-            if (1..=room).contains(&(block.len() as u64)) {
-                self.run_block(block)?;
-            } else if self.step()?.is_none() {
+            if (1..=room).contains(&(block.insts.len() as u64)) {
+                let Err(pc) = self.run_block(&block.insts) else {
+                    observer.block(block);
+                    continue;
+                };
+                // The instruction that faulted has had no effect, and is tried again on its own.
+                let done = block.insts.iter().take_while(|(at, _)| *at != pc);
+                let mut done = Block { insts: done.copied().collect(), observed: false };
+                self.instructions -= (block.insts.len() - done.insts.len()) as u64;
+                self.pc = pc;
+                observer.block(&mut done);
+            }
+            let Some(step) = self.step()? else { break };
+            observer.instruction(&step, self.instructions);
+            if observer.is_done() {
                 break;
             }
         }
+        self.blocks = blocks;
         Ok(())
     }
 
-    /// Out of line, the loop has the host's registers to itself.
+    /// Fails with the address of an instruction that faults. Out of line, the loop has the host's
+    /// registers to itself.
     #[inline(never)]
-    fn run_block(&mut self, block: &[(u64, Inst)]) -> Result<(), Fault> {
+    fn run_block(&mut self, block: &[(u64, Inst)]) -> Result<(), u64> {
         self.instructions += block.len() as u64;
         for (pc, inst) in block {
-            if let Some(target) = self.execute(*pc, inst).map_err(Fault::at(*pc))? {
+            if let Some(target) = self.execute(*pc, inst).map_err(|_| *pc)? {
                 self.pc = target;
                 return Ok(());
             }
         }
         self.pc = block.last().map_or(self.pc, |(pc, inst)| pc + inst.len());
-        Ok(())
-    }
-
-    #[cold]
-    fn check_limit(&self) -> Result<(), Fault> {
-        let trap = Box::new(Trap::InstructionLimit(self.instruction_limit));
-        self.exit_status().map(drop).ok_or(trap).map_err(Fault::at(self.pc))
-    }
-
-    #[cold]
-    fn system_call(&mut self) -> Trapping<()> {
-        const A0: usize = 10;
-        const A7: usize = 17;
-        let call = linux::Call {
-            number: self.registers[A7],
-            arguments: std::array::from_fn(|index| self.registers[A0 + index]),
-            instructions: self.instructions,
-        };
-        self.registers[A0] = self.linux.call(call, &mut self.memory)?;
-        if std::mem::take(&mut self.memory.code_changed) {
-            self.code.flush();
-        }
-        if self.exit_status().is_some() {
-            self.stop_at = 0;
-        }
         Ok(())
     }
 
@@ -220,6 +282,10 @@ impl Emulator {
 
     pub(crate) fn exit_status(&self) -> Option<u8> {
         self.linux.exit_status()
+    }
+
+    pub(crate) fn opened_files(&self) -> &OpenedFiles {
+        &self.linux.files.opened
     }
 
     /// How many have been executed, skipped ones included.

@@ -1,11 +1,12 @@
-//! Write-back caches and the memory behind them.
+//! Write-back caches.
 //!
 //! An access is timed when it is made: a missing line is installed at once, with the cycle at which
 //! its data will come, and holds an MSHR until then.
 
 use cyclestack_spec::Cycle;
 
-use crate::core::config::parameters::{self, LINE_BYTES};
+use super::dram::Dram;
+use crate::core::config::parameters;
 use crate::core::sets::Sets;
 
 /// When an access gets its data, and what it waited for.
@@ -29,7 +30,12 @@ pub(super) struct Cache {
     lines: Sets<Line>,
     /// When each MSHR is free again.
     mshrs: Box<[Cycle]>,
+    blocks: bool,
+    /// No access starts before this cycle.
+    unblocked: Cycle,
     latency: u64,
+    response_latency: u64,
+    line_latency: u64,
     prefetch_lines: u64,
 }
 
@@ -44,7 +50,11 @@ impl Cache {
         Cache {
             lines: Sets::new(cache.lines(), cache.ways),
             mshrs: vec![Cycle(0); cache.mshrs as usize].into(),
+            blocks: cache.blocks,
+            unblocked: Cycle(0),
             latency: cache.latency.into(),
+            response_latency: cache.response_latency.into(),
+            line_latency: cache.line_latency.into(),
             prefetch_lines: cache.prefetch_lines.into(),
         }
     }
@@ -55,12 +65,12 @@ impl Cache {
     pub fn plain_hit(&mut self, number: u64, write: bool, at: Cycle) -> Option<Cycle> {
         let (line, looked_up) = (self.lines.touch_hinted(number)?, Cycle(at.0 + self.latency));
         line.dirty |= write;
-        (line.filled <= looked_up && !line.prefetched).then_some(looked_up)
+        (line.filled <= looked_up && !line.prefetched && self.unblocked <= at).then_some(looked_up)
     }
 
     /// Reads or writes the line of that number, starting in cycle `at`.
     pub fn access(&mut self, number: u64, write: bool, at: Cycle, behind: &mut Behind) -> Reply {
-        let looked_up = at + self.latency;
+        let looked_up = at.max(self.unblocked) + self.latency;
         let Some(line) = self.lines.touch(number) else {
             let line =
                 self.fill(number, Line { dirty: write, ..Line::default() }, looked_up, behind);
@@ -69,7 +79,7 @@ impl Cache {
         };
         line.dirty |= write;
         let missed = line.filled > looked_up;
-        let ready = line.filled.max(looked_up);
+        let ready = if missed { line.filled + self.line_latency } else { looked_up };
         let reply = Reply { ready, missed, from_dram: missed & line.from_dram };
         if line.prefetched {
             line.prefetched = false;
@@ -85,7 +95,14 @@ impl Cache {
         let start = at.max(*mshr);
         let reply = behind.read(number, start);
         *mshr = reply.ready;
-        let line = Line { filled: reply.ready, from_dram: reply.from_dram, ..line };
+        if self.blocks {
+            self.unblocked = self.mshrs.iter().copied().fold(Cycle::NEVER, Cycle::min);
+        }
+        let line = Line {
+            filled: reply.ready + self.response_latency,
+            from_dram: reply.from_dram,
+            ..line
+        };
         if let Some((evicted, Line { dirty: true, .. })) = self.lines.insert(number, line) {
             behind.write_back(evicted, start);
         }
@@ -109,7 +126,7 @@ impl Behind<'_> {
             Some((next, caches)) => {
                 next.access(number, false, at, &mut Behind { caches, dram: self.dram })
             }
-            None => Reply { ready: self.dram.transfer(at), missed: true, from_dram: true },
+            None => Reply { ready: self.dram.transfer(number, at), missed: true, from_dram: true },
         }
     }
 
@@ -117,36 +134,7 @@ impl Behind<'_> {
     fn write_back(&mut self, number: u64, at: Cycle) {
         match self.caches.iter_mut().find_map(|cache| cache.lines.peek(number)) {
             Some(line) => line.dirty = true,
-            None => _ = self.dram.transfer(at),
+            None => _ = self.dram.transfer(number, at),
         }
-    }
-}
-
-/// One channel, which moves a line at a time in the order of the requests.
-pub(super) struct Dram {
-    latency: u64,
-    /// How long a line occupies the channel, and when that is free, in [`TICKS`] of a cycle.
-    line_ticks: u64,
-    free_tick: u64,
-}
-
-/// The parts of a cycle in which the channel is timed, so that a fast one keeps its bandwidth.
-const TICKS: u64 = 256;
-
-impl Dram {
-    pub fn new(dram: &parameters::Dram, clock_ghz: f64) -> Dram {
-        let line_ns = LINE_BYTES as f64 / dram.gb_per_s;
-        Dram {
-            latency: (dram.latency_ns * clock_ghz).round() as u64,
-            line_ticks: (line_ns * clock_ghz * TICKS as f64).round() as u64,
-            free_tick: 0,
-        }
-    }
-
-    /// Moves a line, and returns when it has come.
-    fn transfer(&mut self, at: Cycle) -> Cycle {
-        let start = self.free_tick.max(at.0 * TICKS);
-        self.free_tick = start + self.line_ticks;
-        Cycle(start.div_ceil(TICKS)) + self.latency
     }
 }

@@ -2,12 +2,10 @@
 
 use cyclestack_spec::{Cause, Causes, Cycle, FlushKind};
 
-use super::{Pending, Pipeline};
+use super::Pipeline;
 use crate::core::config::parameters::FunctionalUnit;
-use crate::core::memory::Access;
 use crate::core::scheduler::{PortSet, WORD};
-use crate::core::stores::{Extent, StoreId};
-use crate::core::window::{Slot, Stamp, Uop};
+use crate::core::window::{Slot, Stamp};
 use crate::isa::Class;
 
 const FREED_AT_ISSUE: Causes = Causes::of(&[Cause::IssueQueue, Cause::BranchTags]);
@@ -40,7 +38,7 @@ enum Divider {
 impl Pipeline {
     /// Returns whether any instruction used a port.
     #[inline(always)]
-    pub(super) fn issue(&mut self) -> bool {
+    pub(super) fn issue<const GENERAL: bool>(&mut self) -> bool {
         if !self.scheduler.turn(self.now) {
             return false;
         }
@@ -52,7 +50,7 @@ impl Pipeline {
             let (mut due, mut portless) = (self.scheduler.take_due(first, now), 0);
             while due != 0 {
                 let slot = Slot(first.0 + due.trailing_zeros() as u16);
-                if !self.select(slot, &mut capacity, now) {
+                if !self.select::<GENERAL>(slot, &mut capacity, now) {
                     portless |= due & due.wrapping_neg();
                 }
                 due &= due - 1;
@@ -67,7 +65,12 @@ impl Pipeline {
 
     /// Offers a port to an instruction that is due. Returns false if it gets none.
     #[inline(always)]
-    fn select(&mut self, slot: Slot, capacity: &mut Capacity, now: Cycle) -> bool {
+    fn select<const GENERAL: bool>(
+        &mut self,
+        slot: Slot,
+        capacity: &mut Capacity,
+        now: Cycle,
+    ) -> bool {
         let uop = &self.window[slot];
         let free = self.scheduler.ports(uop.way) & capacity.ports;
         if free == 0 {
@@ -83,13 +86,13 @@ impl Pipeline {
         let divides = matches!(class, Class::Div | Class::FpDiv | Class::FpSqrt);
         if !(divides || class == Class::Store || class.loads()) {
             capacity.take(free);
-            self.complete(slot, now, done);
+            self.complete::<GENERAL>(slot, now, done);
             return true;
         }
         let (port, done) = if class.loads() {
             (free, if uop.on_path { self.load(slot, done) } else { Some(done) })
         } else if class == Class::Store {
-            (free, self.store(slot))
+            (free, self.store::<GENERAL>(slot))
         } else {
             match self.take_divider(slot, route.unit, free, done) {
                 Divider::Taken(port) => (port, Some(done)),
@@ -99,7 +102,7 @@ impl Pipeline {
         };
         capacity.take(port);
         match done {
-            Some(done) => self.complete(slot, now, done),
+            Some(done) => self.complete::<GENERAL>(slot, now, done),
             None => self.retry(slot),
         }
         true
@@ -138,88 +141,23 @@ impl Pipeline {
         self.scheduler.schedule(slot, uop);
     }
 
-    /// When a right-path load gets its data, which is `hit` at best. None, if a store holds it up.
-    #[inline(always)]
-    fn load(&mut self, slot: Slot, hit: Cycle) -> Option<Cycle> {
-        let addressed = Cycle(self.now.0 + 1);
-        let forwarded = self.window[slot].store != StoreId::NONE && self.meet_store(slot)?;
-        let Uop { step, events: noted, .. } = &mut self.window[slot];
-        let Access { mut ready, mut events } = self.memory.translate(step.address, addressed);
-        if forwarded {
-            ready = hit + (ready - addressed);
-        } else {
-            let writes = step.inst.class() == Class::Atomic;
-            let access = self.memory.data(step.address, step.inst.access_bytes(), writes, ready);
-            (ready, events) = (access.ready, events | access.events);
-        }
-        *noted |= events;
-        Some(ready)
-    }
-
-    /// Whether a load gets its data from the older store to its bytes. None, if it must wait for it.
-    #[inline(never)]
-    fn meet_store(&mut self, slot: Slot) -> Option<bool> {
-        let uop = &mut self.window[slot];
-        let Some(store) = self.stores.pending(uop.store, self.now) else { return Some(false) };
-        if !store.addressed {
-            // It reads stale data, which the store will find out before the load can commit.
-            uop.flush = Some(FlushKind::Replay);
-            if let Some(sets) = &mut self.store_sets {
-                sets.join(uop.step.pc, store.pc);
-            }
-            return Some(false);
-        }
-        match (store.extent.covers(Extent::of(&uop.step)), store.drained.known()) {
-            (true, None) if self.window[store.slot].done.cycle() > self.now + 1 => {
-                self.window.depend(slot, self.window[store.slot].done);
-            }
-            (true, _) => return Some(true),
-            // The store has only some of the bytes, so it must first reach the cache.
-            (false, None) => self.window.enlist(slot, store.slot),
-            (false, Some(drained)) => {
-                self.window[slot].ready = self.window[slot].ready.put_off(drained)
-            }
-        }
-        None
-    }
-
-    /// When a store's address and data are in its entry. None, if only the address can issue now.
-    #[inline(always)]
-    fn store(&mut self, slot: Slot) -> Option<Cycle> {
-        let (addressed, uop) = (Cycle(self.now.0 + 1), &self.window[slot]);
-        let store = self.stores.entry(uop.store);
-        store.addressed = true;
-        let data = self.window.refresh(store.data);
-        if data.cycle() > self.now {
-            self.window.depend(slot, data);
-            return None;
-        }
-        if !uop.on_path {
-            return Some(addressed);
-        }
-        let translation = self.memory.translate(uop.step.address, addressed);
-        self.window[slot].events |= translation.events;
-        Some(translation.ready)
-    }
-
     /// Takes an instruction out of its queue, with a result that is ready in cycle `done`.
     #[inline(always)]
-    fn complete(&mut self, slot: Slot, now: Cycle, done: Cycle) {
+    fn complete<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle, done: Cycle) {
         let (uop, waiters) = self.window.resolve(slot, now, done);
         let returned = self.routes.of(uop.step.inst.class()).until_issue;
         self.pools.free(returned);
         self.scheduler.free_entry(uop.way);
-        if !(self.hold.awaited & FREED_AT_ISSUE).is_empty() {
+        let mispredicted = uop.flush == Some(FlushKind::Mispredict);
+        if !(self.hold.awaited & FREED_AT_ISSUE).is_empty() || GENERAL && self.releases_late {
             std::hint::cold_path();
-            self.hold.freed(returned.shared_with(self.hold.entries), uop.step.pc);
-            if self.hold.queues & 1 << uop.way.queue() != 0 {
-                self.hold.freed(Cause::IssueQueue.into(), uop.step.pc);
-            }
+            let (pc, way, class) = (uop.step.pc, uop.way, uop.step.inst.class());
+            let keeps = self.core.memory_keeps_entries && (class.loads() || class == Class::Store);
+            self.announce::<GENERAL>(pc, returned, Some(way), if keeps { done } else { now });
         }
-        if uop.flush == Some(FlushKind::Mispredict) {
+        if mispredicted {
             std::hint::cold_path();
-            let cause = self.window.position(slot);
-            self.flush = Some(Pending { cause, kind: FlushKind::Mispredict, at: done });
+            self.plan_flush(self.window.position(slot), FlushKind::Mispredict, done);
         }
         let delivery = Stamp::new(done, slot);
         self.window.wake(waiters, delivery, |slot, uop| self.scheduler.schedule(slot, uop));

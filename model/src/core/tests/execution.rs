@@ -7,7 +7,7 @@ use crate::assembler::{Count, F, Float, Op, Size};
 
 #[test]
 fn a_dependent_chain_takes_the_sum_of_its_latencies() {
-    let core = boom(
+    let core = ungrouped(
         "latency = { alu = 2, bit_count = 3, multiply = 5, divide = 70, float_add = 6, \
          float_multiply = 7, float_divide = 11 }",
     );
@@ -31,7 +31,7 @@ fn independent_work_is_bound_by_its_ports() {
 
 #[test]
 fn the_narrowest_stage_sets_the_rate() {
-    let cycles = |overrides| loop_cycles(&boom(overrides), 22, |asm| asm.op(Op::Add, A, B, B));
+    let cycles = |overrides| loop_cycles(&ungrouped(overrides), 22, |asm| asm.op(Op::Add, A, B, B));
     assert_eq!(cycles(""), 6.0);
     assert_eq!(cycles("width = 3"), 8.0);
     assert_eq!(cycles("issue_width = 2"), 12.0);
@@ -42,7 +42,7 @@ fn the_narrowest_stage_sets_the_rate() {
 #[test]
 fn a_divider_takes_one_division_at_a_time() {
     let divide = |asm: &mut Assembler| asm.op(Op::Divu, A, B, B);
-    assert_eq!(loop_cycles(&boom("latency.divide = 17"), 4, divide), 4.0 * 17.0);
+    assert_eq!(loop_cycles(&ungrouped("latency.divide = 17"), 4, divide), 4.0 * 17.0);
     let two_dividers = CoreConfig::preset("gem5").unwrap();
     assert_eq!(loop_cycles(&two_dividers, 4, divide), 2.0 * 20.0);
 }
@@ -57,6 +57,25 @@ fn k10_has_three_integer_pipes_but_counts_bits_on_one() {
     let run = Simulated::of(&k10, &counts);
     assert_eq!(run.steady_cycles(), 22.0);
     assert!(run.summary.scheduler_full_cycles > run.summary.cycles * 3 / 4);
+}
+
+#[test]
+fn on_k10_memory_operations_wait_in_the_integer_schedulers_and_bit_counts_pass_a_multiply() {
+    let k10 = CoreConfig::preset("k10").unwrap().with("latency.divide", 1000.into()).unwrap();
+    let code = program(|asm| {
+        asm.op(Op::Divu, A, BASE, BASE);
+        asm.op(Op::Mul, A, A, BASE);
+        (0..30).for_each(|_| asm.load(Size::Word, C, A, 0));
+    });
+    let run = Simulated::of(&k10, &code);
+    let waiting =
+        run.lifetimes[2..].iter().filter(|life| life.dispatched < run.lifetimes[1].completed);
+    assert_eq!(waiting.count(), 3 * 8);
+    let both = |asm: &mut Assembler| {
+        asm.op(Op::Mul, A, B, B);
+        asm.count(Count::Ones, C, B);
+    };
+    assert!(loop_cycles(&k10, 11, both) < 13.0);
 }
 
 #[test]

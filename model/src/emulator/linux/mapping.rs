@@ -3,14 +3,17 @@
 use std::ops::Range;
 
 use super::{Errno, Files, Memory, Reply, Trap};
-use crate::emulator::{ADDRESS_END, STACK_BOTTOM, STACK_BYTES, memory::PAGE};
-use crate::program::Permissions;
+use crate::emulator::{ADDRESS_END, MAPPINGS_END, memory::PAGE, memory::page_start};
+use crate::program::{CodeMapping, Permissions};
 
-/// Where mappings are placed. The gap under the stack stays empty, to catch an overflow.
-const MAPPABLE: Range<u64> = 0x1_0000..STACK_BOTTOM - STACK_BYTES;
+/// Where mappings are placed.
+const MAPPABLE: Range<u64> = 0x1_0000..MAPPINGS_END;
+/// Where reservations go that do not fit there: the rest of an Sv48 address space.
+const OVERFLOW: Range<u64> = 2 * ADDRESS_END..1 << 47;
 /// Linux's default `vm.max_map_count`.
 const MAX_REGIONS: usize = 65_530;
 
+#[derive(Clone)]
 pub(super) struct Heap(Range<u64>);
 
 impl Heap {
@@ -41,16 +44,44 @@ fn pages(address: u64, length: u64, memory: &Memory) -> Reply<Range<u64>> {
         return Err(Errno::Invalid.into());
     }
     let end = address.saturating_add(length);
-    if end > ADDRESS_END || memory.regions().count() > MAX_REGIONS {
+    if end > OVERFLOW.end || memory.regions().count() > MAX_REGIONS {
         return Err(Errno::NoMemory.into());
     }
     Ok(address..end.next_multiple_of(PAGE))
 }
 
-fn free_pages(length: u64, memory: &Memory) -> Reply<Range<u64>> {
+pub(super) fn free_pages(length: u64, memory: &Memory) -> Reply<Range<u64>> {
+    free_pages_within(MAPPABLE, length, memory)
+}
+
+fn free_pages_within(bounds: Range<u64>, length: u64, memory: &Memory) -> Reply<Range<u64>> {
     let length = pages(0, length, memory)?.end;
-    let start = memory.regions().highest_gap(length, MAPPABLE).ok_or(Errno::NoMemory)?;
+    let start = memory.regions().highest_gap(length, bounds).ok_or(Errno::NoMemory)?;
     Ok(start..start + length)
+}
+
+/// Avoids the addresses of libraries that were unloaded, so that an address has one name in a
+/// profile. A library may get its own place again.
+fn pages_for_file(
+    length: u64,
+    descriptor: u64,
+    files: &mut Files,
+    memory: &Memory,
+) -> Reply<Range<u64>> {
+    let mut bounds = MAPPABLE;
+    let path = files.descriptors.get(descriptor).map(|stream| stream.path.clone()).ok();
+    loop {
+        let Range { start, end } = free_pages_within(bounds.clone(), length, memory)?;
+        let clash = files.opened.code.iter().find(|code| {
+            let base = code.addresses.start.wrapping_sub(code.offset);
+            let is_same = Some(&code.path) == path.as_ref() && base == start;
+            code.addresses.start < end && start < code.addresses.end && !is_same
+        });
+        match clash {
+            Some(code) => bounds.end = page_start(code.addresses.start),
+            None => return Ok(start..end),
+        }
+    }
 }
 
 fn permissions(bits: u64) -> Permissions {
@@ -65,6 +96,7 @@ pub(super) fn mmap(
     const SHARED: u64 = 0x1;
     const FIXED: u64 = 0x10;
     const ANONYMOUS: u64 = 0x20;
+    const NO_RESERVE: u64 = 0x4000;
     const FIXED_NOREPLACE: u64 = 0x10_0000;
     let (has, permissions) = (|flag| flags & flag != 0, permissions(protection));
     if length == 0 || !offset.is_multiple_of(PAGE) {
@@ -73,11 +105,24 @@ pub(super) fn mmap(
     if !has(ANONYMOUS) && has(SHARED) && permissions.write {
         return Err(Trap::SharedMapping.into());
     }
+    if !has(ANONYMOUS) && files.descriptors.get(descriptor).is_ok_and(|s| s.node.is_channel()) {
+        return Err(Errno::Invalid.into());
+    }
     let range = match pages(address, length, memory) {
         named if has(FIXED) => named?,
-        Ok(hint) if MAPPABLE.contains(&hint.start) && memory.regions().is_free(&hint) => hint,
+        Ok(hint)
+            if MAPPABLE.contains(&hint.start)
+                && hint.end <= ADDRESS_END
+                && memory.regions().is_free(&hint) =>
+        {
+            hint
+        }
         _ if has(FIXED_NOREPLACE) => return Err(Errno::Exists.into()),
-        _ => free_pages(length, memory)?,
+        _ if has(ANONYMOUS) && (protection == 0 || has(NO_RESERVE)) => {
+            free_pages(length, memory).or_else(|_| free_pages_within(OVERFLOW, length, memory))?
+        }
+        _ if has(ANONYMOUS) => free_pages(length, memory)?,
+        _ => pages_for_file(length, descriptor, files, memory)?,
     };
     memory.unmap(range.clone());
     if !has(ANONYMOUS) {
@@ -85,6 +130,11 @@ pub(super) fn mmap(
         let copied =
             files.read(descriptor, range.start, range.end - range.start, Some(offset), memory);
         copied.inspect_err(|_| memory.unmap(range.clone()))?;
+        let stream = files.descriptors.get(descriptor)?;
+        if permissions.execute && stream.node.is_on_disk() {
+            let (path, addresses) = (stream.path.clone(), range.clone());
+            files.opened.add_code(CodeMapping { path, addresses, offset });
+        }
     }
     memory.protect(range.clone(), permissions);
     Ok(range.start)
