@@ -8,9 +8,9 @@ module dip_burst #(
     parameter int COMMIT_WIDTH = 4,
     parameter int WINDOW = 192,
     parameter int ADDRESS_BITS = 48,
-    // The policy's settings.
-    parameter int CYCLES = 8,
-    parameter int PATH_BITS = 256,
+    // The policy's settings. dip-lean has CYCLES = 8, PATH_BITS = 222 and CAUSES = 0.
+    parameter int CYCLES = 16,
+    parameter int PATH_BITS = 128 + 32 * CYCLES,
     parameter int CAUSES = 1,
     // These follow from those above.
     parameter int POSITION_BITS = $clog2(WINDOW + 1),

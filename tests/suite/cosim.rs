@@ -140,7 +140,7 @@ fn a_random_choice_comes_on_a_port() {
 #[test]
 #[ignore = "needs Verilator"]
 fn further_parameters_follow_a_policys_settings() {
-    let words = "run.zst --policy dip-lean --parameter CYCLES=16 --parameter PATH_BITS=178 --parameter CAUSES=0";
+    let words = "run.zst --policy dip-lean --parameter CYCLES=8 --parameter PATH_BITS=222 --parameter CAUSES=0";
     assert_ends(&cosim(&changed("dip-burst", &[]), words), 0, "equal");
 }
 

@@ -123,7 +123,13 @@ impl Register<'_> {
 /// `declare` gives numbers and no formulas, so these are found by trying it on several machines.
 fn registers(interface: &Interface) -> Vec<Register<'_>> {
     let layout = |machine: Machine| (machine, RecordField::all(&interface.policy, &machine));
-    let layouts: Vec<_> = machines().into_iter().chain([interface.machine]).map(layout).collect();
+    let widths = (1..=16).map(|width| {
+        let mut machine = interface.machine;
+        (machine.width, machine.commit_width) = (width, 17 - width);
+        machine
+    });
+    let layouts: Vec<_> =
+        machines().into_iter().chain(widths).chain([interface.machine]).map(layout).collect();
     let mut registers = Vec::new();
     for field in interface.fields.iter().filter(|field| field.entry.unwrap_or(0) == 0) {
         let (mut entries, mut bits) = (Vec::new(), Vec::new());
@@ -151,8 +157,11 @@ fn formula(values: &[(&Machine, usize)]) -> Option<String> {
         } else if fits(&|size| size + plus) {
             Some(format!("{size} + {plus}"))
         } else {
-            let counts = fits(&|size| (size + 1).next_power_of_two().ilog2() as usize);
-            counts.then(|| format!("$clog2({size} + 1)"))
+            let counts = |times: &usize| {
+                fits(&|size| (times * size + 1).next_power_of_two().ilog2() as usize)
+            };
+            let most = product(&(1..=256).find(counts)?.to_string(), &size.to_string());
+            Some(format!("$clog2({most} + 1)"))
         }
     })
 }
