@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Synthesises each module in policies/rtl with Yosys, and prints the cost table of docs/rtl.md.
+"""Synthesises the modules in policies/rtl with Yosys, and prints the cost table of docs/rtl.md.
 
 Exits with 1 if a module's flip-flops are not its policy's declared bits plus its control bits.
 """
@@ -21,6 +21,19 @@ ON_A_PORT = "cycle within the group"
 WINDOW = 192
 
 
+class Design(NamedTuple):
+    module: str
+    parameters: dict[str, int]
+
+
+DESIGNS = {
+    "dip": Design("dip", {}),
+    "tip": Design("tip", {}),
+    "dip-lean": Design("dip_burst", {"CYCLES": 8, "PATH_BITS": 222, "CAUSES": 0}),
+    "dip-burst": Design("dip_burst", {}),
+}
+
+
 class Cost(NamedTuple):
     flip_flops: int
     cells: int
@@ -38,12 +51,14 @@ def declared_bits(binary: str, policy: str, width: int, scratch: Path) -> int:
     return sum(int(row["bits"]) for row in rows if row["register"] != ON_A_PORT)
 
 
-def synthesise(module: Path, width: int, scratch: Path) -> Cost:
-    shutil.copy(module, scratch / "module.sv")
-    top = module.stem
+def synthesise(design: Design, width: int, scratch: Path) -> Cost:
+    top = design.module
+    shutil.copy(ROOT / f"policies/rtl/{top}.sv", scratch / "module.sv")
+    parameters = {"WIDTH": width, "COMMIT_WIDTH": width, "WINDOW": WINDOW, **design.parameters}
+    settings = " ".join(f"-set {name} {value}" for name, value in parameters.items())
     script = [
         "read_verilog -sv module.sv",
-        f"chparam -set WIDTH {width} -set COMMIT_WIDTH {width} -set WINDOW {WINDOW} {top}",
+        f"chparam {settings} {top}",
         f"synth -flatten -nofsm -top {top}",
         "check -assert",
         "select -assert-none t:*LATCH*",
@@ -59,24 +74,23 @@ def synthesise(module: Path, width: int, scratch: Path) -> Cost:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modules", nargs="*", type=Path, help="default: those in policies/rtl")
+    parser.add_argument("--policy", choices=DESIGNS, nargs="+", default=DESIGNS)
     parser.add_argument("--binary", default=str(ROOT / "target/release/cyclestack"))
     parser.add_argument("--widths", type=int, nargs="+", default=[2, 4, 8])
     arguments = parser.parse_args()
     binary = shutil.which(arguments.binary)
     if not (binary and shutil.which("yosys")):
         parser.error(f"it needs Yosys (`apt install yosys`) and {arguments.binary} (`cargo build --release`)")
-    print("| module | width | declared bits | flip-flops | cells | logic depth |\n|---|--:|--:|--:|--:|--:|")
+    print("| policy | width | declared bits | flip-flops | cells | logic depth |\n|---|--:|--:|--:|--:|--:|")
     fine = True
     with tempfile.TemporaryDirectory() as scratch:
-        for module in arguments.modules or sorted(ROOT.glob("policies/rtl/*.sv")):
+        for policy in arguments.policy:
             for width in arguments.widths:
-                policy = module.stem.replace("_", "-")
                 declared = declared_bits(str(Path(binary).resolve()), policy, width, Path(scratch))
-                cost = synthesise(module, width, Path(scratch))
-                print(f"| `{module.name}` | {width} | {declared} | {cost.flip_flops} | {cost.cells:,} | {cost.depth} |")
+                cost = synthesise(DESIGNS[policy], width, Path(scratch))
+                print(f"| `{policy}` | {width} | {declared} | {cost.flip_flops} | {cost.cells:,} | {cost.depth} |")
                 if cost.flip_flops != declared + len(CONTROL_BITS):
-                    print(f"{module.name}: expected {declared} bits and {', '.join(CONTROL_BITS)}", file=sys.stderr)
+                    print(f"{policy}: expected {declared} bits and {', '.join(CONTROL_BITS)}", file=sys.stderr)
                     fine = False
     return 0 if fine else 1
 

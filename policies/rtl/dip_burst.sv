@@ -145,7 +145,8 @@ module dip_burst #(
   logic [POSITION_BITS-1:0]      survivors;
   logic [31:0]                   code_bits, removed, from, to;
 
-  always_comb begin
+  // Icarus Verilog 11 does not settle if this is an always_comb.
+  always @* begin
     {in_use, dispatched, states, causes} = {in_use_q, dispatched_q, states_q, causes_q};
     {follows, next, length, last, steps, used} = {follows_q, next_q, length_q, last_q, steps_q, used_q};
     if (start) {in_use, dispatched, states, causes, length, last, steps, used} = '0;

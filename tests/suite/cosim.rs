@@ -219,9 +219,9 @@ fn the_vectors_tell_a_right_module_from_a_wrong_one_in_another_simulator() {
 #[test]
 #[ignore = "needs Yosys"]
 fn the_flip_flops_are_the_declared_bits_and_the_manual_has_the_cost() {
-    for (policy, widths) in [("dip", "2 4 8"), ("tip", "2 4 8"), ("dip-burst", "2")] {
+    for (policy, widths) in [("dip", "2 4 8"), ("tip", "2 4 8"), ("dip-lean", "2")] {
         let mut script = Command::new(root("scripts/synthesise.py"));
-        script.args([&path_of(policy), "--binary", BINARY, "--widths"]).args(widths.split(' '));
+        script.args(["--policy", policy, "--binary", BINARY, "--widths"]).args(widths.split(' '));
         let table = Ran::of(&mut script).fine();
         assert!(table.lines().count() > 2, "{table}");
         assert!(table.lines().all(|row| read("docs/rtl.md").contains(row)), "{table}");
