@@ -3,18 +3,17 @@
 use cyclestack_spec::{Function, Kind, Pc, StaticCode, StaticInstruction};
 use object::{Architecture, Object, ObjectSection, SectionKind};
 
-use super::Image;
+use super::{Image, Program};
 use crate::isa::{self, Class};
 
-/// The code of these images, each with how far it lies above its link addresses. None if there is
-/// no RV64 code among them.
+/// The code of these objects, at the addresses of a run. None if none of it is RV64.
 pub(super) fn decode<'a>(
-    images: impl IntoIterator<Item = (&'a Image, u64)>,
+    objects: impl Iterator<Item = &'a Program>,
     functions: &[Function],
 ) -> Option<StaticCode> {
     let mut instructions = Vec::new();
     let mut entries: Vec<Pc> = functions.iter().map(|function| function.range.start).collect();
-    for (mut pc, mut bytes) in images.into_iter().flat_map(|(image, bias)| text(image, bias)) {
+    for (mut pc, mut bytes) in objects.flat_map(|object| text(&object.0)) {
         while !bytes.is_empty() {
             let bits =
                 bytes.iter().take(4).rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
@@ -29,12 +28,14 @@ pub(super) fn decode<'a>(
 }
 
 /// The address and bytes of each section of code; without a section table, of each such segment.
-fn text(image: &Image, bias: u64) -> Vec<(u64, &[u8])> {
+fn text(image: &Image) -> Vec<(u64, &[u8])> {
     let file = object::File::parse(&image.bytes[..]).ok();
     let riscv = file.iter().filter(|file| file.architecture() == Architecture::Riscv64);
     let sections: Vec<_> = (riscv.flat_map(|file| file.sections()))
         .filter(|section| section.kind() == SectionKind::Text)
-        .filter_map(|section| Some((section.address().wrapping_add(bias), section.data().ok()?)))
+        .filter_map(|section| {
+            Some((section.address().wrapping_add(image.layout.bias), section.data().ok()?))
+        })
         .collect();
     if !sections.is_empty() {
         return sections;

@@ -120,8 +120,7 @@ impl Symbols {
     /// The instructions of every object, as a tool would read them; none if they are not RV64.
     #[doc(hidden)]
     pub fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {
-        let images = self.objects.iter().map(|it| (&*it.image.0, it.image.layout().bias));
-        super::static_code::decode(images, &self.functions)
+        super::static_code::decode(self.objects.iter().map(|object| &object.image), &self.functions)
     }
 
     /// The function that holds `pc`.
