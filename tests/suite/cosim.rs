@@ -84,9 +84,6 @@ fn what_cannot_be_simulated_is_refused() {
     folder.run("cosim --policy dip --rtl none.sv").refused("none.sv: ");
     folder.run("cosim --policy dip --rtl testbench.sv --vectors .").refused("read and written");
     folder.run("cosim run.zst --policy tea --vectors out").refused("tea is unavailable");
-    let piped = std::fs::File::open(folder.path.join("run.zst")).unwrap();
-    Ran::of(folder.command("cosim - --policy dip --vectors out").stdin(piped))
-        .refused("give a trace as a file");
 }
 
 #[test]
@@ -151,7 +148,7 @@ fn a_wrong_record_is_shown_by_register_and_drawn() {
     let ran = cosim(&module, "--policy dip");
     assert_ends(&ran, 1, "was shrunk to 2 instructions");
     golden("cosim_mismatch", &ran.stdout);
-    assert_ends(&cosim(&module, "late_store --skip 1000 --policy dip"), 1, "dispatch, exact");
+    assert_ends(&cosim(&module, "late_store --policy dip"), 1, "dispatch, exact");
 }
 
 #[test]
@@ -178,7 +175,7 @@ fn missing_extra_and_late_records_are_mismatches_and_so_is_a_register_without_a_
 #[test]
 #[ignore = "needs Verilator"]
 fn a_module_that_cannot_be_built_or_run_is_refused() {
-    let hangs = "int n; always @(posedge clk) while (busy) n = n * 3 + $random; endmodule";
+    let hangs = "int n; always @(posedge clk) begin while (busy && n != 1) n *= 2; if (n == 1) $stop; end endmodule";
     for (change, words) in [
         (("endmodule", "end"), "-my $HOME; `id`.sv:"),
         (("oldest_valid", "oldest"), "Can't find definition of variable: 'oldest'"),

@@ -103,8 +103,8 @@ impl Driver {
         driver
     }
 
-    /// Drives the cycle that lies `offset` into `stretch`.
-    pub fn cycle(&mut self, stretch: &Stretch, offset: u64) {
+    /// Drives the cycle that lies `offset` into `stretch`. A trigger fires only if it `may`.
+    pub fn cycle(&mut self, stretch: &Stretch, offset: u64, may: bool) {
         let mut signals = stretch.signals.at(stretch.signals.now + offset);
         // The policy must not see the addresses for which there is no port.
         let mut fetched = Vec::new();
@@ -113,8 +113,7 @@ impl Driver {
             fetched[FETCH_LANES as usize..].iter_mut().for_each(|op| op.pc = Pc(0));
             signals.fetched = &fetched;
         }
-        let timed = self.interface.policy.about().stages.iter().any(|&stage| stretch.within(stage));
-        let trigger = self.fire(&signals).filter(|_| timed);
+        let trigger = self.fire(&signals).filter(|_| may);
         self.clock(Inputs { signals, trigger });
         self.last = (signals.now, signals.head);
     }

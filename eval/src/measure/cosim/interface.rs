@@ -201,7 +201,7 @@ impl Interface {
         if machine.commit_width > Machine::MAX_WIDTH {
             return Err(Error::new(format!(
                 "its commit width is unknown or over {}, so the ports have no size; \
-                 give a trace as a file, since a pipe does not tell that width in time",
+                 give a long trace as a file, since a pipe does not tell that width in time",
                 Machine::MAX_WIDTH
             )));
         }

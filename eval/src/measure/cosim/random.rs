@@ -79,7 +79,8 @@ impl Case {
             let mut driver = Driver::new(interface, self.triggers, self.seed);
             let cycles = stretches.iter().flat_map(|it| (0..it.cycles).map(move |i| (it, i)));
             for (stretch, offset) in cycles.take(length.unwrap_or(usize::MAX)) {
-                driver.cycle(stretch, offset);
+                // Triggers before the first dispatch show what the reset left behind.
+                driver.cycle(stretch, offset, true);
             }
             if length.is_none() {
                 driver.finish();

@@ -127,6 +127,8 @@ impl Playing {
                      {MAX_IDLE_CYCLES} can be simulated; leave them out with --skip or --instructions"
                 )));
             }
+            let stages = self.driver.interface.policy.about().stages;
+            let timed = stages.iter().any(|&stage| stretch.within(stage));
             for offset in 0..stretch.cycles {
                 if self.driver.vectors.steps.len() == BATCH_CYCLES {
                     self.compare(bench)?;
@@ -134,7 +136,7 @@ impl Playing {
                 if self.mismatch.is_some() {
                     return Ok(());
                 }
-                self.driver.cycle(&stretch, offset);
+                self.driver.cycle(&stretch, offset, timed);
             }
         }
         Ok(())
