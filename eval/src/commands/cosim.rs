@@ -15,7 +15,7 @@ use crate::measure::cosim::{
 };
 use crate::report::Format;
 use crate::report::cosim::{TESTBENCH, VectorWriter, describe, table, template};
-use crate::run::{Input, InputOptions, RunOptions, Within};
+use crate::run::{Input, InputOptions, RunOptions, Within, refuse_regions};
 
 /// With no input, so many instructions of these follow the random executions.
 const WORKLOADS: ([&str; 3], u64) = (["late_store", "three_culprits", "random:1"], 4000);
@@ -30,7 +30,7 @@ Examples:
 
 Exit status: 0 equal, 1 a mismatch, 2 the module could not be built or run.")]
 pub(super) struct Args {
-    /// A built-in workload, random:SEED, a RISC-V executable or a trace [default: random executions and a few workloads]
+    /// A built-in workload, random:SEED, a RISC-V executable, a suite or a trace [default: random executions and a few workloads]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The policy, with any settings
@@ -129,7 +129,8 @@ impl Args {
             options.inputs = names.map(PathBuf::from).into();
             options.run.instructions.get_or_insert(instructions);
         }
-        context.inputs(&options)
+        let inputs = context.inputs(&options)?;
+        refuse_regions(&inputs).map(|()| inputs)
     }
 
     fn spare_sources(&self, written: &Path) -> Result<()> {
