@@ -29,13 +29,12 @@ REPLACEMENTS = {
     "flush_cause": ["flush_first_removed"], "flush_first_removed": ["window_head"],
 }  # fmt: skip
 
-# Changes that leave the behaviour as it was: a part of the text from the changed line on, and the reason.
+# Changes that leave the behaviour as it was: a part of the changed line, and the reason.
 EQUIVALENT = {
     "3'(events": "the assignment cuts off the extra bit",
     "13'(held_by)": "the assignment cuts off the extra bit",
     "lane*9+:10": "the function's argument cuts off the extra bit",
     "genvar i = 0; i <=": "the extra entry drives no bit that exists",
-    "negedge clk) begin last_flush": "in tip, to see this cycle's flush early gives the owner that following it gives",
     "lane <= COMMIT_WIDTH": "the extra lane is out of range, and so is never valid",
 }
 
@@ -43,7 +42,6 @@ EQUIVALENT = {
 class Mutant(NamedTuple):
     line: int
     changed: str
-    following: str
     source: str
 
 
@@ -69,7 +67,7 @@ def mutants(source: str) -> Iterator[Mutant]:
             for new in replacements(token[0], line, token.start()):
                 changed = line[: token.start()] + new + line[token.end() :]
                 whole = "\n".join([*lines[:index], changed, *lines[index + 1 :]])
-                yield Mutant(index + 1, " ".join(changed.split()), lines[index + 1].strip(), whole)
+                yield Mutant(index + 1, " ".join(changed.split()), whole)
 
 
 def measure(binary: str, module: Path, chosen: list[Mutant], scratch: Path) -> bool:
@@ -87,8 +85,7 @@ def measure(binary: str, module: Path, chosen: list[Mutant], scratch: Path) -> b
         status = cosim(mutant.source)
         statuses[status] += 1
         if status not in (1, 2):
-            context = f"{mutant.changed} {mutant.following}"
-            reason = next((why for part, why in EQUIVALENT.items() if part in context), None)
+            reason = next((why for part, why in EQUIVALENT.items() if part in mutant.changed), None)
             explained &= reason is not None and status == 0
             print(f"{module.name}:{mutant.line}: {mutant.changed}\n    {reason or 'NOT EXPLAINED'}", flush=True)
     # A change that does not compile says nothing of the stimulus.
