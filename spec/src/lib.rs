@@ -9,6 +9,7 @@ mod attempts;
 mod cause;
 mod caveat;
 mod code_map;
+mod encoding;
 mod error;
 #[cfg(any(test, feature = "generators"))]
 #[doc(hidden)]
@@ -57,6 +58,7 @@ pub use well_formed::{Checker, Flaw, IllFormed};
 #[doc(hidden)]
 pub use {
     attempts::Attempts,
+    encoding::Encoding,
     policy::choices_of,
     polling::{Sample, every_trigger},
     registers::Packed,

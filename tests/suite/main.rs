@@ -3,6 +3,7 @@
 mod cases;
 mod caveats;
 mod check;
+mod cosim;
 mod diff;
 mod docs;
 mod eval;
