@@ -35,26 +35,13 @@ install_tools() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
-# Prints where this machine's apt gets Debian's main archive, or else Debian's default.
-mirror() {
-    local found
-    # shellcheck disable=SC2016 # apt expands the field
-    found=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Component: main' | sed -n '/^cdrom:/!{p;q}')
-    echo "${found:-http://deb.debian.org/debian}"
-}
-
-# Nothing in the packages is run. versions.txt is written last, and so marks a complete root.
+# versions.txt is written last, and so marks a complete root.
 unpack() {
     local archive library
     as_root rm -rf --one-file-system root versions.txt
-    as_root mmdebstrap --variant=extract --architectures=riscv64 --include="${packages[*]}" \
-        --skip=cleanup/apt/cache trixie root \
-        "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${MIRROR:-$(mirror)} trixie main"
-    as_root rm -rf --one-file-system root/dev # only root could copy its device nodes
-    as_root chown -R --no-dereference "$(id -u):$(id -g)" root
+    "$top/scripts/debian-root.sh" root "${packages[@]}"
 
     # Installing the packages would have made these links.
-    ln -sfT usr/lib root/lib
     for library in blas lapack; do
         ln -s "$library/lib$library.so.3" root/usr/lib/riscv64-linux-gnu/
     done

@@ -116,7 +116,7 @@ fn the_executable_of_another_program_is_refused() {
     }
     let right =
         folder.copy(root("golden/cases/four_phases.elf"), "a.elf").run("check --format csv");
-    assert!((number(&right.rows()[0], "value") - 8.54).abs() < 0.01);
+    assert!((number(&right.rows()[1], "value") - 8.54).abs() < 0.01);
 }
 
 #[test]

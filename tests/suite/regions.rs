@@ -105,7 +105,7 @@ fn simpoints_weigh_the_intervals_of_the_exported_vectors() {
     };
     let [a, b] = ["10k", "30k"].map(|skip| cycles(&format!("--skip {skip} --instructions 10k")));
     let expected = (0.25 * a + 0.75 * b) * lengths.iter().sum::<u64>() as f64 / 1e4;
-    let chosen = cycles("--simpoints points --weights weights --region-length 10k");
+    let chosen = cycles("--simpoints points --weights weights --region-length 10k --warmup 0");
     assert!((chosen / expected - 1.0).abs() < 1e-4, "{chosen} {expected}");
 }
 
@@ -137,6 +137,6 @@ fn regions_of_lua_come_close_to_its_whole_run() {
     let whole = profile("");
     let (cycles, distance) = compared(&profile("--regions 4 --warmup 1M"), &whole);
     assert!((cycles - 1.0).abs() < 0.02 && distance < 0.03, "{cycles} {distance}");
-    let (cycles, _) = compared(&profile("--regions 100 --region-length 20k --warmup 100k"), &whole);
+    let (cycles, _) = compared(&profile("--regions 100 --region-length 20k"), &whole);
     assert!((cycles - 1.0).abs() < 0.1, "{cycles}");
 }

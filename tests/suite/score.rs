@@ -66,9 +66,7 @@ fn a_bad_or_ambiguous_file_is_refused_with_its_line() {
         ("pc,policy\n0x100,tip\n0x100,nci\n", "samples.csv:3: the rows are of several policies"),
         ("pc\n100\n256\n", "hex or decimal"),
     ] {
-        let mut ran = score(file);
-        ran.stderr = ran.stderr.lines().skip_while(|line| !line.starts_with("error")).collect();
-        ran.refused(cause);
+        score(file).refused(cause);
     }
 }
 

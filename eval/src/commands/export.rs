@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
+use cyclestack_model::block_vectors;
 use cyclestack_model::trace::KanataWriter;
-use cyclestack_model::{Span, block_vectors};
 use cyclestack_spec::{Pc, Source, Stacks};
 
 use super::flags::{JobsFlag, OutputFlag};
@@ -81,7 +81,8 @@ fn kanata(input: &Input, jobs: JobsFlag, out: &mut dyn Write) -> io::Result<()> 
 
 /// One line for each interval: `T`, then `:BLOCK:INSTRUCTIONS` for each block, numbered from 1.
 fn vectors(input: &Input, out: &mut dyn Write) -> io::Result<()> {
-    let Some(program) = input.program().filter(|_| input.setup.span == Span::default()) else {
+    let whole = input.setup.span.skip == 0 && input.setup.span.instructions.is_none();
+    let Some(program) = input.program().filter(|_| whole) else {
         let cause = "basic-block vectors are of a program's whole run; give a program, and no span";
         return Err(io::Error::other(Error::new(cause)));
     };

@@ -14,7 +14,9 @@ use crate::measure::Experiment;
 use crate::measure::overhead::Study;
 use crate::measure::paper::{Paper, Provenance};
 use crate::report;
-use crate::run::{Description, InputOptions, PolicyOption, SeedOptions, refuse_regions};
+use crate::run::{
+    Description, InputOptions, PolicyOption, RunOptions, SeedOptions, refuse_regions,
+};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -69,17 +71,14 @@ impl Args {
                 )));
             }
         };
+        refuse_writing(&recorded.inputs.run)?;
         let builtin = Policies::builtin();
         let all: Vec<_> = builtin.all().iter().map(AnyPolicy::label).collect();
         let policies = context.policies(&recorded.policy, &all)?;
         let mut description = Description { inputs: recorded.inputs, ..Description::default() };
         description.sampling.seeds = recorded.seeds;
         let inputs = context.inputs(&description.inputs)?;
-        if inputs.iter().any(|input| input.setup.environment.writable.is_some()) {
-            return Err(Error::new(
-                "`paper` runs a program many times, and each run must find the same files; leave out --allow-write",
-            ));
-        }
+        inputs.iter().try_for_each(|input| refuse_writing(&input.setup.options))?;
         refuse_regions(&inputs)?;
         let paper = Paper {
             featured: featured(&policies, &recorded.policy, context)?,
@@ -99,6 +98,11 @@ impl Args {
         context.progress.note(format!("open {}", self.out.join(report::paper::PAGE).display()));
         Ok(Status::Fine)
     }
+}
+
+fn refuse_writing(options: &RunOptions) -> Result<()> {
+    let cause = "`paper` runs a program many times, and each run must find the same files; leave out --allow-write";
+    options.executable.allow_write.as_ref().map_or(Ok(()), |_| Err(Error::new(cause)))
 }
 
 /// The policies of the curves: those named, if they are few, or else those that `eval` would run.

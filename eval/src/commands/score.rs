@@ -68,6 +68,7 @@ impl Args {
                 Error::new(notes.first().map_or("", |note| note)).about(self.samples.display())
             );
         }
+        run.tell();
         if samples.is_empty() {
             context.progress.note("warning: the file holds no sample");
         } else if foreign > 0.0 {

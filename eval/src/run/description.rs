@@ -137,9 +137,9 @@ pub(crate) struct RunOptions {
     /// Pass over so many instructions first, in the emulator alone
     #[arg(long, value_name = "N", value_parser = count, default_value_t = 0, help_heading = PROGRAMS)]
     pub skip: u64,
-    /// Then run so many on the core without counting them
-    #[arg(long, value_name = "N", value_parser = count, default_value_t = 0, help_heading = PROGRAMS)]
-    pub warmup: u64,
+    /// Then run so many on the core without counting them [default: 0, and for a region 500k]
+    #[arg(long, value_name = "N", value_parser = count, help_heading = PROGRAMS)]
+    pub warmup: Option<u64>,
     /// Then measure at most so many
     #[arg(long, value_name = "N", value_parser = count, help_heading = PROGRAMS)]
     pub instructions: Option<u64>,
@@ -262,6 +262,13 @@ const TRACES: &str = "Traces";
 impl Description {
     pub fn target_pct(&self) -> f64 {
         self.target.unwrap_or(5.0)
+    }
+}
+
+impl RunOptions {
+    /// A region that started cold would mostly measure empty caches and predictors.
+    pub fn warmup(&self) -> u64 {
+        self.warmup.unwrap_or(if self.regions == RegionOptions::default() { 0 } else { 500_000 })
     }
 }
 

@@ -56,7 +56,14 @@ impl Input {
         }
     }
 
-    fn new(name: String, origin: Origin, setup: Setup) -> Input {
+    fn new(name: String, origin: Origin, mut setup: Setup) -> Input {
+        // A trace beside programs in regions is read whole, so their default warm-up is not its.
+        if matches!(origin, Origin::Trace(_) | Origin::Stdin)
+            && setup.options.warmup.is_none()
+            && setup.options.regions != Default::default()
+        {
+            setup.span.warmup = 0;
+        }
         Input { name, origin, setup, in_suite: false, emulated: Arc::default() }
     }
 

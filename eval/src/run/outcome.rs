@@ -135,7 +135,7 @@ impl Run<'_> {
         Ok(in_order(caveats))
     }
 
-    /// Checks the play that gave `stacks`, and tells the user of it.
+    /// Checks the play that gave `stacks`.
     pub fn finish(&self, stacks: &Stacks) -> Result<Played> {
         let (mut caveats, exact) = (self.caveats()?, stacks.at(Stage::Commit));
         let functions = self.symbols().map(|symbols| symbols.functions().to_vec());
@@ -158,7 +158,6 @@ impl Run<'_> {
             }
             _ => (whole && !self.input.setup.environment.between_markers).then_some(100.0),
         };
-        self.tell();
         if self.input.in_suite {
             self.input.setup.progress.note(format!("{}: {}", self.input.name(), character(stacks)));
         }
@@ -175,8 +174,11 @@ fn addresses(stacks: &Stacks) -> usize {
 fn character(stacks: &Stacks) -> String {
     let (dispatch, cycles) = (stacks.at(Stage::Dispatch), stacks.at(Stage::Commit).total_cycles());
     let shares = TOP_DOWN.map(|(name, state)| {
-        let within = dispatch.cycles().filter(|(key, _)| key.state == state).map(|(_, time)| time);
-        format!("{name} {:.1}%", 100.0 * within.sum::<f64>() / dispatch.total_cycles())
+        let within = dispatch.ticks().filter(|(key, _)| key.state == state).map(|(_, time)| time);
+        format!(
+            "{name} {:.1}%",
+            100.0 * within.sum::<u128>() as f64 / dispatch.total_ticks() as f64
+        )
     });
     let ipc = stacks.instructions() as f64 / cycles;
     format!("{} distinct instructions, IPC {ipc:.2}, {}", addresses(stacks), shares.join(", "))

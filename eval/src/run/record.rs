@@ -58,7 +58,7 @@ impl RunOptions {
 
     /// Every option, with a path by its last name: results move between machines, and folders do not.
     pub fn portable(&self) -> Map<String, Value> {
-        self.flat(|path| {
+        RunOptions { warmup: Some(self.warmup()), ..self.clone() }.flat(|path| {
             let whole = path.canonicalize().ok().filter(|_| path.is_dir());
             whole.as_deref().unwrap_or(path).file_name().unwrap_or_default().into()
         })

@@ -129,6 +129,7 @@ impl<'a> SharedRun<'a> {
         let SharedRun { input, experiment, .. } = self;
         let mut run = input.open(threads)?;
         let (observation, played) = experiment.play(&mut run, threads)?;
+        run.tell();
         let scores = experiment.scores_of(input, &observation, &played)?;
 
         let answer = |question: &Question| {

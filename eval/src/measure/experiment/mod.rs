@@ -121,8 +121,9 @@ impl Experiment {
         let threads = threads_each(self.jobs, inputs.len());
         let progress = inputs.first().map(|input| input.setup.progress.clone());
         in_parallel((inputs, "inputs"), self.jobs, &progress.unwrap_or_default(), |input| {
-            let (observation, played) = self.play(&mut input.open(threads)?, threads)?;
-            digest(input, observation, played)
+            let mut run = input.open(threads)?;
+            let (observation, played) = self.play(&mut run, threads)?;
+            digest(input, observation, played).inspect(|_| run.tell())
         })
     }
 

@@ -103,6 +103,7 @@ impl Profiled {
             activities,
         };
         request.by.map_or(Ok(()), |by| profiled.require(by))?;
+        run.tell();
         Ok(profiled)
     }
 

@@ -35,6 +35,7 @@ impl Sweep {
         let Player::Regions(regions) = &mut run.player else {
             let (observation, played) = experiment.play(&mut run, threads)?;
             let scores = experiment.scores_of(input, &observation, &played)?;
+            run.tell();
             return save(&jobs[0], &played.caveats, Finished::Scores(scores));
         };
         let indices: Vec<_> = jobs.iter().filter_map(|job| job.id.region).collect();

@@ -9,19 +9,16 @@ use crate::report::printable;
 
 pub(super) fn render(profiled: &Profiled, by: By) -> String {
     let places = profiled.places(by);
-    // The format has no comments, so the outermost frame names them.
-    let caveats: String = profiled.caveats.iter().map(|it| format!(" (caveat {it})")).collect();
-    let mut text = String::new();
+    // The format has no comments, so each caveat is a stack that takes no time.
+    let line = |caveat: &String| format!("{} 0\n", printable(caveat).replace(';', ":"));
+    let mut text: String = profiled.doubts().iter().map(line).collect();
     for column in profiled.subjects() {
         let mut rounder = Rounder::default();
         for place in &places {
             let frames = frames(profiled, place);
             for (part, cycles) in place.stack(column).parts() {
                 let leaf = Some(part.label()).filter(|label| !label.is_empty());
-                let frames = [format!("{}{caveats}", column.name())]
-                    .into_iter()
-                    .chain(frames.clone())
-                    .chain(leaf);
+                let frames = [column.name()].into_iter().chain(frames.clone()).chain(leaf);
                 // The format has no way to quote its separator.
                 let frames: Vec<_> =
                     frames.map(|name| printable(&name).replace(';', ":")).collect();
