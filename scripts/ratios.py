@@ -33,7 +33,7 @@ def run(command):
         start = time.perf_counter()
         # A child of Python would inherit Python's own peak memory; one of `time` does not.
         timed = ["/usr/bin/time", "--format=%M", f"--output={peak.name}", *map(str, command)]
-        status = subprocess.run(timed, stdout=subprocess.PIPE, stderr=errors).returncode
+        status = subprocess.run(timed, check=False, stdout=subprocess.PIPE, stderr=errors).returncode
         seconds = time.perf_counter() - start
         errors.seek(0)
         if status != 0:

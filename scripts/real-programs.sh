@@ -45,23 +45,23 @@ describe() {
     case $1 in
     lua)
         from=crates/lua-src/lua-5.4.9
-        library=(-I$from -DLUA_USE_POSIX "$from"/*.c -lm)
+        library=("-I$from" -DLUA_USE_POSIX "$from"/*.c -lm)
         ;;
     sqlite)
         from=crates/libsqlite3-sys/sqlite3
-        library=(-I$from -DSQLITE_THREADSAFE=0 -DSQLITE_OMIT_LOAD_EXTENSION -DSQLITE_TEMP_STORE=3 "$from/sqlite3.c")
+        library=("-I$from" -DSQLITE_THREADSAFE=0 -DSQLITE_OMIT_LOAD_EXTENSION -DSQLITE_TEMP_STORE=3 "$from/sqlite3.c")
         ;;
     zlib)
         from=crates/libz-sys/src/zlib
-        library=(-I$from "$from"/{adler32,compress,crc32,deflate,inffast,inflate,inftrees,trees,uncompr,zutil}.c)
+        library=("-I$from" "$from"/{adler32,compress,crc32,deflate,inffast,inflate,inftrees,trees,uncompr,zutil}.c)
         ;;
     bzip2)
         from=crates/bzip2-sys/bzip2-1.0.8
-        library=(-I$from "$from"/{blocksort,bzlib,compress,crctable,decompress,huffman,randtable}.c)
+        library=("-I$from" "$from"/{blocksort,bzlib,compress,crctable,decompress,huffman,randtable}.c)
         ;;
     xz)
         from=crates/lzma-sys/xz-5.2/src
-        library=(-DHAVE_CONFIG_H -Icrates/lzma-sys -I$from/common -I$from/liblzma/api "$from"/common/tuklib_{cpucores,physmem}.c)
+        library=(-DHAVE_CONFIG_H -Icrates/lzma-sys "-I$from/common" "-I$from/liblzma/api" "$from"/common/tuklib_{cpucores,physmem}.c)
         for folder in "$from"/liblzma/{check,common,delta,lz,lzma,rangecoder,simple}; do
             library+=("-I$folder")
             for file in "$folder"/*.c; do
@@ -71,7 +71,7 @@ describe() {
         ;;
     zstd)
         from=crates/zstd-sys/zstd/lib
-        library=(-I$from "$from"/{common,compress,decompress}/*.c)
+        library=("-I$from" "$from"/{common,compress,decompress}/*.c)
         ;;
     esac
 }

@@ -286,3 +286,17 @@ fn the_projects_own_bounds_are_well_formed() {
     let bounds = root("golden/bounds.toml");
     cyclestack(["check", bounds.to_str().unwrap(), "--baseline", "none.json"]).refused("none.json");
 }
+
+#[test]
+fn the_projects_own_bounds_fail_a_dip_that_samples_one_slot() {
+    let bounds = std::fs::read_to_string(root("golden/bounds.toml")).unwrap();
+    let on_traces =
+        bounds.split("[[bound]]").find(|it| it.contains("\"dip\"\ninputs = [\"traces/"));
+    let on_traces = on_traces.unwrap().replace("traces/", root("golden/traces/").to_str().unwrap());
+    let check = |policy| {
+        Folder::new()
+            .check(&format!("[[bound]]{}", on_traces.replace("\"dip\"", policy)), "--format csv")
+    };
+    check("'dip'").fine();
+    assert_eq!(failures(check("'dip-1'"))[0]["figure"], "max_error_pct");
+}
