@@ -49,12 +49,14 @@ fn warm_regions_add_up_to_the_run() {
 
 #[test]
 fn sampled_regions_are_partial_and_leave_no_bias() {
-    let line = "eval four_phases --regions 7 --region-length 500 --warmup 2k --policy dip,tip --format csv";
+    let line = "eval four_phases --regions 7 --region-length 1000 --warmup 2k --policy dip,tip --format csv";
     let rows = run(line, &[]).rows();
     for row in &rows {
         assert_eq!([&row["bias_pct"], &row["caveats"]], ["0.000000", "partial"]);
         assert!((1.0..100.0).contains(&number(row, "coverage_pct")), "{row:?}");
     }
+    let short = run("profile late_store --regions 50 --format csv", &[]).rows();
+    assert_eq!(short[0]["caveats"], "short-run");
     assert_ne!(run(line, &["--region-seed=2"]).rows(), rows);
 }
 
@@ -84,6 +86,14 @@ fn threads_and_shards_give_evals_bytes() {
     folder.run("sweep --shard 2/3").fine();
     folder.run("sweep --merge").refused("7 of 10 jobs");
     assert_eq!(folder.run("sweep --format csv").fine(), expected);
+
+    let job =
+        folder.path.join("sweep.results/jobs").read_dir().unwrap().next().unwrap().unwrap().path();
+    let moved = std::fs::read_to_string(&job)
+        .unwrap()
+        .replace(r#""region":[{"start":"#, r#""region":[{"start":1"#);
+    std::fs::write(job, moved).unwrap();
+    folder.run("sweep --merge").refused("now runs otherwise");
 }
 
 #[test]

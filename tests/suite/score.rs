@@ -49,6 +49,8 @@ fn a_bad_or_ambiguous_file_is_refused_with_its_line() {
         ("pc,weight,cycles\n", "samples.csv:1: the columns `weight` and `cycles` mean the same"),
         ("pc,count\n0x100,3\n", "Call it `weight`"),
         ("pc,sample_count\n0x100,3\n", "the column `sample_count`"),
+        ("pc,time\n0x100,3\n0x10a,1\n", "samples.csv:3: is the column `time`"),
+        ("pc,\n0x100,0.5\n", "the column ``"),
         ("hits,pc\n3,0x100\n", "the column `hits`"),
         ("pc,Weight (cycles)\n0x100,3.5\n", "the column `Weight (cycles)`"),
         ("pc;percent\n0x100;2,5%\n", "the column `percent`"),

@@ -46,7 +46,16 @@ fn a_program_has_its_own_keys_then_the_defaults_and_flags_go_before_both() {
 
     folder.run("profile s/suite.toml").refused("name one, as in s/suite.toml:fft.elf");
     assert!(folder.run("profile s/suite.toml:fft.elf").fine().contains("3,000 instructions"));
-    folder.run("eval s/suite.toml -o s/bin/fft.elf").refused("both read and written");
+    for line in [
+        "eval s/suite.toml -o s/bin/fft.elf",
+        "profile s/suite.toml:fft.elf -o s/suite.toml",
+        "diff s/suite.toml:fft.elf fft -o s/bin/fft.elf",
+    ] {
+        folder.run(line).refused("both read and written");
+    }
+    assert!(folder.run("diff late_store s/suite.toml:fft.elf").fine().contains("unlike-spans"));
+    folder.write("s/suite.toml", format!("skip = 5000{SUITE}"));
+    assert_eq!(eval("s/suite.toml --skip 0"), rows);
 }
 
 #[test]
@@ -79,6 +88,10 @@ fn a_wrong_suite_or_a_wrong_run_is_refused() {
         (format!("sysroot = 'gone'\n{late}"), "line 1: `sysroot`: s/gone is no folder"),
         (format!("{late}environment = 'A'"), "give NAME=VALUE"),
         (format!("{late}{late}"), "two programs are named"),
+        (
+            format!("{late}exit_status = 22\nstdout = 'suite.toml'\ninstructions = '1G'"),
+            "its output is not",
+        ),
         (late.into(), "exited with status 22, and not 0"),
         (format!("{late}exit_status = 22\nstdout = 'suite.toml'"), "its output is not that in"),
     ] {

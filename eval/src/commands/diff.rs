@@ -54,9 +54,15 @@ impl Args {
             threads: self.jobs.get(),
         };
         let [before, after] = self.inputs(context)?;
-        let cut = before.setup.span != Span::default();
+        let spans = [&before, &after].map(|side| {
+            let Span { skip, warmup, instructions, .. } = side.setup.span;
+            // The warm-up of a region moves no instruction out of the span.
+            let moved = if side.options().regions == Default::default() { warmup } else { 0 };
+            (skip.saturating_add(moved), instructions)
+        });
+        let other = self.after.as_ref().is_some_and(|after| *after != self.before);
         let mut sides = [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?];
-        if cut && self.after.as_ref().is_some_and(|after| *after != self.before) {
+        if other && spans != [(0, None); 2] {
             sides[1].caveats.push(Caveat::UnlikeSpans);
         }
         self.table.output.write(Diff::new(sides, layout.by)?.render(self.table.format, &layout))?;
@@ -79,6 +85,7 @@ impl Args {
         };
         let inputs =
             [input(&self.before, 0)?, input(self.after.as_ref().unwrap_or(&self.before), 1)?];
+        context.outputs.spare(inputs.iter().flat_map(Input::all_files))?;
         self.run.refuse_idle(&inputs, Spelling::Flag)?;
         let traces = inputs.iter().filter(|input| input.program().is_none()).count();
         if cores.len() == 2 && traces > 0 || elfs.len() == 2 && traces < 2 {

@@ -108,13 +108,13 @@ impl Context<'_> {
     fn inputs(&self, options: &InputOptions) -> Result<Vec<Input>> {
         let here = Path::new("");
         let inputs = options.inputs(here, &options.run.setup(here, &self.progress)?)?;
-        self.outputs.spare(inputs.iter().flat_map(Input::files).map(|(_, path)| path))?;
+        self.outputs.spare(inputs.iter().flat_map(Input::all_files))?;
         options.run.refuse_idle(&inputs, Spelling::Flag).map(|()| inputs)
     }
 
     fn input(&self, text: &Path, options: &RunOptions) -> Result<Input> {
         let input = Input::named(text, &options.setup(Path::new(""), &self.progress)?)?;
-        self.outputs.spare(input.files().into_iter().map(|(_, path)| path))?;
+        self.outputs.spare(input.all_files())?;
         options.refuse_idle(std::slice::from_ref(&input), Spelling::Flag).map(|()| input)
     }
 

@@ -102,7 +102,6 @@ impl Plan {
 
     /// Every file that it is known to read.
     pub fn all_files(&self) -> impl Iterator<Item = PathBuf> {
-        let of_inputs = self.inputs.iter().flat_map(Input::files);
-        of_inputs.map(|(_, path)| path).chain(self.core_files.iter().cloned())
+        self.inputs.iter().flat_map(Input::all_files).chain(self.core_files.iter().cloned())
     }
 }

@@ -135,8 +135,8 @@ pub(crate) struct RunOptions {
     #[serde(skip_serializing, rename = "core|cores")]
     pub core: Vec<PathBuf>,
     /// Pass over so many instructions first, in the emulator alone
-    #[arg(long, value_name = "N", value_parser = count, default_value_t = 0, help_heading = PROGRAMS)]
-    pub skip: u64,
+    #[arg(long, value_name = "N", value_parser = count, help_heading = PROGRAMS)]
+    pub skip: Option<u64>,
     /// Then run so many on the core without counting them [default: 0, and for a region 500k]
     #[arg(long, value_name = "N", value_parser = count, help_heading = PROGRAMS)]
     pub warmup: Option<u64>,

@@ -25,8 +25,8 @@ pub struct Input {
     name: String,
     origin: Origin,
     pub(crate) setup: Setup,
-    /// Whether it is a program of a suite file, with options of its own.
-    pub(super) in_suite: bool,
+    /// The suite file that gave it, with options of its own.
+    pub(super) suite: Option<PathBuf>,
     pub(super) emulated: Arc<OnceLock<Result<Arc<Emulated>>>>,
 }
 
@@ -64,12 +64,17 @@ impl Input {
         {
             setup.span.warmup = 0;
         }
-        Input { name, origin, setup, in_suite: false, emulated: Arc::default() }
+        Input { name, origin, setup, suite: None, emulated: Arc::default() }
     }
 
-    pub(super) fn of_suite(name: String, executable: PathBuf, setup: Setup) -> Result<Input> {
+    pub(super) fn of_suite(
+        suite: &Path,
+        name: String,
+        executable: PathBuf,
+        setup: Setup,
+    ) -> Result<Input> {
         let origin = Origin::Executable(Program::load(&executable)?, executable);
-        Ok(Input { in_suite: true, ..Input::new(name, origin, setup) })
+        Ok(Input { suite: Some(suite.into()), ..Input::new(name, origin, setup) })
     }
 
     /// As [`Input::named`], with a path taken from `folder`.
@@ -139,6 +144,11 @@ impl Input {
         own.into_iter().chain(self.options().files()).collect()
     }
 
+    /// Those files and its suite's, which no result may replace.
+    pub(crate) fn all_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.files().into_iter().map(|(_, path)| path).chain(self.suite.clone())
+    }
+
     /// The same input on another core. A trace is not changed by that.
     pub(crate) fn on(&self, core: &CoreConfig) -> Input {
         let mut input = self.clone();
@@ -205,7 +215,7 @@ impl InputOptions {
         let names: Vec<String> = inputs.iter().map(|(input, _)| input.name.clone()).collect();
         let told_apart = |(mut input, text): (Input, &PathBuf)| {
             let shared = names.iter().filter(|name| **name == input.name).count() > 1;
-            if shared && input.path().is_some() && !input.in_suite {
+            if shared && input.path().is_some() && input.suite.is_none() {
                 input.name = text.display().to_string();
             }
             input

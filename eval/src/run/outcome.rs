@@ -117,7 +117,7 @@ impl Run<'_> {
         let mut caveats = Vec::from_iter(self.input.exit_caveat(self.exit_status())?);
         match &self.player {
             Player::Simulation(_) => {}
-            Player::Regions(regions) => caveats.extend(regions.partial.then_some(Caveat::Partial)),
+            Player::Regions(regions) => caveats.extend(&regions.caveats),
             Player::Trace(trace) => {
                 let of_trace = trace.summary().into_iter().flat_map(|summary| summary.caveats());
                 caveats.extend(of_trace.map(|(caveat, _)| caveat));
@@ -158,7 +158,7 @@ impl Run<'_> {
             }
             _ => (whole && !self.input.setup.environment.between_markers).then_some(100.0),
         };
-        if self.input.in_suite {
+        if self.input.suite.is_some() {
             self.input.setup.progress.note(format!("{}: {}", self.input.name(), character(stacks)));
         }
         Ok(Played { code, caveats: in_order(caveats), coverage_pct })

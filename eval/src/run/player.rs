@@ -39,9 +39,7 @@ impl Input {
             }
             (Some(simulation), _) if options.executable.stdout.is_some() => {
                 // The emulator alone finds a wrong output in a small part of the core's time.
-                if options.instructions.is_none() {
-                    self.emulated()?;
-                }
+                self.emulated()?;
                 let simulation = self.silenced().simulation().unwrap_or(simulation);
                 Player::Simulation(Box::new(simulation.with_threads(threads)))
             }

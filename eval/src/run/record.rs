@@ -13,17 +13,25 @@ use super::description::{Description, ExecutableOptions, RegionOptions, RunOptio
 use super::input::Input;
 
 /// Results that differ in these must still compare: the first format left some out, and the others
-/// change no figure.
-const UNRECORDED: [&str; 6] =
-    ["memory_limit", "stdin", "elf", "allow_write", "exit_status", "stdout"];
+/// only say where files are, or check the run.
+const UNRECORDED: [&str; 7] =
+    ["memory_limit", "stdin", "elf", "allow_write", "directory", "exit_status", "stdout"];
 const TRACE: &str = "trace options: ";
 
 impl RunOptions {
-    /// The files that these options name, each with its option. An argument may be one.
+    /// The files that these options name, each with its option. An argument may be one, unless
+    /// the program may write it.
     pub fn files(&self) -> Vec<(String, PathBuf)> {
         let folder = self.executable.directory.as_ref().map_or(Path::new(""), |folder| &folder.0);
         let arguments = self.executable.arguments.iter().map(|word| folder.join(word));
-        let arguments = arguments.filter(|path| path.is_file());
+        let written = |path: &PathBuf| {
+            let folder =
+                self.executable.allow_write.as_ref().and_then(|it| it.0.canonicalize().ok());
+            folder
+                .zip(path.canonicalize().ok())
+                .is_some_and(|(folder, path)| path.starts_with(folder))
+        };
+        let arguments = arguments.filter(|path| path.is_file() && !written(path));
         let arguments = arguments.map(|path| ("arguments".into(), path));
         tagged("file", "", &json!(self)).into_iter().chain(arguments).collect()
     }
@@ -58,10 +66,9 @@ impl RunOptions {
 
     /// Every option, with a path by its last name: results move between machines, and folders do not.
     pub fn portable(&self) -> Map<String, Value> {
-        RunOptions { warmup: Some(self.warmup()), ..self.clone() }.flat(|path| {
-            let whole = path.canonicalize().ok().filter(|_| path.is_dir());
-            whole.as_deref().unwrap_or(path).file_name().unwrap_or_default().into()
-        })
+        let (skip, warmup) = (self.skip.or(Some(0)), Some(self.warmup()));
+        let resolved = RunOptions { skip, warmup, ..self.clone() };
+        resolved.flat(|path| path.file_name().unwrap_or_default().into())
     }
 
     fn record(&self) -> Value {
@@ -90,7 +97,7 @@ impl Description {
         let mut record = fields(json!(self.sampling));
         record.insert("target_pct".into(), self.target_pct().into());
         record.insert("scope".into(), self.inputs.run.record());
-        let own = inputs.iter().filter(|input| input.in_suite);
+        let own = inputs.iter().filter(|input| input.suite.is_some());
         let own = Map::from_iter(own.map(|it| (it.name().into(), it.setup.options.record())));
         record.extend((!own.is_empty()).then(|| ("programs".into(), own.into())));
         record

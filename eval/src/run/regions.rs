@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use cyclestack_model::{FastForward, Simulation, Span, Summary};
-use cyclestack_spec::Weight;
+use cyclestack_spec::{Caveat, Weight};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -19,10 +19,13 @@ use crate::error::{Error, Result};
 /// The regions whose checkpoints and results are held at a time, for each thread.
 const BATCH: usize = 8;
 
+/// Each region starts with an empty pipeline, which distorts those that are shorter than this.
+const SHORT_REGION: u64 = 1000;
+
 /// The instructions that are measured, counted from the program's first, and how often they count.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Region {
-    instructions: Range<u64>,
+    pub instructions: Range<u64>,
     pub weight: Weight,
 }
 
@@ -135,8 +138,8 @@ fn simpoints(points: &Path, weights: &Path) -> Result<Vec<(u64, f64)>> {
 /// The regions of one input's run.
 pub(crate) struct Regions {
     pub all: Vec<Region>,
-    /// Whether they leave a part of the run out.
-    pub partial: bool,
+    /// What makes their sum differ from the run.
+    pub caveats: Vec<Caveat>,
     /// The weighted sum of what the core counted in those that have been played.
     pub counters: Summary,
 }
@@ -148,7 +151,13 @@ impl Regions {
         let all =
             input.setup.options.regions.cut(run.clone()).map_err(|e| e.about(input.name()))?;
         let measured: u64 = all.iter().map(|it| it.instructions.end - it.instructions.start).sum();
-        Ok(Regions { all, partial: measured < run.end - run.start, counters: Summary::default() })
+        let partial = (measured < run.end - run.start).then_some(Caveat::Partial);
+        let short = (measured < SHORT_REGION * all.len() as u64).then_some(Caveat::ShortRun);
+        Ok(Regions {
+            all,
+            caveats: partial.into_iter().chain(short).collect(),
+            counters: Summary::default(),
+        })
     }
 
     /// Plays the regions of these ascending indices side by side, each with `work`, which is told

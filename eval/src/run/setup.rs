@@ -67,7 +67,7 @@ impl RunOptions {
         let core = self.core.first().map(|name| core_named(folder, name)).transpose()?;
         Ok(Setup {
             core: core.unwrap_or_default(),
-            span: Span::new(self.skip, self.warmup(), self.instructions),
+            span: Span::new(self.skip.unwrap_or(0), self.warmup(), self.instructions),
             environment,
             trace,
             symbols: given.elf.first().map(|file| Symbols::load(&file.0)).transpose()?,

@@ -44,7 +44,7 @@ fn read(path: &Path, only: Option<&str>, setup: &Setup) -> Result<Vec<Input>> {
     for table in tables {
         let mut fields = given.clone();
         for layer in [table.fields().iter().collect(), defaults.clone()] {
-            let new = |entry: &&Entry| fields.iter().all(|earlier| earlier.key != entry.key);
+            let new = |entry: &&Entry| fields.iter().all(|earlier| !same_key(earlier, entry));
             fields.extend(layer.into_iter().filter(new).cloned().collect::<Vec<_>>());
         }
         let ProgramTable { name, executable, mut run } =
@@ -66,7 +66,7 @@ fn read(path: &Path, only: Option<&str>, setup: &Setup) -> Result<Vec<Input>> {
         if run.core.is_empty() || !setup.options.core.is_empty() {
             own.core = setup.core.clone();
         }
-        inputs.push(Input::of_suite(name, executable.0, own).map_err(here)?);
+        inputs.push(Input::of_suite(path, name, executable.0, own).map_err(here)?);
     }
     let cause = match (repeated(inputs.iter().map(Input::name)), only) {
         (Some(name), _) => format!("two programs are named `{name}`; give each its own `name`"),
@@ -74,6 +74,11 @@ fn read(path: &Path, only: Option<&str>, setup: &Setup) -> Result<Vec<Input>> {
         _ => return Ok(inputs),
     };
     Err(top.place.error(cause).into())
+}
+
+fn same_key(a: &Entry, b: &Entry) -> bool {
+    let spellings = ["environment|env", "core|cores", "stdout|expect_stdout"];
+    a.key == b.key || spellings.iter().any(|key| a.is(key) && b.is(key))
 }
 
 impl RunOptions {

@@ -20,8 +20,10 @@ const MAX_LINE_BYTES: usize = 1 << 20;
 const MAX_WEIGHT: f64 = 1e200;
 
 /// The columns that are known to hold something other than a weight.
-const NO_WEIGHTS: &str = "pc stage state causes policy cycle time timestamp tick id index seq slot \
-                          cpu core hart thread tid pid line file function object disassembly";
+const NO_WEIGHTS: &str = "pc stage state causes policy id slot cpu core hart thread tid pid line \
+                          file function object disassembly caveats coverage_pct";
+/// These hold no weight if they are whole numbers that never fall, as a row's time or number is.
+const COUNTERS: [&str; 7] = ["", "cycle", "time", "timestamp", "tick", "index", "seq"];
 
 /// Where each column is.
 struct Columns {
@@ -65,6 +67,7 @@ impl Samples {
 
         let (mut sums, mut decimal_mark) = (BTreeMap::<_, Sum>::new(), None);
         let (mut policy, mut has_states) = (None, columns.state.is_some());
+        let mut counted = vec![0.0; columns.unknown.len()];
         let mut records = reader(columns.delimiter, text.chain(&b"\n"[..])).into_byte_records();
         while let Some(record) = records.next() {
             let record = record.map_err(|error| failed(&error))?;
@@ -72,6 +75,7 @@ impl Samples {
             let line = header_line + records.reader().position().line() - 1;
             let record = StringRecord::from_byte_record_lossy(record);
             if record.iter().any(|field| !field.is_empty()) {
+                columns.refuse_weights(&record, &mut counted).map_err(|cause| at(line, cause))?;
                 let (key, weight) =
                     columns.row(&record, &mut decimal_mark).map_err(|cause| at(line, cause))?;
                 let field = |column: Option<usize>| {
@@ -125,8 +129,7 @@ impl Columns {
                 let known =
                     |name: &str| NO_WEIGHTS.split(' ').any(|it| it.eq_ignore_ascii_case(name));
                 let others = record.iter().map(str::trim).enumerate();
-                let others = others
-                    .filter(|&(_, name)| weight.is_none() && !name.is_empty() && !known(name));
+                let others = others.filter(|&(_, name)| weight.is_none() && !known(name));
                 return Ok(Some(Columns {
                     delimiter,
                     count: record.len(),
@@ -143,6 +146,21 @@ impl Columns {
         Ok(None)
     }
 
+    /// Refuses a column that looks like a weight. `counted` has each one's value in the row before.
+    fn refuse_weights(&self, record: &StringRecord, counted: &mut [f64]) -> Result<(), String> {
+        for ((column, name), before) in self.unknown.iter().zip(counted) {
+            let text = record.get(*column).unwrap_or_default().trim_end_matches('%');
+            let Ok(value) = text.replace([',', '_', ' '], "").parse::<f64>() else { continue };
+            let counts = COUNTERS.iter().any(|counter| counter.eq_ignore_ascii_case(name));
+            if !counts || text.contains(['.', ',']) || value < std::mem::replace(before, value) {
+                return Err(format!(
+                    "is the column `{name}` each row's weight? Call it `weight`, or remove it"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// `decimal_mark` is the one that the file has used so far.
     fn row(
         &self,
@@ -157,14 +175,6 @@ impl Columns {
             ));
         }
         let field = |column: usize| record.get(column).unwrap_or_default().trim();
-        let numeric = |text: &str| {
-            text.trim_end_matches('%').replace([',', '_', ' '], "").parse::<f64>().is_ok()
-        };
-        if let Some((_, name)) = self.unknown.iter().find(|&&(column, _)| numeric(field(column))) {
-            return Err(format!(
-                "is the column `{name}` each row's weight? Call it `weight`, or remove it"
-            ));
-        }
         let causes = self.causes.map_or("", field).split('+').map(str::trim);
         let causes = causes.filter(|name| !name.is_empty());
         let causes = causes.map(|name| {

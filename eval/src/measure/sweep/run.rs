@@ -39,10 +39,11 @@ impl Sweep {
             return save(&jobs[0], &played.caveats, Finished::Scores(scores));
         };
         let indices: Vec<_> = jobs.iter().filter_map(|job| job.id.region).collect();
-        let observe = |run: &mut Run, index, threads| {
+        let all = regions.all.clone();
+        let observe = |run: &mut Run, index: usize, threads| {
             let region = experiment.observe_region(run, index as u64, threads)?;
             let job = &jobs[indices.partition_point(|&earlier| earlier < index)];
-            save(job, &caveats, Finished::Region(region.into()))
+            save(job, &caveats, Finished::Region(all[index].instructions.clone(), region.into()))
         };
         regions.play(input, (&indices, threads), observe, |(), _| Ok(()))
     }
@@ -78,15 +79,19 @@ impl Sweep {
             match load(Ending::Fine).or_else(|| load(Ending::Failed)).transpose()? {
                 None => missing.push(job.name()),
                 Some(Finished::Scores(scores)) => return Ok(scores),
-                Some(Finished::Region(region)) if missing.is_empty() => {
+                Some(Finished::Region(range, region)) if missing.is_empty() => {
                     if run.is_none() {
                         run = Some(input.open(NonZeroUsize::MIN)?);
                     }
                     if let Some(Player::Regions(regions)) = run.as_ref().map(|run| &run.player) {
+                        if range != regions.all[index].instructions {
+                            let cause = "the program now runs otherwise than when this job was stored; list what has changed under `depends_on`";
+                            return Err(Error::new(cause).about(job.name()));
+                        }
                         sum.add(*region, regions.all[index].weight)?;
                     }
                 }
-                Some(Finished::Region(_)) => {}
+                Some(Finished::Region(..)) => {}
             }
         }
         let Some(run) = run.filter(|_| missing.is_empty()) else { return Ok(Vec::new()) };

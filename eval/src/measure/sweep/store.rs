@@ -1,5 +1,6 @@
 //! Finished jobs: one file each, named by the hash of its key and written whole or not at all.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -22,13 +23,14 @@ struct StoredJob {
     #[serde(default)]
     scores: Vec<Score>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    region: Option<ObservedRegion>,
+    region: Option<(Range<u64>, ObservedRegion)>,
 }
 
 /// What a job gives: the scores of a whole run, or what is added up to give them.
 pub(super) enum Finished {
     Scores(Vec<Score>),
-    Region(Box<ObservedRegion>),
+    /// With the instructions that it was of.
+    Region(Range<u64>, Box<ObservedRegion>),
 }
 
 /// How a job's program ended, which decides where the job is stored.
@@ -78,7 +80,7 @@ impl Store {
         }
         let job = StoredJob::read(&path).map_err(|error| error.about(path.display()))?;
         let finished = job.filter(|job| job.hash == key.hash).and_then(|job| match job.region {
-            Some(region) => Some(Finished::Region(region.into())),
+            Some((range, region)) => Some(Finished::Region(range, region.into())),
             None => (!job.scores.is_empty()).then_some(Finished::Scores(job.scores)),
         });
         if finished.is_none() {
@@ -91,7 +93,7 @@ impl Store {
     pub fn save(&self, key: &JobKey, ending: Ending, finished: Finished) -> Result<()> {
         let (scores, region) = match finished {
             Finished::Scores(scores) => (scores, None),
-            Finished::Region(region) => (Vec::new(), Some(*region)),
+            Finished::Region(range, region) => (Vec::new(), Some((range, *region))),
         };
         let (hash, path) = (key.hash.clone(), self.path(key, ending));
         let job =
