@@ -1,6 +1,6 @@
 //! Verdicts for people and for scripts.
 
-use crate::measure::check::{Figure, Outcome, Verdict};
+use crate::measure::check::{Blame, Figure, Outcome, Verdict};
 use crate::report::{Cell, Format, Table, caveats, render_all};
 use crate::run::distinct;
 
@@ -14,7 +14,7 @@ pub(crate) fn render(verdicts: &[Verdict], notes: &[String], format: Format) -> 
             let mut rows = for_scripts(verdicts).json();
             for (row, verdict) in rows.as_array_mut().into_iter().flatten().zip(verdicts) {
                 let blame = verdict.blame().filter(|_| !verdict.holds);
-                row["blame"] = blame.map(|blame| blame.table().json()).into();
+                row["blame"] = blame.map(|blame| culprits(blame).json()).into();
             }
             format!("{rows:#}\n")
         }
@@ -115,13 +115,24 @@ pub(crate) fn doubt(verdict: &Verdict) -> Option<String> {
 
 /// Why a verdict failed, over the instructions that took the wrong time.
 pub(super) fn explanation(verdict: &Verdict) -> Option<Table> {
-    let mut table = verdict.blame()?.table().titled(complaint(verdict));
+    let mut table = culprits(verdict.blame()?).titled(complaint(verdict));
     let finding = verdict.finding;
     table.notes.push(format!(
         "These took the wrong time on {}, where the error is {:.2}% and the bias {:.2}%.",
         finding.score.workload, finding.error_pct, finding.bias_pct
     ));
     Some(table)
+}
+
+fn culprits(blame: &Blame) -> Table {
+    let header = ["pc", "function", "instruction", "exact_pct", "seen_pct", "error_pct"];
+    let mut table = Table::new(header);
+    for culprit in &blame.0 {
+        let names = [&culprit.address, &culprit.function, &culprit.what].map(Cell::text);
+        let figures = [culprit.exact_pct, culprit.seen_pct, culprit.error_pct];
+        table.push(names.into_iter().chain(figures.map(|value| Cell::Number(value, 2))));
+    }
+    table
 }
 
 /// A failure in one line: policy, workload, figure and bound.

@@ -4,24 +4,23 @@ use std::collections::BTreeMap;
 
 use cyclestack_spec::{CodeMap, Component, Granularity, Pc, Profile, Shares};
 
-use crate::report::{Cell, Table};
 use crate::run::Run;
 
 /// How many places are named.
 const SHOWN: usize = 6;
 
 /// The places that add most to an error, the greatest first.
-pub(crate) struct Blame(Vec<Culprit>);
+pub(crate) struct Blame(pub Vec<Culprit>);
 
-struct Culprit {
-    address: String,
-    function: String,
+pub(crate) struct Culprit {
+    pub address: String,
+    pub function: String,
     /// The disassembly, and by component the state and causes.
-    what: String,
-    exact_pct: f64,
-    seen_pct: f64,
+    pub what: String,
+    pub exact_pct: f64,
+    pub seen_pct: f64,
     /// Half the mean distance between the two shares. Over all places these sum to the error.
-    error_pct: f64,
+    pub error_pct: f64,
 }
 
 /// What profiles are held against.
@@ -72,18 +71,5 @@ impl Inquiry<'_> {
             Granularity::Component => format!("{text} ({}: {})", key.state, key.causes),
             _ => text,
         }
-    }
-}
-
-impl Blame {
-    pub fn table(&self) -> Table {
-        let mut table =
-            Table::new(["pc", "function", "instruction", "exact_pct", "seen_pct", "error_pct"]);
-        for culprit in &self.0 {
-            let names = [&culprit.address, &culprit.function, &culprit.what].map(Cell::text);
-            let figures = [culprit.exact_pct, culprit.seen_pct, culprit.error_pct];
-            table.push(names.into_iter().chain(figures.map(|value| Cell::Number(value, 2))));
-        }
-        table
     }
 }
