@@ -25,6 +25,7 @@ mod tests;
 mod watchdog;
 mod window;
 
+pub(crate) use config::parameters::LINE_BYTES;
 pub use config::{CoreConfig, CoreConfigError};
 pub use simulation::{Simulation, Span};
 pub use summary::Summary;

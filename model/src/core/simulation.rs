@@ -130,8 +130,8 @@ impl Simulation {
         Self::starting_at(Start::Program(program, environment.into()), core, span)
     }
 
-    /// Each play starts at the checkpoint, and counts `span` from there. It prints nothing and
-    /// writes nothing to the disk.
+    /// Each play starts at the checkpoint, and counts `span` from there. A warm-up starts with the
+    /// checkpoint's footprint in the outer caches. It prints nothing and writes nothing to the disk.
     #[doc(hidden)]
     pub fn from_checkpoint(checkpoint: Checkpoint, core: CoreConfig, span: Span) -> Self {
         Self::starting_at(Start::Checkpoint(checkpoint), core, span)
@@ -203,7 +203,11 @@ impl Simulation {
 
         let mut feed = Feed::new(emulator?, pipeline.reach());
         feed.allowance = span.warmup;
-        pipeline.warm_up(&mut feed)?;
+        let footprint = match &self.start {
+            Start::Checkpoint(checkpoint) if span.warmup > 0 => checkpoint.footprint(),
+            _ => &[],
+        };
+        pipeline.warm_up(footprint, &mut feed)?;
         let executed = feed.emulator.instructions();
         if feed.emulator.exit_status().is_some() {
             let program = self.start.program().name().to_owned();

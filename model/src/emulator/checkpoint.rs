@@ -2,8 +2,9 @@
 
 use std::{fmt, sync::Arc};
 
+use super::footprint::{Footprint, WINDOW};
 use super::memory::{Memory, Snapshot};
-use super::{Context, Emulator, Environment, Fault, linux::Linux};
+use super::{Context, Emulator, Environment, Executed, Fault, linux::Linux};
 use crate::program::Program;
 
 /// A program part of the way through its run. Clones share one copy.
@@ -24,6 +25,7 @@ struct State {
     linux: Linux,
     instructions: u64,
     instruction_limit: u64,
+    footprint: Box<[u64]>,
 }
 
 impl Checkpoint {
@@ -35,6 +37,11 @@ impl Checkpoint {
     /// The program that it is a state of.
     pub fn program(&self) -> &Program {
         &self.0.program
+    }
+
+    /// The numbers of the cache lines that were used shortly before it, the least recently used first.
+    pub(crate) fn footprint(&self) -> &[u64] {
+        &self.0.footprint
     }
 
     /// The instruction limit counts afresh from here.
@@ -66,13 +73,14 @@ impl fmt::Debug for Checkpoint {
 pub struct FastForward {
     program: Program,
     emulator: Emulator,
+    footprint: Footprint,
 }
 
 impl FastForward {
     /// Stands before the program's first instruction.
     pub fn new(program: &Program, environment: &Environment) -> Result<Self, Fault> {
         let emulator = Emulator::new(program, environment)?.isolated();
-        Ok(Self { program: program.clone(), emulator })
+        Ok(Self { program: program.clone(), emulator, footprint: Footprint::default() })
     }
 
     /// Runs on until `instructions` have been executed since the program's start, whatever the
@@ -80,7 +88,12 @@ impl FastForward {
     /// earlier, or is already further.
     pub fn checkpoint_at(&mut self, instructions: u64) -> Result<Checkpoint, Fault> {
         let emulator = &mut self.emulator;
-        emulator.run(instructions.saturating_sub(emulator.instructions))?;
+        emulator.run(instructions.saturating_sub(WINDOW).saturating_sub(emulator.instructions))?;
+        emulator.allow(instructions.saturating_sub(emulator.instructions));
+        let mut step = Executed::BLANK;
+        while emulator.instructions < instructions && emulator.step_into(&mut step)? {
+            self.footprint.record(&step, emulator.instructions - 1);
+        }
         Ok(Checkpoint(Arc::new(State {
             program: self.program.clone(),
             context: emulator.context(),
@@ -90,6 +103,7 @@ impl FastForward {
             linux: emulator.linux.clone(),
             instructions: emulator.instructions,
             instruction_limit: emulator.instruction_limit,
+            footprint: self.footprint.lines(emulator.instructions),
         })))
     }
 }

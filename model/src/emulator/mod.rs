@@ -10,6 +10,7 @@ mod environment;
 mod execute;
 mod fault;
 mod float;
+mod footprint;
 mod linux;
 mod m5;
 mod memory;

@@ -59,6 +59,13 @@ impl Cache {
         }
     }
 
+    /// Makes a line present and the most recently used, at no cost in time.
+    pub fn warm(&mut self, number: u64) {
+        if self.lines.touch(number).is_none() {
+            self.lines.insert(number, Line::default());
+        }
+    }
+
     /// The short way through [`Cache::access`], for most accesses that wait for nothing and start no
     /// prefetch. If it gives none, the access is still to be made.
     #[inline(always)]

@@ -50,6 +50,13 @@ impl Memory {
         }
     }
 
+    /// Puts these lines into the outer caches, in this order.
+    pub fn warm(&mut self, lines: &[u64]) {
+        for cache in &mut self.outer {
+            lines.iter().for_each(|&line| cache.warm(line));
+        }
+    }
+
     /// Fetches a line of code. A hit is ready `at` once: its latency is part of the front end's depth.
     #[inline(always)]
     pub fn fetch(&mut self, line: u64, at: Cycle) -> Access {

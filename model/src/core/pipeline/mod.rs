@@ -173,8 +173,9 @@ impl Pipeline {
         Ok(Summary { cycles: self.now - self.origin, ..std::mem::take(&mut self.summary) })
     }
 
-    /// Runs unrecorded.
-    pub fn warm_up(&mut self, feed: &mut Feed) -> Result<(), SourceError> {
+    /// Puts the lines of `footprint` into the outer caches, and then runs unrecorded.
+    pub fn warm_up(&mut self, footprint: &[u64], feed: &mut Feed) -> Result<(), SourceError> {
+        self.memory.warm(footprint);
         self.run(feed, SCRAP_PAGE, &mut Ok).map(drop)
     }
 

@@ -3,8 +3,8 @@
 use cyclestack_spec::{Cycle, Execution, Lifetime, Machine, Pc, Sink, Source, SourceError};
 
 use super::*;
-use crate::Environment;
 use crate::assembler::Size;
+use crate::{Environment, FastForward};
 
 /// 2 + 100 × 3 + 3 instructions.
 fn loads() -> Program {
@@ -36,6 +36,28 @@ fn a_warm_up_fills_the_caches_and_a_skip_does_not() {
     assert!(cold.summary.dcache_misses > 0 && cold.summary.mispredictions > 0);
     assert_eq!((warm.summary.dcache_misses, warm.summary.mispredictions), (0, 0));
     assert_eq!(warm.lifetimes[0].fetched, Cycle(0));
+}
+
+#[test]
+fn a_warm_up_from_a_checkpoint_starts_with_the_earlier_lines_in_the_outer_caches() {
+    // Reads 2,000 lines twice, with four instructions for each.
+    let twice = program(|asm| {
+        for _ in 0..2 {
+            asm.li(BASE, DATA as i64);
+            repeat(asm, 2000, |asm| {
+                asm.load(Size::Double, A, BASE, 0);
+                asm.imm(Imm::Add, BASE, BASE, 64);
+            });
+        }
+    });
+    let llc_misses = |stops: &[u64], warmup| {
+        let mut forward = FastForward::new(&twice, &Environment::default()).unwrap();
+        let last = stops.iter().map(|&at| forward.checkpoint_at(at).unwrap()).last().unwrap();
+        let (core, span) = (boom("l1d.prefetch_lines = 0"), Span::new(0, warmup, Some(4000)));
+        Simulated::play(&mut Simulation::from_checkpoint(last, core, span)).summary.llc_misses
+    };
+    assert_eq!([llc_misses(&[8100], 0), llc_misses(&[8100], 100)], [1000, 0]);
+    assert_eq!(llc_misses(&[4000, 8100], 100), 0);
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn threads_switch_at_the_same_places_after_a_checkpoint() {
 fn a_span_counts_from_its_checkpoint_whatever_the_instruction_limit() {
     let environment = Environment { instruction_limit: 10, ..capturing() };
     let checkpoint = FastForward::new(&spinning(), &environment).unwrap().checkpoint_at(99_000);
-    let span = |skip| Span::new(skip, 400, Some(2000));
+    let span = |skip| Span::new(skip, 0, Some(2000));
     let core = CoreConfig::default;
     let mut resumed = Simulation::from_checkpoint(checkpoint.unwrap(), core(), span(100));
     let mut skipped = Simulation::new(spinning(), environment, core(), span(99_100));
