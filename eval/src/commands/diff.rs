@@ -57,7 +57,7 @@ impl Args {
         let spans = [&before, &after].map(|side| {
             let Span { skip, warmup, instructions, .. } = side.setup.span;
             // The warm-up of a region moves no instruction out of the span.
-            let moved = if side.options().regions == Default::default() { warmup } else { 0 };
+            let moved = if side.options().has_regions() { 0 } else { warmup };
             (skip.saturating_add(moved), instructions)
         });
         let other = self.after.as_ref().is_some_and(|after| *after != self.before);

@@ -266,9 +266,14 @@ impl Description {
 }
 
 impl RunOptions {
+    /// Whether any option for regions is given.
+    pub fn has_regions(&self) -> bool {
+        self.regions != RegionOptions::default()
+    }
+
     /// A region that started cold would mostly measure empty caches and predictors.
     pub fn warmup(&self) -> u64 {
-        self.warmup.unwrap_or(if self.regions == RegionOptions::default() { 0 } else { 500_000 })
+        self.warmup.unwrap_or(if self.has_regions() { 500_000 } else { 0 })
     }
 }
 

@@ -60,7 +60,7 @@ impl Input {
         // A trace beside programs in regions is read whole, so their default warm-up is not its.
         if matches!(origin, Origin::Trace(_) | Origin::Stdin)
             && setup.options.warmup.is_none()
-            && setup.options.regions != Default::default()
+            && setup.options.has_regions()
         {
             setup.span.warmup = 0;
         }
@@ -165,6 +165,11 @@ impl Input {
         &self.origin
     }
 
+    /// Whether it is an executable that the user gave, and not a built-in program or a trace.
+    pub(super) fn is_own_executable(&self) -> bool {
+        matches!(self.origin, Origin::Executable(..))
+    }
+
     /// The file that it is read from, if any.
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.origin {
@@ -237,7 +242,7 @@ impl InputOptions {
 
 /// For the commands that need one unbroken execution of each input.
 pub(crate) fn refuse_regions(inputs: &[Input]) -> Result<()> {
-    match inputs.iter().find(|input| input.options().regions != Default::default()) {
+    match inputs.iter().find(|input| input.options().has_regions()) {
         Some(input) => Err(Error::new(UNBROKEN).about(input.name())),
         None => Ok(()),
     }
@@ -272,15 +277,14 @@ impl RunOptions {
                 Spelling::Key => format!("`{name}`"),
             });
         let none = |test: fn(&Input) -> bool| !inputs.iter().any(test);
-        let own = |input: &Input| matches!(input.origin, Origin::Executable(..));
-        let of_programs = self.regions != Default::default() || self.exit_status.is_some();
+        let of_programs = self.has_regions() || self.exit_status.is_some();
         let idle = if of_programs && none(|input| input.program().is_some()) {
             "regions and an exit status apply to programs, and not to a trace".into()
         } else if !self.core.is_empty() && none(|input| input.program().is_some()) {
             format!("{core} applies to programs, and a trace has already run on a core of its own")
         } else if self.trace != Default::default() && none(|input| input.program().is_none()) {
             format!("{elf}, {width} and the other options for traces do not apply to programs")
-        } else if self.executable != Default::default() && none(own) {
+        } else if self.executable != Default::default() && none(Input::is_own_executable) {
             format!("arguments, {stdin} and their like apply only to an executable of your own")
         } else {
             return Ok(());

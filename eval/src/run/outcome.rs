@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cyclestack_model::{OpenedFiles, Output, Program, Summary, executed_addresses};
 use cyclestack_spec::{Caveat, CodeMap, Stacks, Stage, State};
 
-use super::input::{Input, Origin};
+use super::input::Input;
 use super::player::{Player, Run};
 use super::values::distinct;
 use crate::error::{Error, Result};
@@ -72,14 +72,13 @@ impl Input {
 
     /// Refuses a status other than the stated one. Built-in programs return checksums.
     fn exit_caveat(&self, status: Option<u8>) -> Result<Option<Caveat>> {
-        let own = matches!(self.origin(), Origin::Executable(..));
         match (status, self.setup.options.exit_status.map(|stated| stated.0)) {
             (Some(status), Some(stated)) if u64::from(status) != stated => {
                 let advice = "check its arguments and files, or its `exit_status`";
                 let cause = format!("it exited with status {status}, and not {stated}; {advice}");
                 Err(Error::new(cause).about(self.name()))
             }
-            (Some(1..), None) if own => Ok(Some(Caveat::ExitStatus)),
+            (Some(1..), None) if self.is_own_executable() => Ok(Some(Caveat::ExitStatus)),
             _ => Ok(None),
         }
     }
@@ -100,7 +99,7 @@ impl Run<'_> {
             let told = trace.summary().map(|summary| format!("{name}:\n{summary}"));
             told.inspect(|told| setup.progress.note(told.replace('\n', "\n  ")));
         }
-        let own = matches!(self.input.origin(), Origin::Executable(..));
+        let own = self.input.is_own_executable();
         let counters = self.counters().filter(|counters| own && counters.cycles > 0);
         if let Some(Summary { instructions, cycles, .. }) = counters {
             let end = self.exit_status().map(|status| format!("exit status {status}"));

@@ -50,7 +50,7 @@ impl RunOptions {
         // Who bounds the run has no need to be saved from a program that never ends.
         if self.instructions.is_some() {
             environment.instruction_limit = u64::MAX;
-        } else if self.regions != Default::default() {
+        } else if self.has_regions() {
             environment.instruction_limit = MAX_INSTRUCTIONS_IN_REGIONS;
         }
         let mut trace = TraceOptions::default();
