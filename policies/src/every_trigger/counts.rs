@@ -1,13 +1,10 @@
 //! Counts distinct samples while a run goes on. Samples repeat, so its size follows the static
 //! code and not the length of the run.
 
-use std::hash::Hasher;
-use std::hint::black_box;
-
-use rustc_hash::FxHasher;
 use serde::{Deserialize, Serialize};
 
-use super::encoded::{put, take};
+use super::encoded::{SampleCharges, decode, put_sample, take};
+use super::index::{Fingerprint, Index};
 use crate::SamplingError;
 
 /// The bytes of a row's count.
@@ -19,101 +16,53 @@ pub(super) struct SampleCounts {
     /// For each in turn, a row: its count, its length and its bytes.
     #[serde(with = "serde_bytes")]
     rows: Vec<u8>,
-    /// A hash table of the rows, with linear probing. Its length is a power of two.
     #[serde(skip)]
-    slots: Vec<Slot>,
+    index: Index,
+    /// Those of the samples that are being added.
     #[serde(skip)]
-    distinct: usize,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Slot {
-    /// 0 if the slot is free.
-    hash: u32,
-    row: u32,
-}
-
-/// Never 0.
-#[inline(always)]
-pub(super) fn hash(sample: &[u8]) -> u32 {
-    let mut hasher = FxHasher::default();
-    hasher.write(sample);
-    hasher.finish() as u32 | 1 << 31
+    fingerprints: Vec<Fingerprint>,
 }
 
 impl SampleCounts {
-    /// Adds to the count of each sample, which comes with its [`hash`].
-    #[inline]
-    pub fn add<'a>(
+    /// Adds to the count of each sample.
+    #[inline(always)]
+    pub fn add(
         &mut self,
-        samples: impl ExactSizeIterator<Item = (&'a [u8], u32, u64)> + Clone,
+        samples: impl ExactSizeIterator<Item = (impl AsRef<SampleCharges>, u64)> + Clone,
     ) -> Result<(), SamplingError> {
-        self.reserve(samples.len());
-        let mask = self.slots.len() - 1;
-        // The tables outgrow the host's caches. These loads bring in what is needed, and in loops
-        // without a branch their misses overlap.
-        let homes = samples.clone().map(|(_, hash, _)| self.slots[hash as usize & mask].row);
-        black_box(homes.clone().fold(0, |all, row| all ^ row));
-        black_box(
-            homes.fold(0, |all, row| all ^ self.rows.get(row as usize + COUNT).unwrap_or(&0)),
-        );
-        for (sample, hash, count) in samples {
-            let mut at = hash as usize & mask;
-            let row = loop {
-                let slot = self.slots[at];
-                if slot.hash == hash && self.sample(slot.row) == sample {
-                    break slot.row;
-                } else if slot.hash == 0 {
-                    break self.insert(at, sample, hash)?;
-                }
-                at = (at + 1) & mask;
-            };
-            let sum = self.count(row).checked_add(count).ok_or(SamplingError::TooLong)?;
-            self.rows[row as usize..][..COUNT].copy_from_slice(&sum.to_le_bytes());
+        let SampleCounts { rows, index, fingerprints } = self;
+        index.reserve(samples.len());
+        fingerprints.clear();
+        let all = samples.clone().map(|(sample, _)| Fingerprint::of(sample.as_ref()));
+        fingerprints.extend(all.inspect(|&fingerprint| index.prefetch(fingerprint)));
+        for ((sample, count), &fingerprint) in samples.zip(&*fingerprints) {
+            let (slot, new) = index.slot(fingerprint);
+            if new {
+                slot.row = push_row(rows, sample.as_ref())?;
+            }
+            let sum = count.saturating_add(slot.recent.into());
+            slot.recent =
+                u16::try_from(sum).or_else(|_| add_to_row(rows, slot.row, sum).map(|()| 0))?;
         }
         Ok(())
     }
 
-    #[cold]
-    fn insert(&mut self, at: usize, sample: &[u8], hash: u32) -> Result<u32, SamplingError> {
-        let row = u32::try_from(self.rows.len()).map_err(|_| SamplingError::TooVaried)?;
-        self.rows.extend([0; COUNT]);
-        put(&mut self.rows, sample.len() as u64);
-        self.rows.extend(sample);
-        self.slots[at] = Slot { hash, row };
-        self.distinct += 1;
-        Ok(row)
-    }
-
-    /// Keeps the table at most two thirds full, with so many more rows.
-    fn reserve(&mut self, more: usize) {
-        let length = ((self.distinct + more) * 3 / 2 + 1).next_power_of_two();
-        if length > self.slots.len() {
-            let old = std::mem::replace(&mut self.slots, vec![Slot::default(); length]);
-            for slot in old.into_iter().filter(|slot| slot.hash != 0) {
-                let mut at = slot.hash as usize & (length - 1);
-                while self.slots[at].hash != 0 {
-                    at = (at + 1) & (length - 1);
-                }
-                self.slots[at] = slot;
-            }
-        }
-    }
-
-    /// Frees the hash table. Nothing may be added after that, nor to one that was stored.
+    /// Completes the counts, and frees the index. Nothing may be added after that, nor to one that
+    /// was stored.
     pub fn close(&mut self) {
-        self.slots = Vec::new();
+        for (_, slot) in std::mem::take(&mut self.index).into_slots() {
+            set_count(&mut self.rows, slot.row, |count| count + u64::from(slot.recent));
+        }
         self.rows.shrink_to_fit();
     }
 
-    /// Adds each count of `other`, times `factor`.
+    /// Adds each count of `other`, which is closed, times `factor`.
     pub fn merge(&mut self, other: &SampleCounts, factor: u64) -> Result<(), SamplingError> {
-        other.rows().collect::<Vec<_>>().chunks(1024).try_for_each(|rows| {
-            let weighted = rows.iter().map(|&row| {
-                let count = other.count(row).checked_mul(factor).ok_or(SamplingError::TooLong)?;
-                Ok((other.sample(row), hash(other.sample(row)), count))
-            });
-            self.add(weighted.collect::<Result<Vec<_>, _>>()?.into_iter())
+        let mut sample = Vec::new();
+        other.rows().try_for_each(|row| {
+            let count = other.count(row).checked_mul(factor).ok_or(SamplingError::TooLong)?;
+            decode(other.sample(row), &mut sample);
+            self.add(std::iter::once((&sample, count)))
         })
     }
 
@@ -138,5 +87,61 @@ impl SampleCounts {
         let mut rest = &self.rows[row as usize + COUNT..];
         let length = take(&mut rest) as usize;
         &rest[..length]
+    }
+}
+
+#[cold]
+fn push_row(rows: &mut Vec<u8>, sample: &SampleCharges) -> Result<u32, SamplingError> {
+    let row = u32::try_from(rows.len()).map_err(|_| SamplingError::TooVaried)?;
+    rows.extend([0; COUNT]);
+    put_sample(rows, sample);
+    Ok(row)
+}
+
+/// It leaves room for what a slot can hold.
+#[cold]
+fn add_to_row(rows: &mut [u8], row: u32, more: u64) -> Result<(), SamplingError> {
+    let sum = set_count(rows, row, |count| count.saturating_add(more));
+    sum.checked_add(u16::MAX.into()).map(drop).ok_or(SamplingError::TooLong)
+}
+
+#[inline]
+fn set_count(rows: &mut [u8], row: u32, new: impl FnOnce(u64) -> u64) -> u64 {
+    let Some(bytes) = rows[row as usize..].first_chunk_mut() else { return 0 };
+    let count = new(u64::from_le_bytes(*bytes));
+    *bytes = count.to_le_bytes();
+    count
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use cyclestack_spec::{Component, Pc};
+
+    use super::*;
+
+    #[test]
+    fn samples_that_differ_in_one_field_are_counted_apart_and_exactly() {
+        let charges = (0..32).flat_map(|pc| {
+            let charge =
+                move |tag| [1, 2, 1 << 63].map(|w| (Component::tagged(Pc(2 * pc), tag), w));
+            (0..4).flat_map(charge)
+        });
+        let charges: Vec<_> = charges.collect();
+        let pairs = charges.iter().flat_map(|&a| charges.iter().map(move |&b| vec![a, b]));
+        let samples = pairs.chain(charges.iter().map(|&a| vec![a])).chain([vec![]]);
+        let expected: BTreeMap<_, u64> = samples.zip(1..).collect();
+        let mut counts = SampleCounts::default();
+        for _ in 0..3 {
+            counts.add(expected.iter().map(|(sample, &n)| (sample, n))).unwrap();
+        }
+        counts.close();
+        let counted = counts.rows().map(|row| {
+            let mut sample = Vec::new();
+            decode(counts.sample(row), &mut sample);
+            (sample, counts.count(row))
+        });
+        assert!(counted.eq(expected.into_iter().map(|(sample, n)| (sample, 3 * n))));
     }
 }

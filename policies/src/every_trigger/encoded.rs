@@ -32,9 +32,16 @@ pub(super) fn take(bytes: &mut &[u8]) -> u64 {
     value
 }
 
-/// Appends a sample to `bytes`.
-#[inline(always)]
-pub(super) fn encode(sample: &SampleCharges, bytes: &mut Vec<u8>) {
+/// Appends a sample's length in bytes, and then the sample.
+pub(super) fn put_sample(bytes: &mut Vec<u8>, sample: &SampleCharges) {
+    let start = bytes.len();
+    encode(sample, bytes);
+    let length = bytes.len() - start;
+    put(bytes, length as u64);
+    bytes[start..].rotate_left(length);
+}
+
+fn encode(sample: &SampleCharges, bytes: &mut Vec<u8>) {
     put(bytes, sample.len() as u64);
     let mut last = 0;
     for &(Component { pc, .. }, weight) in sample {

@@ -14,6 +14,7 @@ mod captures;
 mod counts;
 mod encoded;
 mod gathered;
+mod index;
 pub(crate) mod lister;
 pub(crate) mod recorder;
 mod reservoir;

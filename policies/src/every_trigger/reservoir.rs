@@ -13,7 +13,7 @@ use rand_distr::Exp1;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::encoded::{decode, put, take};
+use super::encoded::{decode, put, put_sample, take};
 use super::gathered::Gathered;
 use super::timeline::Timeline;
 use crate::{Draw, Sampling};
@@ -71,8 +71,8 @@ impl Reservoir {
                 }
                 let choice = random.random_range(0..choices) as usize;
                 let sample = first + timeline.find(timeline.start + at as u64) + choice;
-                reservoir
-                    .push((ceiling * random.random::<f64>()) as f32, gathered.encoded(sample).0);
+                let height = (ceiling * random.random::<f64>()) as f32;
+                put_sample(reservoir.push(height), gathered.charges(sample));
             }
             reservoir.random = Some(random);
             if reservoir.held > reservoir.samples + reservoir.samples / 4 {
@@ -81,12 +81,12 @@ impl Reservoir {
         }
     }
 
+    /// Adds a trigger, whose sample the caller appends.
     #[inline]
-    fn push(&mut self, height: f32, sample: &[u8]) {
+    fn push(&mut self, height: f32) -> &mut Vec<u8> {
         self.triggers.extend(height.to_le_bytes());
-        put(&mut self.triggers, sample.len() as u64);
-        self.triggers.extend_from_slice(sample);
         self.held += 1;
+        &mut self.triggers
     }
 
     /// The height and the sample of each trigger that is under the ceiling.
@@ -125,9 +125,11 @@ impl Reservoir {
             (region.counts / u128::from(Weight::UNIT)).saturating_mul(weight.fixed().into());
         self.counts = self.counts.saturating_add(counts);
         self.thin();
-        region
-            .kept()
-            .for_each(|(height, sample)| self.push((f64::from(height) / ratio) as f32, sample));
+        for (height, sample) in region.kept() {
+            let bytes = self.push((f64::from(height) / ratio) as f32);
+            put(bytes, sample.len() as u64);
+            bytes.extend(sample);
+        }
         self.thin();
     }
 

@@ -48,20 +48,23 @@ impl Counted {
         &mut self,
         gathered: &Gathered,
         range: Range<usize>,
-        spare: &mut Gathered,
     ) -> Result<(), SamplingError> {
         let choices = self.unit as u32;
+        let samples = gathered.samples(range.clone());
         if let Some(totals) = &mut self.totals {
-            for sample in range.clone() {
-                let triggers = gathered.spans[sample].triggers;
-                let kept = if gathered.charges(sample).is_empty() { 0 } else { triggers };
+            // Each charge counts as a sample of weight 1, with its weight in its number of triggers.
+            let mut singles = Vec::new();
+            for (charges, triggers) in samples {
+                let kept = if charges.is_empty() { 0 } else { triggers };
                 totals.add(Totals { triggers, kept }, 1)?;
+                singles.extend(charges.iter().map(|&(component, weight)| {
+                    ([(component, 1)], triggers.saturating_mul(weight))
+                }));
             }
-            spare.split(gathered, range.clone())?;
-            self.counts.add((0..spare.spans.len()).map(|charge| spare.encoded(charge)))?;
+            self.counts.add(singles.iter().map(|(one, count)| (one, *count)))?;
             Reservoir::take(&mut self.reservoirs, gathered, range.clone(), choices);
         } else {
-            self.counts.add(range.clone().map(|sample| gathered.encoded(sample)))?;
+            self.counts.add(samples)?;
         }
         self.streams
             .iter_mut()

@@ -68,16 +68,14 @@ struct SamplerOf<P: Policy> {
 struct Lanes {
     all: Vec<(Stage, Counted)>,
     gathered: Gathered,
-    spare: Gathered,
 }
 
 impl Lanes {
     #[inline(never)]
     fn hand_out(&mut self) -> Result<(), SamplingError> {
-        self.gathered.close();
         for (stage, counted) in &mut self.all {
             let Some(range) = self.gathered.within(*stage) else { continue };
-            counted.take(&self.gathered, range, &mut self.spare)?;
+            counted.take(&self.gathered, range)?;
         }
         self.gathered.clear();
         Ok(())

@@ -9,9 +9,10 @@ use cyclestack_policies::{Evaluator, SignalBatch, Stretch};
 
 use crate::error::{Error, Result};
 
-/// The batches that an evaluator takes at a stretch. Fewer would spend the time on waking threads, and on
-/// bringing each evaluator's state back into the host's caches.
-const BUNDLE: usize = 16;
+/// The batches that an evaluator takes at a stretch. More would outgrow the host's caches.
+const BUNDLE: usize = 4;
+/// The same on another thread, where fewer would spend the time on waking it.
+const SHARED_BUNDLE: usize = 16;
 /// How many bundles the source may run ahead of a worker.
 const LEAD: usize = 3;
 
@@ -83,7 +84,8 @@ impl<T: Send + 'static> FanOut<T> {
 
     pub fn accept(&mut self, batch: SignalBatch) -> Result<()> {
         self.bundle.push(batch);
-        if self.bundle.len() < BUNDLE { Ok(()) } else { self.deliver() }
+        let full = if self.workers.is_empty() { BUNDLE } else { SHARED_BUNDLE };
+        if self.bundle.len() < full { Ok(()) } else { self.deliver() }
     }
 
     fn deliver(&mut self) -> Result<()> {

@@ -50,6 +50,8 @@ impl RecordedCycle {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(in super::super) struct Capture {
     cycles: Vec<RecordedCycle>,
+    /// The sum of what dispatched in them, which takes no register of its own.
+    dispatched: u32,
     /// Whether offset 0 is the cause of a flush, which dispatched before the burst.
     follows_cause: bool,
     path: Path,
@@ -66,10 +68,15 @@ impl Capture {
             bits.report("state", &mut cycle.empty);
             bits.report("causes", (&mut cycle.causes, causes));
         });
+        self.recount();
         bits.report("follows a cause", &mut self.follows_cause);
         bits.keep("position", &mut self.next);
         self.path.declare(bits, burst.cycles * width + 1, burst.path_bits());
         bits.carry_events(burst.kept(Causes::FETCH_MISSES));
+    }
+
+    fn recount(&mut self) {
+        self.dispatched = self.cycles.iter().map(|cycle| cycle.dispatched).sum();
     }
 
     #[inline(always)]
@@ -100,17 +107,17 @@ impl Capture {
             self.follows_cause = empty == Empty::Flush;
         }
         let dispatched = signals.dispatched.len() as u32;
+        self.dispatched += dispatched;
         self.cycles.push(RecordedCycle { dispatched, empty, causes: burst.kept(causes) });
     }
 
     /// How many addresses the path lacks, for the cycles so far.
     #[inline(always)]
     pub fn missing(&self, machine: &Machine) -> usize {
-        let dispatched: u32 = self.cycles.iter().map(|cycle| cycle.dispatched).sum();
         let owns_empty =
             |last: &RecordedCycle| last.dispatched < machine.width && last.empty != Empty::Flush;
         let next = self.cycles.last().is_some_and(owns_empty);
-        let needed = u32::from(self.follows_cause) + dispatched + u32::from(next);
+        let needed = u32::from(self.follows_cause) + self.dispatched + u32::from(next);
         (needed as usize).saturating_sub(self.path.addresses.len())
     }
 
@@ -163,7 +170,7 @@ impl Capture {
             self.follows_cause = !replay;
             self.next = flush.cause.unwrap_or(flush.first_removed);
             self.path.addresses.extend(flush.cause.is_none().then_some(flush.pc));
-            return;
+            return self.recount();
         }
         let mut end = u32::from(self.follows_cause);
         for cycle in &mut self.cycles {
@@ -174,6 +181,7 @@ impl Capture {
                 *cycle = RecordedCycle { dispatched: end.min(removed) - start, empty, causes };
             }
         }
+        self.recount();
     }
 
     /// Charges each slot whose owner's address is in the path.

@@ -1,0 +1,128 @@
+//! Finds a sample's row among the [counts](super::counts), by a hash that stands for the sample.
+//! The table outgrows the host's caches, so all that counting a known sample touches is one line.
+
+use prefetch_index::prefetch_index;
+
+use super::encoded::SampleCharges;
+
+/// The slots in one line of the host's cache.
+const SLOTS: usize = 4;
+
+/// An 80-bit hash of a sample. Among 30 million distinct samples, the chance that any two share
+/// one is under one in a billion.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fingerprint {
+    /// Never 0.
+    high: u64,
+    low: u16,
+}
+
+impl Fingerprint {
+    #[inline(always)]
+    pub fn of(sample: &SampleCharges) -> Fingerprint {
+        // The first digits of the fraction of pi.
+        const KEYS: [[u64; 3]; 2] = [
+            [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7344, 0xa409_3822_299f_31d0],
+            [0x082e_fa98_ec4e_6c89, 0x4528_21e6_38d0_1377, 0xbe54_66cf_34e9_0c6c],
+        ];
+        let mix = |a: u64, b: u64| {
+            let product = u128::from(a) * u128::from(b);
+            product as u64 ^ (product >> 64) as u64
+        };
+        let mut hashes = KEYS.map(|[start, ..]| start);
+        for &(component, weight) in sample {
+            for (hash, [_, first, second]) in hashes.iter_mut().zip(KEYS) {
+                let placed = mix(*hash ^ component.pc.0, first ^ weight);
+                *hash = mix(placed ^ u64::from(component.tag()), second);
+            }
+        }
+        Fingerprint { high: hashes[0].max(1), low: hashes[1] as u16 }
+    }
+}
+
+/// What is known of one distinct sample.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Slot {
+    low: u16,
+    /// What has yet to be added to the row's count.
+    pub recent: u16,
+    pub row: u32,
+}
+
+/// It fills from its first slot on. A free slot has 0 in `highs`.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+struct Bucket {
+    highs: [u64; SLOTS],
+    slots: [Slot; SLOTS],
+}
+
+/// A hash table in which a full bucket spills into the next.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Index {
+    /// Their number is a power of two.
+    buckets: Vec<Bucket>,
+    used: usize,
+}
+
+impl Index {
+    #[inline(always)]
+    fn home(&self, fingerprint: Fingerprint) -> usize {
+        fingerprint.high as usize & (self.buckets.len() - 1)
+    }
+
+    /// Starts to bring a sample's bucket into the host's cache.
+    #[inline(always)]
+    pub fn prefetch(&self, fingerprint: Fingerprint) {
+        prefetch_index(&self.buckets, self.home(fingerprint));
+    }
+
+    /// A sample's slot, and whether it is new. There must be room for one more.
+    #[inline(always)]
+    pub fn slot(&mut self, fingerprint: Fingerprint) -> (&mut Slot, bool) {
+        let home = self.home(fingerprint);
+        // Which slot matches is not predictable, so it is found without a branch.
+        let Bucket { highs, slots } = &self.buckets[home];
+        let at = (1..SLOTS).map(|at| at * usize::from(highs[at] == fingerprint.high));
+        let at = at.sum::<usize>() % SLOTS;
+        if highs[at] == fingerprint.high && slots[at].low == fingerprint.low {
+            return (&mut self.buckets[home].slots[at], false);
+        }
+        self.search(fingerprint)
+    }
+
+    #[inline(never)]
+    fn search(&mut self, fingerprint: Fingerprint) -> (&mut Slot, bool) {
+        let (Fingerprint { high, low }, mut bucket) = (fingerprint, self.home(fingerprint));
+        let at = loop {
+            let Bucket { highs, slots } = &self.buckets[bucket];
+            let fits = |&at: &usize| highs[at] == 0 || (highs[at], slots[at].low) == (high, low);
+            match (0..SLOTS).find(fits) {
+                Some(at) => break at,
+                None => bucket = (bucket + 1) & (self.buckets.len() - 1),
+            }
+        };
+        let Bucket { highs, slots } = &mut self.buckets[bucket];
+        let new = std::mem::replace(&mut highs[at], high) == 0;
+        slots[at].low = low;
+        self.used += usize::from(new);
+        (&mut slots[at], new)
+    }
+
+    /// Keeps the table at most three quarters full, with so many more samples.
+    pub fn reserve(&mut self, more: usize) {
+        let length = ((self.used + more) / 3 + 1).next_power_of_two();
+        if length > self.buckets.len() {
+            let grown = Index { buckets: vec![Bucket::default(); length], used: 0 };
+            for (fingerprint, slot) in std::mem::replace(self, grown).into_slots() {
+                *self.search(fingerprint).0 = slot;
+            }
+        }
+    }
+
+    pub fn into_slots(self) -> impl Iterator<Item = (Fingerprint, Slot)> {
+        let all = self.buckets.into_iter().flat_map(|it| it.highs.into_iter().zip(it.slots));
+        let used = all.filter(|&(high, _)| high != 0);
+        used.map(|(high, slot)| (Fingerprint { high, low: slot.low }, slot))
+    }
+}
