@@ -223,7 +223,9 @@ impl Pipeline {
             let uop = &mut self.window[slot];
             let (pc, inst) = match front.path {
                 _ if RIGHT && let Some(step) = feed.step(position) => {
-                    uop.step = *step;
+                    // Field by field, or the compiler copies it by way of the stack.
+                    (uop.step.next_pc, uop.step.address) = (step.next_pc, step.address);
+                    (uop.step.pc, uop.step.inst) = (step.pc, step.inst);
                     (step.pc, &step.inst)
                 }
                 Path::Wrong(pc) if !RIGHT && let Some(inst) = feed.inst_at(pc) => {
