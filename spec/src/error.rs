@@ -18,6 +18,8 @@ pub enum Granularity {
     Block,
     /// The same function. All code outside the known functions is one place.
     Function,
+    /// The same state, at any address. At dispatch this is the top-down split.
+    State,
 }
 
 impl Granularity {
@@ -27,6 +29,7 @@ impl Granularity {
         Granularity::Instruction,
         Granularity::Block,
         Granularity::Function,
+        Granularity::State,
     ];
 
     /// The name used in every report.
@@ -36,6 +39,7 @@ impl Granularity {
             Granularity::Instruction => "instruction",
             Granularity::Block => "block",
             Granularity::Function => "function",
+            Granularity::State => "state",
         }
     }
 
@@ -49,6 +53,9 @@ impl Granularity {
     pub fn key(self, component: Component, code: &CodeMap) -> Component {
         let pc = match self {
             Granularity::Component => return component,
+            Granularity::State => {
+                return Component { state: component.state, ..Component::default() };
+            }
             Granularity::Instruction => component.pc,
             Granularity::Block => code.block(component.pc),
             Granularity::Function => {

@@ -124,6 +124,8 @@ pub struct About {
     pub stages: &'static [Stage],
     /// The stages at which its charges carry states and causes.
     pub causes_at: &'static [Stage],
+    /// The stages at which they carry states, with or without causes. `causes_at` implies it.
+    pub states_at: &'static [Stage],
     /// What its trigger counts.
     pub counter: Counter,
     /// The finest granularity at which it claims to have no bias.
@@ -154,6 +156,7 @@ impl About {
             summary,
             stages,
             causes_at: &[],
+            states_at: &[],
             counter: Counter::Cycles,
             exact: None,
             needs: Causes::NONE,
@@ -173,6 +176,22 @@ impl About {
     /// Its charges carry states and causes at these stages.
     pub fn causes_at(self, causes_at: &'static [Stage]) -> About {
         About { causes_at, ..self }
+    }
+
+    /// Its charges carry states at these stages, even if they carry no causes.
+    pub fn states_at(self, states_at: &'static [Stage]) -> About {
+        About { states_at, ..self }
+    }
+
+    /// What its charges lack for an error at this granularity: `causes`, `states`, or nothing.
+    #[doc(hidden)]
+    pub fn unrecorded(&self, stage: Stage, granularity: Granularity) -> Option<&'static str> {
+        match granularity {
+            _ if self.causes_at.contains(&stage) => None,
+            Granularity::Component => Some("causes"),
+            Granularity::State if !self.states_at.contains(&stage) => Some("states"),
+            _ => None,
+        }
     }
 
     /// Its trigger counts this.

@@ -76,6 +76,20 @@ fn every_kind_of_limit_can_fail() {
 }
 
 #[test]
+fn a_bound_by_state_names_the_states_and_has_a_baseline() {
+    let project = Folder::new();
+    let bounds = |limit| {
+        format!(
+            "[[bound]]\ninputs = 'late_store'\npolicy = 'ibs'\nstage = 'commit'\ngranularity = 'state'\nmax_bias_pct = {limit}"
+        )
+    };
+    let failed = project.check(&bounds(1), "");
+    assert!(failed.status == Some(1) && failed.stdout.contains("all (stall)"), "{failed:?}");
+    project.baseline(&bounds(100), |_, score| assert_eq!(score["granularity"], "state"));
+    assert_eq!(project.check(&bounds(100), "--baseline base.json --format csv").rows().len(), 3);
+}
+
+#[test]
 fn bounds_share_a_run_and_that_changes_no_figure() {
     let project = Folder::new();
     let first = "[[bound]]\ninputs = 'run.zst'\npolicy = 'nci'\nperiod = 9\nmax_bias_pct = 99\n";
@@ -116,6 +130,7 @@ fn what_cannot_be_judged_is_refused_and_never_passes() {
         ("better_than = 'dip'", "better than itself"),
         ("better_than = 'tip'", "tip does not sample at dispatch"),
         ("better_than = 'dt'\ngranularity = 'component'", "dt records no causes"),
+        ("better_than = 'dt'\ngranularity = 'state'", "dt records no states"),
     ] {
         project.check(&format!("{dip}{keys}"), "").refused(cause);
     }

@@ -30,7 +30,7 @@ fn every_policy_gets_the_same_samples_and_errs_by_no_more_than_bias_plus_noise()
     let rows =
         run("eval late_store --policy all --granularity all --samples 2000 --format csv", &[])
             .rows();
-    assert_eq!(rows.len(), (20 + 6) * 4);
+    assert_eq!(rows.len(), (20 + 6) * 5);
     for row in rows.iter().filter(|row| row["note"].is_empty()) {
         let [error, bias, noise] =
             ["error_pct", "bias_pct", "noise_pct"].map(|column| number(row, column));
@@ -41,7 +41,7 @@ fn every_policy_gets_the_same_samples_and_errs_by_no_more_than_bias_plus_noise()
         );
     }
     let blank = rows.iter().filter(|row| row["error_pct"].is_empty());
-    assert!(blank.clone().all(|row| row["granularity"] == "component"));
+    assert!(blank.clone().all(|row| matches!(&*row["granularity"], "component" | "state")));
     assert!(
         blank.clone().any(|row| row["policy"] == "tip")
             && blank.clone().all(|row| row["policy"] != "tea")

@@ -1,5 +1,6 @@
 //! `score`, on files as scripts write them and spreadsheets save them.
 
+use crate::profile::sums;
 use crate::support::{Folder, Ran, number};
 
 /// A 1-wide run. At commit, 0x100 has 1 cycle, 0x10a has 7 and 0x110 has 2.
@@ -91,4 +92,34 @@ fn the_exact_stacks_score_zero_by_component() {
         let exact = rows.iter().all(|row| number(row, "error_pct") < 1e-4);
         assert!(rows.len() == 2 && exact, "{rows:?}");
     }
+}
+
+#[test]
+fn the_error_by_state_is_the_distance_between_the_splits_by_state() {
+    let folder = Folder::new();
+    let flags = "four_phases --stage commit --format csv";
+    let sampled = format!("{flags} --policy ibs --seeds 1");
+    let view = folder.run(&format!("profile {sampled}")).rows();
+    let [seen, exact] = ["cycles", "exact_cycles"].map(|column| sums(&view, &["state"], column));
+    let moved: f64 = seen.iter().map(|(state, cycles)| (cycles - exact[state]).abs()).sum();
+    let expected = 50.0 * moved / exact.values().sum::<f64>();
+    assert!(expected > 1.0);
+
+    folder.run(&format!("profile {sampled} -o ibs.csv")).fine();
+    folder.write("bare.csv", "pc\n0x1107a\n");
+    folder.run(&format!("score {flags} bare.csv --granularity state")).refused("has a `state`");
+    let by_state = |line: String| folder.run(&format!("{line} --granularity state")).rows();
+    for line in [format!("eval {sampled}"), format!("score {flags} ibs.csv")] {
+        assert!((number(&by_state(line)[0], "error_pct") - expected).abs() < 1e-3);
+    }
+    for line in [
+        format!("eval {flags} --policy nci"),
+        "eval run.zst --stage commit --format csv --policy ibs".into(),
+    ] {
+        let row = &by_state(line)[0];
+        assert!(row["error_pct"].is_empty() && row["note"].contains("state"), "{row:?}");
+    }
+    // These record states and no causes.
+    let rows = by_state("eval four_phases --format csv --policy tip,tip-ilp,dip-lean".into());
+    assert!(rows.len() == 3 && rows.iter().all(|row| number(row, "bias_pct") < 0.1), "{rows:?}");
 }

@@ -52,7 +52,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         if self.granularity == Some(Granularity::Function) {
             return Err(Error::new(
-                "generated executions have no functions; choose component, instruction or block",
+                "generated executions have no functions; choose component, instruction, block or state",
             ));
         }
         let policies = context.policies(&self.policy, &["all"])?;

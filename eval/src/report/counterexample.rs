@@ -89,7 +89,8 @@ fn shares(
     samples: &[Sample],
     exact: Granularity,
 ) -> String {
-    let granularity = exact.min(Granularity::Instruction);
+    let granularity =
+        if exact == Granularity::State { exact } else { exact.min(Granularity::Instruction) };
     let shares = |profile: &Profile| Shares::new(profile, granularity, &CodeMap::default());
     let charges = samples
         .iter()
@@ -100,6 +101,7 @@ fn shares(
     for (key, exact, seen) in shares(&rule::stacks(execution, stage)).beside(&seen) {
         let name = match granularity {
             Granularity::Component => format!("{} {} {}", key.pc, key.state, key.causes),
+            Granularity::State => key.state.to_string(),
             _ => key.pc.to_string(),
         };
         table.push([

@@ -68,7 +68,7 @@ pub(crate) struct StageOption {
 
 #[derive(Args, Clone, Default, Deserialize)]
 pub(crate) struct GranularityOption {
-    /// What counts as the same place: component, instruction, block, function, or all [default: instruction]
+    /// What counts as the same place: component, instruction, block, function, state, or all [default: instruction]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     #[serde(default, rename = "granularity|granularities")]
     granularity: Vec<Choice<Granularity>>,

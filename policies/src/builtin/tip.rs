@@ -50,6 +50,7 @@ impl Policy for Tip {
     fn about(&self) -> About {
         let about =
             About::new(self.name, self.summary, &[Stage::Commit]).timer(0).buffer(self.buffer);
+        let about = about.states_at(&[Stage::Commit]);
         match (self.whole_group, self.events.is_empty()) {
             (false, _) => about,
             (true, true) => about.exact(Granularity::Instruction),

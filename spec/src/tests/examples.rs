@@ -122,5 +122,6 @@ fn error_is_the_share_of_time_in_the_wrong_place() {
     assert_eq!(error(Granularity::Instruction, &[(1, State::Base, 30), (2, State::Base, 10)]), 0.0);
     assert_eq!(error(Granularity::Component, &[(1, State::Base, 30), (2, State::Base, 10)]), 0.5);
     assert_eq!(error(Granularity::Instruction, &[(2, State::Base, 1), (3, State::Base, 1)]), 0.75);
+    assert_eq!(error(Granularity::State, &[(7, State::Base, 30), (8, State::Base, 10)]), 0.5);
     assert_eq!(error(Granularity::Instruction, &[]), 1.0);
 }

@@ -47,12 +47,15 @@ impl Inquiry<'_> {
         let mut places: Vec<_> = sums.into_iter().filter(|(_, sum)| sum.2 > 0.0).collect();
         places.sort_by(|(_, a), (_, b)| b.2.total_cmp(&a.2));
         let culprits = places.into_iter().take(SHOWN).map(|(key, (exact, seen, error))| {
-            let function = self.code.function(key.pc).map(|function| function.name.clone());
-            // By function, all code outside the known ones has this address.
-            let elsewhere = key.pc == Pc(u64::MAX);
+            let (address, function) = match self.granularity {
+                Granularity::State => ("all".into(), None),
+                // By function, all code outside the known ones has this address.
+                _ if key.pc == Pc(u64::MAX) => ("elsewhere".into(), None),
+                _ => (key.pc.to_string(), self.code.function(key.pc)),
+            };
             Culprit {
-                address: if elsewhere { "elsewhere".into() } else { key.pc.to_string() },
-                function: function.unwrap_or_default(),
+                address,
+                function: function.map(|function| function.name.clone()).unwrap_or_default(),
                 what: self.describe(key),
                 exact_pct: 100.0 * exact,
                 seen_pct: 100.0 * seen / count,
@@ -66,6 +69,7 @@ impl Inquiry<'_> {
         let text = self.run.disassembly(key.pc).unwrap_or_default();
         match self.granularity {
             Granularity::Function => String::new(),
+            Granularity::State => format!("all ({})", key.state),
             Granularity::Block => format!("block from {text}"),
             Granularity::Component if key.causes.is_empty() => format!("{text} ({})", key.state),
             Granularity::Component => format!("{text} ({}: {})", key.state, key.causes),

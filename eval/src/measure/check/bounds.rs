@@ -114,10 +114,11 @@ impl Limits {
                     "{rival} does not sample at {stage}; set `stage` to one that it shares with {policy}"
                 ));
             }
-            let mut involved = std::iter::once(policy).chain(&self.rivals);
-            let blind = involved.find(|policy| !policy.about().causes_at.contains(&stage))?;
-            experiment.granularities.contains(&Granularity::Component).then(|| {
-                format!("{blind} records no causes at {stage}, so it has no error by component")
+            std::iter::once(policy).chain(&self.rivals).find_map(|policy| {
+                experiment.granularities.iter().find_map(|&by| {
+                    let what = policy.about().unrecorded(stage, by)?;
+                    Some(format!("{policy} records no {what} at {stage}, so it has no error by {by}"))
+                })
             })
         })
     }

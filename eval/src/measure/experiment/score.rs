@@ -211,17 +211,21 @@ impl Judge<'_> {
         let Some(sampled) = sampled else {
             return Err(format!("unavailable: {}", policy.why_unavailable(self.stacks.machine())));
         };
-        if granularity == Granularity::Component && !policy.about().causes_at.contains(&stage) {
-            return Err(format!("it records no causes at {stage}"));
+        if let Some(what) = policy.about().unrecorded(stage, granularity) {
+            return Err(format!("it records no {what} at {stage}"));
         }
         // Short of the rule itself, a policy at commit infers its states from events.
         let eventless = (self.stacks.machine().records & Causes::EVENTS).is_empty();
-        if granularity == Granularity::Component
+        let by_state = granularity == Granularity::State;
+        let inferred = by_state && !policy.about().states_at.contains(&stage);
+        if (granularity == Granularity::Component || inferred)
             && stage == Stage::Commit
             && eventless
-            && policy.about().exact != Some(granularity)
+            && policy.about().exact != Some(Granularity::Component)
         {
-            return Err("its components come from events, which the source does not record".into());
+            return Err(format!(
+                "its {granularity}s come from events, which the source does not record"
+            ));
         }
         if granularity == Granularity::Function && !self.code.has_functions() {
             return Err(NO_SYMBOLS.into());

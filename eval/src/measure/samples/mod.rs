@@ -103,7 +103,7 @@ impl Samples {
         let score = |&granularity: &Granularity| {
             let blank = Score::blank(workload, &self.name, stage, granularity, Rate::Samples(rows));
             let note = match granularity {
-                Granularity::Component if !self.has_states => {
+                Granularity::Component | Granularity::State if !self.has_states => {
                     "not every row of the file has a `state`"
                 }
                 Granularity::Component

@@ -71,6 +71,7 @@ impl Policy for Burst {
 
     fn about(&self) -> About {
         About::new(self.name, self.summary, &[Stage::Dispatch])
+            .states_at(&[Stage::Dispatch])
             .causes_at(if self.causes { &[Stage::Dispatch] } else { &[] })
             .timer(2 * self.cycles)
             .buffer(self.buffer)
