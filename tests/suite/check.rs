@@ -106,6 +106,35 @@ fn bounds_share_a_run_and_that_changes_no_figure() {
 }
 
 #[test]
+fn an_execution_is_played_once_for_all_seeds_and_triggers_and_each_bound_gets_its_own_figures() {
+    let project = Folder::new();
+    let independent = [
+        "policy = 'dip-burst'\nsamples = 2000",
+        "policy = 'dip'\nperiod = 90",
+        "policy = ['dip', 'dip-burst']\nsamples = 3000\nseeds = 3\nseed = 70",
+    ];
+    let real = [
+        "policy = 'dip-burst'\nperiod = 700",
+        "policy = 'dip'\nperiod = 90\ntrigger = 'jitter'",
+        "policy = 'tip'\nperiod = 90\ncollisions = true",
+    ];
+    for (run, settings) in [("", [independent, real].concat()), ("regions = 2", independent.into())]
+    {
+        let common = format!("[[bound]]\ninputs = 'three_culprits'\nmax_error_pct = 100\n{run}");
+        // The program prints this line each time that it is started.
+        let check = |settings: &[&str]| {
+            let bounds: String = settings.iter().map(|it| format!("{common}\n{it}\n")).collect();
+            let ran = project.check(&bounds, "--format csv");
+            let plays = ran.stderr.matches("heads: ").count();
+            let figures = |row: Row| [number(&row, "value"), number(&row, "ci_high")];
+            (plays, ran.rows().into_iter().map(figures).collect::<Vec<_>>())
+        };
+        let alone = settings.iter().flat_map(|&setting| check(&[setting]).1).collect();
+        assert_eq!(check(&settings), (1, alone), "{run}");
+    }
+}
+
+#[test]
 fn what_cannot_be_judged_is_refused_and_never_passes() {
     let project = Folder::new();
     let dip = "[[bound]]\npolicy = 'dip'\n";

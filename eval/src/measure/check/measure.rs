@@ -1,4 +1,4 @@
-//! SharedRuns each input once for all the bounds that can share it.
+//! Plays each execution once for all the bounds that can share it.
 
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
@@ -7,9 +7,13 @@ use cyclestack_spec::{Caveat, Stage};
 
 use super::blame::{Blame, Inquiry};
 use super::bounds::{Bound, Question};
+use super::together;
 use crate::error::{Error, Result};
-use crate::measure::{Experiment, Score};
-use crate::run::{Input, MAX_DRAWS, Progress, in_order, in_parallel, threads_each};
+use crate::measure::{Experiment, Observation, Score};
+use crate::run::{Input, MAX_DRAWS, Played, Progress, Run, in_order, in_parallel, threads_each};
+
+/// The most groups that share a play. Each keeps samples and stacks of its own.
+const MAX_GROUPS: usize = 16;
 
 /// The answer to one question on one input. No figure in it is blank.
 pub(crate) struct Finding {
@@ -22,9 +26,11 @@ pub(crate) struct Finding {
     pub bias_blame: Blame,
 }
 
-/// One execution, and all that is asked of it.
-struct SharedRun<'a> {
+/// The questions on one execution that one experiment answers, each as it would alone.
+struct Group<'a> {
     input: &'a Input,
+    /// The same number for all groups on the same execution.
+    execution: usize,
     experiment: Experiment,
     /// Each with the first bound to ask it.
     questions: Vec<(Question, &'a Bound)>,
@@ -51,38 +57,52 @@ impl Measured<'_> {
 
 /// What the runs that some bounds need have found.
 pub(crate) struct Measurements {
-    findings: Vec<Vec<Finding>>,
-    /// By bound, then by [`Bound::questions`], then by input: the run, and the question's place in it.
+    /// By group.
+    findings: HashMap<usize, Vec<Finding>>,
+    /// By bound, then by [`Bound::questions`], then by input: the group, and the question's place in it.
     places: Vec<Vec<Vec<(usize, usize)>>>,
 }
 
 impl Measurements {
     pub fn of(bounds: &[Bound], jobs: NonZeroUsize, progress: &Progress) -> Result<Measurements> {
-        let (mut runs, mut latest, mut places) = (Vec::<SharedRun>::new(), HashMap::new(), vec![]);
+        let (mut groups, mut places) = (Vec::<Group>::new(), Vec::new());
+        let (mut executions, mut latest) = (HashMap::new(), HashMap::new());
         for bound in bounds {
             let mut by_question = vec![Vec::new(); bound.questions().count()];
             for input in bound.inputs.iter() {
-                let key = (bound.plan.conditions(input).to_string(), input.files());
-                let index = latest.entry(key).or_insert(runs.len());
-                if runs.get(*index).is_none_or(|run| !run.has_room_for(&bound.question)) {
-                    *index = runs.len();
-                    runs.push(SharedRun::new(input, bound));
-                }
+                let mut conditions = bound.plan.conditions(input);
+                let sampling = conditions["sampling"].take().to_string();
+                let (key, next) = ((conditions.to_string(), input.files()), executions.len());
+                let execution = *executions.entry(key).or_insert(next);
                 for (question, places) in bound.questions().zip(&mut by_question) {
-                    places.push((*index, runs[*index].ask(question, bound)));
+                    // How bursts are drawn depends on all the rates of their experiment.
+                    let bursts = question.policy.about().seldom_repeats;
+                    let rate = bursts.then(|| question.rate.to_string());
+                    let target = bound.plan.experiment.target_pct.to_bits();
+                    let key = (execution, sampling.clone(), target, rate);
+                    let index = latest.entry(key).or_insert(groups.len());
+                    if groups.get(*index).is_none_or(|group| !group.has_room_for(&question)) {
+                        *index = groups.len();
+                        groups.push(Group::new(input, execution, bound));
+                    }
+                    places.push((*index, groups[*index].ask(question, bound)));
                 }
             }
             places.push(by_question);
         }
-        let threads = threads_each(jobs, runs.len());
-        let findings = in_parallel((&runs, "inputs"), jobs, progress, |run| run.answer(threads))?;
+        let plays = plays(&groups);
+        let threads = threads_each(jobs, plays.len());
+        let found = in_parallel((&plays, "inputs"), jobs, progress, |indices| {
+            play(&indices.iter().map(|&index| &groups[index]).collect::<Vec<_>>(), threads)
+        })?;
+        let findings = plays.concat().into_iter().zip(found.into_iter().flatten()).collect();
         Ok(Measurements { findings, places })
     }
 
     /// The findings of each of the bounds that were measured.
     pub fn by_bound<'a>(&'a self, bounds: &'a [Bound]) -> Vec<Measured<'a>> {
         let found =
-            |at: &Vec<(usize, usize)>| at.iter().map(|at| &self.findings[at.0][at.1]).collect();
+            |at: &Vec<(usize, usize)>| at.iter().map(|at| &self.findings[&at.0][at.1]).collect();
         let measured = bounds.iter().zip(&self.places).map(|(bound, by_question)| {
             let mut findings = by_question.iter().map(found);
             Measured { bound, own: findings.next().unwrap_or_default(), rivals: findings.collect() }
@@ -91,8 +111,32 @@ impl Measurements {
     }
 }
 
-impl<'a> SharedRun<'a> {
-    fn new(input: &'a Input, bound: &Bound) -> SharedRun<'a> {
+/// The indices of the groups that share each play.
+fn plays(groups: &[Group]) -> Vec<Vec<usize>> {
+    let (mut plays, mut latest) = (Vec::<Vec<usize>>::new(), HashMap::new());
+    for (index, group) in groups.iter().enumerate() {
+        let alone = (!together::can_share(&group.experiment, group.input)).then_some(index);
+        let play = latest.entry((group.execution, alone)).or_insert(plays.len());
+        if plays.get(*play).is_none_or(|play| play.len() == MAX_GROUPS) {
+            *play = plays.len();
+            plays.push(Vec::new());
+        }
+        plays[*play].push(index);
+    }
+    plays
+}
+
+/// The findings of each of some groups on one execution.
+fn play(groups: &[&Group], threads: NonZeroUsize) -> Result<Vec<Vec<Finding>>> {
+    let mut run = groups[0].input.open(threads)?;
+    let experiments: Vec<_> = groups.iter().map(|group| &group.experiment).collect();
+    let (observations, played) = together::play(&experiments, &mut run, threads)?;
+    run.tell();
+    groups.iter().zip(observations).map(|(it, seen)| it.answer(&run, &seen, &played)).collect()
+}
+
+impl<'a> Group<'a> {
+    fn new(input: &'a Input, execution: usize, bound: &Bound) -> Group<'a> {
         let experiment = Experiment {
             policies: Vec::new(),
             stages: Stage::BOTH.into(),
@@ -100,7 +144,7 @@ impl<'a> SharedRun<'a> {
             rates: Vec::new(),
             ..bound.plan.experiment.clone()
         };
-        SharedRun { input, experiment, questions: Vec::new() }
+        Group { input, execution, experiment, questions: Vec::new() }
     }
 
     fn has_room_for(&self, question: &Question) -> bool {
@@ -109,7 +153,7 @@ impl<'a> SharedRun<'a> {
         rates.contains(&question.rate) || draws <= MAX_DRAWS
     }
 
-    /// The question's place among this run's.
+    /// The question's place among this group's.
     fn ask(&mut self, question: Question, bound: &'a Bound) -> usize {
         if let Some(index) = self.questions.iter().position(|(asked, _)| *asked == question) {
             return index;
@@ -125,12 +169,14 @@ impl<'a> SharedRun<'a> {
         self.questions.len() - 1
     }
 
-    fn answer(&self, threads: NonZeroUsize) -> Result<Vec<Finding>> {
-        let SharedRun { input, experiment, .. } = self;
-        let mut run = input.open(threads)?;
-        let (observation, played) = experiment.play(&mut run, threads)?;
-        run.tell();
-        let scores = experiment.scores_of(input, &observation, &played)?;
+    fn answer(
+        &self,
+        run: &Run,
+        observation: &Observation,
+        played: &Played,
+    ) -> Result<Vec<Finding>> {
+        let Group { input, experiment, .. } = self;
+        let scores = experiment.scores_of(input, observation, played)?;
 
         let answer = |question: &Question| {
             let &Question { ref policy, stage, granularity, rate } = question;
@@ -144,7 +190,7 @@ impl<'a> SharedRun<'a> {
                 let sampled = observation.sampled.get(lane?)?.as_ref()?;
                 let draws = sampled.draws(experiment.rates.iter().position(|&r| r == rate)?);
                 let exact = observation.stacks.at(stage);
-                let inquiry = Inquiry { exact, granularity, code: &played.code, run: &run };
+                let inquiry = Inquiry { exact, granularity, code: &played.code, run };
                 Some(Finding {
                     error_pct: score?.error_pct?,
                     bias_pct: score?.bias_pct?,

@@ -4,6 +4,7 @@ mod baseline;
 mod blame;
 mod bounds;
 mod measure;
+mod together;
 mod verdict;
 
 pub(crate) use baseline::{Baseline, refuse_ambiguous_names, to_json};

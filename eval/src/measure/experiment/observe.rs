@@ -25,8 +25,8 @@ pub(crate) struct Observation {
 /// The exact stacks of one region, and what every trigger gives in each lane. Nothing is drawn yet.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ObservedRegion {
-    stacks: WeightedStacks,
-    lanes: Vec<Option<Counted>>,
+    pub stacks: WeightedStacks,
+    pub lanes: Vec<Option<Counted>>,
 }
 
 /// The weighted sum of the regions of one run. The order in which they are added does not matter.
@@ -83,13 +83,13 @@ impl Experiment {
     }
 
     /// The first policy whose triggers fire during the run, at periods that must be known before.
-    fn fires_during_run(&self) -> Option<&AnyPolicy> {
+    pub(crate) fn fires_during_run(&self) -> Option<&AnyPolicy> {
         let sampling = self.sampling(0);
         self.lanes().map(|(policy, _)| policy).find(|it| sampling.fires_during_run(it.about()))
     }
 
     /// What each policy sampled, as one entry for each of [`Experiment::lanes`].
-    fn by_lane(&self, by_policy: Vec<Option<Vec<Counted>>>) -> Vec<Option<Counted>> {
+    pub(crate) fn by_lane(&self, by_policy: Vec<Option<Vec<Counted>>>) -> Vec<Option<Counted>> {
         let lanes = self.policies.iter().zip(by_policy).flat_map(|(policy, sampled)| {
             let mut sampled = sampled.into_iter().flatten();
             self.stages_of(policy).map(move |_| sampled.next())
@@ -98,7 +98,12 @@ impl Experiment {
     }
 
     /// A sampler for each policy that can run. `counts` are the cycles or ops of each lane, if known.
-    fn samplers(&self, machine: &Machine, counts: &[u64], region: u64) -> Vec<Option<Sampler>> {
+    pub(crate) fn samplers(
+        &self,
+        machine: &Machine,
+        counts: &[u64],
+        region: u64,
+    ) -> Vec<Option<Sampler>> {
         let mut counts = counts.iter().copied().chain(std::iter::repeat(0));
         let sampler = |policy: &AnyPolicy| {
             let lanes = self.stages_of(policy).zip(counts.by_ref());
@@ -116,7 +121,7 @@ impl Experiment {
     }
 
     /// Makes each lane ready to be drawn from. `code` is called only if a policy reads it.
-    fn observation(
+    pub(crate) fn observation(
         &self,
         stacks: Stacks,
         lanes: Vec<Option<Counted>>,
