@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::profile::{assert_close, json, sums};
-use crate::profile_formats::patched;
-use crate::support::{Ran, Row, command, cyclestack, golden, number, root, trace};
+use crate::profile_formats::{patched, written_after};
+use crate::support::{Folder, Ran, Row, command, cyclestack, golden, number, root, trace};
 
 fn csv(arguments: &[&str]) -> Vec<Row> {
     cyclestack([&["diff", "--format", "csv"], arguments].concat()).rows()
@@ -59,8 +59,36 @@ fn the_lines_of_a_copied_source_file_are_matched_by_their_text() {
     assert!(!unchanged(&csv(&["four_phases", &copy])));
     std::fs::copy(root("eval/workloads/four_phases.c"), folder.path().join("more_phases.c"))
         .unwrap();
+    written_after(copy.as_ref(), &folder.path().join("more_phases.c"), 0.0);
     let rows = csv(&["four_phases", &copy]);
     assert!(unchanged(&rows) && rows.iter().any(|row| row["place_after"] == "more_phases.c:17"));
+}
+
+#[test]
+fn an_edited_source_is_not_shown_against_the_old_programs_lines() {
+    let folder = Folder::new();
+    let [old, source, new] = ["old", "four_phases.c", "new"].map(|name| folder.path.join(name));
+    let mut program = std::fs::read(root("eval/workloads/bin/four_phases.elf")).unwrap();
+    folder.write("old", &program).copy(root("eval/workloads/four_phases.c"), "four_phases.c");
+    // `divu a0, a0, a5` becomes `remu a0, a0, a5`.
+    let divide = program.windows(4).position(|it| it == 0x02f5_5533u32.to_le_bytes()).unwrap();
+    program[divide..][..4].copy_from_slice(&0x02f5_7533u32.to_le_bytes());
+    folder.write("new", program);
+    // Between two builds of different code, even a moment shows an edit.
+    for (seconds, edited) in [(0.0, false), (0.1, true), (60.0, true)] {
+        written_after(&source, &old, seconds);
+        written_after(&new, &source, 0.1);
+        for (format, notice) in [
+            ("table", "old: source newer"),
+            ("csv", "old: source newer"),
+            ("json", "newer_sources"),
+        ] {
+            let ran = folder.run(&format!("diff old new --format {format}"));
+            let all = ran.stderr.clone() + &ran.fine();
+            assert_eq!(all.matches(notice).count(), usize::from(edited), "{all}");
+            assert!(format == "table" || all.contains("x = x / i") != edited, "{all}");
+        }
+    }
 }
 
 #[test]

@@ -157,6 +157,40 @@ fn what_rests_on_under_100_samples_is_not_significant() {
 }
 
 #[test]
+fn a_place_that_a_policy_never_sees_is_judged_by_the_samples_that_it_should_have_had() {
+    for (samples, significant) in [("500", false), ("100000", true)] {
+        let profile = json(&["four_phases", "--policy", "dt", "--samples", samples]);
+        let jump =
+            list(&profile["findings"]).iter().find(|f| f["disassembly"] == "jalr a2").unwrap();
+        let [seen, expected] =
+            ["samples", "expected_samples"].map(|key| jump["policies"][0][key].as_u64().unwrap());
+        assert!(seen < 10 && (expected >= 100) == significant, "{jump}");
+        assert_eq!(jump["policies"][0]["significant"], significant);
+        assert_eq!(jump["explanation"].as_str().unwrap().contains("not significant"), !significant);
+    }
+}
+
+#[test]
+fn a_loop_carried_chain_is_one_finding_with_its_members_and_their_total() {
+    let flags = ["pi_digits", "--instructions", "100k"];
+    let (profile, stacks) = (json(&flags), sums(&csv(&flags), &PLACES, "cycles"));
+    let findings = list(&profile["findings"]);
+    let chains: Vec<_> = findings.iter().filter(|finding| finding["chain"].is_array()).collect();
+    let [chain] = chains[..] else { panic!("{chains:?}") };
+    let (mut total, text) = (0.0, chain["explanation"].as_str().unwrap());
+    for member in list(&chain["chain"]) {
+        let key = ["commit", member["pc"].as_str().unwrap(), "stall"].map(String::from);
+        total += stacks.get(&key[..]).unwrap_or(&0.0);
+        assert!(findings.iter().all(|other| other == chain || other["pc"] != member["pc"]));
+    }
+    assert!((chain["cycles"].as_f64().unwrap() - total).abs() < 1e-3, "{total}: {chain}");
+    assert!(
+        text.contains("chain of 3") && text.contains("`divu") && text.contains("`mul"),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_loss_that_no_one_instruction_shows_is_still_found() {
     let profile =
         json(&["ir_optimize", "--skip", "1M", "--instructions", "30k", "--by", "function"]);
@@ -182,10 +216,14 @@ fn text_fits_the_width_and_is_coloured_only_where_that_is_wanted() {
 
 #[test]
 fn a_closed_pipe_is_no_error() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let ran = Ran::of(command(["profile", "late_store"]).stdout(writer));
-    assert_eq!((ran.status, ran.stderr.as_str()), (Some(0), ""));
+    for format in ["table", "csv", "json", "folded"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        // These outputs are larger than the buffer, so the pipe is found closed part of the way.
+        let line = "profile ir_optimize --skip 1M --instructions 30k --format";
+        let ran = Ran::of(command(line.split(' ').chain([format])).stdout(writer));
+        assert!(ran.status == Some(0) && !ran.stderr.contains("error"), "{ran:?}");
+    }
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! `profile`'s formats: each holds all the time, keeps symbols as text, and opens in its own tool.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use tempfile::TempDir;
 
-use crate::profile::json;
+use crate::profile::{json, sums};
 use crate::support::{Ran, cyclestack, root, run};
 
 const SYMBOL: &str = "a<b>&\"c_1%";
@@ -98,37 +100,49 @@ fn the_figure_is_well_formed() {
     assert!(Ran::of(Command::new("rsvg-convert").arg(file)).fine().contains("PNG"));
 }
 
-/// Uses the page as a reader would, and leaves what it saw as the only text.
-const READER: &str = r##"<script>
-const first = () => document.querySelector("#tree > .children .name").textContent.trim();
-const seen = [first()], buttons = document.querySelectorAll("#headings button");
-buttons[0].click(); seen.push(first());
-buttons[3].click(); seen.push(first());
-buttons[2].click(); seen.push(first());
-const link = [...document.querySelectorAll("li a")].find(a => a.textContent.includes("divide"));
-const row = document.getElementById(link.hash.slice(1));
-seen.push(row.closest("details").open);
-link.click();
-seen.push(row.closest("details").open, row.closest("details").querySelector("small").textContent);
-seen.push(document.querySelectorAll("b, [src], link").length);
-document.body.textContent = encodeURI(seen.join("~"));
-</script>"##;
+#[test]
+fn the_page_stays_small_and_says_what_it_leaves_out() {
+    for flags in ["", "--by instruction --policy dip,dt,tip"] {
+        let line = format!("profile ir_optimize --instructions 1500k {flags} --format");
+        let page = run(&line, &["html"]).fine();
+        assert!(page.len() < 3_000_000, "{flags}: {} bytes", page.len());
+        let ids: BTreeSet<_> =
+            page.split(" id=\"0x").skip(1).map(|it| it.split('"').next()).collect();
+        let mut links = page.split(" href=\"#0x").skip(1).map(|it| it.split('"').next());
+        assert!(links.all(|link| ids.contains(&link)));
+
+        let rows = run(&line.replace(flags, ""), &["csv"]).rows();
+        let cycles = sums(&rows, &["stage", "pc"], "cycles");
+        let commit = || cycles.iter().filter(|(key, _)| key[0] == "commit");
+        let left_out = || commit().filter(|(key, _)| !ids.contains(&Some(&key[1][2..])));
+        let share = left_out().map(|it| it.1).sum::<f64>() / commit().map(|it| it.1).sum::<f64>();
+        let said =
+            page.split_once("leaves out the cheapest").unwrap().1.split_once(". Each").unwrap().0;
+        let counts = format!("{} of {} instructions", left_out().count(), commit().count());
+        assert!(said.replace(',', "").contains(&counts), "{counts}: {said}");
+        assert!(said.ends_with(&format!("{:.1}% at commit)", 100.0 * share)), "{share}: {said}");
+    }
+}
+
+/// Gives a file the time of another, and so many seconds more.
+pub fn written_after(path: &Path, other: &Path, seconds: f64) {
+    let time = other.metadata().unwrap().modified().unwrap() + Duration::from_secs_f64(seconds);
+    std::fs::File::open(path).unwrap().set_modified(time).unwrap();
+}
 
 #[test]
-#[ignore = "needs Debian's chromium"]
-fn the_page_sorts_and_opens_down_to_an_instruction_in_a_browser() {
+fn a_source_that_is_newer_than_its_executable_is_named_and_not_shown() {
     let (folder, program) = awkward();
-    let page = folder.path().join("profile.html");
-    std::fs::write(&page, cyclestack(["profile", &program, "--format", "html"]).fine() + READER)
-        .unwrap();
-    let mut browser = Command::new("chromium");
-    let flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --dump-dom";
-    browser.args(flags.split(' '));
-    browser.arg(format!("--user-data-dir={}", folder.path().join("browser").display())).arg(page);
-    let dom = Ran::of(&mut browser).fine();
-    let symbol = "a%3Cb%3E&amp;%22c_1%25";
-    let expected = format!(
-        "{symbol}~main~link_nodes~{symbol}~false~true~x%20=%20x%20/%20i%20+%200x9e3779b97f4a7c15;~0"
-    );
-    assert_eq!(dom.split_once("<body>").unwrap().1.split('<').next().unwrap().trim(), expected);
+    let shown = |format| run("profile --by line --format", &[format, &program]).fine();
+    // A checkout may write the source a moment after the executable.
+    for (seconds, newer) in [(0.1, false), (2.0, true)] {
+        written_after(&folder.path().join("four_phases.c"), program.as_ref(), seconds);
+        for format in ["table", "markdown", "latex", "html", "svg"] {
+            let text = shown(format);
+            assert_eq!(text.contains("source newer than the executable"), newer, "{format}");
+            assert_eq!(text.contains("x = x / i"), !newer, "{format}");
+        }
+        assert_eq!(shown("json").contains("x = x / i"), !newer);
+        assert_eq!(json(&[&program])["newer_sources"][0] == "./four_phases.c", newer);
+    }
 }

@@ -11,6 +11,7 @@ use super::profile::LayoutFlags;
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::measure::profile::{Profiled, Request};
+use crate::report::Format;
 use crate::report::profile::Diff;
 use crate::run::{Input, Origin, RunOptions, Spelling, StageOption};
 
@@ -65,7 +66,11 @@ impl Args {
         if other && spans != [(0, None); 2] {
             sides[1].caveats.push(Caveat::UnlikeSpans);
         }
-        self.table.output.write(Diff::new(sides, layout.by)?.render(self.table.format, &layout))?;
+        let diff = Diff::new(sides, layout.by)?;
+        if self.table.format == Format::Csv {
+            context.warn(diff.newer_sources());
+        }
+        self.table.output.write(diff.render(self.table.format, &layout))?;
         Ok(Status::Fine)
     }
 

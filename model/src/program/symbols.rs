@@ -136,6 +136,12 @@ impl Symbols {
         Some(self.objects[self.index_at(pc)?].image.name())
     }
 
+    /// The path of the executable or library in which [`Symbols::locate_all`] looks `pc` up.
+    #[doc(hidden)]
+    pub fn path_at(&self, pc: Pc) -> Option<&Path> {
+        self.objects.get(self.index_at(pc).unwrap_or(0))?.image.path()
+    }
+
     /// As [`Program::disassemble`], in any object.
     #[doc(hidden)]
     pub fn disassemble(&self, pc: Pc) -> Option<String> {

@@ -14,6 +14,7 @@ pub(crate) struct Column {
     pub stage: Stage,
     /// Whose view it is; none if it is exact.
     pub view: Option<View>,
+    /// In order of address.
     pub charges: Vec<Charge>,
     pub total: Stack,
 }

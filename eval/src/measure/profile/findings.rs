@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cyclestack_spec::{Cause, Causes, Pc, Stage, State};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Profiled;
 use super::activity::{Activity, Hold};
@@ -101,6 +102,8 @@ pub(crate) struct Finding {
     pub pc: Pc,
     /// If it sums instructions that are each too small to report: how many. `pc` is the largest.
     pub spread_over: Option<usize>,
+    /// If it sums a loop-carried chain: each member with its cycles, costliest first. `pc` is the first.
+    pub chain: Vec<(Pc, f64)>,
     /// Its cost at [`Problem::stage`], and that in percent of the stage's time.
     pub cycles: f64,
     pub percent: f64,
@@ -124,6 +127,9 @@ pub(crate) struct Sighting {
     pub exact_pct: f64,
     /// The policy's samples times the share that it sees.
     pub samples: u64,
+    /// The same, times the exact share.
+    pub expected_samples: u64,
+    /// Whether either number is large enough: a place that a policy never sees is a certain miss.
     pub significant: bool,
 }
 
@@ -134,6 +140,10 @@ impl Finding {
 
     fn is_notable(&self) -> bool {
         self.percent >= if self.suspect { SUSPECT_PCT } else { NOTABLE_PCT }
+    }
+
+    fn is_about(&self, pc: Pc) -> bool {
+        self.pc == pc || self.chain.iter().any(|&(member, _)| member == pc)
     }
 
     /// Whether it is the reason for holds that end with its own instruction.
@@ -153,10 +163,13 @@ impl Profiled {
     pub(crate) fn findings(&self) -> Vec<Finding> {
         use Problem::{FrontEnd, Mispredictions, Replays, RetireDelay, Traps};
         let instructions = self.places(By::Instruction);
-        let (mut findings, mut spread) = (Vec::new(), Vec::new());
+        let (mut findings, mut spread) = (self.chains(&instructions), Vec::new());
+        let chained: FxHashSet<Pc> =
+            findings.iter().flat_map(|finding| &finding.chain).map(|&(pc, _)| pc).collect();
         for problem in [Mispredictions, Replays, Traps, RetireDelay, FrontEnd] {
             let mut minor = Vec::new();
-            for place in &instructions {
+            let apart = |place: &&Place| problem != RetireDelay || !chained.contains(&place.pc);
+            for place in instructions.iter().filter(apart) {
                 match self.finding(problem, &[place]) {
                     Some(finding) if finding.is_notable() => findings.push(finding),
                     Some(finding) => minor.push((place, finding.cycles)),
@@ -171,6 +184,47 @@ impl Profiled {
         findings.extend(holders.into_iter().filter(Finding::is_notable).chain(spread));
         rank(&mut findings, |finding| finding.percent);
         findings
+    }
+
+    /// One finding for each notable loop-carried chain in which commit waits for several members.
+    /// `instructions` are in order of address.
+    fn chains(&self, instructions: &[Place]) -> Vec<Finding> {
+        let chain = |members: Vec<Pc>| {
+            let place = |pc| instructions.binary_search_by_key(pc, |place| place.pc).ok();
+            let alone = |place| self.finding(Problem::RetireDelay, &[place]);
+            let places = members.iter().filter_map(place).map(|index| &instructions[index]);
+            let mut costs: Vec<_> = places.map(|place| (place, alone(place))).collect();
+            let cycles = |own: &Option<Finding>| own.as_ref().map_or(0.0, |own| own.cycles);
+            rank(&mut costs, |(_, own)| cycles(own));
+            let slow = costs.iter().filter(|(_, own)| own.is_some()).map(|&(place, _)| place);
+            let sum = self.finding(Problem::RetireDelay, &slow.collect::<Vec<_>>())?;
+            let (Some(_), Some(first)) = (sum.spread_over, &costs[0].1) else { return None };
+            Some(Finding {
+                spread_over: None,
+                chain: costs.iter().map(|(place, own)| (place.pc, cycles(own))).collect(),
+                suspect: costs.iter().flat_map(|(_, own)| own).any(|own| own.suspect),
+                samples: first.samples,
+                ..sum
+            })
+        };
+        let loops = self.feeder_loops(instructions).into_iter();
+        loops.filter_map(chain).filter(Finding::is_notable).collect()
+    }
+
+    /// The members of each loop of feeders. No instruction is visited twice.
+    fn feeder_loops(&self, instructions: &[Place]) -> Vec<Vec<Pc>> {
+        let (mut reached_from, mut loops) = (FxHashMap::default(), Vec::new());
+        for start in instructions.iter().map(|place| place.pc) {
+            for pc in std::iter::successors(Some(start), |&pc| self.activity(pc).feeder) {
+                if let Some(&earlier) = reached_from.get(&pc) {
+                    let members = (earlier == start).then(|| self.activities.feeders(pc));
+                    loops.extend(members.filter(|members| members.last() == Some(&pc)));
+                    break;
+                }
+                reached_from.insert(pc, start);
+            }
+        }
+        loops
     }
 
     /// What a problem costs these instructions, of which the first is the costliest.
@@ -199,20 +253,23 @@ impl Profiled {
         let share = |column| places.iter().map(|place| place.percent(column)).sum::<f64>();
         let views = self.views().iter().filter(|column| column.stage == exact.stage);
         let sightings = views.filter_map(|column| {
-            let (view, seen_pct) = (column.view.as_ref()?, share(column));
-            let samples = (view.samples as f64 * seen_pct / 100.0).round() as u64;
+            let (view, seen_pct, exact_pct) = (column.view.as_ref()?, share(column), share(exact));
+            let [samples, expected_samples] =
+                [seen_pct, exact_pct].map(|pct| (view.samples as f64 * pct / 100.0).round() as u64);
             Some(Sighting {
                 policy: view.policy.clone(),
                 seen_pct,
-                exact_pct: share(exact),
+                exact_pct,
                 samples,
-                significant: samples >= SIGNIFICANT,
+                expected_samples,
+                significant: samples.max(expected_samples) >= SIGNIFICANT,
             })
         });
         Some(Finding {
             problem,
             pc,
             spread_over: (places.len() > 1).then_some(places.len()),
+            chain: Vec::new(),
             cycles,
             percent: exact.percent(cycles),
             causes,
@@ -231,7 +288,7 @@ impl Profiled {
             let chain = std::iter::once(holder).chain(self.activities.feeders(holder));
             let all = || findings.iter().enumerate();
             let nearby: Vec<usize> = chain
-                .flat_map(|pc| all().filter(move |(_, finding)| finding.pc == pc))
+                .flat_map(|pc| all().filter(move |(_, finding)| finding.is_about(pc)))
                 .filter(|(_, finding)| {
                     finding.pc == holder || finding.problem == Problem::RetireDelay
                 })
@@ -250,6 +307,7 @@ impl Profiled {
                 problem: Problem::Holder,
                 pc: holder,
                 spread_over: None,
+                chain: Vec::new(),
                 cycles,
                 percent: self.exact(Stage::Dispatch).percent(cycles),
                 causes,

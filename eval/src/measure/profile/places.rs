@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cyclestack_spec::{Causes, Pc, Stage};
+use rustc_hash::FxHashMap;
 
 use super::Profiled;
 use super::activity::Hold;
@@ -94,33 +95,32 @@ impl Profiled {
 
     /// Every place that some column charges, in order of address.
     pub(crate) fn places(&self, by: By) -> Vec<Place> {
-        let mut places: BTreeMap<_, Place> = BTreeMap::new();
-        for column in &self.columns {
-            for charge in &column.charges {
-                let function = || self.code.function(charge.pc).map(|f| f.range.start);
-                let key = match by {
-                    By::Instruction => (Some(charge.pc), None),
-                    By::Line => (function(), self.location(charge.pc).line()),
-                    By::Block => (Some(self.code.block(charge.pc)), None),
-                    By::Function => (function(), None),
-                };
-                let place = places.entry(key).or_insert_with(|| Place {
-                    by,
-                    pc: charge.pc,
-                    members: Vec::new(),
-                    stacks: self.columns.iter().map(|column| column.total.emptied()).collect(),
-                });
-                place.pc = place.pc.min(charge.pc);
-                place.members.push(charge.pc);
-                place.stacks[column.index].add(charge.part, charge.ticks);
+        let (mut places, mut index_of) = (Vec::<Place>::new(), FxHashMap::default());
+        let mut unread: Vec<_> = self.columns.iter().map(|column| &column.charges[..]).collect();
+        while let Some(pc) = unread.iter().filter_map(|charges| Some(charges.first()?.pc)).min() {
+            let function = || self.code.function(pc).map(|function| function.range.start);
+            let key = match by {
+                By::Instruction => None,
+                By::Line => Some((function(), self.location(pc).line())),
+                By::Block => Some((Some(self.code.block(pc)), None)),
+                By::Function => Some((function(), None)),
+            };
+            let index =
+                key.map_or(places.len(), |key| *index_of.entry(key).or_insert(places.len()));
+            match places.get_mut(index) {
+                Some(place) => place.members.push(pc),
+                None => {
+                    let stacks = self.columns.iter().map(|it| it.total.emptied()).collect();
+                    places.push(Place { by, pc, members: vec![pc], stacks });
+                }
+            }
+            for (stack, charges) in places[index].stacks.iter_mut().zip(&mut unread) {
+                let (own, rest) =
+                    charges.split_at(charges.iter().take_while(|it| it.pc == pc).count());
+                own.iter().for_each(|charge| stack.add(charge.part, charge.ticks));
+                *charges = rest;
             }
         }
-        let mut places: Vec<_> = places.into_values().collect();
-        for place in &mut places {
-            place.members.sort();
-            place.members.dedup();
-        }
-        places.sort_by_key(|place| place.pc);
         places
     }
 
@@ -154,7 +154,7 @@ impl Profiled {
     /// What else tells a reader where the place is.
     pub(crate) fn context(&self, place: &Place) -> String {
         let location = self.location(place.pc);
-        match (place.by, &location.source) {
+        match (place.by, location.source()) {
             (By::Function, _) => String::new(),
             (By::Line, Some(source)) => format!("{}: {source}", location.callers().join(" > ")),
             (By::Line, None) => location.callers().join(" > "),

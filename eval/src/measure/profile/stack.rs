@@ -46,7 +46,11 @@ impl Stack {
     pub fn add(&mut self, part: Part, ticks: u128) {
         match self.ticks.binary_search_by_key(&part, |&(part, _)| part) {
             Ok(index) => self.ticks[index].1 = self.ticks[index].1.saturating_add(ticks),
-            Err(index) => self.ticks.insert(index, (part, ticks)),
+            Err(index) => {
+                // Most stacks have one part or two, and there may be millions.
+                self.ticks.reserve_exact(1);
+                self.ticks.insert(index, (part, ticks));
+            }
         }
     }
 

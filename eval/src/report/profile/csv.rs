@@ -1,44 +1,45 @@
 //! Every part of every place's stack, one to a row.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use crate::measure::profile::columns::Column;
 use crate::measure::profile::places::Place;
 use crate::measure::profile::stack::Part;
 use crate::measure::profile::{By, Profiled};
-use crate::report::{Cell, Table, caveats};
+use crate::report::table::write_csv;
+use crate::report::{Cell, caveats};
 
 const DECIMALS: usize = 6;
 
-pub(super) fn table(profiled: &Profiled, by: By) -> Table {
+pub(super) fn write(profiled: &Profiled, by: By, out: &mut dyn Write) -> io::Result<()> {
     let sampled: &[_] = if profiled.views().is_empty() { &[] } else { &["exact_cycles", "policy"] };
     let header = [
         &["stage", "pc", "state", "causes", "cycles"],
         sampled,
-        &["function", "file", "line", "disassembly", "object"],
+        &["function", "file", "line", "disassembly", "object", "caveats", "coverage_pct"],
     ];
-    let mut table = Table::new(header.concat());
     let places = profiled.places(by);
-    for column in profiled.subjects() {
-        for place in &places {
-            let names = names(profiled, place);
-            for (part, [cycles, exact]) in beside_the_exact(place, column) {
-                let key = [
-                    Cell::text(column.stage),
-                    Cell::text(place.pc),
-                    Cell::text(part.state_name()),
-                    Cell::text(part.causes),
-                    Cell::Number(cycles, DECIMALS),
-                ];
-                let view = column.view.iter();
-                let view =
-                    view.flat_map(|v| [Cell::Number(exact, DECIMALS), Cell::text(&v.policy)]);
-                table.push(key.into_iter().chain(view).chain(names.clone()));
-            }
-        }
-    }
-    let table = table.with_column("caveats", caveats::cell(&profiled.caveats));
-    table.with_column("coverage_pct", Cell::number(profiled.coverage_pct, DECIMALS))
+    let of_column = |column| places.iter().flat_map(move |place| rows(profiled, column, place));
+    write_csv(&header.concat(), profiled.subjects().flat_map(of_column), out)
+}
+
+fn rows(profiled: &Profiled, column: &Column, place: &Place) -> Vec<Vec<Cell>> {
+    let names = names(profiled, place);
+    let run = [caveats::cell(&profiled.caveats), Cell::number(profiled.coverage_pct, DECIMALS)];
+    let row = |(part, [cycles, exact]): (Part, [f64; 2])| {
+        let key = [
+            Cell::text(column.stage),
+            Cell::text(place.pc),
+            Cell::text(part.state_name()),
+            Cell::text(part.causes),
+            Cell::Number(cycles, DECIMALS),
+        ];
+        let view = column.view.iter();
+        let view = view.flat_map(|v| [Cell::Number(exact, DECIMALS), Cell::text(&v.policy)]);
+        key.into_iter().chain(view).chain(names.clone()).chain(run.clone()).collect()
+    };
+    beside_the_exact(place, column).into_iter().map(row).collect()
 }
 
 /// The column's cycles and the exact ones, for each part that either has.

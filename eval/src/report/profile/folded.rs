@@ -1,17 +1,18 @@
 //! Folded stacks, for flame graphs: stage, function, inlined calls, line, instruction, and part.
 
-use std::fmt::Write;
+use std::io::{self, Write};
 
 use super::Rounder;
 use crate::measure::profile::places::{NO_FUNCTION, Place};
 use crate::measure::profile::{By, Profiled};
 use crate::report::printable;
 
-pub(super) fn render(profiled: &Profiled, by: By) -> String {
+pub(super) fn write(profiled: &Profiled, by: By, out: &mut dyn Write) -> io::Result<()> {
     let places = profiled.places(by);
     // The format has no comments, so each caveat is a stack that takes no time.
-    let line = |caveat: &String| format!("{} 0\n", printable(caveat).replace(';', ":"));
-    let mut text: String = profiled.doubts().iter().map(line).collect();
+    for caveat in profiled.doubts() {
+        writeln!(out, "{} 0", printable(&caveat).replace(';', ":"))?;
+    }
     for column in profiled.subjects() {
         let mut rounder = Rounder::default();
         for place in &places {
@@ -24,12 +25,12 @@ pub(super) fn render(profiled: &Profiled, by: By) -> String {
                     frames.map(|name| printable(&name).replace(';', ":")).collect();
                 match rounder.whole(cycles) {
                     0 => {}
-                    cycles => writeln!(text, "{} {cycles}", frames.join(";")).unwrap_or_default(),
+                    cycles => writeln!(out, "{} {cycles}", frames.join(";"))?,
                 }
             }
         }
     }
-    text
+    Ok(())
 }
 
 fn frames(profiled: &Profiled, place: &Place) -> Vec<String> {

@@ -1,30 +1,50 @@
 //! The whole profile, for scripts.
 
+use std::io::{self, Write};
+
 use cyclestack_spec::{Cause, Causes, Pc, Stage};
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::tables;
 use crate::measure::profile::activity::Hold;
 use crate::measure::profile::columns::Column;
 use crate::measure::profile::findings::Finding;
+use crate::measure::profile::locations::SourceAge;
 use crate::measure::profile::places::{Place, rank};
 use crate::measure::profile::stack::Stack;
 use crate::measure::profile::{By, Profiled};
 
 const FORMAT_VERSION: u32 = 1;
 
-pub(super) fn render(profiled: &Profiled, by: By) -> String {
+/// The lists that grow with the program are written item by item.
+pub(super) fn write(profiled: &Profiled, by: By, out: &mut dyn Write) -> io::Result<()> {
+    let findings: Value = profiled.findings().iter().map(|f| finding(profiled, f)).collect();
     let places = profiled.ranked(by);
-    let findings = profiled.findings();
     let details = json!({
         "by": by.name(),
         "stages": stages(profiled, |column| stack(column, &column.total)),
         "policies": profiled.views().iter().filter_map(|c| policy(profiled, c, &places)).collect::<Value>(),
-        "findings": findings.iter().map(|f| finding(profiled, f)).collect::<Value>(),
-        "holders": holders(profiled),
-        "places": places.iter().map(|p| place(profiled, p)).collect::<Value>(),
+        "findings": findings,
     });
-    format!("{:#}\n", merged([stamp(), summary(profiled), details]))
+    let mut serializer = serde_json::Serializer::pretty(&mut *out);
+    let mut object = serializer.serialize_map(None)?;
+    for (key, value) in [stamp(), summary(profiled), details].into_iter().flat_map(fields) {
+        object.serialize_entry(&key, &value)?;
+    }
+    object.serialize_entry("holders", &Streamed(|| holders(profiled)))?;
+    object.serialize_entry("places", &Streamed(|| places.iter().map(|p| place(profiled, p))))?;
+    object.end()?;
+    writeln!(out)
+}
+
+/// An array whose items are made as they are written.
+struct Streamed<F>(F);
+
+impl<F: Fn() -> I, I: Iterator<Item = Value>> Serialize for Streamed<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
+    }
 }
 
 /// The versions of the format and of the release that wrote it.
@@ -36,7 +56,8 @@ pub(super) fn stamp() -> Value {
 pub(super) fn summary(profiled: &Profiled) -> Value {
     let shares = profiled.top_down();
     let shares = shares.map(|(name, _, percent)| (name.replace(' ', "_") + "_pct", percent));
-    json!({
+    let newer = Some(profiled.sources(SourceAge::Newer)).filter(|paths| !paths.is_empty());
+    let totals = json!({
         "input": profiled.name,
         "core": profiled.core.as_ref().map(|(name, _)| name),
         "instructions": profiled.stacks.instructions(),
@@ -47,13 +68,17 @@ pub(super) fn summary(profiled: &Profiled) -> Value {
         "caveats": profiled.caveats.iter().map(|caveat| caveat.name()).collect::<Value>(),
         "coverage_pct": profiled.coverage_pct,
         "flushes_inferred": profiled.flushes_are_inferred(),
-    })
+    });
+    merged([totals].into_iter().chain(newer.map(|paths| json!({ "newer_sources": paths }))))
 }
 
 /// One object with the fields of all.
 pub(super) fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
-    let fields = |value| if let Value::Object(fields) = value { fields } else { Map::new() };
     objects.into_iter().flat_map(fields).collect()
+}
+
+fn fields(object: Value) -> Map<String, Value> {
+    if let Value::Object(fields) = object { fields } else { Map::new() }
 }
 
 fn stages(profiled: &Profiled, of: impl Fn(&Column) -> Value) -> Value {
@@ -91,7 +116,7 @@ fn instruction(profiled: &Profiled, pc: Pc) -> Value {
     json!({
         "pc": pc.to_string(),
         "disassembly": location.disassembly,
-        "function": location.function,
+        "function": location.function.as_deref(),
         "file": file,
         "line": line,
     })
@@ -107,11 +132,11 @@ fn hold(hold: &Hold) -> Value {
 }
 
 /// Every holder, with the dispatch time for which others wait for it; longest first.
-fn holders(profiled: &Profiled) -> Value {
+fn holders(profiled: &Profiled) -> impl Iterator<Item = Value> {
     let total = |holds: &[Hold]| holds.iter().map(|hold| hold.cycles).sum();
     let mut holders: Vec<_> = profiled.holds_by_holder().into_iter().collect();
     rank(&mut holders, |(_, holds)| total(holds));
-    let holder = |(pc, holds): (Pc, Vec<Hold>)| {
+    let holder = move |(pc, holds): (Pc, Vec<Hold>)| {
         let cost = json!({
             "cycles": total(&holds),
             "pct": profiled.exact(Stage::Dispatch).percent(total(&holds)),
@@ -120,7 +145,7 @@ fn holders(profiled: &Profiled) -> Value {
         });
         merged([instruction(profiled, pc), cost])
     };
-    holders.into_iter().map(holder).collect()
+    holders.into_iter().map(holder)
 }
 
 fn finding(profiled: &Profiled, finding: &Finding) -> Value {
@@ -143,7 +168,13 @@ fn finding(profiled: &Profiled, finding: &Finding) -> Value {
         "holds": finding.holds.iter().map(hold).collect::<Value>(),
         "policies": finding.sightings,
     });
-    merged([what, instruction(profiled, finding.pc), evidence])
+    let member = |&(pc, cycles): &(Pc, f64)| {
+        let pct = profiled.exact(Stage::Commit).percent(cycles);
+        merged([instruction(profiled, pc), json!({ "cycles": cycles, "pct": pct })])
+    };
+    let chain = (!finding.chain.is_empty())
+        .then(|| json!({ "chain": finding.chain.iter().map(member).collect::<Value>() }));
+    merged([what, instruction(profiled, finding.pc), evidence].into_iter().chain(chain))
 }
 
 fn activity(profiled: &Profiled, pc: Pc) -> Value {
@@ -170,10 +201,10 @@ fn activity(profiled: &Profiled, pc: Pc) -> Value {
 fn place(profiled: &Profiled, place: &Place) -> Value {
     let location = profiled.location(place.pc);
     let (file, line) = location.line().unzip();
-    let name = json!({ "name": profiled.label(place), "pc": place.pc.to_string(), "function": location.function, "object": location.object });
+    let name = json!({ "name": profiled.label(place), "pc": place.pc.to_string(), "function": location.function.as_deref(), "object": location.object.as_deref() });
     let source = matches!(place.by, By::Instruction | By::Line).then(|| {
         let inlined: Vec<_> = location.callers().into_iter().skip(1).collect();
-        json!({ "inlined": inlined, "file": file, "line": line, "source": location.source })
+        json!({ "inlined": inlined, "file": file, "line": line, "source": location.source() })
     });
     let own = (place.by == By::Instruction).then(
         || json!({ "disassembly": location.disassembly, "activity": activity(profiled, place.pc) }),

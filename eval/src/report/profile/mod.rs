@@ -65,14 +65,14 @@ pub(crate) fn write(
 ) -> io::Result<()> {
     let text = match format {
         Format::Table => terminal::render(profiled, layout),
-        Format::Csv => csv::table(profiled, layout.by()).render(format),
-        Format::Json => json::render(profiled, layout.by()),
+        Format::Csv => return csv::write(profiled, layout.by(), out),
+        Format::Json => return json::write(profiled, layout.by(), out),
         Format::Markdown | Format::Latex => {
             table::render_all(&tables::all(profiled, layout), format)
         }
         Format::Html => html::render(profiled, layout),
         Format::Svg => svg::render(profiled, layout),
-        Format::Folded => folded::render(profiled, layout.by()),
+        Format::Folded => return folded::write(profiled, layout.by(), out),
         Format::Pprof => return pprof::write(profiled, out),
     };
     out.write_all(text.as_bytes())

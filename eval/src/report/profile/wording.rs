@@ -7,6 +7,7 @@ use cyclestack_spec::{Cause, Causes, Kind, Pc, Stage, State};
 use crate::measure::profile::Profiled;
 use crate::measure::profile::activity::Activity;
 use crate::measure::profile::findings::{Finding, Problem, SIGNIFICANT, Sighting};
+use crate::measure::profile::locations::{SourceAge, file_name};
 
 /// As in `1,234,567`.
 pub(crate) fn count(number: u64) -> String {
@@ -70,6 +71,18 @@ fn obstacle(resources: Causes) -> String {
     words.collect::<Vec<_>>().join(" and ")
 }
 
+/// What a policy makes of a finding's place.
+fn sighting(finding: &Finding, seen: &Sighting) -> String {
+    let Sighting { policy, seen_pct, exact_pct, .. } = seen;
+    let mut samples = counted(seen.samples, "sample");
+    if seen.samples < SIGNIFICANT {
+        samples += &format!(" where it should have {}", count(seen.expected_samples));
+    }
+    let place = if finding.chain.is_empty() { "here" } else { "in the chain" };
+    let doubt = if seen.significant { "" } else { ": not significant" };
+    format!("{policy} sees {seen_pct:.1}% {place}, of a true {exact_pct:.1}% ({samples}{doubt}).")
+}
+
 impl Profiled {
     /// The size of the run, on one line.
     pub(crate) fn totals(&self) -> String {
@@ -77,14 +90,29 @@ impl Profiled {
         format!("{instructions} in {} cycles, IPC {:.2}", whole(self.cycles()), self.ipc())
     }
 
-    /// Its caveats in words, and how much of the code its regions saw.
+    /// Its caveats in words, how much of the code its regions saw, and which source is left out.
     pub(crate) fn doubts(&self) -> Vec<String> {
         let mut words = crate::report::caveats::words([(self.name.as_str(), &self.caveats[..])]);
         let seen = self.coverage_pct.filter(|&seen| seen < 100.0);
         words.extend(
             seen.map(|it| format!("The regions saw {it:.1}% of the run's distinct instructions.")),
         );
+        words.extend(self.newer_sources());
         words
+    }
+
+    /// That some source files may have been edited since they were compiled.
+    pub(crate) fn newer_sources(&self) -> Option<String> {
+        const NAMED: usize = 3;
+        let paths = self.sources(SourceAge::Newer);
+        let named = paths.iter().take(NAMED).map(|&path| file_name(path).to_owned());
+        let rest = (paths.len() > NAMED).then(|| format!("{} more", paths.len() - NAMED));
+        let names = named.chain(rest).reduce(|names, name| format!("{names}, {name}"))?;
+        Some(format!(
+            "{}: source newer than the executable ({names}). Its text is left out, and its lines may \
+             have moved. Rebuild, or touch the executable if the source is unchanged.",
+            self.name
+        ))
     }
 
     /// The top-down shares, on one line.
@@ -173,7 +201,9 @@ impl Profiled {
     pub(crate) fn explanation(&self, finding: &Finding) -> String {
         let mut sentences = vec![self.evidence(finding)];
         let waits = matches!(finding.problem, Problem::RetireDelay | Problem::Holder);
-        if waits && finding.spread_over.is_none() {
+        if !finding.chain.is_empty() {
+            sentences.push(self.members(finding));
+        } else if waits && finding.spread_over.is_none() {
             sentences.extend(self.dependence(finding.pc));
         }
         if finding.problem != Problem::Holder {
@@ -182,14 +212,7 @@ impl Profiled {
         if !finding.significant() {
             sentences.push(format!("Not significant: under {SIGNIFICANT} runs."));
         }
-        sentences.extend(finding.sightings.iter().map(|seen| {
-            let Sighting { policy, seen_pct, exact_pct, .. } = seen;
-            let doubt = if seen.significant { "" } else { ": not significant" };
-            let samples = counted(seen.samples, "sample");
-            format!(
-                "{policy} sees {seen_pct:.1}% here, of a true {exact_pct:.1}% ({samples}{doubt})."
-            )
-        }));
+        sentences.extend(finding.sightings.iter().map(|seen| sighting(finding, seen)));
         sentences.join(" ")
     }
 
@@ -309,13 +332,33 @@ impl Profiled {
         self.activities.feeders(pc).into_iter().find(slow)
     }
 
+    /// Whether it is a load that a loop-carried load feeds.
+    fn chases_pointers(&self, pc: Pc) -> bool {
+        let is_load = |pc| self.activity(pc).kind == Kind::Load;
+        is_load(pc) && self.origin(pc).is_some_and(|it| is_load(it) && self.is_in_a_chain(it))
+    }
+
+    /// The costliest members of a finding's chain, each with its share.
+    fn members(&self, finding: &Finding) -> String {
+        const NAMED: usize = 4;
+        let share = |members: &[(Pc, f64)]| {
+            self.exact(Stage::Commit).percent(members.iter().map(|(_, cycles)| cycles).sum())
+        };
+        let (named, rest) = finding.chain.split_at(NAMED.min(finding.chain.len()));
+        let named = named.iter().map(|it| format!("{} {:.1}%", self.quoted(it.0), share(&[*it])));
+        let rest = (!rest.is_empty()).then(|| format!("{} more {:.1}%", rest.len(), share(rest)));
+        format!(
+            "It is in a loop-carried chain of {} instructions{}: {}.",
+            finding.chain.len(),
+            if self.chases_pointers(finding.pc) { ", a pointer chase" } else { "" },
+            named.chain(rest).collect::<Vec<_>>().join(", "),
+        )
+    }
+
     /// What an instruction waits for before it can issue.
     fn dependence(&self, pc: Pc) -> Option<String> {
-        let feeders = self.activities.feeders(pc);
-        let is_load = |pc| self.activity(pc).kind == Kind::Load;
-        let origin = self.origin(pc);
-        let chase = origin.is_some_and(|origin| is_load(origin) && self.is_in_a_chain(origin));
-        let chase = if chase && is_load(pc) { ": a pointer chase" } else { "" };
+        let (feeders, origin) = (self.activities.feeders(pc), self.origin(pc));
+        let chase = if self.chases_pointers(pc) { ": a pointer chase" } else { "" };
         if feeders.last() == Some(&pc) && origin.is_none_or(|origin| origin == pc) {
             let chain = counted(feeders.len() as u64, "instruction");
             return Some(format!("It waits for its own last result, through {chain}{chase}."));
@@ -333,7 +376,8 @@ impl Profiled {
         }
         let percent = self.exact(Stage::Dispatch).percent(by_holder.values().sum());
         let (&(resources, holder), _) = by_holder.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
-        let holder = if holder == finding.pc { "itself".into() } else { self.quoted(holder) };
+        let itself = holder == finding.pc && finding.chain.is_empty();
+        let holder = if itself { "itself".into() } else { self.quoted(holder) };
         let obstacle = obstacle(resources);
         (percent >= 0.5).then(|| {
             format!(

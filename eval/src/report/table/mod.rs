@@ -4,6 +4,7 @@ mod escape;
 mod render;
 
 pub(crate) use escape::latex as latex_text;
+pub(crate) use render::write_csv;
 
 pub(crate) use crate::run::progress::printable;
 

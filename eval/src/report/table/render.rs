@@ -1,6 +1,7 @@
 //! A table's text in each format.
 
 use std::fmt::Write;
+use std::io;
 
 use comfy_table::{CellAlignment, presets};
 
@@ -30,17 +31,33 @@ pub(super) fn terminal(table: &Table) -> String {
 }
 
 pub(super) fn csv(table: &Table) -> String {
+    let mut bytes = Vec::new();
+    // Writing to memory cannot fail.
+    write_csv(&table.header, &table.rows, &mut bytes).ok();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// Writes each row as it comes.
+pub(crate) fn write_csv(
+    header: &[impl AsRef<str>],
+    rows: impl IntoIterator<Item = impl AsRef<[Cell]>>,
+    out: &mut dyn io::Write,
+) -> io::Result<()> {
     let field = |cell: &Cell| match cell {
         Cell::Text(text) => escape::spreadsheet(text),
         cell => cell.plain(),
     };
-    let header = table.header.iter().map(|name| escape::spreadsheet(name)).collect();
-    let mut records = std::iter::once::<Vec<_>>(header)
-        .chain(table.rows.iter().map(|row| row.iter().map(field).collect()));
-    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
-    // Writing to memory cannot fail.
-    records.try_for_each(|record| writer.write_record(record)).ok();
-    String::from_utf8_lossy(&writer.into_inner().unwrap_or_default()).into_owned()
+    // The crate's own conversion would hide a closed pipe.
+    let cause = |error: csv::Error| match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
+    };
+    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(out);
+    writer.write_record(header.iter().map(|it| escape::spreadsheet(it.as_ref()))).map_err(cause)?;
+    for row in rows {
+        writer.write_record(row.as_ref().iter().map(field)).map_err(cause)?;
+    }
+    writer.flush()
 }
 
 pub(super) fn markdown(table: &Table) -> String {

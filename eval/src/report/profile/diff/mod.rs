@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use cyclestack_spec::{Pc, Stage};
 
 use crate::error::{Error, Result};
-use crate::measure::profile::locations::{file_name, original_name};
+use crate::measure::profile::locations::{SourceAge, file_name, original_name};
 use crate::measure::profile::places::{NO_FUNCTION, Place, rank};
 use crate::measure::profile::stack::{Part, Stack};
 use crate::measure::profile::{By, Profiled};
+use crate::run::distinct;
 
 /// Two profiles: before, and after.
 pub(crate) struct Diff {
@@ -70,12 +71,14 @@ struct Row {
     function: String,
     /// Its source or disassembly.
     text: String,
+    /// Whether a side's source is newer than its executable, so that no text holds for both.
+    outdated: bool,
     changes: Changes,
 }
 
 impl Diff {
     /// Compares by `by`, or else by the finest of line, function and address that both sides know.
-    pub fn new(sides: [Profiled; 2], by: Option<By>) -> Result<Diff> {
+    pub fn new(mut sides: [Profiled; 2], by: Option<By>) -> Result<Diff> {
         let known = |&by: &By| sides.iter().all(|side| side.knows(by));
         let by = by.or([By::Line, By::Function].into_iter().find(known)).unwrap_or(By::Instruction);
         let [before, after] = &sides;
@@ -94,7 +97,15 @@ impl Diff {
                 before.name, after.name
             )));
         }
+        if edited {
+            notice_quick_edits(&mut sides);
+        }
         Ok(Diff { sides, by, edited })
+    }
+
+    /// For each side that has them, the source files that are newer than its executable, in words.
+    pub fn newer_sources(&self) -> Vec<String> {
+        distinct(self.sides.iter().filter_map(Profiled::newer_sources))
     }
 
     fn stages(&self) -> &[Stage] {
@@ -118,7 +129,7 @@ impl Diff {
     fn rows(&self, by: By) -> Vec<Row> {
         let shared = self.shared_files();
         let readable =
-            |side: &Profiled| side.locations.values().any(|location| location.source.is_some());
+            |side: &Profiled| side.locations.values().any(|location| location.source().is_some());
         let by_text = |path: &str| !shared.contains(path) && self.sides.iter().all(readable);
         let mut rows: BTreeMap<Key, Row> = BTreeMap::new();
         for (index, side) in self.sides.iter().enumerate() {
@@ -133,11 +144,16 @@ impl Diff {
                     By::Line | By::Block => side.label(&place),
                 });
                 let text = match by {
-                    By::Instruction => &location.disassembly,
-                    By::Line => &location.source,
-                    By::Block | By::Function => &None,
+                    By::Instruction => location.disassembly.as_deref(),
+                    By::Line => location.source(),
+                    By::Block | By::Function => None,
                 };
-                text.iter().for_each(|text| row.text.clone_from(text));
+                row.outdated |= by == By::Line && location.source_age == SourceAge::Newer;
+                match text {
+                    _ if row.outdated => row.text.clear(),
+                    Some(text) => text.clone_into(&mut row.text),
+                    None => {}
+                }
                 self.stages()
                     .iter()
                     .for_each(|&stage| row.changes.add(index, stage, place.exact(stage)));
@@ -160,6 +176,21 @@ impl Diff {
     }
 }
 
+/// A file that was written between two builds of different code has been edited, however soon
+/// after the first.
+fn notice_quick_edits(sides: &mut [Profiled; 2]) {
+    for (side, other) in [(0, 1), (1, 0)] {
+        let between =
+            &sides[side].sources(SourceAge::Alike) & &sides[other].sources(SourceAge::Older);
+        let between: BTreeSet<String> = between.into_iter().map(String::from).collect();
+        for location in sides[side].locations.values_mut() {
+            if location.line().is_some_and(|(path, _)| between.contains(path)) {
+                location.source_age = SourceAge::Newer;
+            }
+        }
+    }
+}
+
 fn files(side: &Profiled) -> BTreeSet<&str> {
     side.locations.values().filter_map(|location| Some(location.line()?.0)).collect()
 }
@@ -168,7 +199,7 @@ fn files(side: &Profiled) -> BTreeSet<&str> {
 fn key<'a>(side: &'a Profiled, place: &Place, by_text: impl Fn(&str) -> bool) -> Key<'a> {
     let location = side.location(place.pc);
     let function = location.function.as_deref().map(original_name);
-    match (place.by, location.line(), &location.source) {
+    match (place.by, location.line(), location.source()) {
         (By::Instruction | By::Block, ..) => Key::Address(place.pc),
         (By::Function, ..) => Key::Function(function),
         (By::Line, Some((path, _)), Some(text)) if by_text(path) => Key::Text(function, text),
