@@ -18,7 +18,7 @@ use crate::report::profile::{gloss, tables};
 /// a large program's functions can still be found by name.
 const TOP_BYTES: usize = 1_200_000;
 const BYTES_PER_FUNCTION: usize = 700;
-const MAX_TOP_BYTES: usize = 6_000_000;
+const MAX_TOP_BYTES: usize = 4_000_000;
 /// The bytes for instructions, and for the rows that lead to them.
 const INSTRUCTION_BYTES: usize = 1_400_000;
 /// What a row with children takes besides itself: its frame, and the line on those left out.
