@@ -76,6 +76,20 @@ fn every_kind_of_limit_can_fail() {
 }
 
 #[test]
+fn a_bound_by_state_names_the_states_and_has_a_baseline() {
+    let project = Folder::new();
+    let bounds = |limit| {
+        format!(
+            "[[bound]]\ninputs = 'late_store'\npolicy = 'ibs'\nstage = 'commit'\ngranularity = 'state'\nmax_bias_pct = {limit}"
+        )
+    };
+    let failed = project.check(&bounds(1), "");
+    assert!(failed.status == Some(1) && failed.stdout.contains("all (stall)"), "{failed:?}");
+    project.baseline(&bounds(100), |_, score| assert_eq!(score["granularity"], "state"));
+    assert_eq!(project.check(&bounds(100), "--baseline base.json --format csv").rows().len(), 3);
+}
+
+#[test]
 fn bounds_share_a_run_and_that_changes_no_figure() {
     let project = Folder::new();
     let first = "[[bound]]\ninputs = 'run.zst'\npolicy = 'nci'\nperiod = 9\nmax_bias_pct = 99\n";
@@ -89,6 +103,35 @@ fn bounds_share_a_run_and_that_changes_no_figure() {
     assert_eq!(apart.stderr.matches("run.zst:").count(), 2);
     let apart = apart.rows();
     assert!(apart[0]["value"] == alone[0]["value"] && apart[1]["value"] != alone[0]["value"]);
+}
+
+#[test]
+fn an_execution_is_played_once_for_all_seeds_and_triggers_and_each_bound_gets_its_own_figures() {
+    let project = Folder::new();
+    let independent = [
+        "policy = 'dip-burst'\nsamples = 2000",
+        "policy = 'dip'\nperiod = 90",
+        "policy = ['dip', 'dip-burst']\nsamples = 3000\nseeds = 3\nseed = 70",
+    ];
+    let real = [
+        "policy = 'dip-burst'\nperiod = 700",
+        "policy = 'dip'\nperiod = 90\ntrigger = 'jitter'",
+        "policy = 'tip'\nperiod = 90\ncollisions = true",
+    ];
+    for (run, settings) in [("", [independent, real].concat()), ("regions = 2", independent.into())]
+    {
+        let common = format!("[[bound]]\ninputs = 'three_culprits'\nmax_error_pct = 100\n{run}");
+        // The program prints this line each time that it is started.
+        let check = |settings: &[&str]| {
+            let bounds: String = settings.iter().map(|it| format!("{common}\n{it}\n")).collect();
+            let ran = project.check(&bounds, "--format csv");
+            let plays = ran.stderr.matches("heads: ").count();
+            let figures = |row: Row| [number(&row, "value"), number(&row, "ci_high")];
+            (plays, ran.rows().into_iter().map(figures).collect::<Vec<_>>())
+        };
+        let alone = settings.iter().flat_map(|&setting| check(&[setting]).1).collect();
+        assert_eq!(check(&settings), (1, alone), "{run}");
+    }
 }
 
 #[test]
@@ -116,6 +159,7 @@ fn what_cannot_be_judged_is_refused_and_never_passes() {
         ("better_than = 'dip'", "better than itself"),
         ("better_than = 'tip'", "tip does not sample at dispatch"),
         ("better_than = 'dt'\ngranularity = 'component'", "dt records no causes"),
+        ("better_than = 'dt'\ngranularity = 'state'", "dt records no states"),
     ] {
         project.check(&format!("{dip}{keys}"), "").refused(cause);
     }
