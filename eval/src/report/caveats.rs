@@ -22,16 +22,18 @@ pub(crate) fn words<'a>(inputs: impl IntoIterator<Item = (&'a str, &'a [Caveat])
     for (name, caveats) in inputs {
         caveats.iter().for_each(|&caveat| names.entry(caveat).or_default().push(name));
     }
-    let sentence = |(caveat, names): (Caveat, Vec<&str>)| {
-        let on = match &distinct(names.into_iter())[..] {
-            [first, others @ ..] if others.len() > 2 => {
-                format!("{first} and {} more", others.len())
-            }
-            names => names.join(", "),
-        };
-        format!("Caveat {caveat}, on {on}: {}", caveat.meaning())
+    let sentence = |(caveat, on): (Caveat, Vec<&str>)| {
+        format!("Caveat {caveat}, on {}: {}", self::names(on.into_iter()), caveat.meaning())
     };
     names.into_iter().map(sentence).collect()
+}
+
+/// A few inputs by name, and more by their number.
+pub(crate) fn names<'a>(inputs: impl Iterator<Item = &'a str>) -> String {
+    match &distinct(inputs)[..] {
+        [first, others @ ..] if others.len() > 2 => format!("{first} and {} more", others.len()),
+        names => names.join(", "),
+    }
 }
 
 pub(crate) fn of_scores<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Vec<String> {

@@ -88,6 +88,7 @@ impl<'a> Report<'a> {
             ("note", cost.effects.as_ref().err().map_or(Cell::Blank, Cell::text)),
             ("pipeline_bytes", Cell::Integer(cost.storage.pipeline_bytes())),
             ("caveats", caveats::cell(&cost.caveats)),
+            ("stretch_instructions", cost.stretch.into()),
         ]
     }
 
@@ -169,7 +170,16 @@ impl<'a> Report<'a> {
     }
 
     pub fn caveats(&self) -> Vec<String> {
-        caveats::words(self.costs.iter().map(|cost| (cost.workload.as_str(), &cost.caveats[..])))
+        let inputs = self.costs.iter().map(|cost| (cost.workload.as_str(), &cost.caveats[..]));
+        let stretches = self.costs.iter().filter_map(|cost| Some((&*cost.workload, cost.stretch?)));
+        let stretch = |same: Vec<(&str, u64)>| {
+            let (names, length) = (caveats::names(same.iter().map(|it| it.0)), same[0].1);
+            format!(
+                "On {names}, slowdown is measured on {length} instructions from the middle of the run."
+            )
+        };
+        let stretches = grouped(stretches, |&(_, length)| length).into_iter().map(stretch);
+        caveats::words(inputs).into_iter().chain(stretches).collect()
     }
 
     /// What of the slowdown was measured, and what is assumed.

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use cyclestack_model::{CoreConfig, Output, Program, RandomProgram, Simulation};
+use cyclestack_model::{Checkpoint, CoreConfig, Output, Program, RandomProgram, Simulation};
 
 use super::description::{InputOptions, RunOptions};
 use super::outcome::Emulated;
@@ -28,6 +28,8 @@ pub struct Input {
     /// The suite file that gave it, with options of its own.
     pub(super) suite: Option<PathBuf>,
     pub(super) emulated: Arc<OnceLock<Result<Arc<Emulated>>>>,
+    /// Where its span is counted from, if that is not the program's start.
+    pub(super) checkpoint: Option<Checkpoint>,
 }
 
 #[derive(Clone)]
@@ -64,7 +66,7 @@ impl Input {
         {
             setup.span.warmup = 0;
         }
-        Input { name, origin, setup, suite: None, emulated: Arc::default() }
+        Input { name, origin, setup, suite: None, emulated: Arc::default(), checkpoint: None }
     }
 
     pub(super) fn of_suite(
@@ -196,7 +198,12 @@ impl Input {
     /// Its program on its core, unless it is a trace.
     pub(crate) fn simulation(&self) -> Option<Simulation> {
         let Setup { core, span, environment, .. } = &self.setup;
-        Some(Simulation::new(self.program()?.clone(), environment.clone(), core.clone(), *span))
+        Some(match self.checkpoint.clone() {
+            Some(checkpoint) => Simulation::from_checkpoint(checkpoint, core.clone(), *span),
+            None => {
+                Simulation::new(self.program()?.clone(), environment.clone(), core.clone(), *span)
+            }
+        })
     }
 
     /// The same input for playing once more, without its program's output and its notes.

@@ -11,6 +11,7 @@ pub(crate) mod progress;
 pub(crate) mod record;
 mod regions;
 pub(crate) mod setup;
+mod shortened;
 pub(crate) mod stored;
 mod suite;
 pub(crate) mod threads;
@@ -22,7 +23,7 @@ pub(crate) use description::{
     SamplingOptions, SeedOptions, StageOption,
 };
 pub(crate) use input::{Input, Origin, Spelling, refuse_pipes, refuse_regions};
-pub(crate) use outcome::{Played, TOP_DOWN, in_order};
+pub(crate) use outcome::{Played, TOP_DOWN, addresses, in_order};
 pub(crate) use player::{Player, Run};
 pub(crate) use progress::{Progress, printable};
 pub(crate) use record::conditions;

@@ -27,7 +27,7 @@ pub(crate) struct Emulated {
     /// Those that `--skip` and `--instructions` leave.
     pub instructions: Range<u64>,
     /// How many addresses those have.
-    addresses: usize,
+    pub addresses: usize,
     /// If the program ended within them.
     exit_status: Option<u8>,
     pub files: OpenedFiles,
@@ -165,7 +165,7 @@ impl Run<'_> {
 }
 
 /// How many distinct instructions committed.
-fn addresses(stacks: &Stacks) -> usize {
+pub(crate) fn addresses(stacks: &Stacks) -> usize {
     distinct(stacks.at(Stage::Commit).ticks().map(|(key, _)| key.pc)).len()
 }
 

@@ -135,13 +135,8 @@ impl Experiment {
         Observation { sampled: sampled.collect(), stacks }
     }
 
-    /// Plays one region of a run. Each needs an `index` of its own, or their triggers would be alike.
-    pub(crate) fn observe_region(
-        &self,
-        source: &mut dyn Source,
-        index: u64,
-        threads: NonZeroUsize,
-    ) -> Result<ObservedRegion> {
+    /// Refuses triggers whose samples cannot be added up over regions.
+    pub(crate) fn validate_for_regions(&self) -> Result<()> {
         if let Some(policy) = self.fires_during_run() {
             return Err(Error::new(
                 match self.trigger == Trigger::Independent && !self.collisions {
@@ -155,6 +150,17 @@ impl Experiment {
                 },
             ));
         }
+        Ok(())
+    }
+
+    /// Plays one region of a run. Each needs an `index` of its own, or their triggers would be alike.
+    pub(crate) fn observe_region(
+        &self,
+        source: &mut dyn Source,
+        index: u64,
+        threads: NonZeroUsize,
+    ) -> Result<ObservedRegion> {
+        self.validate_for_regions()?;
         let Passed { stacks, results } =
             pass(source, threads, |machine| self.samplers(machine, &[], index))?;
         Ok(ObservedRegion { stacks: stacks.into(), lanes: self.by_lane(results) })

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::measure::{Passed, pass};
 use crate::run::Input;
 
-const NONE_TAKEN: &str =
+pub(super) const NONE_TAKEN: &str =
     "under some seeds the run ends before an interrupt; raise --rate, or leave out --direct";
 
 /// The effect of each case under one seed, on a run that lasts `cycles` when left alone.
@@ -41,7 +41,7 @@ pub(super) fn measure(
             true => Ok(None),
             false => Ok(Interrupted::run(input, interrupts)?.effect(&baseline)),
         })?;
-        outcomes.push(effect.ok_or(NONE_TAKEN));
+        outcomes.push(effect);
     }
     Ok(outcomes)
 }

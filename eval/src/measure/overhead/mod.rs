@@ -4,16 +4,20 @@
 mod direct;
 mod interrupted;
 mod scaled;
+mod undisturbed;
 
 use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 
-use cyclestack_policies::{AnyPolicy, SampleTally};
-use cyclestack_spec::{Caveat, Granularity, Machine, Storage};
+use cyclestack_policies::AnyPolicy;
+use cyclestack_spec::{Caveat, Granularity, Storage};
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::measure::{Estimate, Experiment, Observation, Rate, Score, mean};
-use crate::run::{Input, in_order, in_parallel, refuse_pipes, refuse_regions};
+use crate::measure::{Estimate, Experiment, Rate, Score, mean};
+use crate::run::{Input, Progress, in_order, in_parallel, refuse_pipes};
+use undisturbed::Triggers;
+pub(crate) use undisturbed::Undisturbed;
 
 /// Triggers in a second of the program's own time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,24 +54,12 @@ pub(crate) struct Study {
     pub method: Method,
 }
 
-/// What is known of an input from its run without interrupts.
-#[derive(Clone, Debug)]
-pub(crate) struct Undisturbed {
-    machine: Machine,
-    /// From the first commit to the last.
-    cycles: u64,
-    /// For each policy; none where the source lacks what it needs.
-    triggers: Vec<Option<Triggers>>,
-    /// Those of each policy's error by instruction.
-    caveats: Vec<(String, Vec<Caveat>)>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Triggers {
-    /// The cycles or ops in which one could fire.
-    counts: u64,
-    /// The share of those that give a sample.
-    kept: f64,
+/// All that was simulated of one input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Interruptions {
+    undisturbed: Undisturbed,
+    /// For each seed, the outcome of each case.
+    seeds: Vec<Vec<Outcome>>,
 }
 
 /// What one policy costs on one input at one rate.
@@ -86,11 +78,13 @@ pub(crate) struct Cost {
     pub assumed_os_pct: Option<f64>,
     /// One effect for each seed, or why there is none.
     pub effects: Result<Vec<Effect>, String>,
+    /// The instructions that were interrupted, if those are only a stretch of the run.
+    pub stretch: Option<u64>,
     pub caveats: Vec<Caveat>,
 }
 
 /// What the interrupts did under one seed, at the policy's own rate.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Effect {
     pub slowdown_pct: f64,
     pub cycles_per_interrupt: f64,
@@ -110,8 +104,8 @@ struct Case<'a> {
     bytes: u32,
 }
 
-/// What one seed gives for a [`Case`]: its effect, or why that cannot be measured.
-type Outcome = Result<Effect, &'static str>;
+/// What one seed gives for a [`Case`]; none if the run took no interrupt.
+type Outcome = Option<Effect>;
 
 /// The effects of the runs so far, so that cases with the same interrupts share one.
 struct Effects<K>(Vec<(K, Option<Effect>)>);
@@ -141,6 +135,8 @@ impl Study {
     pub const SECONDS: f64 = 46.875;
     /// Most of the 8,600 cycles that a sample costs in all in the DIP paper.
     pub const OS_CYCLES: u64 = 8000;
+    /// The instructions of a long run that are interrupted.
+    pub const STRETCH: u64 = 5_000_000;
     /// Past this, triggers would often find the capture registers busy.
     const RATES: RangeInclusive<u64> = 1..=1_000_000;
 
@@ -157,17 +153,28 @@ impl Study {
     /// The cost of each input, policy and rate, in that order, and the scores at those rates.
     pub fn run(&self, inputs: &[Input]) -> Result<(Vec<Cost>, Vec<Score>)> {
         self.validate()?;
-        refuse_pipes(inputs).and_then(|()| refuse_regions(inputs))?;
+        refuse_pipes(inputs)?;
         let experiment = Experiment {
             rates: self.rates.iter().map(|&rate| self.samples(rate)).collect(),
             ..self.experiment.clone()
         };
         let observed = experiment.for_each(inputs, |input, observation, played| {
             let scores = experiment.scores_of(input, &observation, &played)?;
-            Ok((Undisturbed::of(&experiment, &observation, &scores), scores))
+            if !input.options().has_regions() {
+                return Ok((
+                    (input.clone(), Undisturbed::of(&experiment, input, &observation)),
+                    scores,
+                ));
+            }
+            let stretch = input.stretch(Study::STRETCH, input.setup.span.warmup)?;
+            let undisturbed = Undisturbed::play(&experiment, &stretch)?;
+            Ok(((stretch, undisturbed), scores))
         })?;
-        let (undisturbed, scores): (Vec<_>, Vec<_>) = observed.into_iter().unzip();
-        Ok((self.costs(inputs, &undisturbed)?, scores.concat()))
+        let (runs, scores): (Vec<_>, Vec<_>) = observed.into_iter().unzip();
+        let progress = inputs.first().map(|input| input.setup.progress.clone()).unwrap_or_default();
+        let costs = (inputs.iter().zip(self.interrupt(&runs, &progress)?).zip(&scores))
+            .flat_map(|((input, interruptions), scores)| self.costs(input, &interruptions, scores));
+        Ok((costs.collect(), scores.concat()))
     }
 
     fn validate(&self) -> Result<()> {
@@ -187,13 +194,16 @@ impl Study {
         })
     }
 
-    /// The costs, where an experiment on the same policies has observed these inputs already.
-    pub fn costs(&self, inputs: &[Input], undisturbed: &[Undisturbed]) -> Result<Vec<Cost>> {
-        let Some(first) = inputs.first() else { return Ok(Vec::new()) };
-        let runs: Vec<_> = (inputs.iter().zip(undisturbed))
+    /// Runs each input with the interrupts of every policy, rate and seed.
+    pub fn interrupt(
+        &self,
+        inputs: &[(Input, Undisturbed)],
+        progress: &Progress,
+    ) -> Result<Vec<Interruptions>> {
+        let runs: Vec<_> = (inputs.iter())
             .flat_map(|input| self.experiment.seeds.clone().map(move |seed| (input, seed)))
             .collect();
-        let measure = |&((input, undisturbed), seed): &((&Input, &Undisturbed), u64)| {
+        let measure = |&((input, undisturbed), seed): &(&(Input, Undisturbed), u64)| {
             let cases = self.cases(input, undisturbed);
             match self.method {
                 _ if cases.is_empty() => Ok(Vec::new()),
@@ -202,14 +212,15 @@ impl Study {
             }
         };
         // Two runs of a program that writes files would write the same ones.
-        let writes = inputs.iter().any(|input| input.setup.environment.writable.is_some());
+        let writes = inputs.iter().any(|(input, _)| input.setup.environment.writable.is_some());
         let jobs = if writes { NonZeroUsize::MIN } else { self.experiment.jobs };
-        let outcomes =
-            in_parallel((&runs, "interrupted runs"), jobs, &first.setup.progress, measure)?;
+        let outcomes = in_parallel((&runs, "interrupted runs"), jobs, progress, measure)?;
         let by_input = outcomes.chunks(self.experiment.seeds.clone().count().max(1));
-        Ok((inputs.iter().zip(undisturbed).zip(by_input))
-            .flat_map(|((input, undisturbed), seeds)| self.costs_of(input, undisturbed, seeds))
-            .collect())
+        let together = |((_, undisturbed), seeds): (&(_, Undisturbed), &[_])| Interruptions {
+            undisturbed: undisturbed.clone(),
+            seeds: seeds.to_vec(),
+        };
+        Ok(inputs.iter().zip(by_input).map(together).collect())
     }
 
     /// Each policy at each rate.
@@ -237,12 +248,18 @@ impl Study {
         self.settings(undisturbed).filter_map(case).collect()
     }
 
-    fn costs_of(
+    /// The cost of each policy and rate. It shares the caveats of that policy's `scores`.
+    pub fn costs(
         &self,
         input: &Input,
-        undisturbed: &Undisturbed,
-        seeds: &[Vec<Outcome>],
+        interruptions: &Interruptions,
+        scores: &[Score],
     ) -> Vec<Cost> {
+        let Interruptions { undisturbed, seeds } = interruptions;
+        let none_taken = match self.method {
+            Method::Scaled => scaled::TOO_SHORT,
+            Method::Direct => direct::NONE_TAKEN,
+        };
         let mut seeds: Vec<_> = seeds.iter().map(|outcomes| outcomes.iter().copied()).collect();
         let cost = |(policy, triggers, rate): (&AnyPolicy, Option<Triggers>, Hertz)| {
             let buffer = policy.about().buffer.max(1);
@@ -255,13 +272,16 @@ impl Study {
                     (None, Some(_)) => {
                         let outcomes: Vec<_> =
                             seeds.iter_mut().filter_map(Iterator::next).collect();
-                        outcomes.into_iter().collect::<Result<_, _>>().map_err(str::to_owned)
+                        outcomes.into_iter().collect::<Option<_>>().ok_or(none_taken.into())
                     }
                 };
             let few =
                 effects.iter().flatten().any(|it: &Effect| it.interrupts < Cost::FEW_INTERRUPTS);
-            let caveats = undisturbed.caveats.iter().filter(|(label, _)| label == policy.label());
-            let caveats = caveats.flat_map(|(_, caveats)| caveats.iter().copied());
+            let caveats = (scores.iter())
+                .filter(|it| {
+                    it.policy == policy.label() && it.granularity == Granularity::Instruction
+                })
+                .flat_map(|score| score.caveats.iter().copied());
             Cost {
                 caveats: in_order(caveats.chain(few.then_some(Caveat::FewInterrupts))),
                 workload: input.name().into(),
@@ -273,6 +293,7 @@ impl Study {
                 samples_hz,
                 assumed_os_pct: os_cycles_hz.zip(clock_hz(input)).map(|(os, all)| 100.0 * os / all),
                 effects,
+                stretch: undisturbed.stretch,
             }
         };
         self.settings(undisturbed).map(cost).collect()
@@ -281,29 +302,6 @@ impl Study {
 
 fn clock_hz(input: &Input) -> Option<f64> {
     Some(input.core()?.clock_ghz() * 1e9)
-}
-
-impl Undisturbed {
-    pub fn of(experiment: &Experiment, observation: &Observation, scores: &[Score]) -> Undisturbed {
-        let triggers = |policy: &AnyPolicy| {
-            let mut lanes = experiment.lanes().zip(&observation.sampled);
-            let (_, sampled) = lanes.find(|((lane, _), _)| lane.label() == policy.label())?;
-            Some(Triggers::of(sampled.as_ref()?.tally()))
-        };
-        let by_instruction = scores.iter().filter(|it| it.granularity == Granularity::Instruction);
-        Undisturbed {
-            machine: *observation.stacks.machine(),
-            cycles: interrupted::cycles(&observation.stacks),
-            caveats: by_instruction.map(|it| (it.policy.clone(), it.caveats.clone())).collect(),
-            triggers: experiment.policies.iter().map(triggers).collect(),
-        }
-    }
-}
-
-impl Triggers {
-    fn of(tally: &SampleTally) -> Triggers {
-        Triggers { counts: tally.triggers(), kept: tally.kept() }
-    }
 }
 
 impl Cost {

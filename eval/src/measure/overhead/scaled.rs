@@ -19,7 +19,8 @@ const SETTLING: u64 = 20_000;
 /// The handler copies whole words.
 const WORD: u32 = 8;
 
-const TOO_SHORT: &str = "the run is too short to take this policy's interrupt; give a longer one";
+pub(super) const TOO_SHORT: &str =
+    "the run is too short to take this policy's interrupt; give a longer one";
 
 /// Evenly spaced interrupts. Policies and rates that come to the same train share its run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,9 +68,7 @@ pub(super) fn measure(
         let train = Train::new(case.bytes, real_gap, cycles);
         let effect = known.of(train, run)?;
         let interrupts_per_cycle = case.triggers.kept / real_gap;
-        outcomes.push(
-            effect.map(|effect| scale(effect, cycles, interrupts_per_cycle)).ok_or(TOO_SHORT),
-        );
+        outcomes.push(effect.map(|effect| scale(effect, cycles, interrupts_per_cycle)));
     }
     Ok(outcomes)
 }

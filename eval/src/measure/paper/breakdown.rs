@@ -1,10 +1,18 @@
 //! Where one execution's time goes.
 
 use cyclestack_spec::{Cause, Component, Stacks, Stage, State};
+use serde::{Deserialize, Serialize};
 
-/// One execution's exact time, in percent of each stage's.
-#[derive(Clone, Debug)]
+use crate::run::addresses;
+
+/// One execution's size, and its exact time in percent of each stage's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Breakdown {
+    /// Over regions, these two are weighted to stand for the whole run.
+    pub instructions: u64,
+    pub cycles: f64,
+    /// How many addresses were seen to commit.
+    pub distinct_instructions: u64,
     /// In the order of [`State::ALL`].
     pub dispatch: [f64; 4],
     pub commit: [f64; 4],
@@ -24,6 +32,13 @@ impl Breakdown {
             .map(|stage| State::ALL.map(|state| share(stage, &|key| key.state == state)));
         let ingress = |key: Component| key.state != State::Base && !key.causes.contains(Cause::Rob);
         let knows_why = stacks.machine().records.contains(Cause::Rob);
-        Breakdown { dispatch, commit, ingress: knows_why.then(|| share(Stage::Dispatch, &ingress)) }
+        Breakdown {
+            instructions: stacks.instructions(),
+            cycles: stacks.at(Stage::Commit).total_cycles(),
+            distinct_instructions: addresses(stacks) as u64,
+            dispatch,
+            commit,
+            ingress: knows_why.then(|| share(Stage::Dispatch, &ingress)),
+        }
     }
 }

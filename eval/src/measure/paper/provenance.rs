@@ -18,7 +18,7 @@ pub(crate) struct Provenance {
     format_version: u32,
     /// The release that wrote it.
     pub cyclestack: String,
-    /// Those of `paper`, without `--out` and `--jobs`.
+    /// Those of `paper`, without `--out`, `--jobs` and `--redraw`.
     pub arguments: Vec<String>,
     pub seeds: Range<u64>,
     pub policies: Vec<String>,

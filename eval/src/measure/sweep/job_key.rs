@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
-use crate::measure::Plan;
+use crate::measure::{Experiment, Plan};
 use crate::run::{Input, stored};
 
 /// It holds no folder and no time, so results can move between machines.
-pub(super) struct JobKey {
+pub(crate) struct JobKey {
     /// JSON, kept as text since a sweep holds many.
     text: String,
     pub hash: String,
@@ -34,9 +34,9 @@ impl JobKey {
 type Stamp = (u64, Option<SystemTime>);
 
 /// Makes keys, and reads each file once for that.
-pub(super) struct JobKeys {
+pub(crate) struct JobKeys {
     /// The hash of the running program, which holds the policies, the core and the built-in workloads.
-    executable: String,
+    pub executable: String,
     pub depends_on: Vec<PathBuf>,
     files: Mutex<HashMap<PathBuf, (Stamp, String)>>,
 }
@@ -49,35 +49,38 @@ impl JobKeys {
 
     pub fn of(&self, plan: &Plan, input: &Input, region: Option<usize>) -> Result<JobKey> {
         let experiment = &plan.experiment;
-        let lanes = experiment.lanes().map(|(policy, stage)| {
-            let settings = policy.parameters().into_iter().map(|p| (p.name, p.value));
-            json!({ "policy": policy.label(), "stage": stage.name(), "settings": Value::from_iter(settings) })
-        });
-        let files = self.files_of(input).map(|(part, path)| Ok(json!([part, self.file(&path)?.1])));
         Ok(JobKey::new(&json!({
             "cyclestack": env!("CARGO_PKG_VERSION"),
             "executable": self.executable,
-            "files": files.collect::<Result<Value>>()?,
+            "files": self.hashes(self.files_of(input))?,
             "conditions": plan.conditions(input),
             "region": region,
-            "policies": lanes.collect::<Value>(),
+            "policies": lanes(experiment),
             "rates": experiment.rates,
             "granularities": experiment.granularities.iter().map(|g| g.name()).collect::<Value>(),
             "target_pct": experiment.target_pct,
         })))
     }
 
+    /// The hash of each of these files, with the part that it plays.
+    pub fn hashes(&self, files: impl Iterator<Item = (String, PathBuf)>) -> Result<Value> {
+        files.map(|(part, path)| Ok(json!([part, self.file(&path)?.1]))).collect()
+    }
+
     /// Scores must not be stored under the hash of a file that was replaced before they were made.
-    pub fn refuse_changes(&self, input: &Input) -> Result<()> {
-        self.files_of(input).try_for_each(|(_, path)| {
+    pub fn refuse_changes(&self, mut files: impl Iterator<Item = (String, PathBuf)>) -> Result<()> {
+        files.try_for_each(|(_, path)| {
             if self.file(&path)?.0 == stamp(&path)? {
                 return Ok(());
             }
-            Err(Error::new(format!("{} changed while the sweep ran; run it again", path.display())))
+            Err(Error::new(format!(
+                "{} changed while the jobs ran; run them again",
+                path.display()
+            )))
         })
     }
 
-    fn files_of(&self, input: &Input) -> impl Iterator<Item = (String, PathBuf)> {
+    pub fn files_of(&self, input: &Input) -> impl Iterator<Item = (String, PathBuf)> {
         let declared = self.depends_on.iter().map(|path| ("depends_on".into(), path.clone()));
         input.files().into_iter().chain(declared)
     }
@@ -90,6 +93,15 @@ impl JobKeys {
         }
         Ok(files[path].clone())
     }
+}
+
+/// Each policy with its settings, at each stage at which it is rated.
+pub(crate) fn lanes(experiment: &Experiment) -> Value {
+    let lanes = experiment.lanes().map(|(policy, stage)| {
+        let settings = policy.parameters().into_iter().map(|p| (p.name, p.value));
+        json!({ "policy": policy.label(), "stage": stage.name(), "settings": Value::from_iter(settings) })
+    });
+    lanes.collect()
 }
 
 fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {

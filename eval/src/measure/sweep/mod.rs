@@ -1,7 +1,7 @@
 //! Large experiments: one job for each input on each core, stored as it finishes.
 
 mod cores;
-mod job_key;
+pub(crate) mod job_key;
 mod run;
 mod shard;
 mod slurm;

@@ -26,7 +26,7 @@ impl Sweep {
     fn play(&self, jobs: &[Job], threads: NonZeroUsize) -> Result<()> {
         let (experiment, input) = (&self.plan.experiment, &jobs[0].input);
         let save = |job: &Job, caveats: &[Caveat], finished| {
-            self.keys.refuse_changes(input)?;
+            self.keys.refuse_changes(self.keys.files_of(input))?;
             let failed = caveats.contains(&Caveat::ExitStatus);
             self.store.save(&job.key, if failed { Ending::Failed } else { Ending::Fine }, finished)
         };

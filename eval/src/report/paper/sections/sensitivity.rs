@@ -3,7 +3,7 @@
 use cyclestack_spec::{Granularity, Stage};
 
 use super::{ERROR, at, by_stage};
-use crate::measure::paper::{Evidence, PERIODS, least_biased};
+use crate::measure::paper::{Evidence, PERIODS};
 use crate::measure::{Estimate, Rate, Score, SuiteScore};
 use crate::report::chart::{Axis, Look, Panel, Series};
 use crate::report::paper::cells;
@@ -205,7 +205,7 @@ fn worst_run(summary: &SuiteScore) -> Option<f64> {
 }
 
 fn triggers(evidence: &Evidence) -> [Exhibit; 2] {
-    let shown = least_biased(&evidence.by_samples);
+    let shown = evidence.paper.least_biased(&evidence.results.scores);
     let lanes = || shown.iter();
     let at_period = |scores, lane: &SuiteScore, period| {
         find(scores, lane.policy, lane.stage, Some(Rate::Period(period)))

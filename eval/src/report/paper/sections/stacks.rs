@@ -122,7 +122,7 @@ mod tests {
     use super::*;
 
     fn with_commit(commit: [f64; 4], ingress: Option<f64>) -> Breakdown {
-        Breakdown { dispatch: [25.0; 4], commit, ingress }
+        Breakdown { dispatch: [25.0; 4], commit, ingress, ..Breakdown::default() }
     }
 
     #[test]
