@@ -1,6 +1,7 @@
 //! Costs as tables: every one for scripts, and for people a summary by policy.
 
 use cyclestack_spec::{Granularity, Stage, Storage};
+use indicatif::HumanCount;
 
 use crate::measure::overhead::{Cost, Effect, Method, Study, mean_of, measured};
 use crate::measure::{Estimate, Score, SuiteScore, summarise};
@@ -171,15 +172,7 @@ impl<'a> Report<'a> {
 
     pub fn caveats(&self) -> Vec<String> {
         let inputs = self.costs.iter().map(|cost| (cost.workload.as_str(), &cost.caveats[..]));
-        let stretches = self.costs.iter().filter_map(|cost| Some((&*cost.workload, cost.stretch?)));
-        let stretch = |same: Vec<(&str, u64)>| {
-            let (names, length) = (caveats::names(same.iter().map(|it| it.0)), same[0].1);
-            format!(
-                "On {names}, slowdown is measured on {length} instructions from the middle of the run."
-            )
-        };
-        let stretches = grouped(stretches, |&(_, length)| length).into_iter().map(stretch);
-        caveats::words(inputs).into_iter().chain(stretches).collect()
+        [stretches(self.costs, "slowdown is measured"), caveats::words(inputs)].concat()
     }
 
     /// What of the slowdown was measured, and what is assumed.
@@ -228,6 +221,16 @@ impl<'a> Report<'a> {
     }
 }
 
+/// Says on which inputs only a stretch of the run was used, and for `what`.
+pub(crate) fn stretches(costs: &[Cost], what: &str) -> Vec<String> {
+    let stretches = costs.iter().filter_map(|cost| Some((&*cost.workload, cost.stretch?)));
+    let sentence = |same: Vec<(&str, u64)>| {
+        let (names, length) = (caveats::names(same.iter().map(|it| it.0)), HumanCount(same[0].1));
+        format!("On {names}, {what} on {length} instructions from the middle of the run.")
+    };
+    grouped(stretches, |&(_, length)| length).into_iter().map(sentence).collect()
+}
+
 /// One row for each register, from a machine's name, a policy's, and its storage there.
 pub(crate) fn registers(storages: &[(&str, &str, &Storage)]) -> Table {
     let header = ["machine", "policy", "register", "bits", "in_sample"];
@@ -244,7 +247,7 @@ pub(crate) fn registers(storages: &[(&str, &str, &Storage)]) -> Table {
 }
 
 /// The decimals that show three digits of `value`, and at least `least`: a small cost is not none.
-fn decimals(value: f64, least: usize) -> usize {
+pub(crate) fn decimals(value: f64, least: usize) -> usize {
     // What rounds up to a power of ten is shown as that is.
     let magnitude = (value.abs() * 1.0005).log10().floor();
     if value == 0.0 { least } else { ((2.0 - magnitude) as usize).clamp(least, 15) }

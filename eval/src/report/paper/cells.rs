@@ -1,5 +1,7 @@
 //! Figures whose intervals and marks share a cell for people, and have columns of their own in CSV.
 
+use indicatif::HumanCount;
+
 use super::published::Published;
 use crate::measure::Estimate;
 use crate::report::Cell;
@@ -12,6 +14,10 @@ pub(super) fn percent(value: Option<f64>) -> Cell {
 /// A percentage that may be tiny, and keeps three digits.
 pub(super) fn small(value: Option<f64>) -> Cell {
     Cell::Split(significant(value, 1).into(), vec![("", significant(value, 6))])
+}
+
+pub(super) fn count(count: u64) -> Cell {
+    Cell::Split(Cell::figure(Some(HumanCount(count))).into(), vec![("", Cell::Integer(count))])
 }
 
 pub(super) fn estimate(estimate: Option<Estimate>) -> Cell {

@@ -14,13 +14,14 @@ const PREAMBLE: &str = r"\documentclass{article}
 \begin{document}
 ";
 
-pub(super) fn document(sections: &[Section]) -> String {
+pub(super) fn document(answer: &[String], sections: &[Section]) -> String {
     let mut text = PREAMBLE.to_owned();
+    text.extend(answer.iter().map(|paragraph| latex_text(paragraph) + "\n\n"));
     for section in sections {
         text += &format!("\n\\section{{{}}}\n", latex_text(section.title));
         text.extend(section.paragraphs.iter().map(|paragraph| latex_text(paragraph) + "\n\n"));
         for exhibit in &section.exhibits {
-            let Content::Table { shown, .. } = &exhibit.content else { continue };
+            let Content::Table(shown) = &exhibit.content else { continue };
             let caption = latex_text(shown.title.as_deref().unwrap_or(exhibit.name));
             let (name, notes) = (exhibit.name, latex_text(&shown.notes.join(" ")));
             text += &format!(

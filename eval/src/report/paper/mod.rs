@@ -1,5 +1,6 @@
 //! Every table and figure of a paper on profilers, from one run. `docs/paper.md` lists them.
 
+mod answer;
 mod cells;
 mod document;
 mod latex;
@@ -9,12 +10,11 @@ mod sections;
 
 use std::path::Path;
 
+use crate::error::{Error, Result};
 use crate::measure::paper::{Evidence, Provenance};
 use crate::report::Format;
-
-use crate::error::{Error, Result};
+use crate::report::accuracy::every_score;
 use crate::run::output;
-use document::Content;
 
 /// The page that holds everything.
 pub(crate) const PAGE: &str = "index.html";
@@ -35,25 +35,15 @@ pub(crate) fn prepare(folder: &Path) -> Result<()> {
 
 /// Fills `folder`. Every run writes the same names, so none goes stale.
 pub(crate) fn write(folder: &Path, evidence: &Evidence, record: &Provenance) -> Result<()> {
-    let (tables, figures) = (Path::new("tables"), Path::new("figures"));
-    let sections = sections::all(evidence);
+    let (answer, sections) = (answer::sentences(evidence), sections::all(evidence));
     let mut files = vec![
         ("results.json".into(), evidence.results.to_json()),
-        ("main.tex".into(), latex::document(&sections)),
-        (PAGE.into(), page::html(&sections, record)),
+        ("results.csv".into(), every_score(&evidence.results.scores).render(Format::Csv)),
+        ("main.tex".into(), latex::document(&answer, &sections)),
+        (PAGE.into(), page::html(&answer, &sections, record)),
     ];
     for exhibit in sections.iter().flat_map(|section| &section.exhibits) {
-        let table = |extension| tables.join(exhibit.name).with_extension(extension);
-        match &exhibit.content {
-            Content::Table { shown, data } => files.extend([
-                (table("csv"), data.render(Format::Csv)),
-                (table("md"), shown.render(Format::Markdown)),
-                (table("tex"), shown.render(Format::Latex)),
-            ]),
-            Content::Figure { svg, .. } => {
-                files.push((figures.join(exhibit.name).with_extension("svg"), svg.clone()));
-            }
-        }
+        files.extend(exhibit.paths().map(|(_, path)| path.into()).into_iter().zip(exhibit.texts()));
     }
     files.push((Provenance::FILE.into(), record.to_json()));
     output::write_all(folder, &files)

@@ -8,9 +8,14 @@ use crate::report::html::page;
 
 const TITLE: &str = "How wrong are hardware profilers?";
 
-pub(super) fn html(sections: &[Section], record: &Provenance) -> String {
+pub(super) fn html(answer: &[String], sections: &[Section], record: &Provenance) -> String {
     let body = html! {
-        p { "Measured by cyclestack " (record.cyclestack) "." }
+        div.answer { @for paragraph in answer { p { (paragraph) } } }
+        p {
+            "Measured by cyclestack " (record.cyclestack) ". Each workload's scores are in "
+            a href="results.csv" { "CSV" } " and " a href="results.json" { "JSON" } ", and every table is in one "
+            a href="main.tex" { "LaTeX document" } "."
+        }
         nav {
             @for (index, section) in sections.iter().enumerate() {
                 a href={ "#section-" (index + 1) } { (section.title) } " "
@@ -24,7 +29,7 @@ pub(super) fn html(sections: &[Section], record: &Provenance) -> String {
         }
         h2 id="record" { "Record" }
         p {
-            "With this saved as " (Provenance::FILE) ", "
+            "With " a href=(Provenance::FILE) { "this record" } ", "
             code { "cyclestack paper --repeat " (Provenance::FILE) " --out DIR" }
             " writes every file again, byte for byte."
         }
@@ -34,20 +39,25 @@ pub(super) fn html(sections: &[Section], record: &Provenance) -> String {
 }
 
 fn shown(exhibit: &Exhibit) -> Markup {
+    let title = match &exhibit.content {
+        Content::Table(table) => table.title.as_deref().unwrap_or_default(),
+        Content::Figure { title, .. } => title,
+    };
     html! {
         figure {
+            figcaption {
+                h3 { (title) }
+                span.files { @for (words, path) in exhibit.paths() { a href=(path) { (words) } " " } }
+            }
             @match &exhibit.content {
-                Content::Table { shown, .. } => {
-                    figcaption {
-                        b { (shown.title.as_deref().unwrap_or_default()) }
-                        " " code { "tables/" (exhibit.name) }
-                    }
-                    div.scroll { (shown.html()) }
-                    @for note in shown.caveats.iter().chain(&shown.notes) { p.note { (note) } }
+                Content::Table(table) => {
+                    @if !table.rows.is_empty() { div.scroll tabindex="0" { (table.html()) } }
+                    @for note in table.caveats.iter().chain(&table.notes) { p.note { (note) } }
                 }
-                Content::Figure { caption, svg } => {
-                    div role="img" aria-label=(caption) { (PreEscaped(svg)) }
-                    figcaption { (caption) " " code { "figures/" (exhibit.name) } }
+                Content::Figure { caption, svgs: [page, column], .. } => {
+                    div.wide role="img" aria-label=(title) { (PreEscaped(page)) }
+                    div.narrow role="img" aria-label=(title) { (PreEscaped(column)) }
+                    p.note { (caption) }
                 }
             }
         }

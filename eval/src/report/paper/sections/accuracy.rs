@@ -4,9 +4,9 @@ use cyclestack_policies::Policies;
 use cyclestack_spec::Granularity::Instruction;
 use cyclestack_spec::Stage;
 
-use super::{ERROR, at, by_instruction, by_stage};
+use super::{at, by_stage};
 use crate::measure::paper::Evidence;
-use crate::measure::{Estimate, Experiment, SuiteScore};
+use crate::measure::{Estimate, SuiteScore};
 use crate::report::accuracy::{blanks, by_workload, comparisons, every_score};
 use crate::report::chart::{Axis, Look, Series, Value};
 use crate::report::paper::cells;
@@ -16,17 +16,21 @@ use crate::report::{Cell, Colour, Format, Table};
 
 const NOISE: &str = "The error of a policy without bias is all noise, which grows with the number of hot instructions: small programs flatter it.";
 
+const LEFT_OUT: &str = "Some runs are long, so only the featured policies see all of them. The others are in the table of every policy, which measures regions.";
+
 pub(super) fn section(evidence: &Evidence) -> Section {
     let method = format!(
         "Error is the share of time that a sampled profile puts on the wrong instruction, against the \
          exact cycle stacks of the same execution. Every policy gets {} triggers in each run, and every \
          workload weighs the same. {}",
-        Experiment::SAMPLES,
+        evidence.paper.samples,
         evidence.intervals()
     );
+    let mut paragraphs = vec![method, format!("{} {NOISE}", published::CAVEAT)];
+    paragraphs.extend(evidence.leaves_policies_out().then(|| LEFT_OUT.into()));
     Section {
         title: "Accuracy",
-        paragraphs: vec![method, format!("{} {NOISE}", published::CAVEAT)],
+        paragraphs,
         exhibits: vec![
             headline_figure(evidence),
             Exhibit::table("headline", headline(evidence)),
@@ -48,15 +52,16 @@ fn worst(summary: &SuiteScore) -> Cell {
 }
 
 fn title(evidence: &Evidence) -> String {
-    format!("Error by instruction: {}, {} samples", evidence.subject(), Experiment::SAMPLES)
+    format!("Error by instruction: {}, {} samples", evidence.subject(), evidence.paper.samples)
 }
 
-/// The policies that a paper has measured, and any that the user has added or changed.
+/// The policies that a paper has measured, the featured ones, and any that the user has added or changed.
 fn headline(evidence: &Evidence) -> Table {
     let builtin = Policies::builtin();
     let mut summaries = Stage::BOTH.map(|stage| evidence.ranked(stage)).concat();
     let notable = |summary: &SuiteScore| {
         published_mean(summary).is_some()
+            || evidence.paper.features(summary.policy)
             || builtin.all().iter().all(|policy| policy.label() != summary.policy)
     };
     if summaries.iter().any(notable) {
@@ -116,8 +121,9 @@ fn summary(evidence: &Evidence) -> Table {
     ];
     let blanks = blanks(summaries.iter().flat_map(|summary| &summary.scores).copied());
     Table::new(header)
-        .titled(format!("{}; every policy", title(evidence)))
+        .titled(format!("{}; mean and worst", title(evidence)))
         .with_rows(rows)
+        .noted(evidence.leaves_policies_out().then_some(LEFT_OUT))
         .noted([published::SOURCES, published::CAVEAT])
         .noted(blanks.iter().map(|blank| format!("{blank}.")))
 }
@@ -146,15 +152,18 @@ fn headline_figure(evidence: &Evidence) -> Exhibit {
             ];
             (Axis::rows(rows.iter().map(|summary| summary.policy)), series)
         });
-    let caption = format!(
-        "{}. The numbers are our means. The published means are of other workloads on another core.",
-        title(evidence)
-    );
-    Exhibit::figure("headline", caption, panels)
+    let caption =
+        "The numbers are our means. The published means are of other workloads on another core.";
+    Exhibit::figure(
+        "headline",
+        (&title(evidence), caption),
+        panels,
+        every_score(&evidence.main_scores()),
+    )
 }
 
 fn workloads_figure(evidence: &Evidence) -> Exhibit {
-    let panels = by_stage(&Axis::Linear(ERROR), |stage| {
+    let panels = by_stage(&Axis::Log("error (% of time)", 10.0), |stage| {
         let summaries = at(&evidence.results.scores, stage, Instruction);
         let series = evidence.featured().filter_map(|(mark, policy)| {
             let summary = summaries.iter().find(|summary| summary.policy == policy)?;
@@ -163,9 +172,12 @@ fn workloads_figure(evidence: &Evidence) -> Exhibit {
         });
         (Axis::rows(evidence.inputs.iter().map(|input| input.name())), series.collect())
     });
-    let caption =
-        "Error by instruction on each workload. An interval that is not seen lies under its mark.";
-    Exhibit::figure("workloads", caption, panels)
+    let words = (
+        "Error by instruction on each workload",
+        "An interval that is not seen lies under its mark.",
+    );
+    let data = every_score(&evidence.of_featured(&evidence.main_scores()));
+    Exhibit::figure("workloads", words, panels, data)
 }
 
 fn workloads(name: &'static str, evidence: &Evidence, stage: Stage) -> Exhibit {
@@ -178,10 +190,8 @@ fn workloads(name: &'static str, evidence: &Evidence, stage: Stage) -> Exhibit {
 }
 
 fn paired(evidence: &Evidence) -> Exhibit {
-    let mut summaries = by_instruction(&evidence.results.scores);
-    summaries.retain(|summary| evidence.featured().any(|(_, policy)| policy == summary.policy));
-    let scores: Vec<_> =
-        summaries.iter().flat_map(|summary| &summary.scores).copied().cloned().collect();
+    let mut scores = evidence.of_featured(&evidence.main_scores());
+    scores.sort_by_key(|score| score.stage);
     let [shown, data] = [Format::Table, Format::Csv].map(|format| comparisons(&scores, format));
     Exhibit::with_data("paired", shown, data)
 }

@@ -1,13 +1,15 @@
 //! What each policy costs, and what accuracy that buys.
 
+use cyclestack_policies::AnyPolicy;
+
 use super::{ERROR, by_stage};
 use crate::measure::Estimate;
 use crate::measure::overhead::{Cost, Study, mean_of, measured};
-use crate::measure::paper::Evidence;
+use crate::measure::paper::{Evidence, WIDTHS, at_width};
 use crate::report::chart::{Axis, Look, Panel, Series, Value};
 use crate::report::overhead::{Report, registers};
 use crate::report::paper::cells;
-use crate::report::paper::document::{Exhibit, Section};
+use crate::report::paper::document::{Basis, Exhibit, Section};
 use crate::report::paper::published;
 use crate::report::{Cell, Colour, Table};
 
@@ -15,13 +17,14 @@ const BYTES: &str = "bytes of registers and in the pipeline";
 const SLOWDOWN: &str = "measured slowdown (%)";
 
 pub(super) fn section(evidence: &Evidence) -> Section {
-    let featured = |cost: &Cost| evidence.featured().any(|(_, policy)| policy == cost.policy);
+    let featured = |cost: &Cost| evidence.paper.features(&cost.policy);
     let those = |keep: &dyn Fn(&Cost) -> bool| -> Vec<Cost> {
         evidence.costs.iter().filter(|cost| keep(cost)).cloned().collect()
     };
     let (usual, curves) = (those(&|cost| cost.rate == Study::RATE), those(&featured));
     let usual = Report { study: &evidence.study, costs: &usual, scores: &evidence.results.scores };
     let curves = Report { costs: &curves, scores: &evidence.by_samples, ..usual };
+    let [storage_figure, storage_table] = storage_by_width(evidence);
     Section {
         title: "Cost",
         paragraphs: vec![
@@ -31,15 +34,16 @@ pub(super) fn section(evidence: &Evidence) -> Section {
                 .into(),
         ],
         exhibits: vec![
-            figure(&usual),
+            figure(&usual).of(Basis::Interrupts),
             front(&usual, "error-by-bytes", BYTES, |costs| {
                 Some(bytes(costs, |cost| cost.storage.bytes() + cost.storage.pipeline_bytes())? as f64)
             }),
-            front(&usual, "error-by-slowdown", SLOWDOWN, |costs| Some(slowdown(costs)?.mean)),
-            Exhibit::table("cost", table(&usual)),
-            Exhibit::with_data("registers", usual.hardware(), registers(&usual.storages())),
-            tradeoff(evidence, &curves),
-            Exhibit::with_data("overhead", curves.slowdown(), curves.every_cost()),
+            front(&usual, "error-by-slowdown", SLOWDOWN, |costs| Some(slowdown(costs)?.mean)).of(Basis::Interrupts),
+            Exhibit::table("cost", table(&usual)).of(Basis::Interrupts),
+            Exhibit::with_data("registers", usual.hardware(), registers(&usual.storages())).of(Basis::Parameters),
+storage_figure, storage_table,
+            tradeoff(evidence, &curves).of(Basis::Interrupts),
+            Exhibit::with_data("overhead", curves.slowdown(), curves.every_cost()).of(Basis::Interrupts),
         ],
     }
 }
@@ -122,9 +126,44 @@ fn figure(report: &Report) -> Exhibit {
             ],
         },
     ];
-    let caption =
-        "Storage and mean slowdown. A policy that buffers its samples interrupts less often.";
-    Exhibit::figure("cost", caption, panels)
+    let words =
+        ("Storage and mean slowdown", "A policy that buffers its samples interrupts less often.");
+    Exhibit::figure("cost", words, panels, report.every_cost())
+}
+
+/// The registers of each policy, if the first program's core had each width.
+fn storage_by_width(evidence: &Evidence) -> [Exhibit; 2] {
+    let core = |width| evidence.inputs.iter().find_map(|input| at_width(input, width));
+    let machines: Vec<_> =
+        WIDTHS.into_iter().filter_map(|width| Some(core(width)?.machine())).collect();
+    let bytes = |policy: &AnyPolicy| -> Vec<_> {
+        machines.iter().map(|machine| (machine.width, policy.storage(machine).bytes())).collect()
+    };
+    let series = evidence.paper.featured.iter().enumerate().map(|(mark, policy)| {
+        let points =
+            bytes(policy).into_iter().map(|(width, bytes)| (f64::from(width), bytes as f64));
+        Series::new(policy.label(), Look::Line(mark), points)
+    });
+    let (x, y) =
+        (Axis::Log("dispatch and commit width", 2.0), Axis::Log("bytes of registers", 10.0));
+    let panel = Panel { title: "Storage".into(), x, y, series: series.collect() };
+    let policies = evidence.paper.experiment.policies.iter().filter(|_| !machines.is_empty());
+    let rows = policies.map(|policy| {
+        let cells = bytes(policy).into_iter().map(|(_, bytes)| Cell::Integer(bytes));
+        std::iter::once(Cell::text(policy.label())).chain(cells).collect()
+    });
+    let columns = machines.iter().map(|machine| format!("bytes at width {}", machine.width));
+    let (title, note) = (
+        "Storage against the core's width",
+        "Dispatch and commit change width, and the rest of the core stays. A trace has no core to change.",
+    );
+    let table = Table::new(std::iter::once("policy".into()).chain(columns))
+        .titled(title)
+        .with_rows(rows)
+        .noted([note]);
+    let figure =
+        Exhibit::figure("storage-by-width", (title, note), vec![panel], table.for_scripts());
+    [figure, Exhibit::table("storage-by-width", table)].map(|exhibit| exhibit.of(Basis::Parameters))
 }
 
 /// The points that no other beats in both cost and error, as the steps that join them.
@@ -153,16 +192,14 @@ fn front(
         let point =
             |costs: &[&Cost]| cost(costs).filter(|&it| it > 0.0).zip(report.error(costs, stage));
         let means = policies.iter().filter_map(|costs| point(costs)).map(|(x, y)| (x, y.mean));
-        let front = Series::new("front", Look::Front, staircase(means.collect()));
-        let marks = (policies.iter().enumerate())
-            .map(|(mark, costs)| Series::new(&costs[0].policy, Look::Marks(mark), point(costs)));
+        let front = Series::new("Pareto front", Look::Front, staircase(means.collect()));
+        let marks =
+            policies.iter().map(|costs| Series::new(&costs[0].policy, Look::Named, point(costs)));
         (Axis::Log(ERROR, 10.0), [front].into_iter().chain(marks).collect())
     });
-    let caption = format!(
-        "Error by instruction against {axis}, at {}. No policy beats one on the front in both.",
-        Study::RATE
-    );
-    Exhibit::figure(name, caption, panels)
+    let title = format!("Error by instruction against {axis}, at {}", Study::RATE);
+    let caption = "No policy beats one on the front in both. Only the policies of the main experiment are shown.";
+    Exhibit::figure(name, (&title, caption), panels, report.every_cost())
 }
 
 fn tradeoff(evidence: &Evidence, report: &Report) -> Exhibit {
@@ -177,11 +214,11 @@ fn tradeoff(evidence: &Evidence, report: &Report) -> Exhibit {
     });
     let rates: Vec<_> = evidence.study.rates.iter().map(ToString::to_string).collect();
     let caption = format!(
-        "Error against overhead, at {} for {} seconds. The operating system's share is left out.",
+        "Each line joins the rates {}, each kept up for {} seconds. The operating system's share is left out.",
         rates.join(", "),
         evidence.study.seconds
     );
-    Exhibit::figure("overhead", caption, panels)
+    Exhibit::figure("overhead", ("Error against overhead", &caption), panels, report.every_cost())
 }
 
 #[cfg(test)]

@@ -2,12 +2,15 @@
 
 mod accuracy;
 mod cost;
+mod cuts;
+mod samples_needed;
 mod sensitivity;
+mod setup;
 mod stacks;
 
 use cyclestack_spec::{Caveat, Granularity, Stage};
 
-use super::document::Section;
+use super::document::{Basis, Section};
 use crate::measure::paper::Evidence;
 use crate::measure::{Score, SuiteScore, summarise};
 use crate::report::chart::{Axis, Panel, Series};
@@ -18,7 +21,7 @@ pub(super) fn all(evidence: &Evidence) -> Vec<Section> {
     let sections = [accuracy::section, sensitivity::section, stacks::section, cost::section];
     let mut sections = sections.map(|section| section(evidence));
     for exhibit in sections.iter_mut().flat_map(|section| &mut section.exhibits) {
-        exhibit.qualify(&evidence.caveats(exhibit.name));
+        exhibit.qualify(evidence.cuts(exhibit.basis), &evidence.caveats(exhibit.basis));
     }
     sections.into()
 }
@@ -30,9 +33,12 @@ fn at(scores: &[Score], stage: Stage, granularity: Granularity) -> Vec<SuiteScor
     )
 }
 
-/// The summaries by instruction: those at dispatch, then those at commit.
-fn by_instruction(scores: &[Score]) -> Vec<SuiteScore<'_>> {
-    Stage::BOTH.map(|stage| at(scores, stage, Granularity::Instruction)).concat()
+/// The summaries by instruction at `stage`, the most accurate first.
+fn ranked(scores: &[Score], stage: Stage) -> Vec<SuiteScore<'_>> {
+    let mut summaries = at(scores, stage, Granularity::Instruction);
+    let error = |summary: &SuiteScore| summary.error().map_or(f64::INFINITY, |error| error.mean);
+    summaries.sort_by(|a, b| error(a).total_cmp(&error(b)));
+    summaries
 }
 
 /// A panel for each stage, from its y axis and series.
@@ -45,33 +51,42 @@ fn by_stage(x: &Axis, panel: impl Fn(Stage) -> (Axis, Vec<Series>)) -> Vec<Panel
 }
 
 impl Evidence<'_> {
-    /// Each input's caveats on what the exhibit of this name shows.
-    fn caveats(&self, exhibit: &str) -> Vec<(&str, &[Caveat])> {
-        let scores: Vec<&Score> = match exhibit {
-            "triggers" => self.by_trigger.iter().flat_map(|(_, scores)| scores).collect(),
-            "granularity" => self.results.scores.iter().collect(),
-            _ => self
-                .results
-                .scores
-                .iter()
-                .filter(|it| it.granularity == Granularity::Instruction)
-                .collect(),
+    /// Each input's caveats on these measurements.
+    pub(super) fn caveats(&self, basis: Basis) -> Vec<(&str, &[Caveat])> {
+        let by_instruction = |score: &&Score| score.granularity == Granularity::Instruction;
+        let scores: Vec<&Score> = match basis {
+            Basis::Main | Basis::Interrupts => {
+                self.results.scores.iter().filter(by_instruction).collect()
+            }
+            Basis::Granularities => self.results.scores.iter().collect(),
+            Basis::Shortened => self.every_policy.iter().collect(),
+            Basis::Triggers => self.by_trigger.iter().flat_map(|(_, scores)| scores).collect(),
+            Basis::Parameters => Vec::new(),
         };
-        let costs = self
-            .costs
-            .iter()
-            .filter(|_| ["cost", "overhead", "error-by-slowdown"].contains(&exhibit));
+        let costs = self.costs.iter().filter(|_| basis == Basis::Interrupts);
         let scores = scores.into_iter().map(|score| (&*score.workload, &score.caveats[..]));
         scores.chain(costs.map(|cost| (&*cost.workload, &cost.caveats[..]))).collect()
     }
 
-    /// Every policy's summary by instruction at `stage`, the most accurate first.
-    fn ranked(&self, stage: Stage) -> Vec<SuiteScore<'_>> {
-        let mut summaries = at(&self.results.scores, stage, Granularity::Instruction);
-        let error =
-            |summary: &SuiteScore| summary.error().map_or(f64::INFINITY, |error| error.mean);
-        summaries.sort_by(|a, b| error(a).total_cmp(&error(b)));
-        summaries
+    /// The main experiment's summaries by instruction at `stage`, the most accurate first.
+    pub(super) fn ranked(&self, stage: Stage) -> Vec<SuiteScore<'_>> {
+        ranked(&self.results.scores, stage)
+    }
+
+    /// The main experiment's scores by instruction.
+    fn main_scores(&self) -> Vec<Score> {
+        let scores = self.results.scores.iter();
+        scores.filter(|score| score.granularity == Granularity::Instruction).cloned().collect()
+    }
+
+    /// Those of these scores that are of featured policies.
+    fn of_featured(&self, scores: &[Score]) -> Vec<Score> {
+        scores.iter().filter(|score| self.paper.features(&score.policy)).cloned().collect()
+    }
+
+    /// Whether some policies were left out of the main experiment, because it has long runs.
+    fn leaves_policies_out(&self) -> bool {
+        self.every_policy.len() > self.results.scores.len()
     }
 
     /// The featured policies' names, each with the index of its mark in every figure.
@@ -80,7 +95,7 @@ impl Evidence<'_> {
     }
 
     /// What was run, as in "24 workloads on boom".
-    fn subject(&self) -> String {
+    pub(super) fn subject(&self) -> String {
         let workloads = match self.inputs {
             [only] => only.name().to_owned(),
             all => format!("{} workloads", all.len()),

@@ -2,18 +2,26 @@
 
 use cyclestack_spec::{Granularity, Stage};
 
-use super::{ERROR, at, by_stage};
+use super::{ERROR, at, by_stage, ranked, samples_needed};
 use crate::measure::paper::{Evidence, PERIODS};
 use crate::measure::{Estimate, Rate, Score, SuiteScore};
+use crate::report::accuracy::every_score;
 use crate::report::chart::{Axis, Look, Panel, Series};
 use crate::report::paper::cells;
-use crate::report::paper::document::{Exhibit, Section};
+use crate::report::paper::document::{Basis, Exhibit, Section};
 use crate::report::paper::published;
 use crate::report::{Cell, Table};
 
 pub(super) fn section(evidence: &Evidence) -> Section {
-    let parts = [bias_and_noise, granularities, samples, triggers, widths];
-    let exhibits = parts.map(|part| part(evidence));
+    let exhibits: [Vec<Exhibit>; 7] = [
+        bias_and_noise(evidence).into(),
+        granularities(evidence).map(|it| it.of(Basis::Granularities)).into(),
+        vec![every_policy(evidence)],
+        samples(evidence).into(),
+        vec![samples_needed::table(evidence)],
+        triggers(evidence).map(|it| it.of(Basis::Triggers)).into(),
+        widths(evidence).map(|it| it.of(Basis::Shortened)).into(),
+    ];
     Section {
         title: "Where the error comes from",
         paragraphs: vec![
@@ -73,54 +81,72 @@ fn bias_and_noise(evidence: &Evidence) -> [Exhibit; 2] {
     [
         Exhibit::figure(
             "bias-noise",
-            "Bias against noise, by instruction. A bias under 0.01% has no mark.",
+            ("Bias against noise, by instruction", "A bias under 0.01% has no mark."),
             panels,
+            every_score(&evidence.main_scores()),
         ),
         Exhibit::table("bias-noise", table),
     ]
 }
 
-fn granularities(evidence: &Evidence) -> [Exhibit; 2] {
-    let error = |lane: &SuiteScore, granularity| {
-        let summaries = at(&evidence.results.scores, lane.stage, granularity);
-        summaries.iter().find(|summary| summary.policy == lane.policy)?.error()
-    };
-    let panels = by_stage(&Axis::Linear(ERROR), |stage| {
-        let rows = evidence.ranked(stage);
-        let series = Granularity::ALL.iter().enumerate().map(|(mark, &granularity)| {
-            let errors = rows.iter().map(|lane| error(lane, granularity));
-            Series::by_row(granularity, Look::Marks(mark), errors)
-        });
-        let series = series.collect();
-        (Axis::rows(rows.iter().map(|summary| summary.policy)), series)
-    });
-    let with_published = |granularity| granularity != Granularity::Function;
+const BLANKS: &str = "A policy that records no causes has no error by component, and an input without symbols none by function.";
+
+/// The error of the same policy at the same stage, at this granularity.
+fn error_by(scores: &[Score], lane: &SuiteScore, granularity: Granularity) -> Option<Estimate> {
+    at(scores, lane.stage, granularity)
+        .iter()
+        .find(|summary| summary.policy == lane.policy)?
+        .error()
+}
+
+fn by_granularity(scores: &[Score]) -> Table {
+    use Granularity::{Block, Component, Instruction};
+    let with_published = |granularity| [Component, Instruction, Block].contains(&granularity);
     let mut header = vec!["policy".to_owned(), "stage".to_owned()];
     for &granularity in Granularity::ALL {
         header.push(format!("{granularity} %"));
         header.extend(with_published(granularity).then(|| format!("published {granularity} %")));
     }
-    let rows =
-        Stage::BOTH.map(|stage| evidence.ranked(stage)).concat().into_iter().map(|summary| {
-            let mut row = lane(&summary);
-            for &granularity in Granularity::ALL {
-                let figure =
-                    published::mean_error_pct(summary.stage, granularity).of(summary.policy);
-                row.push(cells::estimate(error(&summary, granularity)));
-                row.extend(with_published(granularity).then_some(cells::published(figure)));
-            }
-            row
+    let rows = Stage::BOTH.map(|stage| ranked(scores, stage)).concat().into_iter().map(|summary| {
+        let mut row = lane(&summary);
+        for &granularity in Granularity::ALL {
+            let figure = published::mean_error_pct(summary.stage, granularity).of(summary.policy);
+            row.push(cells::estimate(error_by(scores, &summary, granularity)));
+            row.extend(with_published(granularity).then_some(cells::published(figure)));
+        }
+        row
+    });
+    Table::new(header).with_rows(rows).noted([BLANKS, published::SOURCES, published::CAVEAT])
+}
+
+fn granularities(evidence: &Evidence) -> [Exhibit; 2] {
+    let (scores, title) = (&evidence.results.scores, "Mean error by granularity");
+    let panels = by_stage(&Axis::Log(ERROR, 10.0), |stage| {
+        let rows = evidence.ranked(stage);
+        let series = Granularity::ALL.iter().enumerate().map(|(mark, &granularity)| {
+            let errors = rows.iter().map(|lane| error_by(scores, lane, granularity));
+            Series::by_row(granularity, Look::Marks(mark), errors)
         });
-    let blanks = "A policy that records no causes has no error by component, and an input without symbols none by function.";
-    let table = Table::new(header).titled("Mean error by granularity").with_rows(rows).noted([
-        blanks,
-        published::SOURCES,
-        published::CAVEAT,
-    ]);
+        let series = series.collect();
+        (Axis::rows(rows.iter().map(|summary| summary.policy)), series)
+    });
     [
-        Exhibit::figure("granularity", format!("Mean error by granularity. {blanks}"), panels),
-        Exhibit::table("granularity", table),
+        Exhibit::figure("granularity", (title, BLANKS), panels, every_score(scores)),
+        Exhibit::table("granularity", by_granularity(scores).titled(title)),
     ]
+}
+
+/// The table by granularity again, with the policies that the main experiment has left out.
+fn every_policy(evidence: &Evidence) -> Exhibit {
+    let table = match evidence.leaves_policies_out() {
+        true => by_granularity(&evidence.every_policy)
+            .noted(["Compare these figures with each other, and not with those of whole runs."]),
+        false => Table { notes: Vec::new(), ..by_granularity(&[]) }
+            .noted(["This table is not needed: the one by granularity has every policy."]),
+    };
+    let shown = table.titled("Every policy, on regions of the long runs");
+    Exhibit::with_data("every-policy", shown, every_score(&evidence.every_policy))
+        .of(Basis::Shortened)
 }
 
 /// One setting of a curve: its place on the x axis, its column's name, and where its scores are.
@@ -136,7 +162,7 @@ fn curves(
     evidence: &Evidence,
     (name, title, note): (&'static str, &str, &str),
     (x, y): (Axis, Axis),
-    steps: &[Step],
+    (steps, data): (&[Step], Table),
 ) -> [Exhibit; 2] {
     let error = |step: &Step, policy, stage| find(step.scores, policy, stage, step.rate)?.error();
     let panels = by_stage(&x, |stage| {
@@ -160,7 +186,7 @@ fn curves(
     let header =
         ["policy", "stage"].into_iter().chain(steps.iter().map(|step| step.column.as_str()));
     [
-        Exhibit::figure(name, format!("{title}. {note}"), panels),
+        Exhibit::figure(name, (title, note), panels, data),
         Exhibit::table(
             name,
             Table::new(header).titled(format!("{title}, %")).with_rows(rows).noted([note]),
@@ -182,7 +208,16 @@ fn samples(evidence: &Evidence) -> [Exhibit; 2] {
     let note = "Noise falls as one over the root of the count, and bias stays.";
     let words = ("samples", "Mean error by instruction against the number of samples", note);
     let axes = (Axis::Log("samples in a run", 10.0), Axis::Log(ERROR, 10.0));
-    curves(evidence, words, axes, &steps.collect::<Vec<_>>())
+    let data = every_score(&evidence.of_featured(&evidence.by_samples));
+    curves(evidence, words, axes, (&steps.collect::<Vec<_>>(), data))
+}
+
+/// The scores under each setting, with a column that names it.
+fn by_setting<T>(column: &str, all: &[(T, Vec<Score>)], cell: fn(&T) -> Cell) -> Table {
+    let rows = all
+        .iter()
+        .flat_map(|(setting, scores)| every_score(scores).with_column(column, cell(setting)).rows);
+    every_score(&[]).with_column(column, Cell::Blank).with_rows(rows)
 }
 
 fn widths(evidence: &Evidence) -> [Exhibit; 2] {
@@ -195,8 +230,9 @@ fn widths(evidence: &Evidence) -> [Exhibit; 2] {
     let note =
         "Dispatch and commit change width, and the rest of the core stays. Traces are left out.";
     let words = ("width", "Mean error by instruction against the core's width", note);
-    let axes = (Axis::Log("dispatch and commit width", 2.0), Axis::Linear(ERROR));
-    curves(evidence, words, axes, &steps.collect::<Vec<_>>())
+    let axes = (Axis::Log("dispatch and commit width", 2.0), Axis::Log(ERROR, 10.0));
+    let data = by_setting("width", &evidence.by_width, |&width| Cell::Integer(width.into()));
+    curves(evidence, words, axes, (&steps.collect::<Vec<_>>(), data))
 }
 
 /// The greatest error of any workload under any seed: aliasing strikes few of them, and hard.
@@ -247,7 +283,12 @@ fn triggers(evidence: &Evidence) -> [Exhibit; 2] {
         .with_rows(rows)
         .noted([note, "The worst is that of any workload under any seed."]);
     [
-        Exhibit::figure("triggers", format!("{title}. {note}"), panels.collect()),
+        Exhibit::figure(
+            "triggers",
+            (title, note),
+            panels.collect(),
+            by_setting("trigger", &evidence.by_trigger, |it| Cell::text(it.name())),
+        ),
         Exhibit::table("triggers", table),
     ]
 }

@@ -2,7 +2,7 @@
 
 use cyclestack_spec::{Stage, State};
 
-use super::by_stage;
+use super::{by_stage, setup};
 use crate::measure::paper::{Breakdown, Evidence};
 use crate::report::chart::{Axis, Look, Series, Value};
 use crate::report::paper::cells;
@@ -48,8 +48,10 @@ pub(super) fn section(evidence: &Evidence) -> Section {
     );
     let paragraphs = vec![format!("{classes} {problems}"), tally(&evidence.breakdowns)];
     Section {
-        title: "The workloads",
+        title: "The workloads and the core",
         exhibits: vec![
+            setup::programs(evidence),
+            setup::core(evidence),
             figure(evidence),
             Exhibit::table("stacks", table(evidence).noted(&paragraphs)),
         ],
@@ -97,8 +99,11 @@ fn figure(evidence: &Evidence) -> Exhibit {
         });
         (names.clone(), series.collect())
     });
-    let caption = "Each workload's exact stacks, and its class. * marks both an ingress and an egress problem.";
-    Exhibit::figure("stacks", caption, panels)
+    let words = (
+        "Each workload's exact stacks, and its class",
+        "* marks both an ingress and an egress problem.",
+    );
+    Exhibit::figure("stacks", words, panels, table(evidence).for_scripts())
 }
 
 fn table(evidence: &Evidence) -> Table {
