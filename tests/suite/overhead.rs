@@ -32,6 +32,20 @@ fn dip_fits_the_papers_storage_and_has_a_measured_slowdown() {
 }
 
 #[test]
+fn with_regions_the_error_is_theirs_and_the_slowdown_is_that_of_a_stretch() {
+    let run = "fft --instructions 100k --policy dip --seeds 2";
+    let regions = format!("{run} --regions 4 --region-length 5k --warmup 1k");
+    let (whole, cut) = (rows(run).remove(0), rows(&regions).remove(0));
+    let eval = crate::support::run(&format!("eval {regions} --samples 4000 --format csv"), &[]);
+    assert_eq!(cut["dispatch_error_pct"], eval.rows()[0]["error_pct"]);
+    assert!(cut["caveats"].contains("partial"));
+    // This run is shorter than a stretch, so all of it is interrupted.
+    assert_eq!(cut["slowdown_pct"], whole["slowdown_pct"]);
+    assert_eq!([&cut["stretch_instructions"], &whole["stretch_instructions"]], ["100000", ""]);
+    assert!(overhead(&regions).fine().contains("100,000 instructions from the middle"));
+}
+
+#[test]
 fn the_operating_systems_cycles_change_only_the_assumed_columns() {
     let [free, dear] = ["0", "16000"]
         .map(|os| rows(&format!("late_store --policy tip --os-cycles {os}")).remove(0));

@@ -40,23 +40,114 @@ fn table(name: &str) -> Vec<Row> {
     rows(file(&format!("tables/{name}.csv")))
 }
 
-fn with_extension(extension: &str) -> Vec<&'static Path> {
-    let names = FILES.keys().map(PathBuf::as_path);
-    names.filter(|name| name.extension().unwrap() == extension).collect()
+/// The names of the tables or of the figures.
+fn names(folder: &str) -> Vec<&'static str> {
+    let paths = FILES.keys().filter_map(|path| path.strip_prefix(folder).ok()?.to_str());
+    paths.filter_map(|name| name.strip_suffix(".csv")).collect()
+}
+
+/// How many jobs a run, which must have succeeded, simulated, and how many it found.
+#[track_caller]
+fn jobs(ran: Ran) -> (usize, usize) {
+    let count = |words| ran.stderr.lines().filter(|line| line.starts_with(words)).count();
+    let counts = (count("done in"), count("kept from before"));
+    ran.fine();
+    counts
 }
 
 #[test]
-fn every_table_comes_in_three_formats_and_the_page_holds_everything() {
-    let (tables, figures) = (with_extension("csv"), with_extension("svg"));
-    for table in &tables {
-        assert!(FILES[&table.with_extension("md")].contains("| --"), "{table:?}");
-        assert!(FILES[&table.with_extension("tex")].contains(r"\toprule"), "{table:?}");
-        assert!(file("main.tex").contains(&format!("{{{}}}", table.with_extension("").display())));
+fn every_table_and_figure_comes_in_three_files_and_the_page_holds_and_links_them() {
+    let (tables, figures, page) = (names("tables"), names("figures"), file("index.html"));
+    for name in &tables {
+        assert!(file(&format!("tables/{name}.md")).contains("| --"), "{name}");
+        assert!(file(&format!("tables/{name}.tex")).contains(r"\toprule"), "{name}");
+        assert!(file("main.tex").contains(&format!("{{tables/{name}}}")));
     }
-    let page = file("index.html");
-    assert_eq!(page.matches("<table").count(), tables.len());
-    assert!(!figures.is_empty() && figures.iter().all(|&figure| page.contains(&FILES[figure])));
+    for name in &figures {
+        let svgs = ["svg", "column.svg"].map(|end| file(&format!("figures/{name}.{end}")));
+        assert!(svgs.iter().all(|svg| page.contains(svg)), "{name}");
+        assert!(!rows(file(&format!("figures/{name}.csv"))).is_empty(), "{name}");
+    }
+    assert_eq!(page.matches("<figure").count(), tables.len() + figures.len());
+    for path in FILES.keys().filter(|&path| path != Path::new("index.html")) {
+        assert!(page.contains(&format!("href=\"{}\"", path.display())), "{path:?}");
+    }
     assert!(!page.contains(" src=") && !page.contains("<link") && !page.contains("NaN"));
+    assert!(!page.contains("_pct"), "a heading is a column's name");
+}
+
+#[test]
+fn the_page_opens_with_the_least_error_and_says_that_the_runs_were_cut() {
+    let answer = file("index.html").split_once("<nav").unwrap().0;
+    let error = number(&table("headline")[0], "mean_error_pct");
+    assert!(answer.contains(&format!("At dispatch, dip has a mean error of {error:.2}%")));
+    for text in [answer, file("tables/headline.md"), file("tables/width.tex")] {
+        assert!(text.contains("at most 4,000 instructions"), "{text}");
+    }
+}
+
+#[test]
+fn the_core_and_the_programs_are_described() {
+    let rob = table("core").into_iter().find(|row| row["parameter"] == "Reorder buffer").unwrap();
+    assert_eq!(rob["boom"], "192 entries");
+    let sudoku = &table("programs")[0];
+    assert_eq!(sudoku["instructions"], "4000");
+    assert!((number(sudoku, "ipc") - 4000.0 / number(sudoku, "cycles")).abs() < 1e-5);
+    let dip = &table("storage-by-width")[0];
+    assert_eq!(dip["bytes_at_width_4"], rows(file("figures/cost.csv"))[0]["storage_bytes"]);
+    assert!(number(dip, "bytes_at_width_8") > number(dip, "bytes_at_width_4"));
+}
+
+#[test]
+fn a_long_run_is_whole_for_the_featured_policies_and_cut_for_the_rest() {
+    let folder = Folder::new();
+    let run = "sudoku --instructions 50k --seeds 2 --samples 2000";
+    folder.run(&format!("paper --out d {run} --stretch 10k")).fine();
+    let eval = |more: &str| folder.run(&format!("eval {run} --format csv {more}")).rows();
+    let read = |name: &str| rows(&folder.read(&format!("d/{name}.csv")));
+    let (whole, parts) = (read("results"), read("tables/every-policy"));
+    assert!(eval("--policy dip,dt,dip-lean --granularity all").iter().all(|it| whole.contains(it)));
+    assert!(whole.iter().all(|row| row["policy"] != "tea"));
+    let regions = "--regions 10 --region-length 2k --warmup 1k";
+    assert!(parts.contains(&eval(&format!("--policy tea {regions}"))[0]));
+    let narrow = read("figures/width").remove(0);
+    folder.write("narrow.toml", "width = 2\ncommit_width = 2");
+    let alone = eval(&format!("--policy dip --core narrow.toml {regions}")).remove(0);
+    assert_eq!([&narrow["width"], &narrow["error_pct"]], ["2", &alone["error_pct"]]);
+    for (name, cut) in [("width", "10 regions"), ("cost", "on 10,000"), ("triggers", "on 10,000")] {
+        assert!(folder.read(&format!("d/tables/{name}.md")).contains(cut), "{name}");
+        assert!(!folder.read("d/tables/headline.md").contains(cut));
+    }
+}
+
+#[test]
+fn a_run_does_only_the_jobs_that_are_not_kept_under_the_same_settings_files_and_build() {
+    let folder = Folder::new();
+    folder.copy(root("eval/workloads/bin/fft.elf"), "program");
+    let line = format!("paper --out d program {SMALL} --regions 2");
+    assert_eq!(jobs(folder.run(&line)), (4, 0));
+    let (out, whole) = (folder.path.join("d"), files(&folder.path.join("d")));
+    let build = out.join("jobs").join(folder.read("d/jobs/finished").trim());
+    let mut kept = build.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    std::fs::remove_file(kept.next().unwrap()).unwrap();
+    std::fs::write(kept.next().unwrap(), "{").unwrap();
+    assert_eq!(jobs(folder.run(&line)), (2, 2));
+    assert!(files(&out) == whole);
+
+    let other_build = |more: &str| {
+        let mut head = Command::new(env!("CARGO_BIN_EXE_head"));
+        Ran::of(head.args(line.split(' ')).args(more.split_whitespace()).current_dir(&folder.path))
+    };
+    assert_eq!(jobs(other_build("--redraw")), (0, 4));
+    let failed = other_build("--redraw --seed 5");
+    assert!(failed.status == Some(2) && failed.stderr.contains("leave out --redraw"), "{failed:?}");
+    assert!(files(&out) == whole);
+    assert_eq!(jobs(other_build("")), (4, 0));
+
+    assert_eq!(jobs(folder.run(&format!("{line} --os-cycles 5"))), (0, 4));
+    assert_eq!(jobs(folder.run(&format!("{line} --seed 5"))), (4, 0));
+    folder.copy(root("eval/workloads/bin/sudoku.elf"), "program");
+    assert_eq!(jobs(folder.run(&line)), (4, 0));
 }
 
 #[test]
@@ -138,6 +229,7 @@ fn what_cannot_work_is_refused_before_any_simulation() {
     folder.run("paper --out d --seeds 9000").refused("seeds times periods");
     folder.run("paper --out d --repeat file").refused("give the record.json");
     folder.run("paper --out d --allow-write .").refused("leave out --allow-write");
+    folder.run("paper --out d --redraw").refused("no run has finished");
     assert!(!folder.path.join("d").exists());
 }
 
@@ -154,7 +246,7 @@ fn the_latex_compiles_and_every_table_fits_its_page() {
 #[test]
 fn the_manual_names_every_table_and_figure() {
     let manual = std::fs::read_to_string(root("docs/paper.md")).unwrap();
-    for name in [with_extension("csv"), with_extension("svg")].concat() {
-        assert!(manual.contains(&format!("`{}`", name.file_stem().unwrap().display())), "{name:?}");
+    for name in [names("tables"), names("figures")].concat() {
+        assert!(manual.contains(&format!("`{name}`")), "{name:?}");
     }
 }

@@ -133,7 +133,6 @@ fn what_regions_cannot_do_is_refused() {
         ("eval late_store --simpoints weights --weights run.zst", "not UTF-8"),
         ("eval run.zst --regions 2", "apply to programs"),
         ("export late_store --regions 2", "one unbroken run"),
-        ("overhead late_store --regions 2", "one unbroken run"),
     ] {
         folder.run(line).refused(cause);
     }
