@@ -82,7 +82,7 @@ fn the_page_opens_with_the_least_error_and_says_that_the_runs_were_cut() {
     let error = number(&table("headline")[0], "mean_error_pct");
     assert!(answer.contains(&format!("At dispatch, dip has a mean error of {error:.2}%")));
     for text in [answer, file("tables/headline.md"), file("tables/width.tex")] {
-        assert!(text.contains("at most 4,000 instructions"), "{text}");
+        assert!(text.contains("at most 4,000"), "{text}");
     }
 }
 

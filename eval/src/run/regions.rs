@@ -172,7 +172,8 @@ impl Regions {
         let (setup, threads) = (&input.setup, threads_each(jobs, indices.len()));
         let Some(program) = input.program() else { return Ok(()) };
         let mut emulator = FastForward::new(program, &setup.environment)?;
-        for batch in indices.chunks(BATCH * jobs.get()) {
+        // A batch keeps threads from waiting for each other. One thread would only hold more memory.
+        for batch in indices.chunks(if jobs.get() == 1 { 1 } else { BATCH * jobs.get() }) {
             let simulation = |&index: &usize| {
                 let Range { start, end } = self.all[index].instructions;
                 let warmup = setup.span.warmup.min(start);

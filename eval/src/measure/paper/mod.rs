@@ -5,6 +5,7 @@ mod provenance;
 mod store;
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 
 use cyclestack_model::CoreConfig;
 use cyclestack_policies::{AnyPolicy, Trigger};
@@ -26,8 +27,9 @@ const RATES: [Hertz; 5] = [Hertz(16), Hertz(64), Hertz(256), Hertz(1000), Study:
 /// At two sizes: a period with many divisors, a prime, and a power of two.
 pub(crate) const PERIODS: [f64; 6] = [120.0, 127.0, 128.0, 960.0, 1021.0, 1024.0];
 pub(crate) const WIDTHS: [u32; 3] = [2, 4, 8];
-/// Each seed of the slowdown costs a simulation for every size of interrupt.
-const SLOWDOWN_SEEDS: u64 = 3;
+/// Each seed of the slowdown costs a simulation for every size of interrupt. In regions, each seed
+/// of a burst costs a full set of samples for every region.
+const FEW_SEEDS: u64 = 3;
 /// A run is long if it has more instructions than so many stretches.
 const LONG: u64 = 4;
 /// The regions that stand for a long run. Together they are as long as two stretches.
@@ -109,11 +111,14 @@ impl Paper {
         Experiment { policies: policies.to_vec(), rates, ..self.experiment.clone() }
     }
 
-    fn study(&self) -> Study {
+    fn few_seeds(&self) -> Range<u64> {
         let seeds = &self.experiment.seeds;
-        let seeds = seeds.start..seeds.end.min(seeds.start + SLOWDOWN_SEEDS);
+        seeds.start..seeds.end.min(seeds.start + FEW_SEEDS)
+    }
+
+    fn study(&self) -> Study {
         Study {
-            experiment: Experiment { seeds, ..self.experiment.clone() },
+            experiment: Experiment { seeds: self.few_seeds(), ..self.experiment.clone() },
             rates: RATES.into(),
             seconds: self.samples as f64 / Study::RATE.0 as f64,
             os_cycles: self.os_cycles,
@@ -148,8 +153,10 @@ impl Paper {
     fn jobs(&self, inputs: &[Input], shortened: &[Input], any_long: bool) -> Result<Vec<Job>> {
         let all = &self.experiment.policies;
         let main = self.main(if any_long { &self.on_long_runs } else { all });
-        let every_policy =
-            Experiment { granularities: Granularity::ALL.into(), ..self.experiment(all) };
+        let seeds = if any_long { self.few_seeds() } else { self.experiment.seeds.clone() };
+        let featured = Experiment { seeds, ..self.experiment(&self.featured) };
+        let (policies, granularities) = (all.clone(), Granularity::ALL.into());
+        let every_policy = Experiment { policies, granularities, ..featured.clone() };
         let job = |part, experiment: &Experiment, input: &Input| Job {
             part,
             experiment: experiment.clone(),
@@ -159,7 +166,6 @@ impl Paper {
         if any_long {
             jobs.extend(shortened.iter().map(|input| job(Part::EveryPolicy, &every_policy, input)));
         }
-        let featured = self.experiment(&self.featured);
         for (input, width) in shortened.iter().flat_map(|it| WIDTHS.map(|width| (it, width))) {
             let other = at_width(input, width).filter(|core| Some(core) != input.core());
             jobs.extend(other.map(|core| job(Part::Width(width), &featured, &input.on(&core))));

@@ -76,7 +76,7 @@ impl Area<'_> {
             (self.frame(figure_width))
             @for same in points.chunk_by(|a, b| std::ptr::eq(a.series, b.series)) {
                 @match same[0].series.look {
-                    Look::Line(index) => (marks::line(same.iter().map(at), marks::series_colour(index), 3)),
+                    Look::Line(index) | Look::Curve(index) => (marks::line(same.iter().map(at), marks::series_colour(index), 3)),
                     Look::Front => (marks::line(same.iter().map(at), Colour::GRID, 16)),
                     _ => {}
                 }
@@ -135,7 +135,10 @@ impl Area<'_> {
                 html! { (whiskers()) (marks::mark(index, at)) }
             }
             Look::Named => html! { (whiskers()) (marks::mark(0, at)) },
-            Look::Front => Markup::default(),
+            Look::Curve(index) if series.points[index % series.points.len()].0.at == x.at => {
+                html! { (whiskers()) (marks::mark(index, at)) }
+            }
+            Look::Front | Look::Curve(_) => Markup::default(),
             Look::Bars(colour) => marks::bar(low, high.0, colour),
             Look::Whiskers => marks::whisker(low, high),
             Look::Rings => marks::ring(at),

@@ -55,13 +55,13 @@ impl Axis {
             Axis::Linear(_) => linear(most * room),
             Axis::Whole(_) => linear(100.0),
             &Axis::Log(_, base) => {
-                // A little past the data, and far enough to hold two ticks.
+                // A little past the data, and over a whole power, so that it holds two ticks.
                 let (low, high) = (least.log(base) - 0.15, most.log(base) + 0.15);
-                let (low, high) =
-                    if high - low < 2.0 { (low.floor(), high.ceil()) } else { (low, high) };
+                let short = (1.0 - (high - low)).max(0.0) / 2.0;
+                let (low, high) = (low - short, high + short);
                 let range = base.powf(low)..base.powf(high);
                 let steps: &[f64] =
-                    if base == 10.0 && high - low < 3.5 { &[1.0, 3.0] } else { &[1.0] };
+                    if base == 10.0 && high - low < 2.75 { &[1.0, 3.0] } else { &[1.0] };
                 let powers =
                     (low.floor() as i32..=high.ceil() as i32).map(|power| base.powi(power));
                 let ticks = powers.flat_map(|power| steps.iter().map(move |step| step * power));

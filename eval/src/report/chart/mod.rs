@@ -17,7 +17,7 @@ use crate::report::{Colour, html};
 
 // Sizes are in pixels.
 const FONT: (&str, u32) = ("Helvetica, Arial, Liberation Sans, sans-serif", 25);
-const PLOT: i32 = 480;
+const PLOT: i32 = 540;
 const LEGEND_LINE: i32 = 44;
 const TITLE: i32 = 56;
 const FOOT: i32 = 92;
@@ -51,6 +51,9 @@ pub(super) enum Look {
     Marks(usize),
     /// The same, joined.
     Line(usize),
+    /// A line through points that are measured both ways, so no mark can be set aside. Only one
+    /// point has the mark, and that is another one for the next index.
+    Curve(usize),
     /// A dot with the series' name beside it, and not in the legend.
     Named,
     /// A wide, pale band, which cannot be taken for a whisker.
@@ -166,7 +169,7 @@ fn key(series: &Series, (x, y): Pixel) -> Markup {
     html! {
         @match series.look {
             Look::Marks(index) => (marks::mark(index, middle)),
-            Look::Line(index) => { (marks::line([left, right], marks::series_colour(index), 3)) (marks::mark(index, middle)) }
+            Look::Line(index) | Look::Curve(index) => { (marks::line([left, right], marks::series_colour(index), 3)) (marks::mark(index, middle)) }
             Look::Front => (marks::line([left, right], Colour::GRID, 16)),
             Look::Bars(colour) => (marks::bar(left, right.0, colour)),
             Look::Whiskers => (marks::whisker(left, right)),

@@ -44,7 +44,7 @@ pub(super) fn names(
         [(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, -1), (1, 1), (-1, 1)];
     // Each is a centre, and half a width and a height.
     let mut taken: Vec<_> = dots.iter().map(|&(dot, _)| (dot, (MARK / 2, MARK / 2))).collect();
-    let place = |&((x, y), name): &(Pixel, &str)| {
+    let place = |&(dot @ (x, y), name): &(Pixel, &str)| {
         let half = (LETTER * name.chars().count() as i32 / 2 + 3, LINE / 2);
         let towards = |distance: i32, (across, down): Pixel| {
             let end = (x + across * distance, y + down * distance);
@@ -55,7 +55,10 @@ pub(super) fn names(
             let hit = |&(at, size): &(Pixel, Pixel)| {
                 (x - at.0).abs() < half.0 + size.0 && (y - at.1).abs() < half.1 + size.1
             };
-            (left + half.0..right + MARK - half.0).contains(&x)
+            // Right beside another dot, it would be read as that one's name.
+            let beside = |&(other, _): &(Pixel, &str)| other != dot && hit(&(other, (MARK, MARK)));
+            !dots.iter().any(beside)
+                && (left + half.0..right + MARK - half.0).contains(&x)
                 && (top + half.1..bottom - half.1).contains(&y)
                 && !taken.iter().any(hit)
         };

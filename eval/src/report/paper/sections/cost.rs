@@ -208,13 +208,13 @@ fn tradeoff(evidence: &Evidence, report: &Report) -> Exhibit {
         let series = evidence.featured().map(|(mark, policy)| {
             let rates = settings.iter().filter(|costs| costs[0].policy == policy);
             let points = rates.filter_map(|costs| slowdown(costs).zip(report.error(costs, stage)));
-            Series::new(policy, Look::Line(mark), points)
+            Series::new(policy, Look::Curve(mark), points)
         });
         (Axis::Log(ERROR, 10.0), series.collect())
     });
     let rates: Vec<_> = evidence.study.rates.iter().map(ToString::to_string).collect();
     let caption = format!(
-        "Each line joins the rates {}, each kept up for {} seconds. The operating system's share is left out.",
+        "Each line joins the rates {}, each kept up for {} seconds. One point of each line is marked. The operating system's share is left out.",
         rates.join(", "),
         evidence.study.seconds
     );

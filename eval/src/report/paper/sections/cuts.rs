@@ -12,7 +12,13 @@ impl Evidence<'_> {
     pub(in crate::report::paper) fn cuts(&self, basis: Basis) -> Vec<String> {
         match basis {
             Basis::Main | Basis::Granularities => sentences(self.inputs, true),
-            Basis::Shortened => sentences(&self.shortened, true),
+            Basis::Shortened => {
+                let seeds = self.every_policy.iter().map(|score| score.errors_pct.len()).max();
+                let fewer =
+                    seeds.filter(|&seeds| seeds < self.paper.experiment.seeds.clone().count());
+                let fewer = fewer.map(|seeds| format!("Only the first {seeds} seeds are run."));
+                sentences(&self.shortened, true).into_iter().chain(fewer).collect()
+            }
             Basis::Triggers => {
                 [sentences(self.inputs, false), stretches(&self.costs, "the triggers are tried")]
                     .concat()

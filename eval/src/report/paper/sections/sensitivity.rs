@@ -89,7 +89,7 @@ fn bias_and_noise(evidence: &Evidence) -> [Exhibit; 2] {
     ]
 }
 
-const BLANKS: &str = "A policy that records no causes has no error by component, and an input without symbols none by function.";
+const BLANKS: &str = "A policy that records no causes has no error by component, and one that records no states has none by state. An input without symbols has none by function.";
 
 /// The error of the same policy at the same stage, at this granularity.
 fn error_by(scores: &[Score], lane: &SuiteScore, granularity: Granularity) -> Option<Estimate> {
