@@ -39,7 +39,7 @@ impl Axis {
         }
     }
 
-    /// The axis that holds `values`, with `room` times their range if it is linear.
+    /// The axis that holds `values`, and reaches to `room` times the greatest.
     pub(super) fn fit(&self, values: impl Iterator<Item = f64>, room: f64) -> Fitted {
         let positive: Vec<f64> = values.filter(|value| value.is_finite() && *value > 0.0).collect();
         let extreme = |pick| positive.iter().copied().reduce(pick).unwrap_or(1.0);
@@ -56,7 +56,7 @@ impl Axis {
             Axis::Whole(_) => linear(100.0),
             &Axis::Log(_, base) => {
                 // A little past the data, and over a whole power, so that it holds two ticks.
-                let (low, high) = (least.log(base) - 0.15, most.log(base) + 0.15);
+                let (low, high) = (least.log(base) - 0.15, (most * room).log(base) + 0.15);
                 let short = (1.0 - (high - low)).max(0.0) / 2.0;
                 let (low, high) = (low - short, high + short);
                 let range = base.powf(low)..base.powf(high);

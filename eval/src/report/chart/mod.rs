@@ -21,6 +21,8 @@ const PLOT: i32 = 540;
 const LEGEND_LINE: i32 = 44;
 const TITLE: i32 = 56;
 const FOOT: i32 = 92;
+/// How far an axis reaches, as a multiple of its greatest value.
+const ROOM: f64 = 1.05;
 /// A character, generously: no font is at hand to measure.
 const LETTER: i32 = 13;
 
@@ -182,16 +184,22 @@ fn key(series: &Series, (x, y): Pixel) -> Markup {
 
 /// Shares the width among a row of panels. Axes of one label have one range in `all` of them.
 fn areas<'a>(row: &'a [Panel], all: &[Panel], width: i32) -> Vec<Area<'a>> {
-    let fit = |panel: &Panel, axis: fn(&Panel) -> &Axis, value: fn(&(Value, Value)) -> Value| {
+    let fit = |axis: fn(&Panel) -> &Axis, value: fn(&(Value, Value)) -> Value, panel, room| {
         let alike = all.iter().filter(|other| axis(other) == axis(panel));
         let points = alike.flat_map(|panel| &panel.series).flat_map(|series| &series.points);
-        let numbered = panel.series.iter().any(|series| matches!(series.look, Look::Numbers(_)));
-        let values = points.map(value).flat_map(|value| [value.at, value.high]);
-        axis(panel).fit(values, if numbered { 1.15 } else { 1.05 })
+        axis(panel).fit(points.map(value).flat_map(|value| [value.at, value.high]), room)
+    };
+    // Text stands to the right of the values.
+    let room = |series: &Series| match series.look {
+        Look::Named => 2.5,
+        Look::Numbers(_) => 1.15,
+        _ => ROOM,
     };
     let axes: Vec<(Fitted, Fitted, i32)> = (row.iter().enumerate())
         .map(|(index, panel)| {
-            let (x, y) = (fit(panel, |p| &p.x, |p| p.0), fit(panel, |p| &p.y, |p| p.1));
+            let x =
+                fit(|p| &p.x, |p| p.0, panel, panel.series.iter().map(room).fold(ROOM, f64::max));
+            let y = fit(|p| &p.y, |p| p.1, panel, ROOM);
             let names = LETTER * (y.longest() as i32 + 2);
             let margin = match panel.y {
                 Axis::Rows(_) if index > 0 && panel.y == row[0].y => 0,

@@ -1,6 +1,7 @@
 //! The results in a few sentences, for the top of the page.
 
 use cyclestack_spec::Stage;
+use indicatif::HumanCount;
 
 use super::document::Basis;
 use crate::measure::SuiteScore;
@@ -9,8 +10,10 @@ use crate::measure::paper::Evidence;
 use crate::report::caveats;
 use crate::report::overhead::decimals;
 
-/// A bias under this shows as 0.00.
-const NO_BIAS_PCT: f64 = 0.005;
+/// A bias under this is not worth naming.
+const NO_BIAS_PCT: f64 = 0.01;
+/// How many policies are named after the best.
+const RUNNERS_UP: usize = 3;
 
 /// A paragraph on what was measured, one for each stage, and one on what limits the results.
 pub(super) fn sentences(evidence: &Evidence) -> Vec<String> {
@@ -18,7 +21,7 @@ pub(super) fn sentences(evidence: &Evidence) -> Vec<String> {
         "A profile's error is the share of time that it puts on the wrong instruction. Here it is \
          measured on {}, with {} samples in a run.",
         evidence.subject(),
-        evidence.paper.samples
+        HumanCount(evidence.paper.samples)
     );
     let stages = Stage::BOTH.into_iter().filter_map(|stage| at_stage(evidence, stage));
     let limits =
@@ -42,7 +45,10 @@ fn at_stage(evidence: &Evidence, stage: Stage) -> Option<String> {
     }
     text.extend(cost(evidence, best.policy));
     let biased = |summary: &&SuiteScore| summary.mean(|it| it.bias_pct) >= Some(NO_BIAS_PCT);
-    if let Some(worst) = others.last() {
+    if let Some((worst, between)) = others.split_last() {
+        let named = |it: &SuiteScore| Some(format!("{} ({})", it.policy, error(it)?));
+        let next: Vec<_> = between.iter().take(RUNNERS_UP).filter_map(named).collect();
+        text.extend((!next.is_empty()).then(|| format!(" After it: {}.", next.join(", "))));
         text +=
             &format!(" The greatest mean error is that of {}, {}.", worst.policy, error(worst)?);
         if biased(&worst) {
@@ -52,7 +58,7 @@ fn at_stage(evidence: &Evidence, stage: Stage) -> Option<String> {
     }
     let unbiased: Vec<_> = ranked.iter().filter(|it| !biased(it)).map(|it| it.policy).collect();
     if !unbiased.is_empty() {
-        text += &format!(" The bias is under 0.01% for {}.", unbiased.join(", "));
+        text += &format!(" The bias is under {NO_BIAS_PCT}% for {}.", unbiased.join(", "));
     }
     Some(text)
 }

@@ -16,7 +16,7 @@ use crate::report::{Cell, Colour, Format, Table};
 
 const NOISE: &str = "The error of a policy without bias is all noise, which grows with the number of hot instructions: small programs flatter it.";
 
-const LEFT_OUT: &str = "Some runs are long, so only the featured policies see all of them. The others are in the table of every policy, which measures regions.";
+const LEFT_OUT: &str = "The runs are long, so only these policies are measured on them here. The table of every policy has the others too, on regions of the runs.";
 
 pub(super) fn section(evidence: &Evidence) -> Section {
     let method = format!(

@@ -198,7 +198,8 @@ fn front(
         (Axis::Log(ERROR, 10.0), [front].into_iter().chain(marks).collect())
     });
     let title = format!("Error by instruction against {axis}, at {}", Study::RATE);
-    let caption = "No policy beats one on the front in both. Only the policies of the main experiment are shown.";
+    let caption =
+        "No policy beats one on the front in both. The policies are those of the first figure.";
     Exhibit::figure(name, (&title, caption), panels, report.every_cost())
 }
 
