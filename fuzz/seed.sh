@@ -1,8 +1,9 @@
 #!/bin/bash
-# Makes a first corpus for each target in fuzz/corpus, from files of the project. Needs zstd.
+# Makes a first corpus for each target in fuzz/corpus, from files of the project. Needs zstd and
+# riscv64-linux-gnu-gcc.
 set -eu
 cd "$(dirname "$0")"
-mkdir -p corpus/{gem5,kanata,elf,emulator}
+mkdir -p corpus/{gem5,kanata,elf,emulator,system_calls,core_file}
 programs=../eval/workloads/bin
 
 zstd -dc ../golden/traces/late_store.o3.zst | sed -n 1,70p >corpus/gem5/start
@@ -33,6 +34,11 @@ R 2 1 0
 LOG
 
 cp $programs/{late_store,four_phases}.elf corpus/elf/
+riscv64-linux-gnu-gcc -O1 -g -nostdlib -pie -Wl,--dynamic-linker=/ld.so,-z,noseparate-code \
+    ../eval/workloads/late_store.c -o corpus/elf/dynamic
+
+cp ../model/src/core/config/presets/*.toml corpus/core_file/
+printf 'preset = "k10"\nrob = "1k"\nl1d.kib = 16\n[queues.integer]\nentries = 8\n' >corpus/core_file/changes
 
 # The targets `gem5` and `kanata` read any bytes after a control character as a recipe.
 for flags in 0 1 2 3 4 7; do
@@ -41,8 +47,13 @@ for flags in 0 1 2 3 4 7; do
 done
 
 word() { printf '%b' "$(printf '\\x%02x\\x%02x' $(($1 & 255)) $(($1 >> 8)))\0\0\0\0\0\0"; }
-for call in $(seq 17 293); do
+for call in $(seq 17 293) $(seq 434 439); do
     { for value in 0 4096 3 34 0 0 0 "$call"; do word "$value"; done; printf '\x73\0\0\0'; } >corpus/emulator/call-$call
+    # It makes a pipe and opens a folder, and then the call, with a descriptor or with pointers first.
+    for first in 003 120 350; do
+        { printf '\3\73\0\110\0\0\0\0\0\70\0\350\100\0\0\0\0'; word "$call" | head -c 2
+            printf '%b' "\\0$first" '\0100\010\0\0\0.\0'; } >"corpus/system_calls/$call-$first"
+    done
 done
 for program in $programs/*.elf; do
     for offset in 4096 4224 4352; do

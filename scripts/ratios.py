@@ -1,17 +1,21 @@
 #!/usr/bin/env python3
 """Times whole commands, each beside its baseline in one run, and prints the ratios of docs/performance.md.
 
-Needs llvm-mca-14 (Debian's llvm-14), zstd, and the shared material beside the repository.
+Needs llvm-mca-14 (Debian's llvm-14), zstd, the shared material beside the repository, and what
+scripts/real-programs.sh and scripts/debian-suite.sh make.
 Exits with 1 if a ratio misses its target.
 """
 
 import argparse
 import os
+import random
 import re
+import struct
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, median_low
 from typing import NamedTuple
@@ -19,26 +23,32 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent.parent
 MCA_INSTRUCTIONS = 2_000_000
 SKIPPED = 50_000_000
+GCC_INSTRUCTIONS = 200_000_000
+POLICIES = ["--policy", "dip,dt,tip,nci"]
+
+Command = Sequence[object]
 
 
 class Cost(NamedTuple):
     seconds: float
+    processor_seconds: float
     megabytes: float
     errors: str
 
 
-def run(command):
+def run(command: Command) -> Cost:
     """Runs a command with its output going to a pipe, as it would in a script."""
-    with tempfile.TemporaryFile("w+") as errors, tempfile.NamedTemporaryFile("r") as peak:
+    with tempfile.TemporaryFile("w+") as errors, tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
         # A child of Python would inherit Python's own peak memory; one of `time` does not.
-        timed = ["/usr/bin/time", "--format=%M", f"--output={peak.name}", *map(str, command)]
+        timed = ["/usr/bin/time", "--format=%U %S %M", f"--output={usage.name}", *map(str, command)]
         status = subprocess.run(timed, check=False, stdout=subprocess.PIPE, stderr=errors).returncode
         seconds = time.perf_counter() - start
         errors.seek(0)
         if status != 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
-        return Cost(seconds, int(peak.read()) * 1024 / 1e6, errors.read())
+        user, system, kib = map(float, usage.read().split())
+        return Cost(seconds, user + system, kib * 1024 / 1e6, errors.read())
 
 
 class Pair(NamedTuple):
@@ -49,27 +59,32 @@ class Pair(NamedTuple):
     highest: float
 
 
-def paired(rounds, command, baseline, repeats=1):
+def paired(rounds: int, command: Command, baseline: Command, repeats: int = 1, processor: bool = False) -> Pair:
     """Runs a command between runs of its baseline, so that a slow spell of the machine hits both alike.
 
-    The baseline runs `repeats` times on each side, and its mean counts.
+    The baseline runs `repeats` times on each side, and its mean counts. With `processor`, the seconds are
+    processor time and not wall time.
     """
-    def side():
-        return [run(baseline) for _ in range(repeats)]
+    def timed(command: Command) -> Cost:
+        cost = run(command)
+        return cost._replace(seconds=cost.processor_seconds) if processor else cost
+
+    def side() -> list[Cost]:
+        return [timed(baseline) for _ in range(repeats)]
     pairs, before = [], side()
     for _ in range(rounds):
-        cost, after = run(command), side()
+        cost, after = timed(command), side()
         pairs.append((cost, after[0]._replace(seconds=fmean(one.seconds for one in before + after))))
         before = after
     ratios = [cost.seconds / base.seconds for cost, base in pairs]
     return Pair(*pairs[ratios.index(median_low(ratios))], min(ratios), max(ratios))
 
 
-def instructions(cost):
+def instructions(cost: Cost) -> int:
     return int(re.search(r"(\d+) instructions in", cost.errors)[1])
 
 
-def repeated(trace, times, out):
+def repeated(trace: Path, times: int, out: Path) -> None:
     """Writes a gem5 trace so many times over, with its ticks and sequence numbers running on."""
     lines = [line.split(":") for line in trace.read_text().splitlines()]
     fetches = [fields for fields in lines if fields[1] == "fetch"]
@@ -87,28 +102,55 @@ def repeated(trace, times, out):
                 file.write(":".join(fields) + "\n")
 
 
+def long_loop(distinct: int, out: Path) -> Path:
+    """Writes a program that runs a loop of so many instructions 30 times: sums, loads, stores and branches."""
+    choose, base, headers = random.Random(1), 0x10000, 64 + 56
+
+    def instruction() -> int:
+        rd, rs1, rs2 = (choose.randrange(10, 18) for _ in range(3))
+        offset = 8 * choose.randrange(4)
+        add, xori = rs2 << 20 | rs1 << 15 | rd << 7 | 0x33, choose.randrange(2048) << 20 | rs1 << 15 | rd << 7 | 0x4013
+        load, store = offset << 20 | rd << 7 | 0x13003, rs2 << 20 | offset << 7 | 0x13023
+        skip_if_less = rs2 << 20 | rs1 << 15 | 0x4463
+        return choose.choice([add, add, add, xori, xori, load, load, store, skip_if_less])
+    # `li s0, 30` and `auipc s1, 0`; `nop`, `addi s0, s0, -1`, `beqz s0, +8` and `jr s1`; `li a0, 0`, `li a7, 93` and `ecall`.
+    start, again, end = [0x01E00413, 0x497], [0x13, 0xFFF40413, 0x40463, 0x48067], [0x513, 0x05D00893, 0x73]
+    code = start + [instruction() for _ in range(distinct)] + again + end
+    size = headers + 4 * len(code)
+    header = struct.pack("<4s3B9x2HI3QI6H", b"\x7fELF", 2, 1, 1, 2, 243, 1, base + headers, 64, 0, 0, 64, 56, 1, 0, 0, 0)
+    out.write_bytes(header + struct.pack(f"<2I6Q{len(code)}I", 1, 5, 0, base, base, size, size, 4096, *code))
+    return out
+
+
 class Row(NamedTuple):
     work: str
     figures: str
     ratio: float
-    rounds: tuple
+    rounds: tuple[float, ...]
     relation: str
     target: float
 
 
-def against_mca(work, count, pair, target):
+def against_mca(work: str, count: int, pair: Pair, target: float) -> Row:
     rates = count / pair.cost.seconds / 1e6, MCA_INSTRUCTIONS / pair.baseline.seconds / 1e6
     rounds = tuple(count / MCA_INSTRUCTIONS / ratio for ratio in (pair.highest, pair.lowest))
     figures = "{:.1f} and {:.2f} M instructions/s".format(*rates)
     return Row(f"{work}, against llvm-mca", figures, rates[0] / rates[1], rounds, ">=", target)
 
 
-def times(work, pair, relation, target):
+def times(work: str, pair: Pair, relation: str, target: float) -> Row:
     ours, theirs = pair.cost.seconds, pair.baseline.seconds
     return Row(work, f"{ours:.3g} and {theirs:.3g} s", ours / theirs, (pair.lowest, pair.highest), relation, target)
 
 
-def growth(work, pair, grown=0):
+def for_each_instruction(work: str, pair: Pair, target: float) -> Row:
+    counts = instructions(pair.cost), instructions(pair.baseline)
+    ours, theirs = pair.cost.seconds / counts[0] * 1e9, pair.baseline.seconds / counts[1] * 1e9
+    rounds = tuple(ratio * counts[1] / counts[0] for ratio in (pair.lowest, pair.highest))
+    return Row(work, f"{ours:.0f} and {theirs:.0f} ns", ours / theirs, rounds, "<=", target)
+
+
+def growth(work: str, pair: Pair, grown: float = 0) -> Iterator[Row]:
     """`grown` is the memory by which the program itself grows."""
     long, short = pair.cost.megabytes - grown, pair.baseline.megabytes
     yield times(f"{work}: time", pair, "<=", 11)
@@ -116,15 +158,38 @@ def growth(work, pair, grown=0):
     yield Row(f"{work}: MB", "", long, (), "<=", 200)
 
 
-def measure(tool, shared, rounds, scratch):
+def llvm_mca(shared: Path) -> Command:
+    return ["llvm-mca-14", "-mtriple=x86_64", "-mcpu=skylake", "-iterations=200000", "-all-views=false",
+            "-summary-view", shared / "baselines/loop.s"]
+
+
+def large_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
+    rounds, mca = options.rounds, llvm_mca(options.shared)
+    sqlite = [tool, "profile", options.real_programs / "sqlite.elf"]
+    gcc = [f"{options.debian_suite}/suite.toml:gcc", "--instructions", GCC_INSTRUCTIONS]
+    pair = paired(rounds, sqlite, mca)
+    yield against_mca("`profile sqlite.elf`", instructions(pair.cost), pair, 10)
+    # A run of GCC is long enough to even out the machine's drift by itself.
+    yield against_mca("`profile` of GCC", GCC_INSTRUCTIONS, paired(1, [tool, "profile", *gcc], mca, 2), 10)
+    pair = paired(1, [tool, "eval", *gcc, *POLICIES, "--jobs", 1], sqlite + ["--jobs", 1], 2, processor=True)
+    yield for_each_instruction("`eval` of GCC, against `profile sqlite.elf`: processor time for each instruction", pair, 2)
+    yield Row("`eval` of GCC: MB", "", pair.cost.megabytes, (), "<=", 600)
+
+    large, small = ([tool, "profile", long_loop(distinct, scratch / f"{distinct}.elf")] for distinct in (10**6, 10**5))
+    pair, work = paired(rounds, large, small, 2), "ten times the distinct instructions"
+    yield for_each_instruction(f"{work}: time for each instruction", pair, 1.5)
+    more, less = pair.cost.megabytes, pair.baseline.megabytes
+    yield Row(f"{work}: memory", f"{more:.0f} and {less:.0f} MB", more / less, (), "<=", 11)
+
+
+def small_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
+    rounds, shared, mca = options.rounds, options.shared, llvm_mca(options.shared)
     lua, zlib = (shared / f"programs/real/{name}.elf" for name in ("lua", "zlib"))
-    mca = ["llvm-mca-14", "-mtriple=x86_64", "-mcpu=skylake", "-iterations=200000", "-all-views=false",
-           "-summary-view", shared / "baselines/loop.s"]
     for program in lua, zlib:
         pair = paired(rounds, [tool, "profile", program], mca)
-        yield against_mca(f"`profile {program.name}`", instructions(pair.cost), pair, 10)
+        yield against_mca(f"`profile {program.name}`", instructions(pair.cost), pair, 15)
 
-    evaluate = [tool, "eval", lua, "--policy", "dip,dt,tip,nci", "--seeds"]
+    evaluate = [tool, "eval", lua, *POLICIES, "--seeds"]
     yield times("`eval lua.elf`, 10 seeds, against `profile`", paired(rounds, evaluate + [10], [tool, "profile", lua]), "<=", 3)
     yield times("100 seeds against 10", paired(rounds, evaluate + [100], evaluate + [10]), "<=", 1.5)
     skip = [tool, "profile", lua, "--skip", SKIPPED, "--instructions", 1000]
@@ -143,16 +208,19 @@ def measure(tool, shared, rounds, scratch):
 
     pair = paired(rounds, [tool, "profile", zlib, "--", 1_000_000], [tool, "profile", zlib], 4)
     # What the program itself holds is what the emulator needs to run it with next to no core.
-    def own(cost, *arguments):
+    def own(cost: Cost, *arguments: object) -> float:
         return run([tool, "profile", zlib, "--skip", instructions(cost) - 1000, "--", *arguments]).megabytes
     grown = own(pair.cost, 1_000_000) - own(pair.baseline)
     yield from growth(f"{instructions(pair.cost) / instructions(pair.baseline):.1f} times the instructions", pair, grown)
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, help="the command to time; by default a release build is made")
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
+    parser.add_argument("--real-programs", type=Path, default=ROOT / "target/real-programs")
+    parser.add_argument("--debian-suite", type=Path, default=ROOT / "debian-suite")
+    parser.add_argument("--only", choices=["small", "large"], help="only the rows on small code, or on large")
     parser.add_argument("--rounds", type=int, default=3, help="the median of so many counts")
     options = parser.parse_args()
     if not options.binary:
@@ -162,11 +230,13 @@ def main():
     missed = False
     print("| work | measured | ratio | range of the rounds | target |\n|---|---|--:|--:|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for work, figures, ratio, rounds, relation, target in measure(tool, options.shared, options.rounds, Path(scratch)):
+        parts = [part for size, part in [("small", small_code), ("large", large_code)] if options.only in (None, size)]
+        rows = (row for part in parts for row in part(tool, options, Path(scratch)))
+        for work, figures, ratio, rounds, relation, target in rows:
             holds = ratio >= target if relation == ">=" else ratio <= target
             missed |= not holds
             bound = f"{'at least' if relation == '>=' else 'at most'} {target}{'' if holds else ': **missed**'}"
-            spread = " to ".join(f"{end:.3g}" for end in rounds)
+            spread = " to ".join(f"{end:.3g}" for end in rounds if len(set(rounds)) > 1)
             print(f"| {work} | {figures} | {ratio:.3g} | {spread} | {bound} |", flush=True)
     return int(missed)
 

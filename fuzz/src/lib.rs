@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use cyclestack_model::trace::{KanataWriter, Trace, TraceOptions};
-use cyclestack_model::{Environment, Output};
+use cyclestack_model::{CoreConfig, Environment, Output, Program, Simulation, Span, emulate};
 use cyclestack_policies::{Policies, Sampling};
 use cyclestack_spec::{Execution, Shares, Source, Stacks, Stage};
 
@@ -62,4 +62,42 @@ pub fn check_execution(execution: &mut Execution) -> Stacks {
 /// A step in time: mostly a few cycles, and now and then a huge gap.
 pub fn step(byte: u8) -> u64 {
     if byte == u8::MAX { 1_000_000_000_000_000 } else { u64::from(byte % 4) }
+}
+
+/// Asserts that a program ends alike on the core and in the emulator alone, with a lawful execution.
+/// Gives whether it exits.
+pub fn check_program(program: &Program, core: &CoreConfig) -> bool {
+    let mut simulation = Simulation::new(program.clone(), sandbox(), core.clone(), Span::default());
+    let on_core = cleanly(Execution::record(&mut simulation)).map(|mut execution| {
+        check_execution(&mut execution);
+        let summary = simulation.summary().unwrap();
+        (summary.exit_status, summary.instructions)
+    });
+    let alone = cleanly(emulate(program, &sandbox()));
+    assert_eq!(on_core, alone.map(|outcome| (Some(outcome.exit_status), outcome.instructions)));
+    on_core.is_ok()
+}
+
+pub const ECALL: u32 = 0x73;
+
+/// An `ld` of the argument register of that number, from an address under 2,048.
+pub fn load(argument: u32, address: u32) -> u32 {
+    address << 20 | (10 + argument) << 7 | 0x3003
+}
+
+/// A program that runs `code` and exits, with `data` in writable memory at address 0.
+pub fn executable(data: &[u8], code: impl Iterator<Item = u8>) -> Program {
+    const CODE: u64 = 0x10000;
+    const HEADERS: u64 = 64 + 2 * 56;
+    // The first is `li a7, 93`.
+    let exit = [0x05d0_0893, ECALL].into_iter().flat_map(u32::to_le_bytes);
+    let code: Vec<u8> = code.chain(exit).collect();
+
+    let [data_bytes, code_bytes] = [data.len() as u64, code.len() as u64];
+    let (magic, riscv_executable) = (0x01_01_02_46_4c_45_7f, 1 << 32 | 243 << 16 | 2);
+    let header = [magic, 0, riscv_executable, CODE, 64, 0, 56 << 48 | 64 << 32, 2];
+    let writable = [6 << 32 | 1, HEADERS, 0, 0, data_bytes.min(CODE), CODE, 0];
+    let runnable = [5 << 32 | 1, HEADERS + data_bytes, CODE, 0, code_bytes, code_bytes, 0];
+    let headers = header.into_iter().chain(writable).chain(runnable).flat_map(u64::to_le_bytes);
+    Program::from_elf("input", headers.chain(data.to_vec()).chain(code).collect::<Vec<_>>().into()).unwrap()
 }

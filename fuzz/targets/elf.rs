@@ -1,9 +1,15 @@
-//! The ELF loader, with symbols, source lines and the program's first instructions.
+//! The ELF loader, with symbols, source lines and the program's first instructions. The input is
+//! also the interpreter `/ld.so`, should it ask for that.
 
 #![no_main]
 
+use std::sync::LazyLock;
+
 use cyclestack_fuzz::{cleanly, sandbox};
 use cyclestack_model::{Program, Symbols, emulate};
+use tempfile::TempDir;
+
+static SYSROOT: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(program) = cleanly(Program::from_elf("input", bytes.to_vec().into())) else { return };
@@ -16,5 +22,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         program.disassemble(pc);
     }
     assert_eq!(symbols.locate_all(&starts).len(), starts.len());
-    let _ = cleanly(emulate(&program, &sandbox()));
+    symbols.static_code();
+    std::fs::write(SYSROOT.path().join("ld.so"), bytes).unwrap();
+    let mut environment = sandbox();
+    environment.sysroot = Some(SYSROOT.path().into());
+    if let Ok(outcome) = cleanly(emulate(&program, &environment)) {
+        Symbols::of_run(&program, &outcome.files);
+    }
 });
