@@ -3,7 +3,7 @@
 # riscv64-linux-gnu-gcc.
 set -eu
 cd "$(dirname "$0")"
-mkdir -p corpus/{gem5,kanata,elf,emulator,system_calls,core_file}
+mkdir -p corpus/{gem5,kanata,elf,emulator,system_calls,core_file,suite,bounds,sweep,results,samples,simpoints}
 programs=../eval/workloads/bin
 
 zstd -dc ../golden/traces/late_store.o3.zst | sed -n 1,70p >corpus/gem5/start
@@ -39,6 +39,35 @@ riscv64-linux-gnu-gcc -O1 -g -nostdlib -pie -Wl,--dynamic-linker=/ld.so,-z,nosep
 
 cp ../model/src/core/config/presets/*.toml corpus/core_file/
 printf 'preset = "k10"\nrob = "1k"\nl1d.kib = 16\n[queues.integer]\nentries = 8\n' >corpus/core_file/changes
+
+for kind in bounds sweep; do
+    sed 's|../traces/late_store.o3.zst|tiny.kanata|' ../golden/formats/$kind.v1.toml >corpus/$kind/stored
+done
+cp ../golden/bounds.toml corpus/bounds/
+cat >corpus/suite/keys <<'SUITE'
+sysroot = "."
+regions = 4
+region_length = "1k"
+[[program]]
+name = "first"
+executable = "program.elf"
+arguments = ["a", 1]
+directory = "."
+allow_write = "."
+stdin = "tiny.kanata"
+stdout = "tiny.kanata"
+environment = { A = "b" }
+exit_status = 22
+core = "core.v1.toml"
+[[program]]
+executable = "program.elf"
+environment = ["A=b"]
+memory_limit = "1G"
+SUITE
+sed 's/late_store.o3.zst/tiny.kanata/; s/10000/100/' ../golden/formats/results.v1.json >corpus/results/stored
+printf 'stage,pc,state,causes,cycles\ndispatch,0x100,flush,mispredict,0.25\ncommit,140,base,,2\n' >corpus/samples/plain
+printf '\xef\xbb\xbfA title\r\n\r\nPC;Weight\r\n"100";1,5\r\n320;2\r\n' >corpus/samples/spreadsheet
+printf '3 0\n17 1\n;0.25 0\n0.75 1\n' >corpus/simpoints/two
 
 # The targets `gem5` and `kanata` read any bytes after a control character as a recipe.
 for flags in 0 1 2 3 4 7; do

@@ -20,7 +20,7 @@ mod measure;
 mod report;
 mod run;
 
-pub use commands::{run, run_with};
+pub use commands::{run, run_quietly, run_with};
 pub use cyclestack_model as model;
 pub use cyclestack_policies::{AnyPolicy, Policies, SelectionError, Trigger};
 pub use cyclestack_spec as spec;

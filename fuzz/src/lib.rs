@@ -1,5 +1,7 @@
 //! What must hold of any input: it is refused in one line, or it gives a lawful execution.
 
+pub mod commands;
+
 use std::fmt::Display;
 
 use cyclestack_model::trace::{KanataWriter, Trace, TraceOptions};
@@ -99,5 +101,6 @@ pub fn executable(data: &[u8], code: impl Iterator<Item = u8>) -> Program {
     let writable = [6 << 32 | 1, HEADERS, 0, 0, data_bytes.min(CODE), CODE, 0];
     let runnable = [5 << 32 | 1, HEADERS + data_bytes, CODE, 0, code_bytes, code_bytes, 0];
     let headers = header.into_iter().chain(writable).chain(runnable).flat_map(u64::to_le_bytes);
-    Program::from_elf("input", headers.chain(data.to_vec()).chain(code).collect::<Vec<_>>().into()).unwrap()
+    Program::from_elf("input", headers.chain(data.to_vec()).chain(code).collect::<Vec<_>>().into())
+        .unwrap()
 }

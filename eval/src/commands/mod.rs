@@ -25,7 +25,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use cyclestack_policies::{AnyPolicy, Policies};
 use cyclestack_spec::Policy;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::run::{Input, InputOptions, PolicyOption, Progress, RunOptions, Spelling, output};
 use outputs::Outputs;
 
@@ -185,6 +185,14 @@ pub fn run(policies: &Policies) -> ExitCode {
 pub fn run_with(policy: impl Policy) -> ExitCode {
     let mut policies = Policies::builtin();
     policies.register(policy).map_or_else(refuse, |()| run(&policies))
+}
+
+/// Runs one command on these arguments, with no notes and no progress bars. It is for fuzzing.
+#[doc(hidden)]
+pub fn run_quietly(arguments: &[&str]) -> Result<()> {
+    let cli = Cli::try_parse_from(["cyclestack"].iter().chain(arguments)).map_err(Error::new)?;
+    let (policies, progress) = (&Policies::builtin(), Progress::default());
+    cli.command.run(&Context { policies, progress, outputs: Outputs::default() }).map(drop)
 }
 
 fn refuse(error: impl std::fmt::Display) -> ExitCode {

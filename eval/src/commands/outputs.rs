@@ -13,6 +13,7 @@ use crate::run::repeated;
 const WRITTEN: [&str; 3] = ["output", "junit", "save"];
 
 /// The regular files that a command writes, each with the argument that names it.
+#[derive(Default)]
 pub(super) struct Outputs(Vec<(&'static str, PathBuf)>);
 
 impl Outputs {
