@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use serde_json::{Value, json};
@@ -43,7 +43,9 @@ pub(crate) struct JobKeys {
 
 impl JobKeys {
     pub fn new(depends_on: Vec<PathBuf>) -> Result<JobKeys> {
-        let executable = stored::hash(&stored::executable()?)?;
+        static EXECUTABLE: LazyLock<Result<String>> =
+            LazyLock::new(|| stored::hash(&stored::executable()?));
+        let executable = EXECUTABLE.clone()?;
         Ok(JobKeys { executable, depends_on, files: Mutex::default() })
     }
 
