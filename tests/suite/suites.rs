@@ -94,6 +94,10 @@ fn a_wrong_suite_or_a_wrong_run_is_refused() {
         ),
         (late.into(), "exited with status 22, and not 0"),
         (format!("{late}exit_status = 22\nstdout = 'suite.toml'"), "its output is not that in"),
+        (
+            format!("{late}exit_status = 22\nstdout = 'suite.toml'\ninstructions = '1M'"),
+            "its output is not that in",
+        ),
     ] {
         suite(&text).run("eval s/suite.toml").refused(cause);
     }

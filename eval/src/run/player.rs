@@ -38,8 +38,11 @@ impl Input {
                 Player::Regions(Regions::of(self)?)
             }
             (Some(simulation), _) if options.executable.stdout.is_some() => {
-                // The emulator alone finds a wrong output in a small part of the core's time.
-                self.emulated()?;
+                // The emulator alone finds a wrong output in a small part of the core's time. A run
+                // that may be cut short has none to compare, unless it turns out to end.
+                if self.setup.span.instructions.is_none() {
+                    self.emulated()?;
+                }
                 let simulation = self.silenced().simulation().unwrap_or(simulation);
                 Player::Simulation(Box::new(simulation.with_threads(threads)))
             }
@@ -124,7 +127,12 @@ impl Source for Run<'_> {
             true => error,
             false => Error::from(error).about(subject).into(),
         };
-        played.map_err(named)
+        played.map_err(named)?;
+        let ended = self.counters().is_some_and(|counters| counters.exit_status.is_some());
+        if ended && setup.options.executable.stdout.is_some() {
+            self.input.emulated()?;
+        }
+        Ok(())
     }
 
     fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {

@@ -46,9 +46,9 @@ impl Checkpoint {
 
     /// The instruction limit counts afresh from here.
     pub(crate) fn resume(&self) -> Emulator {
-        let State { program, context, memory, linux, instruction_limit, .. } = &*self.0;
+        let State { context, memory, linux, instruction_limit, .. } = &*self.0;
         let memory = Memory::restore(memory);
-        let mut emulator = Emulator::assemble(program, memory, linux.clone(), *instruction_limit);
+        let mut emulator = Emulator::assemble(memory, linux.clone(), *instruction_limit);
         (emulator.instructions, emulator.reservation) = (self.0.instructions, self.0.reservation);
         emulator.slice_ended = self.0.slice_ended;
         emulator.switch_to(context);

@@ -2,48 +2,70 @@
 //!
 //! As in hardware, stores do not update it: a program that writes code must execute `fence.i`.
 
+use std::ops::Range;
+
 use super::memory::Memory;
 use crate::isa::{self, Inst};
 
 /// Odd, so that it is no instruction's address.
 const EMPTY: u64 = u64::MAX;
+/// The entries at first, and at most. Each stands for two bytes of code.
+const LENGTHS: Range<usize> = 1 << 12..1 << 22;
 
 pub(super) struct Code {
     /// Direct-mapped by address; the length is a power of two.
     entries: Vec<(u64, Inst)>,
     /// The entries in use, so that a flush costs no more than filling them did.
     filled: Vec<usize>,
+    /// The entries that were overwritten since the cache last grew or was flushed.
+    evictions: usize,
     flushes: u64,
 }
 
 impl Code {
-    /// A cache in which up to 2 MiB of contiguous code has no conflicts.
-    pub(super) fn new(code_bytes: u64) -> Self {
-        let length = (code_bytes / 2).clamp(1 << 10, 1 << 20).next_power_of_two() as usize;
-        Self { entries: vec![(EMPTY, isa::decode(0)); length], filled: Vec::new(), flushes: 0 }
+    pub(super) fn new() -> Self {
+        let entries = vec![(EMPTY, Inst::BLANK); LENGTHS.start];
+        Self { entries, filled: Vec::new(), evictions: 0, flushes: 0 }
+    }
+
+    #[inline(always)]
+    fn index(&self, pc: u64) -> usize {
+        (pc / 2) as usize & (self.entries.len() - 1)
     }
 
     /// The instruction at the even address `pc`, or `None` outside executable memory.
     #[inline(always)]
     pub(super) fn at(&mut self, pc: u64, memory: &Memory) -> Option<&Inst> {
-        let index = (pc / 2) as usize & (self.entries.len() - 1);
+        let mut index = self.index(pc);
         if self.entries[index].0 != pc {
-            self.fill(index, pc, memory)?;
+            index = self.fill(pc, memory)?;
         }
         Some(&self.entries[index].1)
     }
 
     #[cold]
-    fn fill(&mut self, index: usize, pc: u64, memory: &Memory) -> Option<()> {
+    fn fill(&mut self, pc: u64, memory: &Memory) -> Option<usize> {
         let mut bits = u32::from(memory.fetch(pc)?);
         if !isa::is_compressed(bits) {
             bits |= u32::from(memory.fetch(pc + 2)?) << 16;
         }
-        if self.entries[index].0 == EMPTY {
-            self.filled.push(index);
+        // It grows once conflicts have cost about as much as growing does.
+        if self.evictions > self.entries.len() / 8 && self.entries.len() < LENGTHS.end {
+            let longer = vec![(EMPTY, Inst::BLANK); 2 * self.entries.len()];
+            let old = std::mem::replace(&mut self.entries, longer);
+            std::mem::take(&mut self.filled).into_iter().for_each(|at| _ = self.insert(old[at]));
+            self.evictions = 0;
         }
-        self.entries[index] = (pc, isa::decode(bits));
-        Some(())
+        Some(self.insert((pc, isa::decode(bits))))
+    }
+
+    fn insert(&mut self, entry: (u64, Inst)) -> usize {
+        let index = self.index(entry.0);
+        match std::mem::replace(&mut self.entries[index], entry) {
+            (EMPTY, _) => self.filled.push(index),
+            _ => self.evictions += 1,
+        }
+        index
     }
 
     pub(super) fn flushes(&self) -> u64 {
@@ -51,7 +73,7 @@ impl Code {
     }
 
     pub(super) fn flush(&mut self) {
-        self.flushes += 1;
+        (self.flushes, self.evictions) = (self.flushes + 1, 0);
         for index in self.filled.drain(..) {
             self.entries[index].0 = EMPTY;
         }

@@ -116,23 +116,20 @@ impl Emulator {
         let mut memory = Memory::new(environment.memory_limit);
         let (linux, context) = Linux::start(program, environment, &mut memory)
             .map_err(Fault::at(program.layout().entry & !1))?;
-        let mut emulator = Self::assemble(program, memory, linux, environment.instruction_limit);
+        let mut emulator = Self::assemble(memory, linux, environment.instruction_limit);
         emulator.switch_to(&context);
         emulator.update_stop();
         Ok(emulator)
     }
 
-    fn assemble(program: &Program, memory: Memory, linux: Linux, instruction_limit: u64) -> Self {
-        let layout = program.layout();
-        let code = layout.segments.iter().filter(|segment| segment.permissions.execute);
-        let own_code = code.map(|segment| segment.size).sum();
+    fn assemble(memory: Memory, linux: Linux, instruction_limit: u64) -> Self {
         Self {
             registers: [0; 256],
             pc: 0,
             fcsr: float::Status::default(),
             reservation: None,
             memory,
-            code: Code::new(if layout.interpreter.is_some() { u64::MAX } else { own_code }),
+            code: Code::new(),
             blocks: Blocks::default(),
             stop_at: 0,
             limit_at: instruction_limit,

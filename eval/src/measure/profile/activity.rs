@@ -56,7 +56,8 @@ pub(crate) struct Hold {
 /// All that was counted; nothing if counting was not asked for.
 #[derive(Default)]
 pub(crate) struct Activities {
-    by_pc: FxHashMap<Pc, Activity>,
+    index_of: FxHashMap<Pc, u32>,
+    all: Vec<Activity>,
     idle: Activity,
     /// In order of waiter, then longest first.
     pub holds: Vec<Hold>,
@@ -65,8 +66,12 @@ pub(crate) struct Activities {
 impl Activities {
     /// Adds those of a region of the same run.
     pub fn add(&mut self, region: Activities, weight: Weight) {
-        for (pc, more) in region.by_pc {
-            let sum = self.by_pc.entry(pc).or_default();
+        for (pc, index) in region.index_of {
+            let at = *self.index_of.entry(pc).or_insert_with(|| {
+                self.all.push(Activity::default());
+                self.all.len() as u32 - 1
+            });
+            let (sum, more) = (&mut self.all[at as usize], &region.all[index as usize]);
             if weight.times(more.queued) >= sum.queued {
                 (sum.kind, sum.feeder) = (more.kind, more.feeder);
             }
@@ -89,7 +94,7 @@ impl Activities {
     }
 
     pub fn at(&self, pc: Pc) -> &Activity {
-        self.by_pc.get(&pc).unwrap_or(&self.idle)
+        self.index_of.get(&pc).map_or(&self.idle, |&index| &self.all[index as usize])
     }
 
     pub fn holds_of(&self, waiter: Pc) -> &[Hold] {
@@ -171,10 +176,15 @@ const RECENT: usize = 1 << 14;
 
 struct Counter {
     width: u32,
+    /// For each static instruction, in the order in which they first ran.
     entries: Vec<Entry>,
-    entry_at: FxHashMap<Pc, u32>,
-    /// A direct-mapped cache of `entry_at`.
-    recent: Box<[u32; RECENT]>,
+    kinds: Vec<Kind>,
+    activities: Vec<Activity>,
+    index_of: FxHashMap<Pc, u32>,
+    /// A direct-mapped cache of `index_of`, tagged with more bits of the address.
+    recent: Box<[(u32, u32); RECENT]>,
+    /// The entry of the last instruction.
+    last: u32,
     /// Dispatch slots, by waiter, holder and resources.
     holds: FxHashMap<(Pc, Pc, Causes), u128>,
     /// When the last instruction dispatched, the slots then taken, and when it committed.
@@ -187,10 +197,16 @@ struct Counter {
     flushed: bool,
 }
 
+/// The part of an [`Activity`] that every execution adds to. It fills one line of the host's cache.
+#[derive(Default)]
+#[repr(align(64))]
 struct Entry {
     pc: Pc,
     vote: Vote,
-    activity: Activity,
+    executions: u64,
+    retire_delay: u64,
+    queued: u64,
+    latency: u64,
 }
 
 /// Boyer and Moore's majority vote among an instruction's feeders, weighted by the cycles waited.
@@ -221,8 +237,11 @@ impl Counter {
         Counter {
             width,
             entries: Vec::new(),
-            entry_at: FxHashMap::default(),
-            recent: Box::new([0; RECENT]),
+            kinds: Vec::new(),
+            activities: Vec::new(),
+            index_of: FxHashMap::default(),
+            recent: Box::new([(0, 0); RECENT]),
+            last: 0,
             holds: FxHashMap::default(),
             dispatched: Cycle::NEVER,
             slots: 0,
@@ -248,28 +267,28 @@ impl Counter {
             self.hold(life, holder);
         }
         let index = self.index(life.pc);
-        let Entry { vote, activity, .. } = &mut self.entries[index];
+        let entry = &mut self.entries[index];
         let queued = life.issued.known().map_or(0, |issued| issued - life.dispatched);
         let latency = life.completed.known().map_or(0, |completed| completed - life.issued);
-        activity.executions += u64::from(!life.continues);
-        activity.retire_delay += life.left - self.committed;
-        activity.queued = activity.queued.saturating_add(queued);
-        activity.latency = activity.latency.saturating_add(latency);
-        activity.replays += self.attempts.count;
-        if self.unexplained {
-            if !self.flushed && self.attempts.count == 0 {
-                activity.kept_out += life.dispatched - life.arrived.max(self.committed + 1);
-            }
-            self.flushed = life.flush_kind().is_some();
+        entry.executions += u64::from(!life.continues);
+        entry.retire_delay += life.left - self.committed;
+        entry.queued = entry.queued.saturating_add(queued);
+        entry.latency = entry.latency.saturating_add(latency);
+        if let Some(feeder) = life.feeder {
+            entry.vote.cast(feeder, queued);
         }
         if !life.continues || life.kind.transfers_control() {
-            activity.kind = life.kind;
+            self.kinds[index] = life.kind;
         }
-        if life.flush_kind().is_some() || !life.events.is_empty() {
-            count_mishaps(activity, life);
+        if life.flush_kind().is_some() || !life.events.is_empty() || self.attempts.count > 0 {
+            count_mishaps(&mut self.activities[index], life, self.attempts.count);
         }
-        if let Some(feeder) = life.feeder {
-            vote.cast(feeder, queued);
+        if self.unexplained {
+            if !self.flushed && self.attempts.count == 0 {
+                let kept_out = life.dispatched - life.arrived.max(self.committed + 1);
+                self.activities[index].kept_out += kept_out;
+            }
+            self.flushed = life.flush_kind().is_some();
         }
 
         self.slots = if life.dispatched == self.dispatched { self.slots + 1 } else { 1 };
@@ -292,25 +311,34 @@ impl Counter {
 
     #[inline]
     fn index(&mut self, pc: Pc) -> usize {
-        let recent = &mut self.recent[(pc.0 >> 1) as usize % RECENT];
-        if self.entries.get(*recent as usize).is_none_or(|entry| entry.pc != pc) {
-            *recent = *self.entry_at.entry(pc).or_insert_with(|| {
-                self.entries.push(Entry {
-                    pc,
-                    vote: Vote::default(),
-                    activity: Activity::default(),
-                });
-                self.entries.len() as u32 - 1
-            });
-        }
-        *recent as usize
+        let (slot, tag) = ((pc.0 >> 1) as usize % RECENT, (pc.0 >> RECENT.ilog2()) as u32);
+        // Code that is too large for the cache mostly runs on as it did the first time.
+        let guess = if self.recent[slot].0 == tag { self.recent[slot].1 } else { self.last + 1 };
+        let right = self.entries.get(guess as usize).is_some_and(|entry| entry.pc == pc);
+        self.last = if right { guess } else { self.look_up(pc) };
+        self.recent[slot] = (tag, self.last);
+        self.last as usize
     }
 
-    fn finish(self) -> Activities {
-        let by_pc = self.entries.into_iter().map(|Entry { pc, vote, activity }| {
-            let feeder = (vote.cycles > activity.queued / 2).then_some(vote.leader);
-            (pc, Activity { feeder, ..activity })
-        });
+    #[inline(never)]
+    fn look_up(&mut self, pc: Pc) -> u32 {
+        *self.index_of.entry(pc).or_insert_with(|| {
+            self.entries.push(Entry { pc, ..Entry::default() });
+            self.kinds.push(Kind::default());
+            self.activities.push(Activity::default());
+            self.entries.len() as u32 - 1
+        })
+    }
+
+    fn finish(mut self) -> Activities {
+        for ((activity, entry), kind) in
+            self.activities.iter_mut().zip(self.entries).zip(self.kinds)
+        {
+            let Entry { vote, executions, retire_delay, queued, latency, .. } = entry;
+            let feeder = (vote.cycles > queued / 2).then_some(vote.leader);
+            *activity =
+                Activity { kind, executions, retire_delay, queued, latency, feeder, ..*activity };
+        }
         let mut holds: Vec<_> = self.holds.into_iter().collect();
         holds.sort_by_key(|&(key, slots)| (key.0, Reverse(slots), key));
         let holds = holds.into_iter().map(|((waiter, holder, resources), slots)| Hold {
@@ -319,11 +347,13 @@ impl Counter {
             resources: resources.or(Cause::Unknown),
             cycles: slots as f64 / f64::from(self.width),
         });
-        Activities { by_pc: by_pc.collect(), holds: holds.collect(), idle: Activity::default() }
+        let (index_of, all) = (self.index_of, self.activities);
+        Activities { index_of, all, holds: holds.collect(), idle: Activity::default() }
     }
 }
 
-fn count_mishaps(activity: &mut Activity, life: &Lifetime) {
+fn count_mishaps(activity: &mut Activity, life: &Lifetime, replays: u64) {
+    activity.replays += replays;
     match (life.flush_kind(), life.flush) {
         (None, _) => {}
         (Some(FlushKind::Exception | FlushKind::Serialize), _) => activity.traps += 1,
@@ -349,14 +379,13 @@ mod tests {
             let mut source = Tapped::new(&mut execution, true);
             let stacks = Stacks::of(&mut source).unwrap();
             let counted = source.finish();
-            for &pc in counted.by_pc.keys() {
+            for &pc in counted.index_of.keys() {
                 let stalls = stacks.at(Stage::Dispatch).cycles();
                 let stalls = stalls.filter(|(key, _)| key.pc == pc && key.state == State::Stall);
                 let held: f64 = counted.holds_of(pc).iter().map(|hold| hold.cycles).sum();
                 assert!((stalls.map(|(_, cycles)| cycles).sum::<f64>() - held).abs() < 1e-6);
             }
-            let total =
-                |field: fn(&Activity) -> u64| counted.by_pc.values().map(field).sum::<u64>();
+            let total = |field: fn(&Activity) -> u64| counted.all.iter().map(field).sum::<u64>();
             let (first, last) = stacks.time(Stage::Commit).into_inner();
             assert_eq!(last - first, total(|activity| activity.retire_delay));
             assert_eq!(stacks.instructions(), total(|activity| activity.executions));

@@ -17,6 +17,8 @@ pub(crate) struct Column {
     /// In order of address.
     pub charges: Vec<Charge>,
     pub total: Stack,
+    /// The cycles of `total`.
+    pub cycles: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +40,7 @@ pub(crate) struct View {
 impl Column {
     /// So many cycles, in percent of the stage's time.
     pub fn percent(&self, cycles: f64) -> f64 {
-        100.0 * cycles / self.total.cycles()
+        100.0 * cycles / self.cycles
     }
 
     /// As in `commit`, or `tip at commit`.
@@ -111,5 +113,5 @@ fn column(
         .collect();
     let mut total = Stack::new(ticks_per_cycle);
     charges.iter().for_each(|charge| total.add(charge.part, charge.ticks));
-    Column { index, stage, view, charges, total }
+    Column { index, stage, view, charges, cycles: total.cycles(), total }
 }

@@ -44,6 +44,14 @@ impl Problem {
         if self == Problem::RetireDelay { Stage::Commit } else { Stage::Dispatch }
     }
 
+    /// The cycles that it costs one instruction, with their causes.
+    fn cost(self, place: &Place, activity: &Activity) -> impl Iterator<Item = (Causes, f64)> {
+        let parts = place.exact(self.stage()).parts();
+        let own = parts.filter(move |&(part, _)| self.costs(part, activity));
+        let kept_out = (self == Problem::RetireDelay).then(|| activity.kept_out as f64);
+        own.map(|(part, cycles)| (part.causes, cycles)).chain(kept_out.map(|it| (Causes::NONE, it)))
+    }
+
     /// Whether time in this part of an instruction's own stack is its cost.
     fn costs(self, part: Part, activity: &Activity) -> bool {
         if part.state == Some(State::Flush) && part.causes.contains(Cause::Unknown) {
@@ -166,14 +174,17 @@ impl Profiled {
         let (mut findings, mut spread) = (self.chains(&instructions), Vec::new());
         let chained: FxHashSet<Pc> =
             findings.iter().flat_map(|finding| &finding.chain).map(|&(pc, _)| pc).collect();
+        let activities = Vec::from_iter(instructions.iter().map(|place| self.activity(place.pc)));
         for problem in [Mispredictions, Replays, Traps, RetireDelay, FrontEnd] {
-            let mut minor = Vec::new();
-            let apart = |place: &&Place| problem != RetireDelay || !chained.contains(&place.pc);
-            for place in instructions.iter().filter(apart) {
-                match self.finding(problem, &[place]) {
+            let (mut minor, exact) = (Vec::new(), self.exact(problem.stage()));
+            let apart = |place: &Place| problem != RetireDelay || !chained.contains(&place.pc);
+            for (place, activity) in instructions.iter().zip(&activities).filter(|it| apart(it.0)) {
+                let cycles: f64 = problem.cost(place, activity).map(|(_, cycles)| cycles).sum();
+                let large = exact.percent(cycles) >= SUSPECT_PCT;
+                match large.then(|| self.finding(problem, &[place])).flatten() {
                     Some(finding) if finding.is_notable() => findings.push(finding),
-                    Some(finding) => minor.push((place, finding.cycles)),
-                    None => {}
+                    _ if cycles > 0.0 => minor.push((place, cycles)),
+                    _ => {}
                 }
             }
             rank(&mut minor, |&(_, cycles)| cycles);
@@ -232,14 +243,8 @@ impl Profiled {
         let (exact, pc) = (self.exact(problem.stage()), places.first()?.pc);
         let mut by_causes: BTreeMap<Causes, f64> = BTreeMap::new();
         for place in places {
-            let activity = self.activity(place.pc);
-            for (part, cycles) in place.stack(exact).parts() {
-                if problem.costs(part, activity) {
-                    *by_causes.entry(part.causes).or_default() += cycles;
-                }
-            }
-            if problem == Problem::RetireDelay {
-                *by_causes.entry(Causes::NONE).or_default() += activity.kept_out as f64;
+            for (causes, cycles) in problem.cost(place, self.activity(place.pc)) {
+                *by_causes.entry(causes).or_default() += cycles;
             }
         }
         let cycles = Some(by_causes.values().sum()).filter(|&cycles: &f64| cycles > 0.0)?;

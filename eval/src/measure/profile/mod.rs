@@ -117,7 +117,7 @@ impl Profiled {
 
     /// The length of the run: the time of the commit stage.
     pub fn cycles(&self) -> f64 {
-        self.exact(Stage::Commit).total.cycles()
+        self.exact(Stage::Commit).cycles
     }
 
     pub fn ipc(&self) -> f64 {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cyclestack_spec::{Causes, Pc, Stage};
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::Profiled;
 use super::activity::Hold;
@@ -41,8 +42,8 @@ pub(crate) struct Place {
     /// Its lowest address.
     pub pc: Pc,
     /// Ascending.
-    pub members: Vec<Pc>,
-    stacks: Vec<Stack>,
+    pub members: SmallVec<[Pc; 1]>,
+    stacks: Box<[Stack]>,
 }
 
 impl Place {
@@ -111,7 +112,7 @@ impl Profiled {
                 Some(place) => place.members.push(pc),
                 None => {
                     let stacks = self.columns.iter().map(|it| it.total.emptied()).collect();
-                    places.push(Place { by, pc, members: vec![pc], stacks });
+                    places.push(Place { by, pc, members: smallvec![pc], stacks });
                 }
             }
             for (stack, charges) in places[index].stacks.iter_mut().zip(&mut unread) {

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use cyclestack_spec::{Cause, Causes, State};
+use smallvec::SmallVec;
 
 /// With a larger share of `base` time than this, a place has no loss worth naming.
 const EFFICIENT: f64 = 0.75;
@@ -30,12 +31,12 @@ impl Part {
 pub(crate) struct Stack {
     ticks_per_cycle: f64,
     /// In order of part.
-    ticks: Vec<(Part, u128)>,
+    ticks: SmallVec<[(Part, u128); 1]>,
 }
 
 impl Stack {
     pub fn new(ticks_per_cycle: f64) -> Stack {
-        Stack { ticks_per_cycle, ticks: Vec::new() }
+        Stack { ticks_per_cycle, ticks: SmallVec::new() }
     }
 
     /// An empty stack in the same unit.

@@ -109,7 +109,7 @@ impl Page<'_> {
         for (place, label) in shown.iter().zip(&labels) {
             lines.push(line(label, &|stage| {
                 let (column, stack) = (profiled.exact(stage), place.exact(stage));
-                let bar = self.bar(stack, column.total.cycles() * largest / 100.0, widths.bar);
+                let bar = self.bar(stack, column.cycles * largest / 100.0, widths.bar);
                 let cause = abridge(&format!(" {}", stack.main_loss()), widths.cause);
                 format!(" {:5.1}% {bar}{}", place.percent(column), fit(&cause, widths.cause))
             }));
