@@ -163,6 +163,14 @@ def llvm_mca(shared: Path) -> Command:
             "-summary-view", shared / "baselines/loop.s"]
 
 
+def cores(rounds: int, command: Command) -> Row:
+    """How much more work two processes get done than one. Two threads of one core give about 1.4, and not 2."""
+    pair = paired(rounds, ["sh", "-c", '"$@" & "$@" && wait $!', "sh", *command], command)
+    figures = f"{pair.cost.seconds:.3g} and {pair.baseline.seconds:.3g} s"
+    work = "the machine itself: the work of two llvm-mca side by side, against one"
+    return Row(work, figures, 2 * pair.baseline.seconds / pair.cost.seconds, (2 / pair.highest, 2 / pair.lowest), ">=", 1.8)
+
+
 def large_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
     rounds, mca = options.rounds, llvm_mca(options.shared)
     sqlite = [tool, "profile", options.real_programs / "sqlite.elf"]
@@ -204,6 +212,7 @@ def small_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterat
     yield from growth("ten times the trace", paired(5 * rounds, [tool, "profile", long_trace], [tool, "profile", trace], 5))
 
     suite = [tool, "eval", "--jobs"]
+    yield cores(rounds, mca)
     yield times("the suite, `--jobs 1` against `--jobs 2`", paired(rounds, suite + [1], suite + [2]), ">=", 1.8)
 
     pair = paired(rounds, [tool, "profile", zlib, "--", 1_000_000], [tool, "profile", zlib], 4)
