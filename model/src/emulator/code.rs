@@ -1,4 +1,4 @@
-//! A cache of decoded instructions.
+//! A cache of decoded instructions, which grows with the code that runs.
 //!
 //! As in hardware, stores do not update it: a program that writes code must execute `fence.i`.
 

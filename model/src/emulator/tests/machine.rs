@@ -159,6 +159,19 @@ fn the_wrong_path_finds_instructions_in_executable_memory_only() {
 }
 
 #[test]
+fn code_that_outgrows_the_cache_of_decoded_instructions_is_still_found() {
+    // Each is a `lui` of its own number.
+    let code = Vec::from_iter((0..40_000).map(|number| number << 12 | 0x537));
+    let mut emulator = emulator(&code, [0, 0]);
+    for _ in 0..3 {
+        for (pc, &bits) in (CODE..).step_by(4).zip(&code) {
+            assert_eq!(emulator.inst_at(pc), Some(&crate::isa::decode(bits)));
+        }
+        emulator.code.flush();
+    }
+}
+
+#[test]
 fn no_instruction_panics_or_changes_a_register_but_its_destination() {
     let mut rng = ChaCha8Rng::seed_from_u64(4);
     let mut emulator = emulator(&[LOOP], [0, 0]);
