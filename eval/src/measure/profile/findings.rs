@@ -48,7 +48,7 @@ impl Problem {
     fn cost(self, place: &Place, activity: &Activity) -> impl Iterator<Item = (Causes, f64)> {
         let parts = place.exact(self.stage()).parts();
         let own = parts.filter(move |&(part, _)| self.costs(part, activity));
-        let kept_out = (self == Problem::RetireDelay).then(|| activity.kept_out as f64);
+        let kept_out = (self == Problem::RetireDelay).then_some(activity.kept_out as f64);
         own.map(|(part, cycles)| (part.causes, cycles)).chain(kept_out.map(|it| (Causes::NONE, it)))
     }
 
