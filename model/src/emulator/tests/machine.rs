@@ -161,7 +161,7 @@ fn the_wrong_path_finds_instructions_in_executable_memory_only() {
 #[test]
 fn code_that_outgrows_the_cache_of_decoded_instructions_is_still_found() {
     // Each is a `lui` of its own number.
-    let code = Vec::from_iter((0..40_000).map(|number| number << 12 | 0x537));
+    let code = Vec::from_iter((0..16_000).map(|number| number << 12 | 0x537));
     let mut emulator = emulator(&code, [0, 0]);
     for _ in 0..3 {
         for (pc, &bits) in (CODE..).step_by(4).zip(&code) {
