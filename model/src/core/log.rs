@@ -1,12 +1,13 @@
 //! What the stages note of each instruction, in fetch order. It is kept small, since the core sets the
 //! pace of a run; a [`LogReader`](super::log_reader::LogReader) makes lifetimes of it.
 
-use cyclestack_spec::{Causes, Cycle, Flush, Kind, Pc};
+use cyclestack_spec::{Causes, Cycle, Flush, Pc};
 
-use super::window::Slot;
+use super::window::{Slot, Stamp};
+use crate::isa::Class;
 
 /// A record's number in fetch order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct RecordId(pub u64);
 
 impl RecordId {
@@ -20,45 +21,35 @@ pub(super) struct LogEntry {
     pub pc: Pc,
     pub fetched: Cycle,
     pub dispatched: Cycle,
+    /// As scheduled, like the next two: a squash may come first.
     pub issued: Cycle,
-    /// As planned at issue: a squash may come first.
-    pub completed: Cycle,
+    /// When its last operand comes, and from whom.
+    pub ready: Stamp,
+    /// When its result is ready, and its own slot: none if decode drops it.
+    pub done: Stamp,
     pub left: Cycle,
     pub events: Causes,
-    /// Its own slot; none if decode drops it.
-    pub slot: Slot,
-    /// The slot of the producer of its last operand, if it waited for one.
-    pub feeder: Slot,
-    pub kind: Kind,
+    pub class: Class,
     pub committed: bool,
     /// Whether decode redirected fetch after it.
     pub redirected: bool,
 }
 
 impl LogEntry {
-    /// An instruction that decode drops at the end of cycle `left`.
-    pub const fn dropped(
-        pc: u64,
-        kind: Kind,
-        fetched: Cycle,
-        left: Cycle,
-        events: Causes,
-    ) -> LogEntry {
-        LogEntry {
-            pc: Pc(pc),
-            fetched,
-            dispatched: Cycle::NEVER,
-            issued: Cycle::NEVER,
-            completed: Cycle::NEVER,
-            left,
-            events,
-            slot: Slot::NONE,
-            feeder: Slot::NONE,
-            kind,
-            committed: false,
-            redirected: false,
-        }
-    }
+    /// An instruction that gets no further than decode.
+    pub const BLANK: LogEntry = LogEntry {
+        pc: Pc(0),
+        fetched: Cycle(0),
+        dispatched: Cycle::NEVER,
+        issued: Cycle::NEVER,
+        ready: Stamp::READY,
+        done: Stamp::unknown(Slot::NONE),
+        left: Cycle(0),
+        events: Causes::NONE,
+        class: Class::Illegal,
+        committed: false,
+        redirected: false,
+    };
 }
 
 /// What only some instructions have.
@@ -90,9 +81,7 @@ impl Page {
     /// Makes room for the records before `end`.
     #[cold]
     fn grow(&mut self, end: usize) {
-        const BLANK: LogEntry =
-            LogEntry::dropped(0, Kind::Unknown, Cycle(0), Cycle(0), Causes::NONE);
-        self.storage.resize(self.storage.len().max(end), BLANK);
+        self.storage.resize(self.storage.len().max(end), LogEntry::BLANK);
     }
 }
 
@@ -101,20 +90,14 @@ impl Page {
 pub(super) struct Log {
     page: Page,
     /// The number of the next instruction to be fetched.
-    next: u64,
+    pub next: RecordId,
 }
 
 impl Log {
-    #[inline]
-    pub fn number(&mut self) -> RecordId {
-        self.next += 1;
-        RecordId(self.next - 1)
-    }
-
     /// Gives the instructions that were numbered so far a place for their records.
     #[inline]
     pub fn reserve(&mut self) {
-        let end = self.offset(RecordId(self.next));
+        let end = self.offset(self.next);
         if end > self.page.storage.len() {
             self.page.grow(end);
         }
@@ -130,26 +113,24 @@ impl Log {
         (id.0 - self.page.first) as usize
     }
 
-    /// If the record commits, it is final, as are all before it.
+    /// Copies a record to its place, where the caller completes it.
     #[inline(always)]
-    pub fn write(&mut self, id: RecordId, record: LogEntry) {
+    pub fn write(&mut self, id: RecordId, record: &LogEntry) -> &mut LogEntry {
         let offset = self.offset(id);
-        self.page.storage[offset] = record;
-        if record.committed {
-            self.page.settled = offset + 1;
-        }
+        let written = &mut self.page.storage[offset];
+        *written = *record;
+        written
     }
 
-    /// Adds to a record that is written.
-    #[cold]
-    pub fn add_events(&mut self, id: RecordId, events: Causes) {
-        let offset = self.offset(id);
-        self.page.storage[offset].events |= events;
+    /// Notes that this record has committed. It is final, as are all before it.
+    #[inline]
+    pub fn settle(&mut self, id: RecordId) {
+        self.page.settled = self.offset(id) + 1;
     }
 
     /// Notes that the records after `youngest`, which are all written, leave by cycle `now`.
     pub fn cut_short(&mut self, youngest: RecordId, now: Cycle) {
-        let later = self.offset(youngest) + 1..self.offset(RecordId(self.next));
+        let later = self.offset(youngest) + 1..self.offset(self.next);
         self.page.storage[later].iter_mut().for_each(|record| record.left = record.left.min(now));
     }
 
@@ -160,7 +141,7 @@ impl Log {
 
     /// Gives the final records, and goes on in the storage of `spare`.
     pub fn turn_page(&mut self, mut spare: Page) -> Page {
-        let open = &self.page.storage[self.page.settled..self.offset(RecordId(self.next))];
+        let open = &self.page.storage[self.page.settled..self.offset(self.next)];
         (spare.first, spare.settled) = (self.page.first + self.page.settled as u64, 0);
         spare.grow(open.len());
         spare.storage[..open.len()].copy_from_slice(open);

@@ -8,6 +8,8 @@ use super::Summary;
 use super::feed::Feed;
 use super::log::{LogEntry, Note, Page};
 use super::pipeline::Pipeline;
+use super::routes::Routes;
+use super::window::Slot;
 
 /// The lifetimes that a sink is given at a time.
 const BATCH: usize = 1024;
@@ -22,6 +24,7 @@ pub(super) struct LogReader<'a> {
     origin: Cycle,
     /// The cycles from fetch to dispatch.
     depth: u64,
+    routes: Routes,
     /// The latest instruction in each slot of the window.
     occupants: Vec<Pc>,
     lifetimes: Vec<Lifetime>,
@@ -36,6 +39,7 @@ impl<'a> LogReader<'a> {
             sink,
             origin: pipeline.now(),
             depth: pipeline.core().fetch.depth.into(),
+            routes: Routes::new(pipeline.core()),
             occupants: vec![Pc(0); Pipeline::slots(pipeline.core()) as usize],
             lifetimes: Vec::new(),
             counted: Summary::default(),
@@ -59,12 +63,12 @@ impl<'a> LogReader<'a> {
         core: &mut Pipeline,
         feed: &mut Feed,
     ) -> Result<Summary, SourceError> {
-        let (to_scribe, full) = mpsc::channel();
+        let (to_reader, full) = mpsc::channel();
         let (to_core, blank) = mpsc::channel();
         (0..LEAD).try_for_each(|_| to_core.send(Page::default()))?;
         let run = move || {
             core.run(feed, SHARED_PAGE, &mut |page| {
-                to_scribe.send(page)?;
+                to_reader.send(page)?;
                 Ok(blank.recv()?)
             })
         };
@@ -110,15 +114,17 @@ impl<'a> LogReader<'a> {
         // A step that was planned for after the record left never came about.
         let if_reached = |cycle: Cycle| if cycle <= record.left { cycle } else { Cycle::NEVER };
         let mut life = Lifetime::new(record.pc, record.fetched);
-        if let Some(occupant) = self.occupants.get_mut(usize::from(record.slot.0)) {
+        if let Some(occupant) = self.occupants.get_mut(record.done.producer().index()) {
             *occupant = record.pc;
             life.arrived = if_reached(Cycle(record.fetched.0 + self.depth));
         }
-        (life.dispatched, life.issued) = (record.dispatched, record.issued);
-        (life.completed, life.left) = (if_reached(record.completed), record.left);
-        life.feeder = self.occupants.get(usize::from(record.feeder.0)).copied();
+        (life.dispatched, life.issued) = (record.dispatched, if_reached(record.issued));
+        (life.completed, life.left) = (if_reached(record.done.cycle()), record.left);
+        let feeder =
+            if record.issued <= record.left { record.ready.producer() } else { Slot::NONE };
+        life.feeder = self.occupants.get(feeder.index()).copied();
         life.redirect = record.redirected.then_some(FlushKind::Mispredict);
-        (life.kind, life.events) = (record.kind, record.events);
+        (life.kind, life.events) = (self.routes.of(record.class).kind, record.events);
         life.fate = if record.committed { Fate::Committed } else { Fate::Squashed };
         if (record.redirected | !record.events.is_empty()) & record.committed {
             self.counted.decode_redirects += u64::from(record.redirected);

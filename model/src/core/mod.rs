@@ -13,6 +13,8 @@ mod memory;
 mod pipeline;
 mod pools;
 mod predictor;
+mod queues;
+mod reservations;
 mod ring;
 mod routes;
 mod scheduler;

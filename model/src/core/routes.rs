@@ -4,7 +4,8 @@ use cyclestack_spec::{FlushKind, Kind};
 
 use super::config::parameters::{FunctionalUnit, Parameters};
 use super::pools::Entries;
-use super::scheduler::Way;
+use super::queues::{IssueQueues, Queue};
+use super::reservations::PortSet;
 use crate::isa::{Class, Inst};
 
 /// What must be over before an instruction dispatches. After any wait but `None`, younger
@@ -19,15 +20,16 @@ pub(super) enum Barrier {
 }
 
 #[derive(Clone, Copy)]
-#[repr(align(32))]
+#[repr(align(64))]
 pub(super) struct Route {
     pub kind: Kind,
     pub unit: FunctionalUnit,
     pub barrier: Barrier,
     /// The flush that it makes when it commits.
     pub flush: Option<FlushKind>,
-    /// The issue queues that have its unit: the way through the first, and a bit for each other.
-    pub way: Way,
+    /// The issue queues that have its unit: the first with its ports, and a bit for each other.
+    pub queue: Queue,
+    pub ports: PortSet,
     pub other_queues: u16,
     /// For a load: that of a hit.
     pub latency: u32,
@@ -46,7 +48,7 @@ impl Route {
 
     /// One bit for each issue queue that has its unit.
     pub fn queues(&self) -> u16 {
-        1 << self.way.queue() | self.other_queues
+        1 << self.queue.index() | self.other_queues
     }
 }
 
@@ -67,6 +69,11 @@ impl Routes {
             routes[class as usize] = route(class, core);
         }
         Routes(routes)
+    }
+
+    /// Whether any class has a choice of issue queues.
+    pub fn steer(&self) -> bool {
+        self.0.iter().any(|route| route.other_queues != 0)
     }
 
     #[inline]
@@ -114,6 +121,18 @@ fn route(class: Class, core: &Parameters) -> Route {
     let queues = (core.queues.iter().enumerate())
         .filter(|(_, queue)| queue.ports.iter().any(|ports| ports.units.contains(&unit)))
         .fold(0_u16, |queues, (index, _)| queues | 1 << index);
-    let (way, other_queues) = (Way::new(queues.trailing_zeros(), unit), queues & (queues - 1));
-    Route { kind, unit, barrier, flush, way, other_queues, latency, until_issue, until_commit }
+    let (queue, other_queues) = (Queue(queues.trailing_zeros() as u8), queues & (queues - 1));
+    let ports = IssueQueues::new(core).ports(queue, unit);
+    Route {
+        kind,
+        unit,
+        barrier,
+        flush,
+        queue,
+        ports,
+        other_queues,
+        latency,
+        until_issue,
+        until_commit,
+    }
 }

@@ -64,12 +64,22 @@ pub(super) struct Store {
     /// Its place in the window, until it commits.
     pub slot: Slot,
     pub extent: Extent,
-    /// When its data is ready, as far as that was known at dispatch.
+    /// When its data is ready, as scheduled.
     pub data: Stamp,
     /// Whether its address has issued, so that younger loads can see it.
     pub addressed: bool,
+    /// Whether a load waits for it to commit.
+    pub awaited: bool,
     /// When it has been written to the cache and its entry is free: never, until it commits.
     pub drained: Cycle,
+}
+
+impl Store {
+    #[inline(always)]
+    pub fn new(pc: u64, slot: Slot, extent: Extent, data: Stamp) -> Store {
+        let drained = Cycle::NEVER;
+        Store { pc, slot, extent, data, addressed: false, awaited: false, drained }
+    }
 }
 
 pub(super) struct StoreQueue {
@@ -81,24 +91,21 @@ pub(super) struct StoreQueue {
     youngest: Ring<StoreId>,
     /// When the last committed store drains.
     drained: Cycle,
+    release_delay: u64,
 }
 
 impl StoreQueue {
-    pub fn new(capacity: u32) -> StoreQueue {
-        let vacant = Store {
-            pc: 0,
-            slot: Slot(0),
-            extent: Extent::NOTHING,
-            data: Stamp::READY,
-            addressed: true,
-            drained: Cycle(0),
-        };
+    pub fn new(core: &Parameters) -> StoreQueue {
+        let capacity = core.store_queue;
+        let vacant =
+            Store { drained: Cycle(0), ..Store::new(0, Slot(0), Extent::NOTHING, Stamp::READY) };
         StoreQueue {
             stores: Ring::new(capacity, vacant),
             tail: u64::from(capacity) + 1,
             capacity: capacity.into(),
             youngest: Ring::new(GRANULES, StoreId::NONE),
             drained: Cycle(0),
+            release_delay: core.release_delay.into(),
         }
     }
 
@@ -106,6 +113,16 @@ impl StoreQueue {
     #[inline]
     pub fn blocker(&self) -> &Store {
         &self.stores[self.tail - self.capacity]
+    }
+
+    /// When dispatch learns that the queue has a free entry.
+    #[inline(always)]
+    pub fn next_free<const GENERAL: bool>(&self) -> Cycle {
+        match self.blocker().drained {
+            // In cycle 0, the entry has been free all along.
+            drained if !GENERAL || drained == Cycle(0) => drained,
+            drained => drained + self.release_delay,
+        }
     }
 
     /// The store that entered last.
@@ -163,10 +180,11 @@ impl StoreQueue {
 
     /// Drains a committed store whose line is ready in `written`: in order, and one a cycle.
     #[inline]
-    pub fn drain(&mut self, id: StoreId, written: Cycle) -> Cycle {
-        self.drained = written.max(self.drained + 1);
-        self.stores[id.0].drained = self.drained;
-        self.drained
+    pub fn drain(&mut self, id: StoreId, written: Cycle) -> &Store {
+        self.drained = written.max(Cycle(self.drained.0 + 1));
+        let store = &mut self.stores[id.0];
+        store.drained = self.drained;
+        store
     }
 }
 
@@ -190,24 +208,24 @@ impl StoreSets {
         StoreSets { sets, last_stores, accesses: 0, shift }
     }
 
-    /// The result of the store for which a load or store waits, as it enters the tail of the window.
+    /// The store for which a load or store waits, as it dispatches into `position`.
     #[inline(never)]
-    pub fn dispatch(&mut self, window: &Window) -> Option<Stamp> {
+    pub fn dispatch(&mut self, window: &Window, position: Position) -> Option<Slot> {
         self.accesses += 1;
         if self.accesses == CLEARING_PERIOD {
             self.accesses = 0;
             self.sets.fill(None);
         }
-        let step = &window.at(window.tail).step;
+        let step = &window.at(position).step;
         let set = self.sets[step.pc >> self.shift]?;
         let last = self.last_stores[set.into()];
         if step.inst.class() == Class::Store {
-            self.last_stores[set.into()] = window.tail;
+            self.last_stores[set.into()] = position;
         }
         // The store may have committed, or been squashed and its position reused.
         let Executed { pc, inst, .. } = window.at(last).step;
         let member = inst.class() == Class::Store && self.sets[pc >> self.shift] == Some(set);
-        (member && (window.head..window.tail).contains(&last)).then(|| window.at(last).done)
+        (member && (window.head..position).contains(&last)).then(|| window.slot(last))
     }
 
     /// Notes that a load went before an older store to the same bytes.

@@ -42,6 +42,11 @@ impl Class {
     }
 
     #[inline]
+    pub(crate) fn divides(self) -> bool {
+        matches!(self, Class::Div | Class::FpDiv | Class::FpSqrt)
+    }
+
+    #[inline]
     pub(crate) fn transfers_control(self) -> bool {
         use Class::*;
         matches!(self, Branch | Jump | Call | IndirectJump | IndirectCall | Return)

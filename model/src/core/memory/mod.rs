@@ -57,16 +57,14 @@ impl Memory {
         }
     }
 
-    /// Fetches a line of code. A hit is ready `at` once: its latency is part of the front end's depth.
+    /// The short way through [`Memory::fetch`]: true for most hits, and for nothing else.
     #[inline(always)]
-    pub fn fetch(&mut self, line: u64, at: Cycle) -> Access {
-        let hit = self.itlb.plain_hit(line * LINE_BYTES, at)
-            && self.l1i.plain_hit(line, false, at).is_some();
-        if hit { Access::plain(at) } else { self.fetch_in_full(line, at) }
+    pub fn fetch_hits(&mut self, line: u64, at: Cycle) -> bool {
+        self.itlb.plain_hit(line * LINE_BYTES, at) && self.l1i.plain_hit(line, false, at).is_some()
     }
 
-    #[cold]
-    fn fetch_in_full(&mut self, line: u64, at: Cycle) -> Access {
+    /// Fetches a line of code. A hit is ready `at` once: its latency is part of the front end's depth.
+    pub fn fetch(&mut self, line: u64, at: Cycle) -> Access {
         let translated = self.itlb.translate(line * LINE_BYTES, at, &mut self.walker);
         let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
         let reply = self.l1i.access(line, false, translated, behind);

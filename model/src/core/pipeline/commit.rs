@@ -1,12 +1,16 @@
 //! Commit: finished instructions leave in order, and traps, replays and interrupts are taken.
 
-use cyclestack_spec::{Cause, Cycle, FlushKind};
+use cyclestack_spec::{Cause, Causes, Cycle, FlushKind};
 
 use super::{Pending, Pipeline};
 use crate::core::feed::Feed;
-use crate::core::log::LogEntry;
-use crate::core::window::{Slot, Stamp};
+use crate::core::pools::Entries;
+use crate::core::stores::Store;
+use crate::core::window::{Position, Slot, Stamp, Uop};
 use crate::isa::Class;
+
+const FREED_AT_COMMIT: Causes =
+    Causes::of(&[Cause::Rob, Cause::Registers, Cause::LoadQueue, Cause::Serialize]);
 
 impl Pipeline {
     /// Returns whether it committed anything.
@@ -17,30 +21,39 @@ impl Pipeline {
             return false;
         }
         let extra = if GENERAL { self.core.commit_delay - 1 } else { 0 };
-        let late = Cycle(now.0.saturating_sub(extra.into()));
-        let (interrupted, late) = (now >= self.interrupt, Stamp::new(late, Slot(0)));
+        let late = Stamp::new(Cycle(now.0.saturating_sub(extra.into())), Slot(0));
+        let oldest = &self.window.at(first).record;
+        if first == self.window.tail || oldest.done >= late {
+            return false;
+        }
         // What dispatched in one cycle shares a row.
-        let (mut row, mut rows_left) = (self.window.at(first).dispatched, self.commit_rows);
-        for position in first..self.window.tail.min(first + u64::from(self.core.commit_width)) {
-            let slot = self.window.slot(position);
-            let uop = &self.window[slot];
-            if uop.done >= late {
+        let (mut row, mut rows_left) = (oldest.dispatched, self.commit_rows);
+        let watched =
+            !(self.hold.awaited & FREED_AT_COMMIT).is_empty() || GENERAL && self.releases_late;
+        let calm = now < self.interrupt && !watched;
+        let (mut position, end) =
+            (first, self.window.tail.min(first + u64::from(self.core.commit_width)));
+        while position < end {
+            let uop = self.window.at(position);
+            rows_left -= u32::from(uop.record.dispatched != row);
+            row = uop.record.dispatched;
+            if (uop.record.done >= late) | (rows_left == 0) {
                 break;
             }
-            if uop.dispatched != row {
-                (row, rows_left) = (uop.dispatched, rows_left - 1);
-                if rows_left == 0 {
-                    break;
-                }
+            if calm && uop.flush.is_none() {
+                self.retire(position, now);
+                position += 1;
+                continue;
             }
-            if uop.flush.is_none() && !interrupted {
-                self.retire::<GENERAL>(slot, now);
-            } else if let Some(kind) = self.retire_or_flush(slot, feed) {
-                self.flush = Some(Pending { cause: position, kind, at: now });
+            self.window.head = position;
+            let flushes = self.retire_or_flush::<GENERAL>(feed);
+            position = self.window.head;
+            if flushes {
                 break;
             }
         }
-        let committed = self.window.head > first;
+        self.window.head = position;
+        let committed = position > first;
         if committed {
             self.last_commit = now;
             if std::mem::take(&mut self.serialising) && GENERAL {
@@ -55,60 +68,58 @@ impl Pipeline {
         self.now < self.commit_resumes || self.flush.is_some_and(|flush| flush.at == self.now)
     }
 
-    /// Takes the oldest instruction, when it or an interrupt may flush, and gives the flush to make.
-    #[cold]
-    fn retire_or_flush(&mut self, slot: Slot, feed: &Feed) -> Option<FlushKind> {
-        let (position, uop) = (self.window.head, self.window[slot]);
-        if uop.flush != Some(FlushKind::Replay) {
-            self.retire::<true>(slot, self.now);
-        }
-        match uop.flush {
-            None if !uop.redirected && feed.interruptible(position) => Some(FlushKind::Exception),
-            // Its flush was made when it resolved.
-            Some(FlushKind::Mispredict) => {
-                self.summary.mispredictions += 1;
-                None
-            }
-            flush => flush,
-        }
-    }
-
-    #[inline(always)]
-    fn retire<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle) {
-        let uop = &self.window[slot];
-        let (pc, class) = (uop.step.pc, uop.step.inst.class());
-        let route = self.routes.of(class);
-        let entries = route.until_commit(&uop.step.inst);
-        let record = LogEntry { committed: true, ..uop.issue_record(slot, route.kind, now) };
-        self.log.write(uop.record, record);
-        if class.transfers_control() {
-            self.predictor.train(uop);
-        } else if class == Class::Store {
-            self.drain(slot);
-        }
-        self.window.head += 1;
-        self.pools.free(entries);
-        if !self.hold.awaited.is_empty() || GENERAL && self.releases_late {
-            std::hint::cold_path();
+    /// Takes the oldest instruction, when that may flush, or free what dispatch waits for. Returns
+    /// whether it flushes.
+    #[inline(never)]
+    fn retire_or_flush<const GENERAL: bool>(&mut self, feed: &Feed) -> bool {
+        let (position, now) = (self.window.head, self.now);
+        let Uop { step, flush, record, .. } = self.window.at(position);
+        let (pc, flush, redirected) = (step.pc, *flush, record.redirected);
+        if flush != Some(FlushKind::Replay) {
+            let entries = self.retire(position, now);
+            self.window.head += 1;
             self.announce::<GENERAL>(pc, entries, None, now);
             if self.window.head == self.window.tail {
                 self.hold.freed(Cause::Serialize.into(), pc);
             }
         }
+        let kind = match flush {
+            None if now >= self.interrupt && !redirected && feed.interruptible(position) => {
+                FlushKind::Exception
+            }
+            None => return false,
+            // Its flush was made when it resolved.
+            Some(FlushKind::Mispredict) => {
+                self.summary.mispredictions += 1;
+                return false;
+            }
+            Some(kind) => kind,
+        };
+        self.flush = Some(Pending { cause: position, kind, at: now });
+        true
     }
 
-    /// Sends a committed store to the cache, and tells the loads that wait for it to get there.
+    /// Returns the entries that it frees.
     #[inline(always)]
-    fn drain(&mut self, slot: Slot) {
-        let uop = &mut self.window[slot];
-        let access =
-            self.memory.data(uop.step.address, uop.step.inst.access_bytes(), true, self.now);
-        if !access.events.is_empty() {
-            self.log.add_events(uop.record, access.events);
+    fn retire(&mut self, position: Position, now: Cycle) -> Entries {
+        let (slot, uop) = self.window.at_mut(position);
+        let class = uop.step.inst.class();
+        let entries = self.routes.of(class).until_commit(&uop.step.inst);
+        self.pools.free(entries);
+        self.log.settle(uop.id);
+        let record = self.log.write(uop.id, &uop.record);
+        (record.left, record.committed) = (now, true);
+        if class.transfers_control() {
+            self.predictor.train(uop);
+        } else if class == Class::Store {
+            let (bytes, id) = (uop.step.inst.access_bytes(), uop.store);
+            let access = self.memory.data(uop.step.address, bytes, true, now);
+            record.events |= access.events;
+            let &Store { awaited, drained, .. } = self.stores.drain(id, access.ready);
+            if awaited {
+                self.wake_loads(id, Stamp::new(drained, slot));
+            }
         }
-        let (drained, loads) = (self.stores.drain(uop.store, access.ready), uop.take_waiters());
-        self.window.wake(loads, Stamp::new(drained, slot), |slot, load| {
-            self.scheduler.schedule(slot, load)
-        });
+        entries
     }
 }

@@ -7,10 +7,11 @@ use crate::core::config::parameters::FunctionalUnit;
 use crate::core::groups::Groups;
 use crate::core::log::{Log, Note, RecordId};
 use crate::core::pools::Entries;
+use crate::core::queues::Queue;
 use crate::core::routes::{Barrier, Route};
-use crate::core::scheduler::Way;
+use crate::core::scheduler::Request;
 use crate::core::stores::{Extent, Store};
-use crate::core::window::{Position, Slot, Stamp};
+use crate::core::window::{Awaits, Position, Slot, Stamp, Uop};
 use crate::isa::Class;
 
 /// Why the oldest offered instruction is held at dispatch, if it is.
@@ -70,49 +71,100 @@ impl Pipeline {
     #[inline(always)]
     pub(super) fn dispatch<const GENERAL: bool>(&mut self) -> bool {
         let (now, first) = (self.now, self.window.tail);
-        if self.hold.persists() {
+        let end = self.window.fetched.min(first + u64::from(self.core.width));
+        let offered = |uop: &Uop, depth: u32| uop.record.fetched.0 + u64::from(depth) <= now.0;
+        if first == end
+            || !offered(self.window.at(first), self.core.fetch.depth)
+            || self.hold.persists()
+        {
             return false;
         }
-        // An instruction is refused only if it is at or past this position, or lacks an entry.
+        // An instruction is refused only if it is at or past `doubtful`, or lacks an entry.
         let calm = self.hold.causes.is_empty()
             && !self.serialising
             && self.recovery.0 <= now
             && (!GENERAL || self.serialised.0 <= now);
-        let rob_end = self.rob_end::<GENERAL>(first);
-        let mut earliest = Cycle(now.0 + if GENERAL { self.core.issue_delay.into() } else { 1 });
-        let mut doubtful = if calm { rob_end } else { first };
-        let depth = u64::from(self.core.fetch.depth);
-        for position in first..self.window.fetched.min(first + u64::from(self.core.width)) {
-            let slot = self.window.slot(position);
-            let uop = &self.window[slot];
-            if uop.fetched.0 + depth > now.0 {
+        let mut doubtful = if calm { self.rob_end::<GENERAL>(first) } else { first };
+        let mut delay = if GENERAL { self.core.issue_delay } else { 1 };
+        let (horizon, latest) =
+            (self.scheduler.horizon(now), now.0 - u64::from(self.core.fetch.depth));
+        let mut position = first;
+        while position < end {
+            let (slot, mut uop) = self.window.at_mut(position);
+            if uop.record.fetched.0 > latest {
                 break;
             }
-            let route = self.routes.of(uop.step.inst.class());
+            let class = uop.step.inst.class();
+            let mut route = self.routes.of(class);
             let entries = route.until_issue + route.until_commit(&uop.step.inst);
-            let (way, class) = (self.scheduler.steer(route), uop.step.inst.class());
+            let queue =
+                self.queues.steer(route.queue, if GENERAL { route.other_queues } else { 0 });
             if position >= doubtful
                 || route.barrier != Barrier::None
                 || !self.pools.have(entries)
-                || self.scheduler.room(way) == 0
-                || class == Class::Store && self.stores_are_full::<GENERAL>()
+                || self.queues.room(queue) == 0
+                || class == Class::Store && self.stores.next_free::<GENERAL>() > now
             {
                 std::hint::cold_path();
-                if !self.let_in(slot, entries, way, first) {
+                self.window.tail = position;
+                if !self.let_in(slot, entries, queue, first) {
                     break;
                 }
-                doubtful = if self.serialising { position } else { rob_end };
+                doubtful = if self.serialising { position } else { self.rob_end::<GENERAL>(first) };
                 if GENERAL && self.serialising {
-                    earliest = earliest + self.core.serialize_delay.into();
+                    delay += self.core.serialize_delay;
                 }
+                (uop, route) = (&mut self.window[slot], self.routes.of(class));
             }
             self.pools.take(entries);
-            self.scheduler.take_entry(way);
-            self.enter(slot, way, class, earliest);
+            self.queues.take_entry(queue);
+            let [base, second, _] = uop.step.inst.sources().map(|it| self.scheduler.value(it));
+            let base = base.max(Stamp::at(Cycle(now.0 + u64::from(delay))));
+            (uop.record.dispatched, uop.queue) = (now, queue);
+            (uop.awaits, uop.delay) = (Awaits::Registers, delay as u8);
+            let ports = if GENERAL { self.queues.ports(queue, route.unit) } else { route.ports };
+            position += 1;
+
+            // The common classes take a short way, each through its own copy of the scheduler's code.
+            let predicts = GENERAL && self.store_sets.is_some();
+            if class.loads() {
+                if uop.on_path {
+                    uop.store = self.stores.youngest_to(Extent::of(&uop.step), now);
+                }
+                if !predicts {
+                    let (ready, active) = (base.max(second), uop.on_path);
+                    uop.record.ready = ready;
+                    let request = Request { uop, slot, route, ports, horizon };
+                    self.scheduler.schedule::<GENERAL>(request, ready.cycle(), active);
+                    continue;
+                }
+            } else if class == Class::Store {
+                let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
+                uop.store = self.stores.push(Store::new(uop.step.pc, slot, extent, second));
+                if !predicts {
+                    let ready = if self.core.split_stores { base } else { base.max(second) };
+                    uop.record.ready = ready;
+                    let request = Request { uop, slot, route, ports, horizon };
+                    self.scheduler.schedule_store::<GENERAL>(
+                        request,
+                        ready.cycle(),
+                        second.cycle(),
+                    );
+                    continue;
+                }
+            } else if class != Class::FpFma && !class.divides() && uop.flush.is_none() {
+                let ready = base.max(second);
+                uop.record.ready = ready;
+                let request = Request { uop, slot, route, ports, horizon };
+                self.scheduler.schedule::<GENERAL>(request, ready.cycle(), false);
+                continue;
+            }
+            self.schedule_new(position - 1);
         }
-        let dispatched = self.window.tail > first;
+        self.window.tail = position;
+        let dispatched = position > first;
         if dispatched && let Some(rows) = &mut self.rows {
-            rows.push(self.window.tail);
+            rows.push(position);
         }
         dispatched
     }
@@ -128,19 +180,19 @@ impl Pipeline {
 
     /// Asks every resource about the next instruction, and begins, continues or ends its hold.
     #[inline(never)]
-    fn let_in(&mut self, slot: Slot, entries: Entries, way: Way, first: Position) -> bool {
+    fn let_in(&mut self, slot: Slot, entries: Entries, queue: Queue, first: Position) -> bool {
         let uop = &self.window[slot];
         let route = self.routes.of(uop.step.inst.class());
-        let refused = self.refusals(route, entries, way, first);
+        let refused = self.refusals(route, entries, queue, first);
         let hold = &mut self.hold;
         if refused.is_empty() {
             if !hold.causes.is_empty() {
-                self.log.note(uop.record, Note::Holder(Pc(hold.holder)));
+                self.log.note(uop.id, Note::Holder(Pc(hold.holder)));
             }
             self.serialising = route.barrier != Barrier::None;
         }
         if refused != hold.causes {
-            hold.narrow(&mut self.log, uop.record, refused, self.now);
+            hold.narrow(&mut self.log, uop.id, refused, self.now);
             (hold.entries, hold.queues) = (entries, route.queues());
         }
         hold.awaited = refused;
@@ -158,19 +210,19 @@ impl Pipeline {
 
     /// Every resource that refuses the next instruction, in the group that starts at `first`.
     #[inline]
-    fn refusals(&self, route: &Route, entries: Entries, way: Way, first: Position) -> Causes {
+    fn refusals(&self, route: &Route, entries: Entries, queue: Queue, first: Position) -> Causes {
         let in_window = self.window.tail - self.window.head;
         let barred = match route.barrier {
             Barrier::None => self.serialising,
             Barrier::Window => in_window > 0,
             Barrier::Stores => in_window > 0 || self.stores.drained() > self.now,
         };
-        let stores_full = self.stores_are_full::<true>();
+        let stores_full = self.stores.next_free::<true>() > self.now;
         let when =
             |refuses: bool, resource: Cause| if refuses { resource.into() } else { Causes::NONE };
         let refused = self.pools.short_of(entries)
             | when(self.window.tail == self.rob_end::<true>(first), Cause::Rob)
-            | when(self.scheduler.room(way) == 0, Cause::IssueQueue)
+            | when(self.queues.room(queue) == 0, Cause::IssueQueue)
             | when(stores_full & (route.unit == FunctionalUnit::Store), Cause::StoreQueue)
             | when(barred || self.serialised.0 > self.now, Cause::Serialize)
             | when(self.recovery.0 > self.now, Cause::Recovery);
@@ -178,63 +230,5 @@ impl Pipeline {
         let rowless = |rows: &Groups| rows.is_full_after_one(self.known_head::<true>());
         let cut_off = !refused.is_empty() && self.window.tail > first;
         refused | when(cut_off && self.rows.as_ref().is_some_and(rowless), Cause::Rob)
-    }
-
-    /// Puts an instruction that has its entries in the window, to wait for its operands.
-    #[inline(always)]
-    fn enter(&mut self, slot: Slot, way: Way, class: Class, earliest: Cycle) {
-        let [first, second, third] = self.window[slot].step.inst.sources();
-        let mut operands = [first, second].map(|source| self.window.value(source));
-        let third = match class {
-            Class::Store => self.enter_store(slot, &mut operands[1]),
-            _ if class.loads() => self.enter_load(slot),
-            Class::FpFma => Some(self.window.value(third)),
-            // Most take this way, which is the shorter for a copy of its own.
-            _ => return self.wait(slot, way, operands, None, earliest),
-        };
-        self.wait(slot, way, operands, third, earliest);
-    }
-
-    #[inline(always)]
-    fn wait(
-        &mut self,
-        slot: Slot,
-        way: Way,
-        operands: [Stamp; 2],
-        third: Option<Stamp>,
-        earliest: Cycle,
-    ) {
-        let uop = self.window.rename(slot, operands, third, earliest);
-        (uop.dispatched, uop.way) = (self.now, way);
-        self.scheduler.schedule(slot, uop);
-    }
-
-    /// The result of the store that the next load or store is predicted to depend on.
-    #[inline(always)]
-    fn predicted_store(&mut self) -> Option<Stamp> {
-        self.store_sets.as_mut()?.dispatch(&self.window)
-    }
-
-    #[inline(always)]
-    fn enter_load(&mut self, slot: Slot) -> Option<Stamp> {
-        let uop = &mut self.window[slot];
-        if uop.on_path {
-            uop.store = self.stores.youngest_to(Extent::of(&uop.step), self.now);
-        }
-        self.predicted_store()
-    }
-
-    /// A split store does not wait for its `data` until its address has issued.
-    #[inline(always)]
-    fn enter_store(&mut self, slot: Slot, data: &mut Stamp) -> Option<Stamp> {
-        let uop = &mut self.window[slot];
-        let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
-        let (pc, drained) = (uop.step.pc, Cycle::NEVER);
-        uop.store =
-            self.stores.push(Store { pc, slot, extent, data: *data, addressed: false, drained });
-        if self.core.split_stores {
-            *data = Stamp::READY;
-        }
-        self.predicted_store()
     }
 }

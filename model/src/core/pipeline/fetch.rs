@@ -1,14 +1,15 @@
 //! Fetch: a group of instructions a cycle, along the predicted path.
 
-use cyclestack_spec::{Cause, Causes, Cycle, FlushKind, SourceError};
+use cyclestack_spec::{Cause, Causes, Cycle, FlushKind, Pc, SourceError};
 
 use super::Pipeline;
 use crate::core::config::parameters::{Fetch, LINE_BYTES, Parameters};
 use crate::core::feed::Feed;
-use crate::core::log::LogEntry;
+use crate::core::log::{LogEntry, RecordId};
 use crate::core::memory::Memory;
 use crate::core::predictor::Prediction;
 use crate::core::window::{Position, Uop};
+use crate::isa::Inst;
 
 const NO_LINE: u64 = u64::MAX;
 
@@ -79,25 +80,29 @@ impl FrontEnd {
         [self.resumes, self.overrun.map_or(Cycle::NEVER, |overrun| overrun.until + 1)]
     }
 
-    /// Whether an instruction can join this cycle's group. Only the first may start on a new line.
+    /// Starts this cycle's group with the instruction at `pc`, and returns whether its bytes are
+    /// there. No later one of the group may start on a new line.
     #[inline(always)]
-    fn has_bytes(
+    fn start_group(
         &mut self,
         pc: u64,
-        bytes: u64,
-        first: bool,
+        inst: &Inst,
         core: &Parameters,
         memory: &mut Memory,
         now: Cycle,
     ) -> bool {
-        let last = pc.wrapping_add(bytes - 1);
-        if !first {
-            return last <= self.last_byte;
-        }
-        let bank = u64::from(core.fetch.bytes / 2);
+        let (last, bank) = (last_byte(pc, inst), u64::from(core.fetch.bytes / 2));
         self.last_byte = (last.wrapping_add(bank) | (bank - 1)).min(last | (LINE_BYTES - 1));
-        let there = self.line == last / LINE_BYTES
-            || self.has_lines([pc, last].map(|byte| byte / LINE_BYTES), core, memory, now);
+        let [first, last] = [pc, last].map(|byte| byte / LINE_BYTES);
+        let mut there = self.line == last;
+        if !there {
+            there = first == last && !core.fetch.line_buffer && memory.fetch_hits(last, now);
+            if there {
+                self.line = last;
+            } else {
+                there = self.has_lines([first, last], core, memory, now);
+            }
+        }
         self.redirected = false;
         there
     }
@@ -146,7 +151,7 @@ impl FrontEnd {
             Prediction::TakenAtDecode(target) => {
                 let until = now + u64::from(fetch.decode_depth - 1);
                 self.overrun = Some(Overrun { transfer: pc, target, pc: after, until });
-                uop.redirected = true;
+                uop.record.redirected = true;
                 target
             }
         };
@@ -155,6 +160,11 @@ impl FrontEnd {
             self.path = Path::Wrong(next);
         }
     }
+}
+
+#[inline(always)]
+fn last_byte(pc: u64, inst: &Inst) -> u64 {
+    pc.wrapping_add(inst.len() - 1)
 }
 
 impl Pipeline {
@@ -171,61 +181,64 @@ impl Pipeline {
                 ..self.front.redirected(self.now, &self.core.fetch)
             };
         }
+        if self.now < self.front.resumes {
+            return Ok(false);
+        }
         let (head, first) = (self.window.head, self.window.fetched);
-        let full = self.window.tail + u64::from(FrontEnd::capacity(&self.core));
-        if self.now < self.front.resumes
-            || first >= full
-            || self.targets.as_ref().is_some_and(|targets| targets.is_full(head))
-        {
+        let full = self.window.tail + self.front_capacity;
+        if first >= full || self.targets.as_ref().is_some_and(|targets| targets.is_full(head)) {
             return Ok(false);
         }
         let group_end = first + u64::from(self.core.fetch.width);
         feed.look_ahead(group_end)?;
         let end = group_end.min(full);
-        // Only a flush leads back to the right path, so a group is a right part and then a wrong one.
-        let ended =
-            matches!(self.front.path, Path::Right) && self.fetch_along::<true>(feed, first, end);
-        if !ended {
-            self.fetch_along::<false>(feed, first, end);
+        let next = match self.front.path {
+            Path::Right => feed.step(first).map(|step| (step.pc, &step.inst)),
+            Path::Wrong(pc) => feed.inst_at(pc).map(|inst| (pc, inst)),
+        };
+        // With nothing to fetch, it stops until a flush.
+        let Some((pc, inst)) = next else {
+            self.front.resumes = Cycle::NEVER;
+            return Ok(false);
+        };
+        if !self.front.start_group(pc, inst, &self.core, &mut self.memory, self.now) {
+            return Ok(false);
         }
-        let fetched = self.window.fetched > first;
-        if fetched && let Some(targets) = &mut self.targets {
+        // Only a flush leads back to the right path, so a group is a right part and then a wrong one.
+        if !(matches!(self.front.path, Path::Right) && self.fetch_along::<true>(feed, end)) {
+            self.fetch_along::<false>(feed, end);
+        }
+        if let Some(targets) = &mut self.targets {
             targets.push(self.window.fetched);
         }
         // Only the first of a group can have waited for a miss.
-        if !self.front.misses.is_empty() && fetched {
-            let slot = self.window.slot(first);
-            self.window[slot].events = std::mem::take(&mut self.front.misses);
+        if !self.front.misses.is_empty() {
+            self.window.at_mut(first).1.record.events = std::mem::take(&mut self.front.misses);
         }
         self.log.reserve();
         if self.front.overrun.is_some() {
             self.overrun(feed, (group_end - self.window.fetched) as u32, false);
         }
-        Ok(fetched)
+        Ok(true)
     }
 
-    /// Fetches along the right path or a wrong one, in the group `first..end`. Returns whether the
-    /// group has ended, which it has not if the right path leads on to a wrong one.
+    /// Fetches along the right path or a wrong one, up to position `end`. Returns whether the group
+    /// has ended, which it has not if the right path leads on to a wrong one.
     #[inline(always)]
-    fn fetch_along<const RIGHT: bool>(
-        &mut self,
-        feed: &mut Feed,
-        first: Position,
-        end: Position,
-    ) -> bool {
-        let (now, front) = (self.now, &mut self.front);
-        let mut position = self.window.fetched;
+    fn fetch_along<const RIGHT: bool>(&mut self, feed: &mut Feed, end: Position) -> bool {
+        let (now, front, first) = (self.now, &mut self.front, self.window.fetched);
+        let (mut position, numbers) = (first, self.log.next.0.wrapping_sub(first));
         let ended = loop {
             if position >= end {
                 break true;
             }
-            let slot = self.window.slot(position);
-            let uop = &mut self.window[slot];
+            let uop = self.window.at_mut(position).1;
             let (pc, inst) = match front.path {
                 _ if RIGHT && let Some(step) = feed.step(position) => {
                     // Field by field, or the compiler copies it by way of the stack.
-                    (uop.step.next_pc, uop.step.address) = (step.next_pc, step.address);
-                    (uop.step.pc, uop.step.inst) = (step.pc, step.inst);
+                    (uop.step.pc, uop.step.next_pc) = (step.pc, step.next_pc);
+                    uop.step.address = step.address;
+                    uop.step.inst = step.inst;
                     (step.pc, &step.inst)
                 }
                 Path::Wrong(pc) if !RIGHT && let Some(inst) = feed.inst_at(pc) => {
@@ -233,25 +246,26 @@ impl Pipeline {
                     uop.step.pc = pc;
                     (pc, inst)
                 }
-                // With nothing to fetch, it stops until a flush.
                 _ => {
                     std::hint::cold_path();
                     front.resumes = Cycle::NEVER;
                     break true;
                 }
             };
-            let (len, class) = (inst.len(), inst.class());
-            if !front.has_bytes(pc, len, position == first, &self.core, &mut self.memory, now) {
+            if last_byte(pc, inst) > front.last_byte {
                 break true;
             }
-            (uop.record, uop.fetched) = (self.log.number(), now);
-            (uop.events, uop.flush, uop.on_path, uop.redirected) =
-                (Causes::NONE, None, RIGHT, false);
+            let (after, class) = (pc.wrapping_add(inst.len()), inst.class());
+            (uop.id, uop.flush, uop.on_path) =
+                (RecordId(numbers.wrapping_add(position)), None, RIGHT);
+            let record = &mut uop.record;
+            (record.pc, record.fetched, record.class) = (Pc(pc), now, class);
+            (record.events, record.committed, record.redirected) = (Causes::NONE, false, false);
             position += 1;
             if !RIGHT {
-                front.path = Path::Wrong(pc.wrapping_add(len));
+                front.path = Path::Wrong(after);
             }
-            if !class.transfers_control() && !class.is_system() {
+            if !(class.transfers_control() | class.is_system()) {
                 continue;
             }
             if class.transfers_control() {
@@ -261,13 +275,13 @@ impl Pipeline {
                     break true;
                 }
             } else if let Some(flush) = self.routes.of(class).flush {
-                (uop.flush, front.path) = (Some(flush), Path::Wrong(pc.wrapping_add(len)));
+                (uop.flush, front.path) = (Some(flush), Path::Wrong(after));
             }
             if RIGHT && matches!(front.path, Path::Wrong(_)) {
                 break false;
             }
         };
-        self.window.fetched = position;
+        (self.window.fetched, self.log.next) = (position, RecordId(numbers.wrapping_add(position)));
         ended
     }
 
@@ -279,21 +293,24 @@ impl Pipeline {
         while fetched < slots
             && self.front.resumes <= self.now
             && let Some(&inst) = feed.inst_at(overrun.pc)
-            && self.front.has_bytes(
-                overrun.pc,
-                inst.len(),
-                starts_group && fetched == 0,
-                &self.core,
-                &mut self.memory,
-                self.now,
-            )
+            && match starts_group && fetched == 0 {
+                true => self.front.start_group(
+                    overrun.pc,
+                    &inst,
+                    &self.core,
+                    &mut self.memory,
+                    self.now,
+                ),
+                false => last_byte(overrun.pc, &inst) <= self.front.last_byte,
+            }
         {
-            let (kind, misses) =
-                (self.routes.of(inst.class()).kind, std::mem::take(&mut self.front.misses));
-            let id = self.log.number();
+            let id = self.log.next;
+            self.log.next.0 += 1;
             self.log.reserve();
-            self.log
-                .write(id, LogEntry::dropped(overrun.pc, kind, self.now, overrun.until, misses));
+            let record = self.log.write(id, &LogEntry::BLANK);
+            (record.pc, record.class) = (Pc(overrun.pc), inst.class());
+            (record.fetched, record.left) = (self.now, overrun.until);
+            record.events = std::mem::take(&mut self.front.misses);
             overrun.pc = overrun.pc.wrapping_add(inst.len());
             fetched += 1;
         }

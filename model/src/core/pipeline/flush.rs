@@ -4,9 +4,8 @@ use cyclestack_spec::{Causes, Cycle, Flush, FlushKind};
 
 use super::{Pending, Pipeline};
 use crate::core::feed::Feed;
-use crate::core::log::{LogEntry, Note};
-use crate::core::scheduler::WORD;
-use crate::core::window::Position;
+use crate::core::log::Note;
+use crate::core::window::{Position, Stamp};
 use crate::isa::Class;
 
 impl Pipeline {
@@ -29,7 +28,7 @@ impl Pipeline {
     fn take_effect(&mut self, Pending { cause, kind, at }: Pending, feed: &mut Feed) {
         let first = if kind == FlushKind::Replay { cause } else { cause + 1 };
         let (tail, culprit) = (self.window.tail, *self.window.at(cause));
-        self.log.note(culprit.record, Note::Flush(Flush::new(kind, at)));
+        self.log.note(culprit.id, Note::Flush(Flush::new(kind, at)));
         self.summary.replays += u64::from(kind == FlushKind::Replay);
         // Only an interrupt flushes after an instruction that was not bound to.
         if culprit.flush.is_none() {
@@ -39,15 +38,13 @@ impl Pipeline {
         }
 
         if !self.hold.causes.is_empty() {
-            self.hold.narrow(&mut self.log, self.window.at(tail).record, Causes::NONE, at + 1);
+            self.hold.narrow(&mut self.log, self.window.at(tail).id, Causes::NONE, at + 1);
         }
-        self.log.cut_short(self.window.at(self.window.fetched - 1).record, at);
+        self.log.cut_short(self.window.at(self.window.fetched - 1).id, at);
         (tail..self.window.fetched).for_each(|position| self.drop_fetched(position));
-        (first..tail).rev().for_each(|position| self.squash(position));
-        for word in (first / WORD * WORD..tail).step_by(WORD as usize) {
-            self.scheduler.cancel(self.window.slot(word), u64::MAX << first.saturating_sub(word));
-        }
-        self.window.truncate(first);
+        (first..tail).for_each(|position| self.squash(position));
+        (self.window.tail, self.window.fetched) = (first, first);
+        self.scheduler.table.outdate(at + 1);
         self.rows.iter_mut().chain(&mut self.targets).for_each(|groups| groups.truncate(first));
         self.serialising = false;
 
@@ -71,25 +68,21 @@ impl Pipeline {
     fn drop_fetched(&mut self, position: Position) {
         let slot = self.window.slot(position);
         let uop = &self.window[slot];
-        let kind = self.routes.of(uop.step.inst.class()).kind;
-        self.log.write(uop.record, uop.fetch_record(slot, kind, self.now));
+        let record = self.log.write(uop.id, &uop.record);
+        (record.dispatched, record.issued) = (Cycle::NEVER, Cycle::NEVER);
+        (record.done, record.left) = (Stamp::unknown(slot), self.now);
     }
 
-    /// Removes the youngest instruction from the window.
+    /// Removes an instruction from the window.
     #[inline]
     fn squash(&mut self, position: Position) {
-        let slot = self.window.slot(position);
-        self.window.unrename(slot);
-        let uop = &self.window[slot];
+        let uop = self.window.at(position);
         let route = self.routes.of(uop.step.inst.class());
         self.pools.free(route.until_commit(&uop.step.inst));
-        if uop.done.is_known() {
-            self.log.write(uop.record, uop.issue_record(slot, route.kind, self.now));
-        } else {
+        self.log.write(uop.id, &uop.record).left = self.now;
+        if uop.record.issued > self.now {
             self.pools.free(route.until_issue);
-            self.scheduler.free_entry(uop.way);
-            let fetched = uop.fetch_record(slot, route.kind, self.now);
-            self.log.write(uop.record, LogEntry { dispatched: uop.dispatched, ..fetched });
+            self.queues.free_entry(uop.queue);
         }
         if uop.step.inst.class() == Class::Store {
             self.stores.pop();

@@ -5,34 +5,68 @@ use cyclestack_spec::{Cycle, FlushKind};
 use super::Pipeline;
 use crate::core::memory::Access;
 use crate::core::stores::{Extent, StoreId};
-use crate::core::window::{Slot, Uop};
+use crate::core::window::{Awaits, Slot, Stamp, Uop};
 use crate::isa::Class;
 
 impl Pipeline {
-    /// When a right-path load gets its data, which is `hit` at best. None, if a store holds it up.
+    /// Issues a member of the [`List::Active`](crate::core::reservations::List::Active), and corrects
+    /// its schedule unless it hits.
     #[inline(always)]
-    pub(super) fn load(&mut self, slot: Slot, hit: Cycle) -> Option<Cycle> {
-        let addressed = Cycle(self.now.0 + 1);
-        let forwarded = self.window[slot].store != StoreId::NONE && self.meet_store(slot)?;
-        let Uop { step, events: noted, .. } = &mut self.window[slot];
-        let Access { mut ready, mut events } = self.memory.translate(step.address, addressed);
-        if forwarded {
-            let forward = u64::from(self.core.latency.forward);
-            ready = if forward == 0 { hit } else { self.now + forward } + (ready - addressed);
+    pub(super) fn execute<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle) {
+        let (addressed, mut uop) = (Cycle(now.0 + 1), &mut self.window[slot]);
+        let (class, address) = (uop.step.inst.class(), uop.step.address);
+        let access = if class == Class::Store {
+            let store = self.stores.entry(uop.store);
+            let (again, data) = (std::mem::replace(&mut store.addressed, true), store.data);
+            if GENERAL && !again && uop.on_path {
+                self.search_loads(slot, addressed);
+                uop = &mut self.window[slot];
+            }
+            // Only its address issues now, if its data is late.
+            if uop.record.issued > now {
+                return uop.record.ready = data;
+            }
+            if !uop.on_path {
+                return;
+            }
+            self.memory.translate(address, addressed)
+        } else if !class.loads() {
+            std::hint::cold_path();
+            let done = uop.record.done.cycle();
+            return self.plan_flush(self.window.position(slot), FlushKind::Mispredict, done);
         } else {
-            let writes = step.inst.class() == Class::Atomic;
-            let access = self.memory.data(step.address, step.inst.access_bytes(), writes, ready);
-            (ready, events) = (access.ready, events | access.events);
+            let mut forwarded = false;
+            if uop.store != StoreId::NONE {
+                let Some(met) = self.meet_store(slot) else { return };
+                (forwarded, uop) = (met, &mut self.window[slot]);
+            }
+            let Access { ready, events } = self.memory.translate(address, addressed);
+            if forwarded {
+                let (forward, hit) =
+                    (u64::from(self.core.latency.forward), uop.record.done.cycle());
+                let sent = if forward == 0 { hit } else { now + forward };
+                Access { ready: sent + (ready - addressed), events }
+            } else {
+                let bytes = uop.step.inst.access_bytes();
+                let access = self.memory.data(address, bytes, class == Class::Atomic, ready);
+                Access { events: events | access.events, ..access }
+            }
+        };
+        let record = &mut uop.record;
+        record.events |= access.events;
+        if access.ready != record.done.cycle() {
+            std::hint::cold_path();
+            self.scheduler.table.outdate(access.ready.min(record.done.cycle()));
+            record.done = Stamp::new(access.ready, slot);
         }
-        *noted |= events;
-        Some(ready)
     }
 
-    /// Whether a load gets its data from the older store to its bytes. None, if it must wait for it.
+    /// Whether a load gets its data from the older store to its bytes. None, if it must wait for
+    /// it, and so stays in its queue.
     #[inline(never)]
     fn meet_store(&mut self, slot: Slot) -> Option<bool> {
-        let uop = &self.window[slot];
-        let Some(store) = self.stores.pending(uop.store, self.now) else { return Some(false) };
+        let (uop, now) = (&self.window[slot], self.now);
+        let Some(&store) = self.stores.pending(uop.store, now) else { return Some(false) };
         if !store.addressed {
             // It reads stale data, which the store will find out before the load can commit.
             if !self.stores_search() {
@@ -40,40 +74,38 @@ impl Pipeline {
             }
             return Some(false);
         }
-        match (store.extent.covers(Extent::of(&uop.step)), store.drained.known()) {
-            (true, None) if self.window[store.slot].done.cycle() > self.now + 1 => {
-                self.window.depend(slot, self.window[store.slot].done);
-            }
-            (true, _) => return Some(true),
-            // The store has only some of the bytes, so it must first reach the cache.
-            (false, None) => self.window.enlist(slot, store.slot),
-            (false, Some(drained)) => {
-                self.window[slot].ready = self.window[slot].ready.put_off(drained)
-            }
-        }
+        let (record, unknown) = (&self.window[store.slot].record, Stamp::unknown(store.slot));
+        let (awaits, ready) =
+            match (store.extent.covers(Extent::of(&uop.step)), store.drained.known()) {
+                (true, None) if record.done.cycle() > now + 1 => {
+                    (Awaits::Store(store.slot), unknown)
+                }
+                (true, _) => return Some(true),
+                // The store has only some of the bytes, so it must first reach the cache.
+                (false, None) if record.issued > now => (Awaits::Store(store.slot), unknown),
+                (false, None) => (Awaits::Commit, unknown),
+                (false, Some(drained)) => (Awaits::Cycle, uop.record.ready.put_off(drained)),
+            };
+        self.stores.entry(uop.store).awaited |= awaits == Awaits::Commit;
+        self.queues.take_entry(uop.queue);
+        self.scheduler.table.outdate(now + 1);
+        let Uop { record, awaits: noted, .. } = &mut self.window[slot];
+        (*noted, record.ready) = (awaits, ready);
+        (record.issued, record.done) = (Cycle::NEVER, Stamp::unknown(slot));
         None
     }
 
-    /// When a store's address and data are in its entry. None, if only the address can issue now.
-    #[inline(always)]
-    pub(super) fn store<const GENERAL: bool>(&mut self, slot: Slot) -> Option<Cycle> {
-        let (addressed, uop) = (Cycle(self.now.0 + 1), &self.window[slot]);
-        let store = self.stores.entry(uop.store);
-        let (again, data) = (std::mem::replace(&mut store.addressed, true), store.data);
-        if GENERAL && self.stores_search() && !again && uop.on_path {
-            self.search_loads(slot, addressed);
+    /// Tells the loads that wait for a store to commit when it will have reached the cache.
+    #[cold]
+    pub(super) fn wake_loads(&mut self, store: StoreId, drained: Stamp) {
+        for position in self.window.head..self.window.tail {
+            let slot = self.window.slot(position);
+            let load = &mut self.window[slot];
+            if (load.awaits, load.store) == (Awaits::Commit, store) {
+                (load.awaits, load.record.ready) = (Awaits::Cycle, drained);
+                self.scheduler.table.outdate(drained.cycle());
+            }
         }
-        let (uop, data) = (&self.window[slot], self.window.refresh(data));
-        if data.cycle() > self.now {
-            self.window.depend(slot, data);
-            return None;
-        }
-        if !uop.on_path {
-            return Some(addressed);
-        }
-        let translation = self.memory.translate(uop.step.address, addressed);
-        self.window[slot].events |= translation.events;
-        Some(translation.ready)
     }
 
     /// Whether stores search the younger loads. If not, a load that passes the store to its own
@@ -86,6 +118,9 @@ impl Pipeline {
     /// Replays the oldest of the loads that went before this store to one of its blocks.
     #[inline(never)]
     fn search_loads(&mut self, slot: Slot, addressed: Cycle) {
+        if !self.stores_search() {
+            return;
+        }
         let store = self.window[slot].step;
         let blocks = Extent::of(&store).in_blocks_of(self.core.dependence_bytes.into());
         let mut younger = (self.window.position(slot) + 1..self.window.tail)
@@ -93,7 +128,7 @@ impl Pipeline {
             .take_while(|(_, uop)| uop.on_path);
         let Some((position, _)) = younger.find(|(_, uop)| {
             uop.step.inst.class().loads()
-                && uop.done.is_known()
+                && uop.record.issued < self.now
                 && blocks.overlaps(Extent::of(&uop.step))
         }) else {
             return;

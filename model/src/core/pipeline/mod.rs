@@ -7,10 +7,11 @@ mod flush;
 mod issue;
 mod load_store;
 mod release;
+mod schedule;
 
 use std::collections::VecDeque;
 
-use cyclestack_spec::{Cause, Cycle, FlushKind, SourceError};
+use cyclestack_spec::{Cause, Causes, Cycle, FlushKind, SourceError};
 
 use super::config::parameters::Parameters;
 use super::feed::Feed;
@@ -19,8 +20,9 @@ use super::log::{Log, Page};
 use super::memory::Memory;
 use super::pools::Pools;
 use super::predictor::Predictor;
+use super::queues::IssueQueues;
 use super::routes::Routes;
-use super::scheduler::{Scheduler, WORD};
+use super::scheduler::Scheduler;
 use super::stores::{StoreQueue, StoreSets};
 use super::summary::Summary;
 use super::window::{Position, Window};
@@ -47,6 +49,7 @@ pub(super) struct Pipeline {
     now: Cycle,
 
     front: FrontEnd,
+    front_capacity: u64,
     predictor: Predictor,
     /// The fetch target queue, if it has a limit.
     targets: Option<Groups>,
@@ -55,6 +58,7 @@ pub(super) struct Pipeline {
     rows: Option<Groups>,
     commit_rows: u32,
     pools: Pools,
+    queues: IssueQueues,
     scheduler: Scheduler,
     stores: StoreQueue,
     store_sets: Option<StoreSets>,
@@ -84,8 +88,7 @@ pub(super) struct Pipeline {
     origin: Cycle,
     last_commit: Cycle,
     summary: Summary,
-    /// Tests turn this off, to show that it changes nothing.
-    pub skips_idle_cycles: bool,
+    skips_idle_cycles: bool,
 }
 
 impl Pipeline {
@@ -96,6 +99,7 @@ impl Pipeline {
             routes: Routes::new(core),
             now: Cycle(0),
             front: FrontEnd::new(Cycle(0)),
+            front_capacity: FrontEnd::capacity(core).into(),
             targets: (core.fetch.target_queue > 0).then(|| Groups::new(core.fetch.target_queue)),
             predictor: Predictor::new(&core.predictor, Pipeline::in_flight(core)),
             window: Window::new(slots),
@@ -105,8 +109,9 @@ impl Pipeline {
                 false => core.commit_width,
             },
             pools: Pools::new(core),
-            scheduler: Scheduler::new(core, slots),
-            stores: StoreQueue::new(core.store_queue),
+            queues: IssueQueues::new(core),
+            scheduler: Scheduler::new(core.issue_width),
+            stores: StoreQueue::new(core),
             store_sets: (core.store_sets > 0).then(|| StoreSets::new(core)),
             memory: Memory::new(core),
             hold: Hold::NONE,
@@ -127,15 +132,21 @@ impl Pipeline {
         }
     }
 
-    /// A bound on the instructions between fetch and commit. It exceeds the ROB by a word, so that
-    /// the ROB's two ends never share one in the scheduler's bitsets.
+    /// A bound on the instructions between fetch and commit.
     fn in_flight(core: &Parameters) -> u32 {
-        core.rob + FrontEnd::capacity(core).max(WORD as u32)
+        core.rob + FrontEnd::capacity(core).max(64)
     }
 
     /// The size of the window's storage.
     pub fn slots(core: &Parameters) -> u32 {
         (Pipeline::in_flight(core) + core.rob).next_power_of_two()
+    }
+
+    /// The same core, simulated one cycle at a time: it skips none, and schedules nothing ahead.
+    #[cfg(test)]
+    pub fn cycle_by_cycle(mut self) -> Pipeline {
+        (self.skips_idle_cycles, self.scheduler.span) = (false, 1);
+        self
     }
 
     pub fn core(&self) -> &Parameters {
@@ -186,7 +197,9 @@ impl Pipeline {
     fn fill_page(&mut self, feed: &mut Feed, records: usize) -> Result<(), SourceError> {
         let core = &self.core;
         let delays = (core.issue_delay, core.commit_delay, core.serialize_delay) != (1, 1, 0);
-        match delays || core.recovery_stops_commit || self.releases_late || self.stores_search() {
+        let stores = self.stores_search() || self.store_sets.is_some();
+        let queues = self.routes.steer() || core.issue_width < self.queues.port_count();
+        match delays || stores || queues || core.recovery_stops_commit || self.releases_late {
             true => self.cycles::<true>(feed, records),
             false => self.cycles::<false>(feed, records),
         }
@@ -219,13 +232,23 @@ impl Pipeline {
         let refused = self.hold.causes;
         let flushed = self.flush(feed);
 
-        let moved = dispatched | issued | committed | fetched | flushed;
-        let next = if moved { Cycle(self.now.0 + 1) } else { self.next_event::<GENERAL>() };
-        if next.0 - self.last_commit.0 > PATIENCE {
-            return Err(self.deadlock());
+        if flushed || !(dispatched | issued | committed | fetched) {
+            let next = if flushed { self.now + 1 } else { self.next_event::<GENERAL>() };
+            // Only flushes can keep the stages busy for ever without a commit.
+            if next - self.last_commit > PATIENCE {
+                return Err(self.deadlock());
+            }
+            self.pass(next - self.now, refused, dispatched, fetched);
+        } else {
+            self.pass(1, refused, dispatched, fetched);
         }
-        let (cycles, summary) = (next.0 - self.now.0, &mut self.summary);
-        let during = |condition: bool| if condition { cycles } else { 0 };
+        Ok(())
+    }
+
+    /// Goes on by so many `cycles` that are alike, and counts them.
+    #[inline(always)]
+    fn pass(&mut self, cycles: u64, refused: Causes, dispatched: bool, fetched: bool) {
+        let (summary, during) = (&mut self.summary, |holds: bool| cycles * u64::from(holds));
         if refused.is_empty() {
             summary.decoder_empty_cycles += during(!dispatched);
         } else {
@@ -233,8 +256,7 @@ impl Pipeline {
             summary.scheduler_full_cycles += during(refused.contains(Cause::IssueQueue));
         }
         summary.fetch_stall_cycles += during(!fetched);
-        self.now = next;
-        Ok(())
+        self.now.0 += cycles;
     }
 
     /// After a cycle in which nothing moved: the first cycle in which something may.
@@ -244,17 +266,16 @@ impl Pipeline {
         let release = self.releases.front().map_or(Cycle::NEVER, |release| release.at);
         let next = [
             if tail < fetched {
-                self.window.at(tail).fetched + self.core.fetch.depth.into()
+                self.window.at(tail).record.fetched + self.core.fetch.depth.into()
             } else {
                 Cycle::NEVER
             },
             self.recovery.0,
-            self.store_entry_is_free::<GENERAL>(),
+            self.stores.next_free::<GENERAL>(),
             self.stores.drained(),
-            self.scheduler.next_due(self.now),
             self.flush.map_or(Cycle::NEVER, |flush| flush.at),
             if head < tail {
-                self.window.at(head).done.cycle() + self.core.commit_delay.into()
+                self.window.at(head).record.done.cycle() + self.core.commit_delay.into()
             } else {
                 Cycle::NEVER
             },
@@ -268,7 +289,11 @@ impl Pipeline {
         })
         .filter(|&event| event > self.now)
         .fold(Cycle::NEVER, Cycle::min);
-        if self.skips_idle_cycles { next } else { self.now + 1 }
+        if self.skips_idle_cycles {
+            self.scheduler.table.next_use(self.now, next)
+        } else {
+            self.now + 1
+        }
     }
 
     #[cold]

@@ -4,7 +4,7 @@ use cyclestack_spec::{Cause, Cycle};
 
 use super::Pipeline;
 use crate::core::pools::Entries;
-use crate::core::scheduler::Way;
+use crate::core::queues::Queue;
 use crate::core::window::Position;
 
 /// What one instruction gives back when it issues or commits.
@@ -14,8 +14,8 @@ pub(super) struct Release {
     pub at: Cycle,
     pub pc: u64,
     pub entries: Entries,
-    /// Its way through an issue queue. With none, it gives back its entry of the reorder buffer.
-    pub way: Option<Way>,
+    /// Its issue queue. With none, it gives back its entry of the reorder buffer.
+    pub queue: Option<Queue>,
 }
 
 impl Pipeline {
@@ -26,17 +26,17 @@ impl Pipeline {
         &mut self,
         pc: u64,
         entries: Entries,
-        way: Option<Way>,
+        queue: Option<Queue>,
         done: Cycle,
     ) {
         let at = done + (1 + u64::from(self.core.release_delay));
-        let release = Release { at, pc, entries, way };
+        let release = Release { at, pc, entries, queue };
         if !GENERAL || at == self.now + 1 {
             return self.tell_hold(release);
         }
         self.pools.take(entries);
-        match way {
-            Some(way) => self.scheduler.take_entry(way),
+        match queue {
+            Some(queue) => self.queues.take_entry(queue),
             None => self.withheld += 1,
         }
         let place = self.releases.iter().rposition(|earlier| earlier.at <= at);
@@ -48,8 +48,8 @@ impl Pipeline {
     pub(super) fn release(&mut self) {
         while let Some(release) = self.releases.pop_front_if(|release| release.at <= self.now) {
             self.pools.free(release.entries);
-            match release.way {
-                Some(way) => self.scheduler.free_entry(way),
+            match release.queue {
+                Some(queue) => self.queues.free_entry(queue),
                 None => self.withheld -= 1,
             }
             self.tell_hold(release);
@@ -57,10 +57,10 @@ impl Pipeline {
     }
 
     #[inline(always)]
-    fn tell_hold(&mut self, Release { pc, entries, way, .. }: Release) {
+    fn tell_hold(&mut self, Release { pc, entries, queue, .. }: Release) {
         let pools = entries.shared_with(self.hold.entries);
-        let resources = match way {
-            Some(way) if self.hold.queues & 1 << way.queue() == 0 => pools,
+        let resources = match queue {
+            Some(queue) if self.hold.queues & 1 << queue.index() == 0 => pools,
             Some(_) => pools | Cause::IssueQueue,
             None => pools | Cause::Rob,
         };
@@ -71,20 +71,5 @@ impl Pipeline {
     #[inline(always)]
     pub(super) fn known_head<const GENERAL: bool>(&self) -> Position {
         self.window.head - if GENERAL { self.withheld } else { 0 }
-    }
-
-    /// Whether the store queue is full, as far as dispatch knows.
-    #[inline(always)]
-    pub(super) fn stores_are_full<const GENERAL: bool>(&self) -> bool {
-        self.store_entry_is_free::<GENERAL>() > self.now
-    }
-
-    #[inline(always)]
-    pub(super) fn store_entry_is_free<const GENERAL: bool>(&self) -> Cycle {
-        match self.stores.blocker().drained {
-            // In cycle 0, the entry has been free all along.
-            drained if !GENERAL || drained == Cycle(0) => drained,
-            drained => drained + self.core.release_delay.into(),
-        }
     }
 }

@@ -138,11 +138,10 @@ fn the_streaming_reference_equals_the_rule_on_what_the_core_emits() {
 }
 
 #[test]
-fn skipping_idle_cycles_changes_nothing() {
+fn scheduling_ahead_and_skipping_idle_cycles_change_nothing() {
     for (seed, (core, _, mut simulation)) in cases().enumerate().step_by(3) {
         let run = Simulated::play(&mut simulation);
-        let mut pipeline = Pipeline::new(&core.0);
-        pipeline.skips_idle_cycles = false;
+        let pipeline = Pipeline::new(&core.0).cycle_by_cycle();
         let mut slow = Execution { machine: core.machine(), lifetimes: Vec::new() };
         simulation.play_on(pipeline, &mut slow).unwrap();
         assert!(slow.lifetimes == run.lifetimes, "{seed}");
