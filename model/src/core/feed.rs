@@ -48,12 +48,14 @@ impl Feed {
             self.steps[self.end] = step;
             self.end += 1;
         }
-        let (mut position, end) = (self.end, self.end + self.allowance.min(end - self.end));
-        while position < end && self.emulator.step_into(&mut self.steps[position])? {
-            position += 1;
+        while self.end < end && self.allowance > 0 {
+            let room = self.steps.run_mut(self.end, self.allowance.min(end - self.end));
+            let steps = self.emulator.steps_into(room)? as u64;
+            (self.end, self.allowance) = (self.end + steps, self.allowance - steps);
+            if steps == 0 {
+                break;
+            }
         }
-        self.allowance -= position - self.end;
-        self.end = position;
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use crate::isa::Class;
 
 /// Addresses are hashed in aligned groups of this many bytes, which no access exceeds.
 const GRANULE_BYTES: u64 = 8;
-const GRANULES: u32 = 1024;
+const GRANULES: usize = 1024;
 
 /// A store's number in program order. A flush takes numbers back.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +34,10 @@ impl Extent {
 
     #[inline]
     pub fn of(step: &Executed) -> Extent {
-        Extent { start: step.address, end: step.address + u64::from(step.inst.access_bytes()) }
+        Extent {
+            start: step.address,
+            end: step.address.wrapping_add(step.inst.access_bytes().into()),
+        }
     }
 
     #[inline]
@@ -53,8 +56,9 @@ impl Extent {
     }
 
     #[inline]
-    fn granules(self) -> [u64; 2] {
-        [self.start, self.end.wrapping_sub(1)].map(|byte| byte / GRANULE_BYTES)
+    fn granules(self) -> [usize; 2] {
+        [self.start, self.end.wrapping_sub(1)]
+            .map(|byte| (byte / GRANULE_BYTES) as usize % GRANULES)
     }
 }
 
@@ -88,7 +92,7 @@ pub(super) struct StoreQueue {
     tail: u64,
     capacity: u64,
     /// No store in the queue that touches a granule is younger than this. It spares most loads a search.
-    youngest: Ring<StoreId>,
+    youngest: [StoreId; GRANULES],
     /// When the last committed store drains.
     drained: Cycle,
     release_delay: u64,
@@ -103,7 +107,7 @@ impl StoreQueue {
             stores: Ring::new(capacity, vacant),
             tail: u64::from(capacity) + 1,
             capacity: capacity.into(),
-            youngest: Ring::new(GRANULES, StoreId::NONE),
+            youngest: [StoreId::NONE; GRANULES],
             drained: Cycle(0),
             release_delay: core.release_delay.into(),
         }
@@ -158,24 +162,24 @@ impl StoreQueue {
         &mut self.stores[id.0]
     }
 
-    /// A store, if it is still in the queue.
+    /// Whether a store is still in the queue.
     #[inline]
-    pub fn pending(&self, id: StoreId, now: Cycle) -> Option<&Store> {
-        (id.0 + self.capacity >= self.tail).then(|| &self.stores[id.0]).filter(|s| s.drained > now)
+    pub fn holds(&self, id: StoreId, now: Cycle) -> bool {
+        (id.0 + self.capacity >= self.tail) & (self.stores[id.0].drained > now)
     }
 
-    /// The youngest store in the queue that touches any byte of `load`.
+    /// A store so far, after which none touches any byte of `load`. It is mostly the last that does.
     #[inline]
-    pub fn youngest_to(&self, load: Extent, now: Cycle) -> StoreId {
+    pub fn bound_for(&self, load: Extent) -> StoreId {
         let [first, last] = load.granules().map(|granule| self.youngest[granule]);
-        let mut id = first.max(last).min(StoreId(self.tail - 1));
-        while let Some(store) = self.pending(id, now) {
-            if store.extent.overlaps(load) {
-                return id;
-            }
-            id.0 -= 1;
-        }
-        StoreId::NONE
+        first.max(last).min(StoreId(self.tail - 1))
+    }
+
+    /// The youngest store in the queue that touches any byte of `load`, from `bound` back.
+    #[inline]
+    pub fn youngest_to(&self, load: Extent, bound: StoreId, now: Cycle) -> Option<StoreId> {
+        let mut held = (0..=bound.0).rev().map(StoreId).take_while(|&id| self.holds(id, now));
+        held.find(|id| self.stores[id.0].extent.overlaps(load))
     }
 
     /// Drains a committed store whose line is ready in `written`: in order, and one a cycle.

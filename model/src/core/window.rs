@@ -96,7 +96,7 @@ pub(super) struct Uop {
     pub id: RecordId,
     /// Off the right path, only its `pc` and `inst` mean anything.
     pub step: Executed,
-    /// A store's own entry. For a load, that of the youngest older store to any of its bytes.
+    /// A store's own entry. For a load, no later entry is of an older store to any of its bytes.
     pub store: StoreId,
     pub awaits: Awaits,
     /// The flush that it is bound to cause.

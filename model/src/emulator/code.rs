@@ -2,16 +2,17 @@
 //!
 //! As in hardware, stores do not update it: a program that writes code must execute `fence.i`.
 
-use std::ops::Range;
-
 use super::memory::Memory;
 use crate::isa::{self, Inst};
 
 /// Odd, so that it is no instruction's address.
 const EMPTY: u64 = u64::MAX;
 /// The entries at first, and at most. Each stands for two bytes of code.
-const LENGTHS: Range<usize> = 1 << 12..1 << 22;
+const FIRST_LENGTH: usize = 1 << 12;
+const MAX_LENGTH: usize = 1 << 22;
 
+/// The default has no entries, and only stands in while the real one is lent out.
+#[derive(Default)]
 pub(super) struct Code {
     /// Direct-mapped by address; the length is a power of two.
     entries: Vec<(u64, Inst)>,
@@ -24,7 +25,7 @@ pub(super) struct Code {
 
 impl Code {
     pub(super) fn new() -> Self {
-        let entries = vec![(EMPTY, Inst::BLANK); LENGTHS.start];
+        let entries = vec![(EMPTY, Inst::BLANK); FIRST_LENGTH];
         Self { entries, filled: Vec::new(), evictions: 0, flushes: 0 }
     }
 
@@ -36,27 +37,35 @@ impl Code {
     /// The instruction at the even address `pc`, or `None` outside executable memory.
     #[inline(always)]
     pub(super) fn at(&mut self, pc: u64, memory: &Memory) -> Option<&Inst> {
-        let mut index = self.index(pc);
-        if self.entries[index].0 != pc {
-            index = self.fill(pc, memory)?;
+        let index = self.index(pc);
+        if self.entries[index].0 == pc {
+            return Some(&self.entries[index].1);
         }
-        Some(&self.entries[index].1)
+        self.fill(pc, memory)
+    }
+
+    /// As [`Code::at`], if that has been decoded already.
+    #[inline(always)]
+    pub(super) fn cached(&self, pc: u64) -> Option<&Inst> {
+        let (address, inst) = &self.entries[self.index(pc)];
+        (*address == pc).then_some(inst)
     }
 
     #[cold]
-    fn fill(&mut self, pc: u64, memory: &Memory) -> Option<usize> {
+    fn fill(&mut self, pc: u64, memory: &Memory) -> Option<&Inst> {
         let mut bits = u32::from(memory.fetch(pc)?);
         if !isa::is_compressed(bits) {
             bits |= u32::from(memory.fetch(pc + 2)?) << 16;
         }
         // It grows once conflicts have cost about as much as growing does.
-        if self.evictions > self.entries.len() / 8 && self.entries.len() < LENGTHS.end {
+        if self.evictions > self.entries.len() / 8 && self.entries.len() < MAX_LENGTH {
             let longer = vec![(EMPTY, Inst::BLANK); 2 * self.entries.len()];
             let old = std::mem::replace(&mut self.entries, longer);
             std::mem::take(&mut self.filled).into_iter().for_each(|at| _ = self.insert(old[at]));
             self.evictions = 0;
         }
-        Some(self.insert((pc, isa::decode(bits))))
+        let index = self.insert((pc, isa::decode(bits)));
+        Some(&self.entries[index].1)
     }
 
     fn insert(&mut self, entry: (u64, Inst)) -> usize {

@@ -164,11 +164,50 @@ impl Emulator {
 
     /// As [`Emulator::step`], in place: to return a step stalls the host on its own stores.
     #[inline(always)]
-    pub(crate) fn step_into(&mut self, step: &mut Executed) -> Result<bool, Fault> {
+    fn step_into(&mut self, step: &mut Executed) -> Result<bool, Fault> {
         if self.instructions >= self.stop_at {
             return self.step_slowly(step);
         }
         self.execute_into(step)
+    }
+
+    /// Fills `steps` with the next instructions, and returns how many: fewer if the program exits.
+    pub(crate) fn steps_into(&mut self, steps: &mut [Executed]) -> Result<usize, Fault> {
+        let mut done = self.plain_steps_into(steps);
+        while done < steps.len()
+            && let Some(step) = self.step()?
+        {
+            steps[done] = step;
+            done += 1 + self.plain_steps_into(&mut steps[done + 1..]);
+        }
+        Ok(done)
+    }
+
+    /// Stops before an instruction that has yet to be decoded, involves the system or faults.
+    #[inline(never)]
+    fn plain_steps_into(&mut self, steps: &mut [Executed]) -> usize {
+        let room = self.stop_at.saturating_sub(self.instructions).min(steps.len() as u64);
+        let (code, mut pc, mut done) = (std::mem::take(&mut self.code), self.pc, 0);
+        for step in &mut steps[..room as usize] {
+            let Some(inst) = code.cached(pc).filter(|inst| !inst.class().is_system()) else {
+                break;
+            };
+            step.inst = *inst;
+            (step.pc, step.address) = (pc, self.address(inst));
+            let Ok(target) = self.execute(pc, inst) else { break };
+            pc = target.unwrap_or(pc + inst.len());
+            step.next_pc = pc;
+            done += 1;
+        }
+        (self.code, self.pc) = (code, pc);
+        self.instructions += done as u64;
+        done
+    }
+
+    /// Where `inst` accesses memory, if it does.
+    #[inline(always)]
+    fn address(&self, inst: &Inst) -> u64 {
+        self.registers[usize::from(inst.rs1)].wrapping_add_signed(inst.imm.into())
     }
 
     #[inline(always)]
@@ -179,7 +218,7 @@ impl Emulator {
         };
         (step.pc, step.inst) = (pc, *inst);
         let inst = &step.inst;
-        step.address = self.registers[usize::from(inst.rs1)].wrapping_add_signed(inst.imm.into());
+        step.address = self.address(inst);
         self.pc = match self.execute(pc, inst) {
             Ok(target) => target.unwrap_or(pc + inst.len()),
             Err(trap) => return self.handle(trap, step),

@@ -128,9 +128,7 @@ impl Pipeline {
             // The common classes take a short way, each through its own copy of the scheduler's code.
             let predicts = GENERAL && self.store_sets.is_some();
             if class.loads() {
-                if uop.on_path {
-                    uop.store = self.stores.youngest_to(Extent::of(&uop.step), now);
-                }
+                uop.store = self.stores.bound_for(Extent::of(&uop.step));
                 if !predicts {
                     let (ready, active) = (base.max(second), uop.on_path);
                     uop.record.ready = ready;

@@ -36,7 +36,7 @@ impl Pipeline {
             return self.plan_flush(self.window.position(slot), FlushKind::Mispredict, done);
         } else {
             let mut forwarded = false;
-            if uop.store != StoreId::NONE {
+            if self.stores.holds(uop.store, now) {
                 let Some(met) = self.meet_store(slot) else { return };
                 (forwarded, uop) = (met, &mut self.window[slot]);
             }
@@ -65,8 +65,12 @@ impl Pipeline {
     /// it, and so stays in its queue.
     #[inline(never)]
     fn meet_store(&mut self, slot: Slot) -> Option<bool> {
-        let (uop, now) = (&self.window[slot], self.now);
-        let Some(&store) = self.stores.pending(uop.store, now) else { return Some(false) };
+        let (uop, now) = (&mut self.window[slot], self.now);
+        let Some(id) = self.stores.youngest_to(Extent::of(&uop.step), uop.store, now) else {
+            return Some(false);
+        };
+        uop.store = id;
+        let (uop, store) = (&self.window[slot], *self.stores.entry(id));
         if !store.addressed {
             // It reads stale data, which the store will find out before the load can commit.
             if !self.stores_search() {
