@@ -8,7 +8,7 @@ use super::pools::Entries;
 use super::window::Slot;
 
 /// The cycles that the table spans, from the present one on.
-pub(super) const SPAN: u64 = 64;
+pub(super) const SPAN: u64 = 128;
 const ROWS: usize = SPAN as usize;
 const PORTS: usize = PortSet::BITS as usize;
 

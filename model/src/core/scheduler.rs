@@ -7,6 +7,7 @@
 
 use cyclestack_spec::Cycle;
 
+use super::memory::Memory;
 use super::reservations::{List, PortSet, Reservations, SPAN};
 use super::routes::Route;
 use super::window::{Slot, Stamp, Uop};
@@ -69,6 +70,28 @@ impl Scheduler {
             Some(cycle) => self.issue_in(request, cycle, active),
             None => self.defer(request),
         }
+    }
+
+    /// As [`Scheduler::schedule`], for a load of the right path.
+    #[inline(always)]
+    pub fn schedule_load<const GENERAL: bool>(
+        &mut self,
+        request: Request,
+        first: Cycle,
+        memory: &Memory,
+    ) {
+        let Request { uop, slot, route, ports, horizon } = request;
+        let Some(cycle) = self.table.reserve::<GENERAL>(slot, ports, first, horizon) else {
+            return self.defer(Request { uop, slot, route, ports, horizon });
+        };
+        self.table.enlist(cycle, List::Active, slot);
+        self.table.leave(cycle, uop.queue.index(), route.until_issue);
+        uop.record.issued = cycle;
+        uop.record.done = Stamp::new(
+            memory.expect(uop.step.address, Cycle(cycle.0 + u64::from(route.latency))),
+            slot,
+        );
+        self.rename(uop);
     }
 
     /// A store takes a port for its address, and another if its `data` comes later than that.

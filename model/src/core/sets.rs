@@ -75,6 +75,13 @@ impl<T: Copy + Default> Sets<T> {
         (entry.key == key).then(|| entry.used(&mut self.uses))
     }
 
+    /// As [`Sets::touch_hinted`], without counting that as a use.
+    #[inline(always)]
+    pub fn peek_hinted(&self, key: u64) -> Option<&T> {
+        let entry = self.entries.get(self.hints[hash(key)] as usize)?;
+        (entry.key == key).then_some(&entry.value)
+    }
+
     /// Finds an entry without counting that as a use.
     pub fn peek(&mut self, key: u64) -> Option<&mut T> {
         self.search(key).map(|index| &mut self.entries[index].value)

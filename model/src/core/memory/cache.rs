@@ -75,6 +75,12 @@ impl Cache {
         (line.filled <= looked_up && !line.prefetched && self.unblocked <= at).then_some(looked_up)
     }
 
+    /// When a line's data comes or came, if it has been asked for. A few such lines are overlooked.
+    #[inline(always)]
+    pub fn filled(&self, number: u64) -> Option<Cycle> {
+        self.lines.peek_hinted(number).map(|line| line.filled)
+    }
+
     /// Reads or writes the line of that number, starting in cycle `at`.
     pub fn access(&mut self, number: u64, write: bool, at: Cycle, behind: &mut Behind) -> Reply {
         let looked_up = at.max(self.unblocked) + self.latency;

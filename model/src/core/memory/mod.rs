@@ -34,6 +34,8 @@ pub(super) struct Memory {
     itlb: Tlb,
     dtlb: Tlb,
     walker: Walker,
+    /// What a miss in the L1D adds, if the next level has the line.
+    miss_penalty: u64,
 }
 
 impl Memory {
@@ -42,6 +44,11 @@ impl Memory {
         Memory {
             l1i: Cache::new(&core.l1i),
             l1d: Cache::new(&core.l1d),
+            miss_penalty: outer
+                .clone()
+                .next()
+                .map_or(0, |next| next.latency + core.l1d.response_latency)
+                .into(),
             outer: outer.map(Cache::new).collect(),
             dram: Dram::new(&core.dram, core.clock_ghz),
             itlb: Tlb::new(core.tlb.instruction_entries),
@@ -99,6 +106,14 @@ impl Memory {
             Some(ready) => Access::plain(ready),
             None => self.data_line(line, write, at),
         }
+    }
+
+    /// A guess at when a load will get its data, if a hit would give that in cycle `hit`. It changes nothing.
+    #[inline(always)]
+    pub fn expect(&self, address: u64, hit: Cycle) -> Cycle {
+        self.l1d
+            .filled(address / LINE_BYTES)
+            .map_or(Cycle(hit.0 + self.miss_penalty), |filled| filled.max(hit))
     }
 
     #[cold]

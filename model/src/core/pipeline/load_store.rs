@@ -42,8 +42,10 @@ impl Pipeline {
             }
             let Access { ready, events } = self.memory.translate(address, addressed);
             if forwarded {
-                let (forward, hit) =
-                    (u64::from(self.core.latency.forward), uop.record.done.cycle());
+                let (forward, hit) = (
+                    u64::from(self.core.latency.forward),
+                    now + self.routes.of(class).latency.into(),
+                );
                 let sent = if forward == 0 { hit } else { now + forward };
                 Access { ready: sent + (ready - addressed), events }
             } else {

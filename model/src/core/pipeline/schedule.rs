@@ -61,11 +61,14 @@ impl Pipeline {
             uop.record.ready = earliest.max(awaited).max(first).max(second).max(third);
         }
         let (from, route) = (uop.record.ready.cycle().max(now), self.routes.of(class));
-        let active = class.loads() & uop.on_path | (uop.flush == Some(FlushKind::Mispredict));
+        let (loads, active) =
+            (class.loads() & uop.on_path, uop.flush == Some(FlushKind::Mispredict));
         let ports = if GENERAL { self.queues.ports(uop.queue, route.unit) } else { route.ports };
         let request = Request { uop, slot, route, ports, horizon: scheduler.horizon(now) };
         if class == Class::Store {
             scheduler.schedule_store::<GENERAL>(request, from, data.cycle());
+        } else if loads {
+            scheduler.schedule_load::<GENERAL>(request, from, &self.memory);
         } else if class.divides() {
             scheduler.schedule_division(request, from);
         } else {
