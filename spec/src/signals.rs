@@ -209,9 +209,8 @@ impl Signals<'_> {
     }
 
     /// As [`Position::index`], and quicker.
-    #[doc(hidden)]
     #[inline]
-    pub fn index_of(&self, position: Position) -> usize {
+    fn index_of(&self, position: Position) -> usize {
         (position.0 >> self.shift) as usize
     }
 
@@ -233,8 +232,14 @@ impl Signals<'_> {
     /// position from `head` to `tail`: ask [`Signals::commit_of`] first.
     #[inline]
     pub fn flush_of(&self, position: Position) -> Option<&Announced> {
-        let age = |position: Position| position.0.wrapping_sub(self.head.0);
-        self.flush.as_ref().filter(|flush| age(position) >= age(flush.first_removed))
+        self.flush.as_ref().filter(|flush| self.age(position) >= self.age(flush.first_removed))
+    }
+
+    /// What orders positions, from `head` on.
+    #[doc(hidden)]
+    #[inline]
+    pub fn age(&self, position: Position) -> impl Ord + use<> {
+        position.0.wrapping_sub(self.head.0)
     }
 
     /// The position of the youngest instruction in the window; none if it is empty.

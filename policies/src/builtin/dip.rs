@@ -101,15 +101,21 @@ impl Policy for Dip {
     }
 
     #[inline(always)]
-    fn arm(&self, last_flush: &LastFlush, signals: &Signals, _: usize) -> Slots {
+    fn arm(&self, last_flush: &LastFlush, signals: &Signals, op: usize) -> Slots {
         let mut slots = Slots::new();
+        self.rearm(last_flush, signals, op, &mut slots);
+        slots
+    }
+
+    #[inline(always)]
+    fn rearm(&self, last_flush: &LastFlush, signals: &Signals, _: usize, slots: &mut Slots) {
+        slots.clear();
         for op in signals.dispatched {
             slots.push(Slot::filled(op));
         }
         if slots.len() < signals.machine.width as usize {
             slots.push(Slot::empty(last_flush, signals));
         }
-        slots
     }
 
     #[inline(always)]

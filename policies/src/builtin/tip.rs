@@ -73,8 +73,15 @@ impl Policy for Tip {
     }
 
     #[inline(always)]
-    fn arm(&self, last_flush: &LastFlush, signals: &Signals, _: usize) -> Owners {
+    fn arm(&self, last_flush: &LastFlush, signals: &Signals, op: usize) -> Owners {
         let mut owners = Owners::new();
+        self.rearm(last_flush, signals, op, &mut owners);
+        owners
+    }
+
+    #[inline(always)]
+    fn rearm(&self, last_flush: &LastFlush, signals: &Signals, _: usize, owners: &mut Owners) {
+        owners.clear();
         match signals.committed {
             [] if signals.oldest.is_some() => owners.push(Owner::at(State::Stall, signals.head)),
             [] => owners.push(last_flush.owner(signals).0),
@@ -83,7 +90,6 @@ impl Policy for Tip {
             }
             group => group.iter().for_each(|op| owners.push(Owner::at(State::Base, op.position))),
         }
-        owners
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use cyclestack_spec::{Counter, Cycle, Machine, Policy, Signals, Stage, Wait, choices_of};
 
-use super::waiting::{END, Id, Waiting};
+use super::waiting::{Id, Waiting};
 use crate::Stretch;
 use crate::evaluator::{MAX_WAITING, SamplingError};
 
@@ -54,8 +54,6 @@ impl Span {
 struct Armed<C> {
     span: Span,
     capture: C,
-    /// The next capture that waits for the same thing.
-    next: Id,
 }
 
 impl<C> Armed<C> {
@@ -66,7 +64,7 @@ impl<C> Armed<C> {
                 self.span.finished = signals.now;
                 self.span.self_timed = signals.is_idle() && !self.span.joined;
             }
-            wait => self.next = waiting.add(id, wait, signals, last),
+            wait => waiting.add(id, wait, signals, last),
         }
     }
 }
@@ -110,10 +108,14 @@ pub(super) struct Captures<P: Policy> {
     pub choices: u32,
     /// Whether to look for equal captures in consecutive cycles.
     joins: bool,
+    /// Whether each cycle arms just one capture.
+    plain: bool,
     always_on: P::AlwaysOn,
     armed: Ring<P::Capture>,
     count: u64,
     waiting: Waiting,
+    woken: Vec<Id>,
+    stretches: usize,
 }
 
 impl<P: Policy> Captures<P> {
@@ -126,35 +128,36 @@ impl<P: Policy> Captures<P> {
             timer: about.timer,
             choices,
             joins: about.seldom_repeats && about.counter == Counter::Cycles && choices == 1,
+            plain: !about.seldom_repeats && about.counter == Counter::Cycles && choices == 1,
             always_on: P::AlwaysOn::default(),
-            armed: Ring { entries: vec![Armed::default()], ids: END + 1..END + 1 },
+            armed: Ring { entries: vec![Armed::default()], ids: 0..0 },
             count: 0,
-            waiting: Waiting::new(),
+            waiting: Waiting::default(),
+            woken: Vec::new(),
+            stretches: 0,
         }
     }
 
-    /// Runs through `stretches`, and hands on finished captures in the order of their triggers.
+    /// Runs through `stretches`. Now and then it hands on finished captures, in the order of their triggers.
     pub fn accept(
         &mut self,
         stretches: &[Stretch],
         mut hand_on: impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<(), SamplingError> {
-        let mut woken = Vec::new();
-        stretches.chunks(HAND_ON).try_for_each(|stretches| {
-            for stretch in stretches {
-                match stretch.cycles {
-                    1 => self.step(&stretch.signals, 1, self.within(stretch), &mut woken),
-                    _ => {
-                        self.idle(stretch, &mut woken);
-                        // A policy with a timer arms many captures in a long stretch.
-                        if stretch.cycles.min(self.timer.into()) > HAND_ON as u64 {
-                            self.hand_on_finished(&mut hand_on)?;
-                        }
-                    }
-                }
+        for stretch in stretches {
+            self.stretches += 1;
+            if stretch.cycles == 1 && self.plain {
+                self.step::<true>(&stretch.signals, 1, self.within(stretch));
+            } else {
+                self.step_through(stretch);
+                // A policy with a timer arms many captures in a long stretch.
+                self.stretches += stretch.cycles.min(self.timer.into()) as usize;
             }
-            self.hand_on_finished(&mut hand_on)
-        })
+            if self.stretches >= HAND_ON {
+                self.hand_on_finished(&mut hand_on)?;
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -164,17 +167,17 @@ impl<P: Policy> Captures<P> {
     }
 
     #[inline(never)]
-    fn idle(&mut self, stretch: &Stretch, woken: &mut Vec<Id>) {
-        stretch.split(self.timer, |signals, cycles| {
-            self.step(signals, cycles, self.within(stretch), woken)
-        });
+    fn step_through(&mut self, stretch: &Stretch) {
+        let within = self.within(stretch);
+        stretch.split(self.timer, |signals, cycles| self.step::<false>(signals, cycles, within));
     }
 
     #[inline(never)]
-    fn hand_on_finished(
+    pub fn hand_on_finished(
         &mut self,
         hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<(), SamplingError> {
+        self.stretches = 0;
         let ids = self.armed.ids.clone();
         let unfinished = |&id: &Id| self.armed.at(id).span.finished == Cycle::NEVER;
         let end = ids.clone().find(unfinished).unwrap_or(ids.end);
@@ -197,21 +200,27 @@ impl<P: Policy> Captures<P> {
 
     /// Runs through `cycles` identical cycles, of which `signals` are the last one's.
     #[inline(always)]
-    fn step(&mut self, signals: &Signals, cycles: u64, within: [bool; 2], woken: &mut Vec<Id>) {
+    fn step<const PLAIN: bool>(&mut self, signals: &Signals, cycles: u64, within: [bool; 2]) {
         let last = signals.now;
-        let joined = self.joins && cycles == 1 && self.join(signals, within);
-        self.waiting.wake(signals, woken);
+        let joined = !PLAIN && self.joins && cycles == 1 && self.join(signals, within);
+        self.waiting.wake(signals, &mut self.woken);
+        for &id in &self.woken {
+            let armed = self.armed.at(id);
+            let wait = self.policy.advance(&self.always_on, &mut armed.capture, signals);
+            armed.wait(id, wait, &mut self.waiting, signals, last);
+        }
+        self.woken.clear();
         while let Some((due, id)) = self.waiting.due(last) {
             self.show_timed(id, &signals.at(due), last);
         }
         let (captures, triggers) = match self.counter {
             _ if joined || within == [false; 2] => (0, 0),
-            Counter::Ops => (self.policy.count(&self.always_on, signals), 1),
+            Counter::Ops if !PLAIN => (self.policy.count(&self.always_on, signals), 1),
             _ => (1, cycles),
         };
         for op in 0..captures {
             self.count += triggers;
-            for choice in 0..self.choices {
+            for choice in 0..if PLAIN { 1 } else { self.choices } {
                 let id = self.armed.push();
                 let armed = self.armed.at(id);
                 armed.span = Span {
@@ -224,16 +233,10 @@ impl<P: Policy> Captures<P> {
                     choice: choice as u16,
                     within,
                 };
-                let mut capture = self.policy.arm(&self.always_on, signals, op);
-                self.policy.choose(&self.always_on, &mut capture, signals, choice);
-                let wait = self.policy.advance(&self.always_on, &mut capture, signals);
-                armed.capture = capture;
+                self.policy.rearm(&self.always_on, signals, op, &mut armed.capture);
+                self.policy.choose(&self.always_on, &mut armed.capture, signals, choice);
+                let wait = self.policy.advance(&self.always_on, &mut armed.capture, signals);
                 armed.wait(id, wait, &mut self.waiting, signals, last);
-            }
-        }
-        while let Some(mut id) = woken.pop() {
-            while id != END {
-                id = self.show(id, signals, last);
             }
         }
         self.policy.observe(&mut self.always_on, signals);
@@ -265,19 +268,11 @@ impl<P: Policy> Captures<P> {
         true
     }
 
-    /// Shows a capture a cycle, and gives the next of the list that it was in.
-    #[inline(always)]
-    fn show(&mut self, id: Id, signals: &Signals, last: Cycle) -> Id {
-        let armed = self.armed.at(id);
-        let rest = armed.next;
-        let wait = self.policy.advance(&self.always_on, &mut armed.capture, signals);
-        armed.wait(id, wait, &mut self.waiting, signals, last);
-        rest
-    }
-
     /// Few policies set timers, and the others are spared this copy of their code.
     #[inline(never)]
     fn show_timed(&mut self, id: Id, signals: &Signals, last: Cycle) {
-        self.show(id, signals, last);
+        let armed = self.armed.at(id);
+        let wait = self.policy.advance(&self.always_on, &mut armed.capture, signals);
+        armed.wait(id, wait, &mut self.waiting, signals, last);
     }
 }

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::encoded::{SampleCharges, decode, put_sample, take};
-use super::index::{Fingerprint, Index};
+use super::index::{Fingerprint, Index, Slot};
 use crate::SamplingError;
 
 /// The bytes of a row's count.
@@ -18,31 +18,40 @@ pub(super) struct SampleCounts {
     rows: Vec<u8>,
     #[serde(skip)]
     index: Index,
-    /// Those of the samples that are being added.
-    #[serde(skip)]
-    fingerprints: Vec<Fingerprint>,
 }
 
 impl SampleCounts {
-    /// Adds to the count of each sample.
+    /// Gets ready for a sample that will soon be added.
     #[inline(always)]
-    pub fn add(
+    pub fn announce(&self, sample: &SampleCharges) -> Fingerprint {
+        let fingerprint = Fingerprint::of(sample);
+        self.index.prefetch(fingerprint);
+        fingerprint
+    }
+
+    /// Adds to the count of each sample. `charges` gives those of the sample at a place in the list.
+    #[inline(always)]
+    pub fn add<'a>(
         &mut self,
-        samples: impl ExactSizeIterator<Item = (impl AsRef<SampleCharges>, u64)> + Clone,
+        samples: &[(Fingerprint, u64)],
+        charges: impl Fn(usize) -> &'a SampleCharges,
     ) -> Result<(), SamplingError> {
-        let SampleCounts { rows, index, fingerprints } = self;
+        let SampleCounts { rows, index } = self;
         index.reserve(samples.len());
-        fingerprints.clear();
-        let all = samples.clone().map(|(sample, _)| Fingerprint::of(sample.as_ref()));
-        fingerprints.extend(all.inspect(|&fingerprint| index.prefetch(fingerprint)));
-        for ((sample, count), &fingerprint) in samples.zip(&*fingerprints) {
-            let (slot, new) = index.slot(fingerprint);
-            if new {
-                slot.row = push_row(rows, sample.as_ref())?;
+        let mut others = Vec::new();
+        for (place, &(fingerprint, count)) in samples.iter().enumerate() {
+            match index.at_home(fingerprint) {
+                Some(slot) => add_to_slot(rows, slot, count)?,
+                None => others.push(place),
             }
-            let sum = count.saturating_add(slot.recent.into());
-            slot.recent =
-                u16::try_from(sum).or_else(|_| add_to_row(rows, slot.row, sum).map(|()| 0))?;
+        }
+        for place in others {
+            let (fingerprint, count) = samples[place];
+            let (slot, new) = index.search(fingerprint);
+            if new {
+                slot.row = push_row(rows, charges(place))?;
+            }
+            add_to_slot(rows, slot, count)?;
         }
         Ok(())
     }
@@ -62,7 +71,7 @@ impl SampleCounts {
         other.rows().try_for_each(|row| {
             let count = other.count(row).checked_mul(factor).ok_or(SamplingError::TooLong)?;
             decode(other.sample(row), &mut sample);
-            self.add(std::iter::once((&sample, count)))
+            self.add(&[(Fingerprint::of(&sample), count)], |_| &sample)
         })
     }
 
@@ -88,6 +97,13 @@ impl SampleCounts {
         let length = take(&mut rest) as usize;
         &rest[..length]
     }
+}
+
+#[inline(always)]
+fn add_to_slot(rows: &mut [u8], slot: &mut Slot, count: u64) -> Result<(), SamplingError> {
+    let sum = count.saturating_add(slot.recent.into());
+    slot.recent = u16::try_from(sum).or_else(|_| add_to_row(rows, slot.row, sum).map(|()| 0))?;
+    Ok(())
 }
 
 #[cold]
@@ -133,8 +149,11 @@ mod tests {
         let samples = pairs.chain(charges.iter().map(|&a| vec![a])).chain([vec![]]);
         let expected: BTreeMap<_, u64> = samples.zip(1..).collect();
         let mut counts = SampleCounts::default();
+        let samples: Vec<_> = expected.keys().collect();
         for _ in 0..3 {
-            counts.add(expected.iter().map(|(sample, &n)| (sample, n))).unwrap();
+            let announced: Vec<_> =
+                expected.iter().map(|(sample, &n)| (counts.announce(sample), n)).collect();
+            counts.add(&announced, |place| samples[place]).unwrap();
         }
         counts.close();
         let counted = counts.rows().map(|row| {

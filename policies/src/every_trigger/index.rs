@@ -68,7 +68,7 @@ pub(super) struct Index {
 impl Index {
     #[inline(always)]
     fn home(&self, fingerprint: Fingerprint) -> usize {
-        fingerprint.high as usize & (self.buckets.len() - 1)
+        fingerprint.high as usize & self.buckets.len().wrapping_sub(1)
     }
 
     /// Starts to bring a sample's bucket into the host's cache.
@@ -77,22 +77,24 @@ impl Index {
         prefetch_index(&self.buckets, self.home(fingerprint));
     }
 
-    /// A sample's slot, and whether it is new. There must be room for one more.
+    /// A sample's slot, if that is in its own bucket, as most are. If not, it starts to bring in the next.
     #[inline(always)]
-    pub fn slot(&mut self, fingerprint: Fingerprint) -> (&mut Slot, bool) {
+    pub fn at_home(&mut self, fingerprint: Fingerprint) -> Option<&mut Slot> {
         let home = self.home(fingerprint);
         // Which slot matches is not predictable, so it is found without a branch.
         let Bucket { highs, slots } = &self.buckets[home];
         let at = (1..SLOTS).map(|at| at * usize::from(highs[at] == fingerprint.high));
         let at = at.sum::<usize>() % SLOTS;
         if highs[at] == fingerprint.high && slots[at].low == fingerprint.low {
-            return (&mut self.buckets[home].slots[at], false);
+            return Some(&mut self.buckets[home].slots[at]);
         }
-        self.search(fingerprint)
+        prefetch_index(&self.buckets, home + 1);
+        None
     }
 
-    #[inline(never)]
-    fn search(&mut self, fingerprint: Fingerprint) -> (&mut Slot, bool) {
+    /// A sample's slot, and whether it is new. There must be room for one more.
+    #[inline]
+    pub fn search(&mut self, fingerprint: Fingerprint) -> (&mut Slot, bool) {
         let (Fingerprint { high, low }, mut bucket) = (fingerprint, self.home(fingerprint));
         let at = loop {
             let Bucket { highs, slots } = &self.buckets[bucket];

@@ -50,11 +50,13 @@ impl<P: Policy> Evaluate<Vec<Recording>> for Buffered<P> {
     fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError> {
         self.spans.clear();
         self.finished.clear();
-        self.captures.accept(stretches, |_, span, capture| {
+        let mut keep = |_: &P, span: &Span, capture: &P::Capture| {
             self.spans.push(*span);
             self.finished.push(capture.clone());
             Ok(())
-        })?;
+        };
+        self.captures.accept(stretches, &mut keep)?;
+        self.captures.hand_on_finished(&mut keep)?;
         let (policy, machine) = (&self.captures.policy, &self.machine);
         let timeline = Timeline::new(&self.spans, self.captures.choices);
         self.buffers.iter_mut().try_for_each(|(triggers, buffer)| {

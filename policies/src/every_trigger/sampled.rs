@@ -43,39 +43,51 @@ impl Counted {
         }
     }
 
-    /// Counts a range of the samples that are `gathered`, and lets triggers pick from them.
+    /// Counts a range of the samples that are `gathered`, but for those in `common`, which
+    /// [`Counted::closed`] will be given. Triggers pick from the whole range.
     pub(super) fn take(
         &mut self,
         gathered: &Gathered,
         range: Range<usize>,
+        common: Option<Range<usize>>,
     ) -> Result<(), SamplingError> {
         let choices = self.unit as u32;
-        let samples = gathered.samples(range.clone());
         if let Some(totals) = &mut self.totals {
             // Each charge counts as a sample of weight 1, with its weight in its number of triggers.
-            let mut singles = Vec::new();
-            for (charges, triggers) in samples {
+            let (mut singles, mut counts) = (Vec::new(), Vec::new());
+            for sample in range.clone() {
+                let (charges, triggers) =
+                    (gathered.charges(sample), gathered.spans[sample].triggers);
                 let kept = if charges.is_empty() { 0 } else { triggers };
                 totals.add(Totals { triggers, kept }, 1)?;
-                singles.extend(charges.iter().map(|&(component, weight)| {
-                    ([(component, 1)], triggers.saturating_mul(weight))
-                }));
+                for &(component, weight) in charges {
+                    let single = [(component, 1)];
+                    counts.push((self.counts.announce(&single), triggers.saturating_mul(weight)));
+                    singles.push(single);
+                }
             }
-            self.counts.add(singles.iter().map(|(one, count)| (one, *count)))?;
+            self.counts.add(&counts, |place| &singles[place])?;
             Reservoir::take(&mut self.reservoirs, gathered, range.clone(), choices);
         } else {
-            self.counts.add(samples)?;
+            let common = common.unwrap_or(range.end..range.end);
+            gathered.count(range.start..common.start, &mut self.counts)?;
+            gathered.count(common.end..range.end, &mut self.counts)?;
         }
         self.streams
             .iter_mut()
             .try_for_each(|streams| streams.take(gathered, range.clone(), choices))
     }
 
-    /// Frees what only the run needed.
-    pub(super) fn closed(mut self) -> Counted {
+    /// Takes in the `common` samples, and frees what only the run needed.
+    pub(super) fn closed(mut self, mut common: SampleCounts) -> Result<Counted, SamplingError> {
         self.counts.close();
+        if self.totals.is_none() {
+            common.merge(&self.counts, 1)?;
+            common.close();
+            self.counts = common;
+        }
         self.reservoirs.iter_mut().for_each(Reservoir::thin);
-        self
+        Ok(self)
     }
 
     /// Adds what a sampler gave to a sum that began as [`Counted::default`].

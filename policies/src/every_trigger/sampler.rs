@@ -3,6 +3,7 @@
 use cyclestack_spec::{About, Machine, Policy, Stage};
 
 use super::captures::Captures;
+use super::counts::SampleCounts;
 use super::gathered::Gathered;
 use crate::evaluator::{Evaluate, Evaluator, SamplingError};
 use crate::hardware::trigger::{Period, Trigger};
@@ -10,7 +11,7 @@ use crate::{Counted, Stretch};
 
 /// The finished captures that are gathered before they are counted, and the streams pick from
 /// them. Many more would no longer be in the host's cache by then.
-const GATHERED: usize = 1024;
+const GATHERED: usize = 256;
 
 /// How to sample.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -53,7 +54,11 @@ impl Sampler {
         let lane = |(stage, sampling): &(Stage, Sampling)| {
             (*stage, Counted::new(&about, captures.choices, sampling))
         };
-        let lanes = Lanes { all: samplings.iter().map(lane).collect(), ..Lanes::default() };
+        let lanes = Lanes {
+            all: samplings.iter().map(lane).collect(),
+            whole: !about.seldom_repeats,
+            ..Lanes::default()
+        };
         Evaluator(Box::new(SamplerOf { captures, machine: *machine, lanes }))
     }
 }
@@ -68,14 +73,21 @@ struct SamplerOf<P: Policy> {
 struct Lanes {
     all: Vec<(Stage, Counted)>,
     gathered: Gathered,
+    /// Whether whole samples are counted. Those in the time of every stage then go to `common`.
+    whole: bool,
+    common: SampleCounts,
 }
 
 impl Lanes {
     #[inline(never)]
     fn hand_out(&mut self) -> Result<(), SamplingError> {
+        let common = self.gathered.within(self.all.iter().map(|&(stage, _)| stage));
+        if let Some(common) = common.clone().filter(|_| self.whole) {
+            self.gathered.count(common, &mut self.common)?;
+        }
         for (stage, counted) in &mut self.all {
-            let Some(range) = self.gathered.within(*stage) else { continue };
-            counted.take(&self.gathered, range)?;
+            let Some(range) = self.gathered.within(std::iter::once(*stage)) else { continue };
+            counted.take(&self.gathered, range, common.clone())?;
         }
         self.gathered.clear();
         Ok(())
@@ -89,15 +101,23 @@ impl<P: Policy> Evaluate<Vec<Counted>> for SamplerOf<P> {
             if lanes.gathered.spans.len() >= GATHERED && span.choice == 0 {
                 lanes.hand_out()?;
             }
-            lanes.gathered.add(policy, machine, span, capture);
+            lanes.gathered.add((policy, machine), span, capture, &lanes.common);
             Ok(())
         })
     }
 
     fn finish(self: Box<Self>) -> Result<Vec<Counted>, SamplingError> {
         let SamplerOf { mut captures, machine, mut lanes } = *self;
-        captures.drain(|policy, span, capture| lanes.gathered.add(policy, &machine, span, capture));
+        captures.drain(|policy, span, capture| {
+            lanes.gathered.add((policy, &machine), span, capture, &lanes.common)
+        });
         lanes.hand_out()?;
-        Ok(lanes.all.into_iter().map(|(_, counted)| counted.closed()).collect())
+        let common = std::iter::repeat_n(lanes.common, lanes.all.len());
+        lanes
+            .all
+            .into_iter()
+            .zip(common)
+            .map(|((_, counted), common)| counted.closed(common))
+            .collect()
     }
 }

@@ -19,7 +19,13 @@ impl Stretch<'_> {
     pub fn all(batches: &[SignalBatch]) -> Vec<Stretch<'_>> {
         let mut stretches =
             Vec::with_capacity(batches.iter().map(|batch| batch.stretches.len()).sum());
-        batches.iter().for_each(|batch| stretches.extend(batch.stretches()));
+        for batch in batches {
+            let first = stretches.len();
+            stretches.extend(batch.stretches());
+            for &(place, flush) in &batch.flushes {
+                stretches[first + place].signals.flush = Some(flush);
+            }
+        }
         stretches
     }
 
@@ -52,7 +58,8 @@ pub struct SignalBatch {
     pub(super) fetched: Vec<Fetched>,
     pub(super) dispatched: Vec<Dispatched>,
     pub(super) committed: Vec<Committed>,
-    pub(super) flushes: Vec<Announced>,
+    /// Each with the place of its stretch.
+    pub(super) flushes: Vec<(usize, Announced)>,
 }
 
 /// A stretch, with counts in place of the lists that the batch holds.
@@ -67,20 +74,18 @@ pub(super) struct StoredStretch {
     pub(super) fetched: u32,
     pub(super) dispatched: u32,
     pub(super) committed: u32,
-    pub(super) flush: bool,
     pub(super) timed: [bool; 2],
 }
 
 impl SignalBatch {
-    /// The cycles, in order.
+    /// The cycles in order, without their flushes.
     #[inline]
     fn stretches(&self) -> impl Iterator<Item = Stretch<'_>> {
         fn take<'a, T>(rest: &mut &'a [T], count: u32) -> &'a [T] {
             rest.split_off(..count as usize).unwrap_or_default()
         }
         let (mut fetched, mut dispatched) = (&self.fetched[..], &self.dispatched[..]);
-        let (mut committed, mut flushes) = (&self.committed[..], self.flushes.iter());
-        let blank = Signals::blank(&self.machine);
+        let (mut committed, blank) = (&self.committed[..], Signals::blank(&self.machine));
         self.stretches.iter().map(move |stored| {
             let mut signals = blank;
             signals.now = stored.now;
@@ -89,7 +94,6 @@ impl SignalBatch {
             signals.committed = take(&mut committed, stored.committed);
             (signals.held, signals.oldest) = (stored.held, stored.oldest);
             (signals.tail, signals.head) = (stored.tail, stored.head);
-            signals.flush = if stored.flush { flushes.next().copied() } else { None };
             Stretch { signals, cycles: stored.cycles, timed: stored.timed }
         })
     }

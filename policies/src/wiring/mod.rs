@@ -2,6 +2,7 @@
 //! hindsight. [`signals_at`](cyclestack_spec::signals_at) defines them, and a law holds this equal to it.
 
 mod batch;
+mod queue;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -13,48 +14,7 @@ use cyclestack_spec::{
 
 use batch::StoredStretch;
 pub use batch::{SignalBatch, Stretch};
-
-/// Things that happen in order of time, each with its cycle.
-struct Queue<T> {
-    cycles: Vec<Cycle>,
-    items: Vec<T>,
-    /// How many are past.
-    past: usize,
-}
-
-impl<T: Copy> Queue<T> {
-    fn new() -> Queue<T> {
-        Queue { cycles: Vec::new(), items: Vec::new(), past: 0 }
-    }
-
-    #[inline]
-    fn push(&mut self, cycle: Cycle, item: T) {
-        self.cycles.push(cycle);
-        self.items.push(item);
-    }
-
-    #[inline]
-    fn next_cycle(&self) -> Cycle {
-        self.cycles.get(self.past).copied().unwrap_or(Cycle::NEVER)
-    }
-
-    /// Moves past the things of cycle `now`, and gives them.
-    #[inline]
-    fn advance(&mut self, now: Cycle) -> &[T] {
-        let first = self.past;
-        self.past += self.cycles[first..].iter().take_while(|&&cycle| cycle == now).count();
-        &self.items[first..self.past]
-    }
-
-    fn take_past(&mut self) -> Vec<T> {
-        let past = std::mem::take(&mut self.past);
-        self.cycles.drain(..past);
-        let mut rest = Vec::with_capacity(self.items.capacity());
-        rest.extend_from_slice(&self.items[past..]);
-        self.items.truncate(past);
-        std::mem::replace(&mut self.items, rest)
-    }
-}
+use queue::Queue;
 
 /// The cycles `from..until`, in which one set of resources holds one instruction.
 struct Hold {
@@ -147,6 +107,9 @@ impl Wiring {
 
     /// Takes the next records, and gives the signals of the cycles that no later record can change.
     pub fn accept(&mut self, lifetimes: &[Lifetime]) -> SignalBatch {
+        self.fetches.reserve(lifetimes.len());
+        self.dispatches.reserve(lifetimes.len());
+        self.commit_queue.reserve(lifetimes.len());
         lifetimes.iter().for_each(|life| self.push(life));
         self.emit_until(self.settled)
     }
@@ -209,7 +172,10 @@ impl Wiring {
     #[inline]
     fn hold(&mut self, life: &Lifetime) {
         let end = life.dispatched.known().unwrap_or(life.left + 1);
-        let mut from = life.arrived.max(self.first_in_line);
+        let from = life.arrived.max(self.first_in_line);
+        // In a cycle whose slots are all taken, it is not held.
+        let mut from =
+            Cycle(from.0 + u64::from(self.dispatches.size_in(from) == self.machine.width));
         while from < end {
             let (by, change) = life.refused_in(from);
             let until = change.min(end);
@@ -220,10 +186,10 @@ impl Wiring {
     }
 
     fn emit_until(&mut self, end: Cycle) -> SignalBatch {
-        let expected = (end - self.now).min(self.fetches.items.len() as u64 * 2) as usize;
+        let expected = (end - self.now).min(self.fetches.len() as u64 * 2) as usize;
         let (mut stretches, mut flushes) = (Vec::with_capacity(expected), Vec::new());
         while self.now < end {
-            let stretch = self.step(end, &mut flushes);
+            let stretch = self.step(end, |flush| flushes.push((stretches.len(), flush)));
             self.now = self.now + stretch.cycles;
             stretches.push(stretch);
         }
@@ -240,12 +206,13 @@ impl Wiring {
     }
 
     #[inline]
-    fn step(&mut self, end: Cycle, flushes: &mut Vec<Announced>) -> StoredStretch {
+    fn step(&mut self, end: Cycle, announced: impl FnOnce(Announced)) -> StoredStretch {
         let now = self.now;
         let fetched = self.fetches.advance(now).len() as u32;
         let entering = self.dispatches.advance(now);
         let dispatched = entering.len() as u32;
-        self.window.extend(entering.iter().map(|op| op.pc));
+        // `extend` would set up a vector loop, for these few.
+        entering.iter().for_each(|op| self.window.push(op.pc));
         let committed = self.commit_queue.advance(now).len() as u32;
         self.committed += u64::from(committed);
 
@@ -258,21 +225,20 @@ impl Wiring {
         let mut stretch = StoredStretch {
             now,
             cycles: 1,
-            held: held.filter(|_| dispatched < self.machine.width),
+            held,
             oldest: self.window.get((self.committed - self.forgotten) as usize).copied(),
             tail: self.position(self.forgotten + self.window.len() as u64),
             head: self.position(self.committed),
             fetched,
             dispatched,
             committed,
-            flush: false,
             timed: [0, 1].map(|stage| (self.first[stage]..=self.last.1[stage]).contains(&now)),
         };
         let next_flush = self.flushes.peek().map_or(Cycle::NEVER, |Reverse(flush)| flush.at);
         if next_flush <= now {
-            let flush = self.announce();
-            stretch.flush = flush.is_some();
-            flushes.extend(flush);
+            if let Some(flush) = self.announce() {
+                announced(flush)
+            }
         } else if fetched + dispatched + committed == 0 {
             let moves = [
                 self.fetches.next_cycle(),
