@@ -110,9 +110,7 @@ impl Policy for Dip {
     #[inline(always)]
     fn rearm(&self, last_flush: &LastFlush, signals: &Signals, _: usize, slots: &mut Slots) {
         slots.clear();
-        for op in signals.dispatched {
-            slots.push(Slot::filled(op));
-        }
+        slots.extend(signals.dispatched.iter().map(Slot::filled));
         if slots.len() < signals.machine.width as usize {
             slots.push(Slot::empty(last_flush, signals));
         }

@@ -88,7 +88,7 @@ impl Policy for Tip {
             [oldest, ..] if !self.whole_group => {
                 owners.push(Owner::at(State::Base, oldest.position))
             }
-            group => group.iter().for_each(|op| owners.push(Owner::at(State::Base, op.position))),
+            group => owners.extend(group.iter().map(|op| Owner::at(State::Base, op.position))),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Things that happen in order of time, in one group for each cycle.
 
+use std::hint::select_unpredictable;
+
 use cyclestack_spec::Cycle;
 
 #[derive(Clone, Copy)]
@@ -52,7 +54,7 @@ impl<T: Copy> Queue<T> {
     /// How many have been pushed for `cycle`, if none has been for a later one.
     #[inline(always)]
     pub fn size_in(&self, cycle: Cycle) -> u32 {
-        self.last.size * u32::from(self.last.cycle == cycle)
+        select_unpredictable(self.last.cycle == cycle, self.last.size, 0)
     }
 
     #[inline(always)]
@@ -69,9 +71,8 @@ impl<T: Copy> Queue<T> {
     #[inline(always)]
     pub fn advance(&mut self, now: Cycle) -> &[T] {
         let (next, first) = (self.next(), self.past_items);
-        let due = usize::from(next.cycle == now);
-        self.past_groups += due;
-        self.past_items += due * next.size as usize;
+        self.past_groups += usize::from(next.cycle == now);
+        self.past_items += select_unpredictable(next.cycle == now, next.size, 0) as usize;
         &self.items[first..self.past_items]
     }
 
