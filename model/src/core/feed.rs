@@ -77,10 +77,11 @@ impl Feed {
     /// The instruction at an address off the right path, if there is code there.
     #[inline(always)]
     pub fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
-        match &mut self.handler {
-            Some(handler) if handler::CODE.contains(&Pc(pc)) => handler.inst_at(pc),
-            _ => self.emulator.inst_at(pc),
+        if pc < handler::CODE.start.0 {
+            return self.emulator.inst_at(pc);
         }
+        std::hint::cold_path();
+        self.handler.as_mut().filter(|_| handler::CODE.contains(&Pc(pc)))?.inst_at(pc)
     }
 
     /// When the next interrupt is raised, in cycles since the start of the run.

@@ -4,7 +4,7 @@
 use cyclestack_spec::{Causes, Cycle, Flush, Pc};
 
 use super::window::{Slot, Stamp};
-use crate::isa::Class;
+use crate::isa::{Inst, Shape};
 
 /// A record's number in fetch order.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +29,7 @@ pub(super) struct LogEntry {
     pub done: Stamp,
     pub left: Cycle,
     pub events: Causes,
-    pub class: Class,
+    pub shape: Shape,
     pub committed: bool,
     /// Whether decode redirected fetch after it.
     pub redirected: bool,
@@ -46,7 +46,7 @@ impl LogEntry {
         done: Stamp::unknown(Slot::NONE),
         left: Cycle(0),
         events: Causes::NONE,
-        class: Class::Illegal,
+        shape: Inst::BLANK.shape(),
         committed: false,
         redirected: false,
     };

@@ -124,7 +124,7 @@ impl<'a> LogReader<'a> {
             if record.issued <= record.left { record.ready.producer() } else { Slot::NONE };
         life.feeder = self.occupants.get(feeder.index()).copied();
         life.redirect = record.redirected.then_some(FlushKind::Mispredict);
-        (life.kind, life.events) = (self.routes.of(record.class).kind, record.events);
+        (life.kind, life.events) = (self.routes.of(record.shape).kind, record.events);
         life.fate = if record.committed { Fate::Committed } else { Fate::Squashed };
         if (record.redirected | !record.events.is_empty()) & record.committed {
             self.counted.decode_redirects += u64::from(record.redirected);

@@ -5,7 +5,7 @@ use std::ops::Add;
 use cyclestack_spec::{Cause, Causes};
 
 use super::config::parameters::{ARCHITECTURAL_REGISTERS, Parameters};
-use crate::isa::Reg;
+use crate::isa::Destination;
 
 /// The pools, in the order of their 16-bit lanes. One word holds them all, so that one addition
 /// asks each of them.
@@ -24,19 +24,16 @@ impl Entries {
     pub const LOAD: Entries = Entries(1 << 32);
     pub const BRANCH_TAG: Entries = Entries(1 << 48);
 
-    /// The physical register that a write to `dest` takes.
-    #[inline]
-    pub fn register_for(dest: Option<Reg>) -> Entries {
-        const BY_INDEX: [Entries; Reg::INDICES] = {
-            let mut entries = [Entries::FLOAT_REGISTER; Reg::INDICES];
-            let mut index = 0;
-            while index < ARCHITECTURAL_REGISTERS as usize {
-                entries[index] = if index == 0 { Entries::NONE } else { Entries::INTEGER_REGISTER };
-                index += 1;
-            }
-            entries
-        };
-        BY_INDEX[Reg::index_of(dest)]
+    /// More than any pool has.
+    pub const TOO_MANY: Entries = Entries(1 << 15);
+
+    /// The physical register that a write to `destination` takes.
+    pub fn register_for(destination: Destination) -> Entries {
+        match destination {
+            Destination::None => Entries::NONE,
+            Destination::Integer => Entries::INTEGER_REGISTER,
+            Destination::Float => Entries::FLOAT_REGISTER,
+        }
     }
 
     /// The pools from which two instructions both take an entry.

@@ -6,7 +6,7 @@ use super::config::parameters::{FunctionalUnit, Parameters};
 use super::pools::Entries;
 use super::queues::{IssueQueues, Queue};
 use super::reservations::PortSet;
-use crate::isa::{Class, Inst};
+use crate::isa::{Class, Destination, Shape};
 
 /// What must be over before an instruction dispatches. After any wait but `None`, younger
 /// instructions in turn wait until it commits.
@@ -19,12 +19,24 @@ pub(super) enum Barrier {
     Stores,
 }
 
+/// What dispatch does with an instruction, once it has its entries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Handling {
+    /// It waits for two registers and a port.
+    Plain,
+    Load,
+    Store,
+    /// It has three operands, or needs a divider.
+    Rare,
+}
+
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(super) struct Route {
     pub kind: Kind,
     pub unit: FunctionalUnit,
     pub barrier: Barrier,
+    pub handling: Handling,
     /// The flush that it makes when it commits.
     pub flush: Option<FlushKind>,
     /// The issue queues that have its unit: the first with its ports, and a bit for each other.
@@ -35,38 +47,28 @@ pub(super) struct Route {
     pub latency: u32,
     /// What it takes at dispatch and keeps until it issues.
     pub until_issue: Entries,
-    /// What it keeps until it commits, apart from a register.
-    until_commit: Entries,
+    /// What it keeps until it commits.
+    pub until_commit: Entries,
+    /// What the pools must have for it to dispatch unasked: both of those, or for a barrier too much.
+    pub wanted: Entries,
 }
 
 impl Route {
-    /// What `inst` takes at dispatch and keeps until it commits.
-    #[inline]
-    pub fn until_commit(&self, inst: &Inst) -> Entries {
-        self.until_commit + Entries::register_for(inst.dest())
-    }
-
     /// One bit for each issue queue that has its unit.
     pub fn queues(&self) -> u16 {
         1 << self.queue.index() | self.other_queues
     }
 }
 
-/// More than there are classes.
-const CLASSES: usize = 32;
-
-pub(super) struct Routes([Route; CLASSES]);
+pub(super) struct Routes([Route; Shape::INDICES]);
 
 impl Routes {
     pub fn new(core: &Parameters) -> Routes {
-        use Class::*;
-        let mut routes = [route(Alu, core); CLASSES];
-        let integer = [BitCount, Mul, Div, Load, Store, Atomic];
-        let float = [FpAdd, FpMul, FpFma, FpDiv, FpSqrt, FpMisc];
-        let control = [Branch, Jump, Call, IndirectJump, IndirectCall, Return];
-        let system = [Csr, Fence, FenceI, Ecall, Illegal];
-        for class in [&integer[..], &float, &control, &system].concat() {
-            routes[class as usize] = route(class, core);
+        let queues = IssueQueues::new(core);
+        let mut routes = [route(Class::Alu, Destination::None, core, &queues); _];
+        for (class, destination) in Shape::all() {
+            routes[Shape::new(class, destination).index()] =
+                route(class, destination, core, &queues);
         }
         Routes(routes)
     }
@@ -77,12 +79,12 @@ impl Routes {
     }
 
     #[inline]
-    pub fn of(&self, class: Class) -> &Route {
-        &self.0[class as usize % CLASSES]
+    pub fn of(&self, shape: Shape) -> &Route {
+        &self.0[shape.index()]
     }
 }
 
-fn route(class: Class, core: &Parameters) -> Route {
+fn route(class: Class, destination: Destination, core: &Parameters, ports: &IssueQueues) -> Route {
     use Class::*;
     let cycles = &core.latency;
     // One cycle goes to computing the address.
@@ -122,11 +124,22 @@ fn route(class: Class, core: &Parameters) -> Route {
         .filter(|(_, queue)| queue.ports.iter().any(|ports| ports.units.contains(&unit)))
         .fold(0_u16, |queues, (index, _)| queues | 1 << index);
     let (queue, other_queues) = (Queue(queues.trailing_zeros() as u8), queues & (queues - 1));
-    let ports = IssueQueues::new(core).ports(queue, unit);
+    let ports = ports.ports(queue, unit);
+    let until_commit = until_commit + Entries::register_for(destination);
+    let wanted =
+        if barrier == Barrier::None { until_issue + until_commit } else { Entries::TOO_MANY };
+    let handling = match class {
+        Load | Atomic => Handling::Load,
+        Store => Handling::Store,
+        FpFma | Div | FpDiv | FpSqrt => Handling::Rare,
+        _ => Handling::Plain,
+    };
     Route {
         kind,
         unit,
         barrier,
+        handling,
+        wanted,
         flush,
         queue,
         ports,

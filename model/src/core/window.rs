@@ -159,6 +159,23 @@ impl Window {
         let index = position as usize & (self.uops.len() - 1);
         (Slot(index as u16), &mut self.uops[index])
     }
+
+    #[inline]
+    pub fn slots(&mut self) -> Slots<'_> {
+        assert!(!self.uops.is_empty());
+        Slots(&mut self.uops)
+    }
+}
+
+/// The window's storage, lent to a loop, which then needs no check of bounds.
+pub(super) struct Slots<'a>(&'a mut [Uop]);
+
+impl Slots<'_> {
+    #[inline]
+    pub fn at(&mut self, position: Position) -> (Slot, &mut Uop) {
+        let index = position as usize & (self.0.len() - 1);
+        (Slot(index as u16), &mut self.0[index])
+    }
 }
 
 impl Index<Slot> for Window {

@@ -1,5 +1,6 @@
 //! A decoded instruction, and what a timing model asks of it.
 
+use super::reg::FIRST_FLOAT;
 use super::{FloatOp, Op, Reg};
 
 /// The kind of work an instruction is, as a timing model sees it. Those that a stage treats alike
@@ -59,6 +60,43 @@ impl Class {
     }
 }
 
+/// The register file that an instruction writes to.
+#[derive(Clone, Copy)]
+pub(crate) enum Destination {
+    None,
+    Integer,
+    Float,
+}
+
+/// A class and a destination in one number, by which a timing model looks up what an instruction needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shape(u8);
+
+impl Shape {
+    /// The length of a table that any shape indexes with no check of bounds.
+    pub(crate) const INDICES: usize = 1 << u8::BITS;
+
+    pub(crate) const fn new(class: Class, destination: Destination) -> Shape {
+        Shape(class as u8 * 3 + destination as u8)
+    }
+
+    pub(crate) fn all() -> impl Iterator<Item = (Class, Destination)> {
+        use Class::*;
+        let integer = [Alu, BitCount, Mul, Div, Load, Store, Atomic];
+        let float = [FpAdd, FpMul, FpFma, FpDiv, FpSqrt, FpMisc];
+        let control = [Branch, Jump, Call, IndirectJump, IndirectCall, Return];
+        let system = [Csr, Fence, FenceI, Ecall, Illegal];
+        let destinations = [Destination::None, Destination::Integer, Destination::Float];
+        let classes = [&integer[..], &float, &control, &system].concat();
+        classes.into_iter().flat_map(move |class| destinations.map(|it| (class, it)))
+    }
+
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
 /// A decoded instruction. Registers are numbered as in [`Reg::index`]; an unused field is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Inst {
@@ -75,6 +113,7 @@ pub(crate) struct Inst {
     pub(crate) imm: i32,
     len: u8,
     class: Class,
+    shape: Shape,
     access_bytes: u8,
 }
 
@@ -96,6 +135,7 @@ impl Inst {
             imm: 0,
             len,
             class,
+            shape: Shape::new(class, Destination::None),
             access_bytes,
         }
     }
@@ -113,6 +153,11 @@ impl Inst {
     #[inline]
     pub(crate) fn class(&self) -> Class {
         self.class
+    }
+
+    #[inline]
+    pub(crate) const fn shape(&self) -> Shape {
+        self.shape
     }
 
     #[inline]
@@ -181,6 +226,16 @@ impl Inst {
             Float(_) => Class::FpMisc,
             _ => Class::Alu,
         };
-        Self { class, access_bytes: self.measure_access(), ..self }
+        let destination = match self.rd {
+            0 => Destination::None,
+            1..FIRST_FLOAT => Destination::Integer,
+            _ => Destination::Float,
+        };
+        Self {
+            class,
+            shape: Shape::new(class, destination),
+            access_bytes: self.measure_access(),
+            ..self
+        }
     }
 }

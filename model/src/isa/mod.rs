@@ -18,7 +18,7 @@ mod reg;
 pub(crate) mod tests;
 
 use encoding::Encoding;
-pub(crate) use inst::{Class, Inst};
+pub(crate) use inst::{Class, Destination, Inst, Shape};
 pub(crate) use op::{AtomicOp, CsrOp, FloatOp, Op};
 pub(crate) use reg::Reg;
 

@@ -104,7 +104,7 @@ impl Pipeline {
     fn retire(&mut self, position: Position, now: Cycle) -> Entries {
         let (slot, uop) = self.window.at_mut(position);
         let class = uop.step.inst.class();
-        let entries = self.routes.of(class).until_commit(&uop.step.inst);
+        let entries = self.routes.of(uop.record.shape).until_commit;
         self.pools.free(entries);
         self.log.settle(uop.id);
         let record = self.log.write(uop.id, &uop.record);

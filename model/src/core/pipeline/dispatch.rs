@@ -1,5 +1,7 @@
 //! Dispatch: instructions take their entries in order, or are held by every resource that lacks one.
 
+use std::ops::Range;
+
 use cyclestack_spec::{Cause, Causes, Cycle, Pc};
 
 use super::Pipeline;
@@ -8,11 +10,10 @@ use crate::core::groups::Groups;
 use crate::core::log::{Log, Note, RecordId};
 use crate::core::pools::Entries;
 use crate::core::queues::Queue;
-use crate::core::routes::{Barrier, Route};
+use crate::core::routes::{Barrier, Handling, Route};
 use crate::core::scheduler::Request;
 use crate::core::stores::{Extent, Store};
-use crate::core::window::{Awaits, Position, Slot, Stamp, Uop};
-use crate::isa::Class;
+use crate::core::window::{Awaits, Position, Stamp, Uop};
 
 /// Why the oldest offered instruction is held at dispatch, if it is.
 ///
@@ -66,6 +67,14 @@ impl Hold {
     }
 }
 
+/// Where [`Pipeline::enter`] stops.
+enum Stop {
+    /// Before an instruction.
+    Before,
+    /// After one that has dispatched, and has yet to be scheduled.
+    Unscheduled,
+}
+
 impl Pipeline {
     /// Returns whether it dispatched anything.
     #[inline(always)]
@@ -86,78 +95,30 @@ impl Pipeline {
             && (!GENERAL || self.serialised.0 <= now);
         let mut doubtful = if calm { self.rob_end::<GENERAL>(first) } else { first };
         let mut delay = if GENERAL { self.core.issue_delay } else { 1 };
-        let (horizon, latest) =
-            (self.scheduler.horizon(now), now.0 - u64::from(self.core.fetch.depth));
         let mut position = first;
-        while position < end {
-            let (slot, mut uop) = self.window.at_mut(position);
-            if uop.record.fetched.0 > latest {
-                break;
-            }
-            let class = uop.step.inst.class();
-            let mut route = self.routes.of(class);
-            let entries = route.until_issue + route.until_commit(&uop.step.inst);
-            let queue =
-                self.queues.steer(route.queue, if GENERAL { route.other_queues } else { 0 });
-            if position >= doubtful
-                || route.barrier != Barrier::None
-                || !self.pools.have(entries)
-                || self.queues.room(queue) == 0
-                || class == Class::Store && self.stores.next_free::<GENERAL>() > now
-            {
-                std::hint::cold_path();
-                self.window.tail = position;
-                if !self.let_in(slot, entries, queue, first) {
+        loop {
+            let stop;
+            (position, stop) = self.enter::<GENERAL, false>(position..end.min(doubtful), delay);
+            match stop {
+                Stop::Unscheduled => self.schedule_new(position - 1),
+                _ if position == end
+                    || !offered(self.window.at(position), self.core.fetch.depth) =>
+                {
                     break;
                 }
-                doubtful = if self.serialising { position } else { self.rob_end::<GENERAL>(first) };
-                if GENERAL && self.serialising {
-                    delay += self.core.serialize_delay;
+                _ => {
+                    self.window.tail = position;
+                    if !self.let_in(first) {
+                        break;
+                    }
+                    doubtful = self.rob_end::<GENERAL>(first);
+                    if self.serialising {
+                        delay += self.core.serialize_delay;
+                        position = self.enter_barrier(position, delay);
+                        doubtful = position;
+                    }
                 }
-                (uop, route) = (&mut self.window[slot], self.routes.of(class));
             }
-            self.pools.take(entries);
-            self.queues.take_entry(queue);
-            let [base, second, _] = uop.step.inst.sources().map(|it| self.scheduler.value(it));
-            let base = base.max(Stamp::at(Cycle(now.0 + u64::from(delay))));
-            (uop.record.dispatched, uop.queue) = (now, queue);
-            (uop.awaits, uop.delay) = (Awaits::Registers, delay as u8);
-            let ports = if GENERAL { self.queues.ports(queue, route.unit) } else { route.ports };
-            position += 1;
-
-            // The common classes take a short way, each through its own copy of the scheduler's code.
-            let predicts = GENERAL && self.store_sets.is_some();
-            if class.loads() {
-                uop.store = self.stores.bound_for(Extent::of(&uop.step));
-                if !predicts {
-                    let (ready, active) = (base.max(second), uop.on_path);
-                    uop.record.ready = ready;
-                    let request = Request { uop, slot, route, ports, horizon };
-                    self.scheduler.schedule::<GENERAL>(request, ready.cycle(), active);
-                    continue;
-                }
-            } else if class == Class::Store {
-                let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
-                uop.store = self.stores.push(Store::new(uop.step.pc, slot, extent, second));
-                if !predicts {
-                    let ready = if self.core.split_stores { base } else { base.max(second) };
-                    uop.record.ready = ready;
-                    let request = Request { uop, slot, route, ports, horizon };
-                    self.scheduler.schedule_store::<GENERAL>(
-                        request,
-                        ready.cycle(),
-                        second.cycle(),
-                    );
-                    continue;
-                }
-            } else if class != Class::FpFma && !class.divides() && uop.flush.is_none() {
-                let ready = base.max(second);
-                uop.record.ready = ready;
-                let request = Request { uop, slot, route, ports, horizon };
-                self.scheduler.schedule::<GENERAL>(request, ready.cycle(), false);
-                continue;
-            }
-            self.schedule_new(position - 1);
         }
         self.window.tail = position;
         let dispatched = position > first;
@@ -165,6 +126,82 @@ impl Pipeline {
             rows.push(position);
         }
         dispatched
+    }
+
+    #[inline(never)]
+    fn enter_barrier(&mut self, position: Position, delay: u32) -> Position {
+        if let (_, Stop::Unscheduled) = self.enter::<true, true>(position..position + 1, delay) {
+            self.schedule_new(position);
+        }
+        position + 1
+    }
+
+    /// Dispatches and schedules the instructions at `positions`, as far as they are offered and have
+    /// their entries. Gives the first that is left. A `BARRIER` is known to have its own.
+    #[inline(always)]
+    fn enter<const GENERAL: bool, const BARRIER: bool>(
+        &mut self,
+        positions: Range<Position>,
+        delay: u32,
+    ) -> (Position, Stop) {
+        let Pipeline { core, routes, pools, queues, scheduler, stores, .. } = self;
+        let (now, mut window) = (self.now, self.window.slots());
+        let (horizon, latest) = (scheduler.horizon(now), now.0 - u64::from(core.fetch.depth));
+        let earliest = Stamp::at(Cycle(now.0 + u64::from(delay)));
+        let predicts = GENERAL && self.store_sets.is_some();
+        let mut position = positions.start;
+        while position < positions.end {
+            let (slot, uop) = window.at(position);
+            let route = routes.of(uop.record.shape);
+            let entries =
+                if BARRIER { route.until_issue + route.until_commit } else { route.wanted };
+            let queue = queues.steer(route.queue, if GENERAL { route.other_queues } else { 0 });
+            if uop.record.fetched.0 > latest
+                || !pools.have(entries)
+                || queues.room(queue) == 0
+                || route.handling == Handling::Store && stores.next_free::<GENERAL>() > now
+            {
+                break;
+            }
+            pools.take(entries);
+            queues.take_entry(queue);
+            position += 1;
+            let [base, second, _] = uop.step.inst.sources().map(|it| scheduler.value(it));
+            let base = base.max(earliest);
+            (uop.record.dispatched, uop.queue) = (now, queue);
+            (uop.awaits, uop.delay) = (Awaits::Registers, delay as u8);
+            let ports = if GENERAL { queues.ports(queue, route.unit) } else { route.ports };
+
+            // The common classes take a short way, each through its own copy of the scheduler's code.
+            if (route.handling == Handling::Plain) & uop.flush.is_none() {
+                let ready = base.max(second);
+                uop.record.ready = ready;
+                let request = Request { uop, slot, route, ports, horizon };
+                scheduler.schedule::<GENERAL>(request, ready.cycle(), false);
+            } else if uop.step.inst.class().loads() {
+                uop.store = stores.bound_for(Extent::of(&uop.step));
+                if predicts {
+                    return (position, Stop::Unscheduled);
+                }
+                let (ready, active) = (base.max(second), uop.on_path);
+                uop.record.ready = ready;
+                let request = Request { uop, slot, route, ports, horizon };
+                scheduler.schedule::<GENERAL>(request, ready.cycle(), active);
+            } else if route.handling == Handling::Store {
+                let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
+                uop.store = stores.push(Store::new(uop.step.pc, slot, extent, second));
+                if predicts {
+                    return (position, Stop::Unscheduled);
+                }
+                let ready = if core.split_stores { base } else { base.max(second) };
+                uop.record.ready = ready;
+                let request = Request { uop, slot, route, ports, horizon };
+                scheduler.schedule_store::<GENERAL>(request, ready.cycle(), second.cycle());
+            } else {
+                return (position, Stop::Unscheduled);
+            }
+        }
+        (position, Stop::Before)
     }
 
     /// The first position that the reorder buffer has no room for, in the group that starts at `first`.
@@ -178,9 +215,11 @@ impl Pipeline {
 
     /// Asks every resource about the next instruction, and begins, continues or ends its hold.
     #[inline(never)]
-    fn let_in(&mut self, slot: Slot, entries: Entries, queue: Queue, first: Position) -> bool {
-        let uop = &self.window[slot];
-        let route = self.routes.of(uop.step.inst.class());
+    fn let_in(&mut self, first: Position) -> bool {
+        let uop = self.window.at(self.window.tail);
+        let route = self.routes.of(uop.record.shape);
+        let entries = route.until_issue + route.until_commit;
+        let queue = self.queues.steer(route.queue, route.other_queues);
         let refused = self.refusals(route, entries, queue, first);
         let hold = &mut self.hold;
         if refused.is_empty() {

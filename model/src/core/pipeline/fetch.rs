@@ -228,12 +228,14 @@ impl Pipeline {
     fn fetch_along<const RIGHT: bool>(&mut self, feed: &mut Feed, end: Position) -> bool {
         let (now, front, first) = (self.now, &mut self.front, self.window.fetched);
         let (mut position, numbers) = (first, self.log.next.0.wrapping_sub(first));
+        let (mut window, last_byte_of_group) = (self.window.slots(), front.last_byte);
+        let mut wrong_pc = if let Path::Wrong(pc) = front.path { pc } else { 0 };
         let ended = loop {
             if position >= end {
                 break true;
             }
-            let uop = self.window.at_mut(position).1;
-            let (pc, inst) = match front.path {
+            let uop = window.at(position).1;
+            let (pc, inst) = match wrong_pc {
                 _ if RIGHT && let Some(step) = feed.step(position) => {
                     // Field by field, or the compiler copies it by way of the stack.
                     (uop.step.pc, uop.step.next_pc) = (step.pc, step.next_pc);
@@ -241,7 +243,7 @@ impl Pipeline {
                     uop.step.inst = step.inst;
                     (step.pc, &step.inst)
                 }
-                Path::Wrong(pc) if !RIGHT && let Some(inst) = feed.inst_at(pc) => {
+                pc if !RIGHT && let Some(inst) = feed.inst_at(pc) => {
                     uop.step.inst = *inst;
                     uop.step.pc = pc;
                     (pc, inst)
@@ -252,18 +254,18 @@ impl Pipeline {
                     break true;
                 }
             };
-            if last_byte(pc, inst) > front.last_byte {
+            if last_byte(pc, inst) > last_byte_of_group {
                 break true;
             }
             let (after, class) = (pc.wrapping_add(inst.len()), inst.class());
             (uop.id, uop.flush, uop.on_path) =
                 (RecordId(numbers.wrapping_add(position)), None, RIGHT);
             let record = &mut uop.record;
-            (record.pc, record.fetched, record.class) = (Pc(pc), now, class);
+            (record.pc, record.fetched, record.shape) = (Pc(pc), now, inst.shape());
             (record.events, record.committed, record.redirected) = (Causes::NONE, false, false);
             position += 1;
             if !RIGHT {
-                front.path = Path::Wrong(after);
+                (front.path, wrong_pc) = (Path::Wrong(after), after);
             }
             if !(class.transfers_control() | class.is_system()) {
                 continue;
@@ -274,7 +276,7 @@ impl Pipeline {
                 if !matches!(prediction, Prediction::FallThrough) {
                     break true;
                 }
-            } else if let Some(flush) = self.routes.of(class).flush {
+            } else if let Some(flush) = self.routes.of(uop.record.shape).flush {
                 (uop.flush, front.path) = (Some(flush), Path::Wrong(after));
             }
             if RIGHT && matches!(front.path, Path::Wrong(_)) {
@@ -308,7 +310,7 @@ impl Pipeline {
             self.log.next.0 += 1;
             self.log.reserve();
             let record = self.log.write(id, &LogEntry::BLANK);
-            (record.pc, record.class) = (Pc(overrun.pc), inst.class());
+            (record.pc, record.shape) = (Pc(overrun.pc), inst.shape());
             (record.fetched, record.left) = (self.now, overrun.until);
             record.events = std::mem::take(&mut self.front.misses);
             overrun.pc = overrun.pc.wrapping_add(inst.len());

@@ -77,8 +77,8 @@ impl Pipeline {
     #[inline]
     fn squash(&mut self, position: Position) {
         let uop = self.window.at(position);
-        let route = self.routes.of(uop.step.inst.class());
-        self.pools.free(route.until_commit(&uop.step.inst));
+        let route = self.routes.of(uop.record.shape);
+        self.pools.free(route.until_commit);
         self.log.write(uop.id, &uop.record).left = self.now;
         if uop.record.issued > self.now {
             self.pools.free(route.until_issue);

@@ -43,7 +43,12 @@ impl Pipeline {
             let (pc, queue, class) = (uop.step.pc, uop.queue, uop.step.inst.class());
             let keeps = self.core.memory_keeps_entries && (class.loads() || class == Class::Store);
             let done = if keeps { uop.record.done.cycle() } else { now };
-            self.announce::<GENERAL>(pc, self.routes.of(class).until_issue, Some(queue), done);
+            self.announce::<GENERAL>(
+                pc,
+                self.routes.of(uop.record.shape).until_issue,
+                Some(queue),
+                done,
+            );
         }
     }
 }

@@ -44,7 +44,7 @@ impl Pipeline {
             if forwarded {
                 let (forward, hit) = (
                     u64::from(self.core.latency.forward),
-                    now + self.routes.of(class).latency.into(),
+                    now + self.routes.of(uop.record.shape).latency.into(),
                 );
                 let sent = if forward == 0 { hit } else { now + forward };
                 Access { ready: sent + (ready - addressed), events }

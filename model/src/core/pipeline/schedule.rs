@@ -60,7 +60,7 @@ impl Pipeline {
             let earliest = Stamp::at(Cycle(uop.record.dispatched.0 + u64::from(uop.delay)));
             uop.record.ready = earliest.max(awaited).max(first).max(second).max(third);
         }
-        let (from, route) = (uop.record.ready.cycle().max(now), self.routes.of(class));
+        let (from, route) = (uop.record.ready.cycle().max(now), self.routes.of(uop.record.shape));
         let (loads, active) =
             (class.loads() & uop.on_path, uop.flush == Some(FlushKind::Mispredict));
         let ports = if GENERAL { self.queues.ports(uop.queue, route.unit) } else { route.ports };

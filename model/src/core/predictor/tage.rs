@@ -126,7 +126,8 @@ impl Tage {
             lengths,
             tables,
             index_bits,
-            index_masks: ones(table_bits),
+            // An idle lane keeps to one entry, and so out of the host's cache.
+            index_masks: ones(array::from_fn(|t| if t < tables { table_bits[t] } else { 0 })),
             tag_masks: ones(tag_bits),
             index: Folding::new(row_bits, lengths),
             tag: Folding::new(tag_fold_bits, lengths),
