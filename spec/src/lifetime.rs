@@ -85,12 +85,6 @@ impl Lifetime {
         self.fate == Fate::Committed
     }
 
-    /// Whether it committed and caused no flush, as most do.
-    #[inline]
-    pub(crate) fn is_plain(&self) -> bool {
-        self.committed() && self.flush.is_none() && self.redirect.is_none()
-    }
-
     /// The kind of flush that it caused, in the window or else in the front end.
     #[inline]
     pub fn flush_kind(&self) -> Option<FlushKind> {

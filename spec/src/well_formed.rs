@@ -1,6 +1,6 @@
 //! Which lists of lifetimes are executions. The rule and the signals are defined on these alone.
 
-use crate::{Causes, Cycle, Execution, FlushKind, Lifetime, Machine, Pc};
+use crate::{Causes, Cycle, Execution, Fate, FlushKind, Lifetime, Machine, Pc};
 
 /// A way in which a list of lifetimes is not an execution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -142,20 +142,24 @@ impl Checker {
     /// Checks the next record.
     #[inline]
     pub fn check(&mut self, life: &Lifetime) -> Result<(), IllFormed> {
-        // The compiler makes a far shorter copy of the checks for the usual record.
-        if life.is_plain() { self.check_all(life) } else { self.check_unusual(life) }
+        // The compiler makes a far shorter copy of the checks for each usual kind of record.
+        match life.fate {
+            _ if life.flush.is_some() || life.redirect.is_some() => self.check_unusual(life),
+            Fate::Committed => self.check_all(life, true),
+            Fate::Squashed => self.check_all(life, false),
+        }
     }
 
     #[inline(never)]
     fn check_unusual(&mut self, life: &Lifetime) -> Result<(), IllFormed> {
-        self.check_all(life)
+        self.check_all(life, life.committed())
     }
 
     #[inline(always)]
-    fn check_all(&mut self, life: &Lifetime) -> Result<(), IllFormed> {
-        (self.alone(life))
-            .and_then(|()| self.in_order(life))
-            .and_then(|()| self.against_flushes(life))
+    fn check_all(&mut self, life: &Lifetime, committed: bool) -> Result<(), IllFormed> {
+        (self.alone(life, committed))
+            .and_then(|()| self.in_order(life, committed))
+            .and_then(|()| self.against_flushes(life, committed))
             .map_err(|flaw| IllFormed { flaw, record: Some((life.pc, life.fetched)) })
     }
 
@@ -166,10 +170,10 @@ impl Checker {
     }
 
     #[inline(always)]
-    fn alone(&self, life: &Lifetime) -> Result<(), Flaw> {
+    fn alone(&self, life: &Lifetime, committed: bool) -> Result<(), Flaw> {
         require(life.pc <= self.last_address, Flaw::Address)?;
         require(Causes::EVENTS.contains(life.events), Flaw::Events)?;
-        let furthest = match life.committed() {
+        let furthest = match committed {
             true => life.dispatched,
             false => life.dispatched.known().or(life.arrived.known()).unwrap_or(life.fetched),
         };
@@ -181,15 +185,15 @@ impl Checker {
         require(life.redirect != Some(FlushKind::Replay), Flaw::Flush)?;
         let Some(flush) = life.flush else { return Ok(()) };
         let possible = match flush.kind {
-            FlushKind::Replay => !life.committed() && flush.at == life.left,
+            FlushKind::Replay => !committed && flush.at == life.left,
             kind => life.redirect.is_none_or(|redirect| redirect == kind),
         };
-        let latest = if life.committed() { Cycle::LAST } else { life.left };
+        let latest = if committed { Cycle::LAST } else { life.left };
         require(possible && (life.dispatched..=latest).contains(&flush.at), Flaw::Flush)
     }
 
     #[inline(always)]
-    fn in_order(&mut self, life: &Lifetime) -> Result<(), Flaw> {
+    fn in_order(&mut self, life: &Lifetime, committed: bool) -> Result<(), Flaw> {
         require(self.fetched <= life.fetched, Flaw::FetchOrder)?;
         self.fetched = life.fetched;
         if life.dispatched == Cycle::NEVER {
@@ -201,7 +205,7 @@ impl Checker {
         }
         self.dispatch.join(life.dispatched, self.machine.width, Flaw::DispatchOrder)?;
         while self.doomed.pop_if(|left| *left < life.dispatched).is_some() {}
-        if life.committed() {
+        if committed {
             self.commit.join(life.left, self.machine.commit_width, Flaw::CommitOrder)?;
             if self.committing.len() == self.committing.capacity() {
                 self.forget_departed();
@@ -229,11 +233,11 @@ impl Checker {
     }
 
     #[inline(always)]
-    fn against_flushes(&mut self, life: &Lifetime) -> Result<(), Flaw> {
+    fn against_flushes(&mut self, life: &Lifetime, committed: bool) -> Result<(), Flaw> {
         if life.arrived != Cycle::NEVER {
             while self.flushes.pop_if(|at| *at < life.arrived).is_some() {}
         }
-        if life.committed() {
+        if committed {
             require(self.flushes.is_empty(), Flaw::Survivor)?;
             require(self.squashed == 0 || self.flushed, Flaw::Squash)?;
             (self.squashed, self.flushed) = (0, life.flush_kind().is_some());

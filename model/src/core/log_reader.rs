@@ -120,9 +120,10 @@ impl<'a> LogReader<'a> {
         }
         (life.dispatched, life.issued) = (record.dispatched, if_reached(record.issued));
         (life.completed, life.left) = (if_reached(record.done.cycle()), record.left);
-        let feeder =
-            if record.issued <= record.left { record.ready.producer() } else { Slot::NONE };
-        life.feeder = self.occupants.get(feeder.index()).copied();
+        let feeder = record.ready.producer();
+        let occupant = self.occupants[feeder.index() & (self.occupants.len() - 1)];
+        let waited = (record.issued <= record.left) & (feeder != Slot::NONE);
+        life.feeder = std::hint::select_unpredictable(waited, Some(occupant), None);
         life.redirect = record.redirected.then_some(FlushKind::Mispredict);
         (life.kind, life.events) = (self.routes.of(record.shape).kind, record.events);
         life.fate = if record.committed { Fate::Committed } else { Fate::Squashed };

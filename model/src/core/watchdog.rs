@@ -35,7 +35,10 @@ impl<F: FnOnce() -> Result<(), Fault> + Send + 'static> Sink for Watchdog<'_, F>
         self.records += lifetimes.len();
         match self.check.take_if(|_| self.records > LONG_RUN) {
             Some(check) if self.threaded => {
-                self.checking = Some(std::thread::Builder::new().spawn(check)?)
+                self.checking = Some(std::thread::Builder::new().spawn(|| {
+                    give_way();
+                    check()
+                })?)
             }
             Some(check) => check()?,
             None => {}
@@ -45,4 +48,11 @@ impl<F: FnOnce() -> Result<(), Fault> + Send + 'static> Sink for Watchdog<'_, F>
         }
         self.sink.accept(lifetimes)
     }
+}
+
+/// Leaves this thread only the processor time that the run does not use. Elsewhere than on Linux a
+/// priority is that of the whole process. The check is no less right if this fails.
+fn give_way() {
+    #[cfg(target_os = "linux")]
+    rustix::process::setpriority_process(None, 19).ok();
 }
