@@ -1,7 +1,8 @@
 //! A cycle-level out-of-order core, driven by the emulator's right path.
 //!
-//! Hardware units hold state (`window`, `scheduler`, `pools`, `stores`, `predictor`, `memory`), and
-//! the stages in `pipeline` move instructions between them. `docs/core.md` describes the machine.
+//! Hardware units hold state (`window`, `queues`, `pools`, `stores`, `predictor`, `memory`), and the
+//! stages in `pipeline` move instructions between them. The `scheduler` plans each issue in a table
+//! of `reservations`. `docs/core.md` describes the machine.
 
 mod config;
 mod feed;

@@ -1,9 +1,9 @@
 //! Scheduling: an instruction reserves its port when it dispatches, for the cycle in which it will issue.
 //!
 //! Ports go to the oldest ready instructions, so an instruction's cycle depends only on older ones,
-//! which have all been scheduled. That assumes that every access to memory hits. When one does not,
-//! or a flush comes, all that has yet to issue is scheduled again, before the first cycle that the
-//! news could change. The result is exactly that of selecting cycle by cycle, for less work.
+//! which have all been scheduled. Only the time of an access to memory must be guessed. When a guess
+//! is wrong, or a flush comes, all that has yet to issue is scheduled again, before the first cycle
+//! that the news could change. The result is that of selecting cycle by cycle, for less work.
 
 use cyclestack_spec::Cycle;
 
@@ -30,6 +30,13 @@ pub(super) struct Request<'a> {
     pub ports: PortSet,
     /// The first cycle that is not scheduled yet.
     pub horizon: Cycle,
+}
+
+impl Request<'_> {
+    #[inline(always)]
+    fn done_if_issued_in(&self, cycle: Cycle) -> Cycle {
+        Cycle(cycle.0 + u64::from(self.route.latency))
+    }
 }
 
 impl Scheduler {
@@ -72,7 +79,7 @@ impl Scheduler {
         }
     }
 
-    /// As [`Scheduler::schedule`], for a load of the right path.
+    /// As [`Scheduler::schedule`], for a load of the right path. It asks the cache whether it will hit.
     #[inline(always)]
     pub fn schedule_load<const GENERAL: bool>(
         &mut self,
@@ -80,18 +87,12 @@ impl Scheduler {
         first: Cycle,
         memory: &Memory,
     ) {
-        let Request { uop, slot, route, ports, horizon } = request;
+        let Request { slot, ports, horizon, .. } = request;
         let Some(cycle) = self.table.reserve::<GENERAL>(slot, ports, first, horizon) else {
-            return self.defer(Request { uop, slot, route, ports, horizon });
+            return self.defer(request);
         };
-        self.table.enlist(cycle, List::Active, slot);
-        self.table.leave(cycle, uop.queue.index(), route.until_issue);
-        uop.record.issued = cycle;
-        uop.record.done = Stamp::new(
-            memory.expect(uop.step.address, Cycle(cycle.0 + u64::from(route.latency))),
-            slot,
-        );
-        self.rename(uop);
+        let done = memory.expect(request.uop.step.address, request.done_if_issued_in(cycle));
+        self.book(request, cycle, done, true);
     }
 
     /// A store takes a port for its address, and another if its `data` comes later than that.
@@ -123,16 +124,24 @@ impl Scheduler {
     }
 
     #[inline(always)]
-    fn issue_in(&mut self, Request { uop, slot, route, .. }: Request, cycle: Cycle, active: bool) {
+    fn issue_in(&mut self, request: Request, cycle: Cycle, active: bool) {
+        let done = request.done_if_issued_in(cycle);
+        self.book(request, cycle, done, active);
+    }
+
+    /// Notes that an instruction issues in `cycle`, and has its result when it is `done`.
+    #[inline(always)]
+    fn book(&mut self, request: Request, cycle: Cycle, done: Cycle, active: bool) {
+        let Request { uop, slot, route, .. } = request;
         if active {
             self.table.enlist(cycle, List::Active, slot);
         }
         self.table.leave(cycle, uop.queue.index(), route.until_issue);
-        uop.record.issued = cycle;
-        uop.record.done = Stamp::new(Cycle(cycle.0 + u64::from(route.latency)), slot);
+        (uop.record.issued, uop.record.done) = (cycle, Stamp::new(done, slot));
         self.rename(uop);
     }
 
+    /// Leaves an instruction for a later table.
     #[inline(always)]
     fn defer(&mut self, Request { uop, slot, .. }: Request) {
         (uop.record.issued, uop.record.done) = (Cycle::NEVER, Stamp::unknown(slot));

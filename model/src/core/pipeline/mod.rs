@@ -134,7 +134,7 @@ impl Pipeline {
 
     /// A bound on the instructions between fetch and commit.
     fn in_flight(core: &Parameters) -> u32 {
-        core.rob + FrontEnd::capacity(core).max(64)
+        core.rob + FrontEnd::capacity(core)
     }
 
     /// The size of the window's storage.
