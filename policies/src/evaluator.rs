@@ -2,7 +2,7 @@
 
 use cyclestack_spec::Execution;
 
-use crate::{Stretch, Wiring};
+use crate::{Stretches, Wiring};
 
 /// The most captures that may be armed after one that is still unfinished.
 pub(crate) const MAX_WAITING: u64 = 1 << 23;
@@ -44,7 +44,7 @@ pub enum SamplingError {
 }
 
 pub(crate) trait Evaluate<T>: Send {
-    fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError>;
+    fn accept(&mut self, stretches: &Stretches) -> Result<(), SamplingError>;
     fn finish(self: Box<Self>) -> Result<T, SamplingError>;
 }
 
@@ -53,13 +53,13 @@ pub struct Evaluator<T>(pub(crate) Box<dyn Evaluate<T>>);
 
 impl<T> Evaluator<T> {
     /// Runs through the next cycles.
-    pub fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError> {
+    pub fn accept(&mut self, stretches: &Stretches) -> Result<(), SamplingError> {
         self.0.accept(stretches)
     }
 
     /// Runs through the whole of a well-formed execution.
     pub fn run(mut self, execution: &Execution) -> Result<T, SamplingError> {
-        self.accept(&Stretch::all(&Wiring::batches(execution, usize::MAX)))?;
+        self.accept(&Stretches::of(&Wiring::batches(execution, usize::MAX)))?;
         self.finish()
     }
 

@@ -3,7 +3,7 @@
 use cyclestack_spec::laws::{Verdict, verdict};
 use cyclestack_spec::{Cycle, Execution, Policy, Stage, all_signals, every_trigger, rule};
 
-use crate::{SampleLister, Stretch, Wiring};
+use crate::{SampleLister, Stretches, Wiring};
 
 /// The wiring, fed `batch` records at a time, gives the signals that `signals_at` defines for each
 /// cycle, and lets triggers fire in each stage's time alone.
@@ -12,7 +12,8 @@ pub(crate) fn streamed_signals_equal_cycle_by_cycle(
     batch: usize,
 ) -> Verdict {
     let batches = Wiring::batches(execution, batch);
-    let mut streamed = Stretch::all(&batches).into_iter().flat_map(|stretch| {
+    let stretches = Stretches::of(&batches);
+    let mut streamed = stretches.iter().flat_map(|stretch| {
         let (signals, within) = (stretch.signals, Stage::BOTH.map(|stage| stretch.within(stage)));
         (0..stretch.cycles).map(move |i| (signals.at(signals.now + i), within))
     });

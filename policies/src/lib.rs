@@ -33,5 +33,5 @@ pub use {
     hardware::buffer::{Interrupt, Recording},
     hardware::counter::OpCounter,
     hardware::trigger::Period,
-    wiring::{SignalBatch, Stretch, Wiring},
+    wiring::{SignalBatch, Stretch, Stretches, Wiring},
 };

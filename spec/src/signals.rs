@@ -224,8 +224,8 @@ impl Signals<'_> {
     /// The instruction that commits from `position` in this cycle, if one does.
     #[inline]
     pub fn commit_of(&self, position: Position) -> Option<&Committed> {
-        let first = self.committed.first()?.position;
-        self.committed.get(self.index_of(Position(position.0.wrapping_sub(first.0))))
+        let group = (self.committed.len() as u32) << self.shift;
+        self.committed.get(self.index_of(Position(self.age(position).wrapping_add(group))))
     }
 
     /// This cycle's flush, if it removes `position`, occupied or not. The answer holds for a
@@ -236,10 +236,16 @@ impl Signals<'_> {
     }
 
     /// What orders positions, from `head` on.
+    #[inline]
+    fn age(&self, position: Position) -> u32 {
+        position.0.wrapping_sub(self.head.0)
+    }
+
+    /// How many instructions commit after this cycle and before `position`.
     #[doc(hidden)]
     #[inline]
-    pub fn age(&self, position: Position) -> impl Ord + use<> {
-        position.0.wrapping_sub(self.head.0)
+    pub fn commits_before(&self, position: Position) -> usize {
+        self.index_of(Position(self.age(position)))
     }
 
     /// The position of the youngest instruction in the window; none if it is empty.

@@ -5,7 +5,6 @@ use cyclestack_spec::{
     About, Bits, Cause, Causes, Charges, Component, Dispatched, FlushKind, Granularity, LastFlush,
     Machine, Owner, Parameters, Policy, Profile, Signals, Stage, State, StaticCode, Wait,
 };
-use smallvec::SmallVec;
 
 use super::{buffer_parameter, pool};
 
@@ -26,7 +25,7 @@ pub(super) const DIP_POOL: Dip = Dip { pools: true, buffer: 1 };
 
 /// One entry for each dispatch slot. A cycle's empty slots all share their fate, so the last
 /// entry stands for all the slots from its own on.
-pub(crate) type Slots = SmallVec<[Slot; 4]>;
+pub(crate) type Slots = Vec<Slot>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Slot {
@@ -118,16 +117,18 @@ impl Policy for Dip {
 
     #[inline(always)]
     fn advance(&self, _: &LastFlush, slots: &mut Slots, signals: &Signals) -> Wait {
-        let mut oldest = None;
-        for slot in slots.iter_mut() {
+        if signals.flush.is_some() {
+            slots.iter_mut().for_each(|slot| slot.follow(signals));
+            return slots.iter().find_map(|slot| slot.owner.wait()).unwrap_or(Wait::Done);
+        }
+        // Commit is in order, so it cannot reach the slots after one that waits.
+        for slot in slots {
             slot.follow(signals);
-            oldest = oldest.or(slot.owner.wait());
-            // Commit is in order, so only a flush can reach the slots after one that waits.
-            if oldest.is_some() && signals.flush.is_none() {
-                break;
+            if let Some(wait) = slot.owner.wait() {
+                return wait;
             }
         }
-        oldest.unwrap_or(Wait::Done)
+        Wait::Done
     }
 
     #[inline(always)]

@@ -3,7 +3,6 @@
 use cyclestack_spec::{
     About, Bits, Charges, Machine, Parameters, Pc, Policy, Signals, Stage, Wait, commit_share,
 };
-use smallvec::SmallVec;
 
 use super::{BUFFER, buffer_parameter};
 
@@ -29,7 +28,7 @@ pub(super) const NCI_ILP: Nci = Nci {
     ..NCI
 };
 
-type Group = SmallVec<[Pc; 4]>;
+type Group = Vec<Pc>;
 
 impl Nci {
     fn capacity(&self, machine: &Machine) -> u32 {
@@ -59,6 +58,11 @@ impl Policy for Nci {
     #[inline(always)]
     fn arm(&self, (): &(), _: &Signals, _: usize) -> Group {
         Group::new()
+    }
+
+    #[inline(always)]
+    fn rearm(&self, (): &(), _: &Signals, _: usize, group: &mut Group) {
+        group.clear();
     }
 
     #[inline(always)]

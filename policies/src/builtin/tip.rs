@@ -4,7 +4,6 @@ use cyclestack_spec::{
     About, Bits, Causes, Charges, Component, Granularity, LastFlush, Machine, Owner, Parameters,
     Policy, Signals, Stage, State, Wait, commit_share,
 };
-use smallvec::SmallVec;
 
 use super::buffer_parameter;
 
@@ -41,7 +40,7 @@ pub(crate) const TIP_ILP: Tip = Tip {
 };
 
 /// The group that commits, or the one owner of a cycle without a commit.
-pub(crate) type Owners = SmallVec<[Owner; 4]>;
+pub(crate) type Owners = Vec<Owner>;
 
 impl Policy for Tip {
     type AlwaysOn = LastFlush;
@@ -85,19 +84,22 @@ impl Policy for Tip {
         match signals.committed {
             [] if signals.oldest.is_some() => owners.push(Owner::at(State::Stall, signals.head)),
             [] => owners.push(last_flush.owner(signals).0),
-            [oldest, ..] if !self.whole_group => {
-                owners.push(Owner::at(State::Base, oldest.position))
+            group => {
+                for op in if self.whole_group { group } else { &group[..1] } {
+                    let mut owner = Owner::at(State::Base, op.position);
+                    (owner.pc, owner.events) = (Some(op.pc), op.events & self.events);
+                    owners.push(owner);
+                }
             }
-            group => owners.extend(group.iter().map(|op| Owner::at(State::Base, op.position))),
         }
     }
 
     #[inline(always)]
     fn advance(&self, _: &LastFlush, owners: &mut Owners, signals: &Signals) -> Wait {
-        for owner in owners.iter_mut() {
-            owner.follow(signals, self.events);
-        }
-        owners.first().and_then(Owner::wait).unwrap_or(Wait::Done)
+        // A group is known from the start, so only a lone owner can have to wait.
+        let Some(owner) = owners.first_mut() else { return Wait::Done };
+        owner.follow(signals, self.events);
+        owner.wait().unwrap_or(Wait::Done)
     }
 
     #[inline(always)]

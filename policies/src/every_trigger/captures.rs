@@ -1,16 +1,17 @@
 //! Gives every trigger that could fire its own capture registers, and shows each capture only the
 //! cycles that it waits for.
+//!
+//! No capture affects another, so each is followed to its end before the next is armed.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use cyclestack_spec::{Counter, Cycle, Machine, Policy, Signals, Stage, Wait, choices_of};
 
-use super::waiting::{Id, Waiting};
-use crate::Stretch;
+use super::steps::{Start, Step, Steps};
+use crate::Stretches;
 use crate::evaluator::{MAX_WAITING, SamplingError};
-
-/// Finished captures are handed on after so many stretches: a longer loop is better predicted.
-const HAND_ON: usize = 32;
+use crate::wiring::Awaited;
 
 /// The triggers that share one capture.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,15 +31,10 @@ pub(super) struct Span {
     /// Its random choice. The spans of all choices stand together, and are alike but for this.
     pub choice: u16,
     /// For each of [`Stage::BOTH`]: whether it is sampled, and its time holds them.
-    within: [bool; 2],
+    pub within: [bool; 2],
 }
 
 impl Span {
-    #[inline]
-    pub fn within(&self, stage: Stage) -> bool {
-        self.within[stage as usize]
-    }
-
     /// The cycle in which the counter has this value.
     pub fn cycle_of(&self, count: u64) -> Cycle {
         Cycle(self.cycle.0 - (self.end - 1 - count))
@@ -50,51 +46,73 @@ impl Span {
     }
 }
 
-#[derive(Clone, Default)]
+/// A capture that has been shown all that it waited for so far.
+#[derive(Clone)]
 struct Armed<C> {
     span: Span,
     capture: C,
+    awaited: Awaited,
 }
 
 impl<C> Armed<C> {
     #[inline(always)]
-    fn wait(&mut self, id: Id, wait: Wait, waiting: &mut Waiting, signals: &Signals, last: Cycle) {
-        match wait {
+    fn is_finished(&self) -> bool {
+        self.awaited == Awaited::Nothing
+    }
+
+    /// Shows it a cycle of one step.
+    #[inline(always)]
+    fn show<P: Policy<Capture = C>, const PLAIN: bool>(
+        &mut self,
+        policy: &P,
+        steps: &Steps<P::AlwaysOn, PLAIN>,
+        (step, signals): (Step, &Signals),
+    ) {
+        let (always_on, commits) = (&steps.always_on[step.index], steps.stretch(&step).commits);
+        self.awaited = match policy.advance(always_on, &mut self.capture, signals) {
             Wait::Done => {
                 self.span.finished = signals.now;
-                self.span.self_timed = signals.is_idle() && !self.span.joined;
+                self.span.self_timed = steps.stretch(&step).idle & !self.span.joined;
+                Awaited::Nothing
             }
-            wait => waiting.add(id, wait, signals, last),
+            Wait::Commit => Awaited::Commit(commits),
+            Wait::CommitOf(it) => Awaited::Commit(commits + signals.commits_before(it) as u64),
+            Wait::Dispatch => Awaited::Dispatch,
+            Wait::DispatchOf(tag) => Awaited::DispatchOf(tag),
+            Wait::Cycles(cycles) => {
+                Awaited::Cycle((signals.now + cycles.into()).max(step.last + 1))
+            }
+            _ => Awaited::Cycle(step.last + 1),
+        };
+    }
+
+    /// Shows it what it waits for, in the steps from `from` to before `end`.
+    #[inline(always)]
+    fn follow<P: Policy<Capture = C>, const PLAIN: bool>(
+        &mut self,
+        policy: &P,
+        steps: &Steps<P::AlwaysOn, PLAIN>,
+        (mut from, end): (Start, usize),
+    ) {
+        let mut idle = None;
+        while !self.is_finished()
+            && let Some((step, signals)) = steps.first_with(self.awaited, from, &mut idle)
+            && step.index < end
+        {
+            self.show(policy, steps, (step, signals));
+            from = step.after();
         }
     }
-}
 
-/// The captures from the oldest that has not been handed on: a ring that any [`Id`] indexes.
-struct Ring<C> {
-    /// Its length is a power of two.
-    entries: Vec<Armed<C>>,
-    ids: Range<Id>,
-}
-
-impl<C: Clone + Default> Ring<C> {
-    #[inline(always)]
-    fn at(&mut self, id: Id) -> &mut Armed<C> {
-        let mask = self.entries.len() - 1;
-        &mut self.entries[id as usize & mask]
-    }
-
-    fn len(&self) -> u64 {
-        self.ids.end - self.ids.start
-    }
-
-    #[inline(always)]
-    fn push(&mut self) -> Id {
-        if self.len() == self.entries.len() as u64 {
-            // With each entry in both halves, every number still finds its own.
-            self.entries.extend_from_within(..);
-        }
-        self.ids.end += 1;
-        self.ids.end - 1
+    /// As [`Armed::follow`], where its speed does not merit another copy of the policy's code.
+    #[inline(never)]
+    fn resume<P: Policy<Capture = C>, const PLAIN: bool>(
+        &mut self,
+        policy: &P,
+        steps: &Steps<P::AlwaysOn, PLAIN>,
+        range: Range<usize>,
+    ) {
+        self.follow(policy, steps, (steps.at(range.start).here(), range.end));
     }
 }
 
@@ -106,16 +124,13 @@ pub(super) struct Captures<P: Policy> {
     counter: Counter,
     timer: u32,
     pub choices: u32,
-    /// Whether to look for equal captures in consecutive cycles.
+    /// Whether to look for equal captures in consecutive cycles. The last to be armed is then
+    /// followed only as far as the triggers have come, since the next may join it.
     joins: bool,
-    /// Whether each cycle arms just one capture.
-    plain: bool,
     always_on: P::AlwaysOn,
-    armed: Ring<P::Capture>,
+    /// Those that have not been handed on, in the order of their triggers.
+    armed: VecDeque<Armed<P::Capture>>,
     count: u64,
-    waiting: Waiting,
-    woken: Vec<Id>,
-    stretches: usize,
 }
 
 impl<P: Policy> Captures<P> {
@@ -128,151 +143,148 @@ impl<P: Policy> Captures<P> {
             timer: about.timer,
             choices,
             joins: about.seldom_repeats && about.counter == Counter::Cycles && choices == 1,
-            plain: !about.seldom_repeats && about.counter == Counter::Cycles && choices == 1,
             always_on: P::AlwaysOn::default(),
-            armed: Ring { entries: vec![Armed::default()], ids: 0..0 },
+            armed: VecDeque::new(),
             count: 0,
-            waiting: Waiting::default(),
-            woken: Vec::new(),
-            stretches: 0,
         }
     }
 
-    /// Runs through `stretches`. Now and then it hands on finished captures, in the order of their triggers.
+    /// Runs through `stretches`, and hands on finished captures in the order of their triggers.
     pub fn accept(
         &mut self,
-        stretches: &[Stretch],
+        stretches: &Stretches,
         mut hand_on: impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<(), SamplingError> {
-        for stretch in stretches {
-            self.stretches += 1;
-            if stretch.cycles == 1 && self.plain {
-                self.step::<true>(&stretch.signals, 1, self.within(stretch));
-            } else {
-                self.step_through(stretch);
-                // A policy with a timer arms many captures in a long stretch.
-                self.stretches += stretch.cycles.min(self.timer.into()) as usize;
+        let single = self.counter == Counter::Cycles && self.choices == 1;
+        let mut place = 0;
+        while place < stretches.len() {
+            place = match single && self.timer == 0 && !self.joins {
+                true => self.accept_some::<true>(stretches, place, &mut hand_on)?,
+                false => self.accept_some::<false>(stretches, place, &mut hand_on)?,
+            };
+        }
+        Ok(())
+    }
+
+    /// Runs through some of `stretches`, from `place` on, and gives the place after them. For a `PLAIN`
+    /// policy, each stretch is one step and arms one capture, which joins no other.
+    fn accept_some<const PLAIN: bool>(
+        &mut self,
+        stretches: &Stretches,
+        place: usize,
+        hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
+    ) -> Result<usize, SamplingError> {
+        let steps = Steps::new(stretches, place, (&self.policy, self.timer), &mut self.always_on);
+        let closed = self.armed.len().saturating_sub(self.joins.into());
+        for armed in self.armed.range_mut(..closed) {
+            armed.resume(&self.policy, &steps, 0..steps.len());
+        }
+        self.hand_on_finished(hand_on)?;
+        self.arm_all::<PLAIN>(&steps, hand_on)?;
+        self.hand_on_finished(hand_on)?;
+        Ok(steps.end())
+    }
+
+    /// Hands on the remaining captures, finished or not.
+    pub fn drain(&mut self, mut hand_on: impl FnMut(&P, &Span, &P::Capture)) {
+        self.armed.drain(..).for_each(|armed| hand_on(&self.policy, &armed.span, &armed.capture));
+    }
+
+    #[inline(never)]
+    fn hand_on_finished(
+        &mut self,
+        hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
+    ) -> Result<(), SamplingError> {
+        let finished = self.armed.iter().take_while(|armed| armed.is_finished()).count();
+        // The choices of one trigger are handed on together.
+        (self.armed.drain(..finished - finished % self.choices as usize))
+            .try_for_each(|armed| hand_on(&self.policy, &armed.span, &armed.capture))?;
+        if self.armed.len() as u64 > MAX_WAITING { Err(SamplingError::Stuck) } else { Ok(()) }
+    }
+
+    /// Arms and follows the captures of each step.
+    #[inline(never)]
+    fn arm_all<const PLAIN: bool>(
+        &mut self,
+        steps: &Steps<P::AlwaysOn, PLAIN>,
+        hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
+    ) -> Result<(), SamplingError> {
+        let (span, capture) = Default::default();
+        let mut armed = Armed { span, capture, awaited: Awaited::Nothing };
+        let (joins, choices) = if PLAIN { (false, 1) } else { (self.joins, self.choices) };
+        let (mut idle, end) = (None, steps.len());
+        for (index, always_on) in steps.always_on.iter().enumerate() {
+            let step = steps.at(index);
+            let stretch = steps.stretch(&step);
+            let signals = stretch.signals_in(step.last, &mut idle);
+            let within = |stage: Stage| self.sampled[stage as usize] & stretch.within(stage);
+            let within = [within(Stage::Dispatch), within(Stage::Commit)];
+            if joins && self.join(steps, (step, signals), within) || within == [false; 2] {
+                continue;
             }
-            if self.stretches >= HAND_ON {
-                self.hand_on_finished(&mut hand_on)?;
+            let (captures, triggers) = match self.counter {
+                Counter::Ops if !PLAIN => (self.policy.count(always_on, signals), 1),
+                _ => (1, step.cycles),
+            };
+            for op in 0..captures {
+                self.count += triggers;
+                for choice in 0..choices {
+                    armed.span = Span {
+                        end: self.count,
+                        triggers,
+                        cycle: step.last,
+                        finished: Cycle::NEVER,
+                        self_timed: false,
+                        joined: false,
+                        choice: choice as u16,
+                        within,
+                    };
+                    self.policy.rearm(always_on, signals, op, &mut armed.capture);
+                    self.policy.choose(always_on, &mut armed.capture, signals, choice);
+                    armed.show(&self.policy, steps, (step, signals));
+                    if !joins {
+                        armed.follow(&self.policy, steps, (step.after(), end));
+                    }
+                    if choices == 1 && armed.is_finished() && self.armed.is_empty() {
+                        hand_on(&self.policy, &armed.span, &armed.capture)?;
+                    } else {
+                        self.armed.push_back(armed.clone());
+                    }
+                }
+            }
+            if joins || choices > 1 {
+                self.hand_on_finished(hand_on)?;
             }
         }
         Ok(())
     }
 
-    #[inline(always)]
-    fn within(&self, stretch: &Stretch) -> [bool; 2] {
-        let within = |stage: Stage| self.sampled[stage as usize] & stretch.within(stage);
-        [within(Stage::Dispatch), within(Stage::Commit)]
-    }
-
-    #[inline(never)]
-    fn step_through(&mut self, stretch: &Stretch) {
-        let within = self.within(stretch);
-        stretch.split(self.timer, |signals, cycles| self.step::<false>(signals, cycles, within));
-    }
-
-    #[inline(never)]
-    pub fn hand_on_finished(
-        &mut self,
-        hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
-    ) -> Result<(), SamplingError> {
-        self.stretches = 0;
-        let ids = self.armed.ids.clone();
-        let unfinished = |&id: &Id| self.armed.at(id).span.finished == Cycle::NEVER;
-        let end = ids.clone().find(unfinished).unwrap_or(ids.end);
-        // The choices of one trigger are handed on together.
-        for id in ids.start..end - (end - ids.start) % u64::from(self.choices) {
-            let Armed { span, capture, .. } = self.armed.at(id);
-            hand_on(&self.policy, span, capture)?;
-            self.armed.ids.start += 1;
-        }
-        if self.armed.len() > MAX_WAITING { Err(SamplingError::Stuck) } else { Ok(()) }
-    }
-
-    /// Hands on the remaining captures, finished or not.
-    pub fn drain(&mut self, mut hand_on: impl FnMut(&P, &Span, &P::Capture)) {
-        while let Some(id) = self.armed.ids.next() {
-            let Armed { span, capture, .. } = self.armed.at(id);
-            hand_on(&self.policy, span, capture);
-        }
-    }
-
-    /// Runs through `cycles` identical cycles, of which `signals` are the last one's.
-    #[inline(always)]
-    fn step<const PLAIN: bool>(&mut self, signals: &Signals, cycles: u64, within: [bool; 2]) {
-        let last = signals.now;
-        let joined = !PLAIN && self.joins && cycles == 1 && self.join(signals, within);
-        self.waiting.wake(signals, &mut self.woken);
-        for &id in &self.woken {
-            let armed = self.armed.at(id);
-            let wait = self.policy.advance(&self.always_on, &mut armed.capture, signals);
-            armed.wait(id, wait, &mut self.waiting, signals, last);
-        }
-        self.woken.clear();
-        while let Some((due, id)) = self.waiting.due(last) {
-            self.show_timed(id, &signals.at(due), last);
-        }
-        let (captures, triggers) = match self.counter {
-            _ if joined || within == [false; 2] => (0, 0),
-            Counter::Ops if !PLAIN => (self.policy.count(&self.always_on, signals), 1),
-            _ => (1, cycles),
-        };
-        for op in 0..captures {
-            self.count += triggers;
-            for choice in 0..if PLAIN { 1 } else { self.choices } {
-                let id = self.armed.push();
-                let armed = self.armed.at(id);
-                armed.span = Span {
-                    end: self.count,
-                    triggers,
-                    cycle: last,
-                    finished: Cycle::NEVER,
-                    self_timed: false,
-                    joined: false,
-                    choice: choice as u16,
-                    within,
-                };
-                self.policy.rearm(&self.always_on, signals, op, &mut armed.capture);
-                self.policy.choose(&self.always_on, &mut armed.capture, signals, choice);
-                let wait = self.policy.advance(&self.always_on, &mut armed.capture, signals);
-                armed.wait(id, wait, &mut self.waiting, signals, last);
-            }
-        }
-        self.policy.observe(&mut self.always_on, signals);
-    }
-
-    /// Lets this cycle's trigger share the last one's capture, if that is just what it would arm.
+    /// Lets this step's trigger share the last one's capture, if that is just what it would arm.
     /// From here on the two would be shown the same, so a burst is recorded only once.
     #[inline]
-    fn join(&mut self, signals: &Signals, within: [bool; 2]) -> bool {
-        let Some(id) = self.armed.ids.clone().next_back() else { return false };
-        let Armed { span, capture, .. } = self.armed.at(id);
-        let open = span.finished == Cycle::NEVER && (span.joined || span.triggers == 1);
-        if !open || span.within != within {
-            return false;
-        }
-        let mut fresh = self.policy.arm(&self.always_on, signals, 0);
-        self.policy.choose(&self.always_on, &mut fresh, signals, 0);
-        if fresh != *capture {
-            return false;
-        }
-        self.count += 1;
-        *span = Span {
-            end: self.count,
-            triggers: span.triggers + 1,
-            cycle: signals.now,
-            joined: true,
-            ..*span
+    fn join<const PLAIN: bool>(
+        &mut self,
+        steps: &Steps<P::AlwaysOn, PLAIN>,
+        (step, signals): (Step, &Signals),
+        within: [bool; 2],
+    ) -> bool {
+        let (policy, at, always_on) = (&self.policy, step.index, &steps.always_on[step.index]);
+        let Some(last) = self.armed.back_mut() else { return false };
+        let span = last.span;
+        let open = !last.is_finished() && (span.joined || span.triggers == 1);
+        let joined = open && step.cycles == 1 && span.within == within && {
+            let mut fresh = policy.arm(always_on, signals, 0);
+            policy.choose(always_on, &mut fresh, signals, 0);
+            fresh == last.capture
         };
-        true
-    }
-
-    /// Few policies set timers, and the others are spared this copy of their code.
-    #[inline(never)]
-    fn show_timed(&mut self, id: Id, signals: &Signals, last: Cycle) {
-        let armed = self.armed.at(id);
-        let wait = self.policy.advance(&self.always_on, &mut armed.capture, signals);
-        armed.wait(id, wait, &mut self.waiting, signals, last);
+        if joined {
+            self.count += 1;
+            let (end, triggers) = (self.count, span.triggers + 1);
+            last.span = Span { end, triggers, cycle: signals.now, joined, ..span };
+        }
+        // Outside the stages' time no later capture takes its place as the last.
+        let stays_last = joined || within == [false; 2];
+        last.resume(policy, steps, at..if stays_last { at + 1 } else { steps.len() });
+        joined
     }
 }

@@ -33,20 +33,19 @@ impl SampleCounts {
     #[inline(always)]
     pub fn add<'a>(
         &mut self,
-        samples: &[(Fingerprint, u64)],
+        samples: impl ExactSizeIterator<Item = (Fingerprint, u64)>,
         charges: impl Fn(usize) -> &'a SampleCharges,
     ) -> Result<(), SamplingError> {
         let SampleCounts { rows, index } = self;
         index.reserve(samples.len());
         let mut others = Vec::new();
-        for (place, &(fingerprint, count)) in samples.iter().enumerate() {
+        for (place, (fingerprint, count)) in samples.enumerate() {
             match index.at_home(fingerprint) {
                 Some(slot) => add_to_slot(rows, slot, count)?,
-                None => others.push(place),
+                None => others.push((place, fingerprint, count)),
             }
         }
-        for place in others {
-            let (fingerprint, count) = samples[place];
+        for (place, fingerprint, count) in others {
             let (slot, new) = index.search(fingerprint);
             if new {
                 slot.row = push_row(rows, charges(place))?;
@@ -71,7 +70,7 @@ impl SampleCounts {
         other.rows().try_for_each(|row| {
             let count = other.count(row).checked_mul(factor).ok_or(SamplingError::TooLong)?;
             decode(other.sample(row), &mut sample);
-            self.add(&[(Fingerprint::of(&sample), count)], |_| &sample)
+            self.add(std::iter::once((Fingerprint::of(&sample), count)), |_| &sample)
         })
     }
 
@@ -153,7 +152,7 @@ mod tests {
         for _ in 0..3 {
             let announced: Vec<_> =
                 expected.iter().map(|(sample, &n)| (counts.announce(sample), n)).collect();
-            counts.add(&announced, |place| samples[place]).unwrap();
+            counts.add(announced.into_iter(), |place| samples[place]).unwrap();
         }
         counts.close();
         let counted = counts.rows().map(|row| {

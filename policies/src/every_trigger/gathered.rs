@@ -11,16 +11,37 @@ use super::index::Fingerprint;
 use crate::SamplingError;
 
 /// Finished captures after their software step, which are then counted in one go.
-#[derive(Default)]
 pub(super) struct Gathered {
+    /// None, unless it `keeps_spans`.
     pub spans: Vec<Span>,
-    /// Each sample's fingerprint and triggers, and where its charges end.
-    counts: Vec<(Fingerprint, u64)>,
-    ends: Vec<usize>,
+    keeps_spans: bool,
+    samples: Vec<Sample>,
     charges: Charges,
 }
 
+struct Sample {
+    fingerprint: Fingerprint,
+    triggers: u64,
+    within: [bool; 2],
+    /// Where its charges end.
+    end: usize,
+}
+
 impl Gathered {
+    pub fn new(keeps_spans: bool) -> Gathered {
+        Gathered {
+            spans: Vec::new(),
+            keeps_spans,
+            samples: Vec::new(),
+            charges: Charges::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.samples.len()
+    }
+
     /// The sample is announced to the `counts` that it is likely to go to.
     #[inline(always)]
     pub fn add<P: Policy>(
@@ -32,21 +53,27 @@ impl Gathered {
     ) {
         self.charges.next_sample();
         policy.attribute(capture, machine, &mut self.charges);
-        self.counts.push((counts.announce(self.charges.as_slice()), span.triggers));
-        self.ends.push(self.charges.of_all_samples().len());
-        self.spans.push(*span);
+        self.samples.push(Sample {
+            fingerprint: counts.announce(self.charges.as_slice()),
+            triggers: span.triggers,
+            within: span.within,
+            end: self.charges.of_all_samples().len(),
+        });
+        if self.keeps_spans {
+            self.spans.push(*span);
+        }
     }
 
     /// Those whose triggers fall in the time of each of these stages.
     pub fn within(&self, stages: impl Iterator<Item = Stage> + Clone) -> Option<Range<usize>> {
-        let within = |span: &Span| stages.clone().all(|stage| span.within(stage));
-        Some(self.spans.iter().position(within)?..self.spans.iter().rposition(within)? + 1)
+        let within = |it: &Sample| stages.clone().all(|stage| it.within[stage as usize]);
+        Some(self.samples.iter().position(within)?..self.samples.iter().rposition(within)? + 1)
     }
 
     #[inline]
     pub fn charges(&self, sample: usize) -> &SampleCharges {
-        let start = sample.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.charges.of_all_samples()[start..self.ends[sample]]
+        let start = sample.checked_sub(1).map_or(0, |before| self.samples[before].end);
+        &self.charges.of_all_samples()[start..self.samples[sample].end]
     }
 
     /// Adds the samples in a range to `counts`.
@@ -55,13 +82,13 @@ impl Gathered {
         range: Range<usize>,
         counts: &mut SampleCounts,
     ) -> Result<(), SamplingError> {
-        counts.add(&self.counts[range.clone()], |place| self.charges(range.start + place))
+        let samples = self.samples[range.clone()].iter().map(|it| (it.fingerprint, it.triggers));
+        counts.add(samples, |place| self.charges(range.start + place))
     }
 
     pub fn clear(&mut self) {
         self.spans.clear();
-        self.counts.clear();
-        self.ends.clear();
+        self.samples.clear();
         self.charges.clear();
     }
 }

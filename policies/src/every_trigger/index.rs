@@ -21,19 +21,20 @@ impl Fingerprint {
     #[inline(always)]
     pub fn of(sample: &SampleCharges) -> Fingerprint {
         // The first digits of the fraction of pi.
-        const KEYS: [[u64; 3]; 2] = [
-            [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7344, 0xa409_3822_299f_31d0],
-            [0x082e_fa98_ec4e_6c89, 0x4528_21e6_38d0_1377, 0xbe54_66cf_34e9_0c6c],
+        const KEYS: [[u64; 2]; 2] = [
+            [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7344],
+            [0xa409_3822_299f_31d0, 0x082e_fa98_ec4e_6c89],
         ];
+        const SPREAD: u64 = 0x4528_21e6_38d0_1377;
         let mix = |a: u64, b: u64| {
             let product = u128::from(a) * u128::from(b);
             product as u64 ^ (product >> 64) as u64
         };
         let mut hashes = KEYS.map(|[start, ..]| start);
         for &(component, weight) in sample {
-            for (hash, [_, first, second]) in hashes.iter_mut().zip(KEYS) {
-                let placed = mix(*hash ^ component.pc.0, first ^ weight);
-                *hash = mix(placed ^ u64::from(component.tag()), second);
+            let rest = weight ^ u64::from(component.tag()).wrapping_mul(SPREAD);
+            for (hash, [_, key]) in hashes.iter_mut().zip(KEYS) {
+                *hash = mix(*hash ^ component.pc.0, key ^ rest);
             }
         }
         Fingerprint { high: hashes[0].max(1), low: hashes[1] as u16 }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use cyclestack_spec::{Charges, Cycle, Machine, Policy, Sample, Stage};
 
 use super::captures::{Captures, Span};
-use crate::Stretch;
+use crate::Stretches;
 use crate::evaluator::{Evaluate, Evaluator, SamplingError};
 
 /// Gives one sample for each trigger that could fire in a range of cycles, in order.
@@ -51,7 +51,7 @@ impl Kept {
 }
 
 impl<P: Policy> Evaluate<Vec<Sample>> for Listing<P> {
-    fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError> {
+    fn accept(&mut self, stretches: &Stretches) -> Result<(), SamplingError> {
         self.captures.accept(stretches, |policy, span, capture| {
             self.kept.keep(policy, span, capture);
             Ok(())

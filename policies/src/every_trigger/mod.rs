@@ -20,7 +20,7 @@ pub(crate) mod recorder;
 mod reservoir;
 pub(crate) mod sampled;
 pub(crate) mod sampler;
+mod steps;
 mod streams;
 pub(crate) mod tally;
 mod timeline;
-mod waiting;

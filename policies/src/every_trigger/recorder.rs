@@ -4,7 +4,7 @@ use cyclestack_spec::{About, Machine, Policy, Stage};
 
 use super::captures::{Captures, Span};
 use super::timeline::Timeline;
-use crate::Stretch;
+use crate::Stretches;
 use crate::evaluator::{Evaluate, Evaluator, SamplingError};
 use crate::hardware::buffer::{Buffer, Recording};
 use crate::hardware::trigger::{Period, Trigger, Triggers};
@@ -47,16 +47,14 @@ struct Buffered<P: Policy> {
 }
 
 impl<P: Policy> Evaluate<Vec<Recording>> for Buffered<P> {
-    fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError> {
+    fn accept(&mut self, stretches: &Stretches) -> Result<(), SamplingError> {
         self.spans.clear();
         self.finished.clear();
-        let mut keep = |_: &P, span: &Span, capture: &P::Capture| {
+        self.captures.accept(stretches, |_, span, capture| {
             self.spans.push(*span);
             self.finished.push(capture.clone());
             Ok(())
-        };
-        self.captures.accept(stretches, &mut keep)?;
-        self.captures.hand_on_finished(&mut keep)?;
+        })?;
         let (policy, machine) = (&self.captures.policy, &self.machine);
         let timeline = Timeline::new(&self.spans, self.captures.choices);
         self.buffers.iter_mut().try_for_each(|(triggers, buffer)| {

@@ -43,6 +43,11 @@ impl Counted {
         }
     }
 
+    /// Whether [`Counted::take`] reads the spans of the samples.
+    pub(super) fn needs_spans(&self) -> bool {
+        self.totals.is_some() || self.streams.is_some()
+    }
+
     /// Counts a range of the samples that are `gathered`, but for those in `common`, which
     /// [`Counted::closed`] will be given. Triggers pick from the whole range.
     pub(super) fn take(
@@ -66,7 +71,7 @@ impl Counted {
                     singles.push(single);
                 }
             }
-            self.counts.add(&counts, |place| &singles[place])?;
+            self.counts.add(counts.into_iter(), |place| &singles[place])?;
             Reservoir::take(&mut self.reservoirs, gathered, range.clone(), choices);
         } else {
             let common = common.unwrap_or(range.end..range.end);

@@ -7,7 +7,7 @@ use super::counts::SampleCounts;
 use super::gathered::Gathered;
 use crate::evaluator::{Evaluate, Evaluator, SamplingError};
 use crate::hardware::trigger::{Period, Trigger};
-use crate::{Counted, Stretch};
+use crate::{Counted, Stretches};
 
 /// The finished captures that are gathered before they are counted, and the streams pick from
 /// them. Many more would no longer be in the host's cache by then.
@@ -54,11 +54,10 @@ impl Sampler {
         let lane = |(stage, sampling): &(Stage, Sampling)| {
             (*stage, Counted::new(&about, captures.choices, sampling))
         };
-        let lanes = Lanes {
-            all: samplings.iter().map(lane).collect(),
-            whole: !about.seldom_repeats,
-            ..Lanes::default()
-        };
+        let all: Vec<_> = samplings.iter().map(lane).collect();
+        let gathered = Gathered::new(all.iter().any(|(_, counted)| counted.needs_spans()));
+        let lanes =
+            Lanes { all, gathered, whole: !about.seldom_repeats, common: SampleCounts::default() };
         Evaluator(Box::new(SamplerOf { captures, machine: *machine, lanes }))
     }
 }
@@ -69,7 +68,6 @@ struct SamplerOf<P: Policy> {
     lanes: Lanes,
 }
 
-#[derive(Default)]
 struct Lanes {
     all: Vec<(Stage, Counted)>,
     gathered: Gathered,
@@ -95,15 +93,19 @@ impl Lanes {
 }
 
 impl<P: Policy> Evaluate<Vec<Counted>> for SamplerOf<P> {
-    fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError> {
+    fn accept(&mut self, stretches: &Stretches) -> Result<(), SamplingError> {
         let SamplerOf { captures, machine, lanes } = self;
-        captures.accept(stretches, |policy, span, capture| {
-            if lanes.gathered.spans.len() >= GATHERED && span.choice == 0 {
-                lanes.hand_out()?;
-            }
-            lanes.gathered.add((policy, machine), span, capture, &lanes.common);
-            Ok(())
-        })
+        captures.accept(
+            stretches,
+            #[inline(always)]
+            |policy, span, capture| {
+                if lanes.gathered.len() >= GATHERED && span.choice == 0 {
+                    lanes.hand_out()?;
+                }
+                lanes.gathered.add((policy, machine), span, capture, &lanes.common);
+                Ok(())
+            },
+        )
     }
 
     fn finish(self: Box<Self>) -> Result<Vec<Counted>, SamplingError> {

@@ -2,7 +2,7 @@
 
 use cyclestack_spec::{Policy, Stage};
 
-use crate::Stretch;
+use crate::Stretches;
 use crate::evaluator::{Evaluate, Evaluator, SamplingError};
 
 /// Gives the number of ops that a policy counts within a stage's time.
@@ -30,8 +30,8 @@ struct Counting<P: Policy> {
 }
 
 impl<P: Policy> Evaluate<u64> for Counting<P> {
-    fn accept(&mut self, stretches: &[Stretch]) -> Result<(), SamplingError> {
-        for stretch in stretches {
+    fn accept(&mut self, stretches: &Stretches) -> Result<(), SamplingError> {
+        for stretch in stretches.iter() {
             let within = stretch.within(self.stage);
             stretch.split(self.timer, |signals, _| {
                 if within {

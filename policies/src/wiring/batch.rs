@@ -11,22 +11,36 @@ pub struct Stretch<'a> {
     pub signals: Signals<'a>,
     /// How many cycles.
     pub cycles: u64,
+    /// How many instructions have committed by their end. No wire carries this.
+    pub(crate) commits: u64,
+    /// As [`Signals::is_idle`] says.
+    pub(crate) idle: bool,
     timed: [bool; 2],
 }
 
-impl Stretch<'_> {
-    /// The cycles of these batches, in order.
-    pub fn all(batches: &[SignalBatch]) -> Vec<Stretch<'_>> {
-        let mut stretches =
-            Vec::with_capacity(batches.iter().map(|batch| batch.stretches.len()).sum());
-        for batch in batches {
-            let first = stretches.len();
-            stretches.extend(batch.stretches());
-            for &(place, flush) in &batch.flushes {
-                stretches[first + place].signals.flush = Some(flush);
-            }
+impl<'a> Stretch<'a> {
+    #[inline(always)]
+    pub(crate) fn last(&self) -> Cycle {
+        Cycle(self.signals.now.0 + self.cycles - 1)
+    }
+
+    /// The wires in one of the cycles. Those of any but the first are kept in `idle`.
+    #[inline(always)]
+    pub(crate) fn signals_in<'s>(
+        &'s self,
+        cycle: Cycle,
+        idle: &'s mut Option<Signals<'a>>,
+    ) -> &'s Signals<'a> {
+        // Inlined, `idle` would take up the caller's registers.
+        #[cold]
+        #[inline(never)]
+        fn copy<'s, 'a>(
+            signals: Signals<'a>,
+            idle: &'s mut Option<Signals<'a>>,
+        ) -> &'s Signals<'a> {
+            idle.insert(signals)
         }
-        stretches
+        if cycle == self.signals.now { &self.signals } else { copy(self.signals.at(cycle), idle) }
     }
 
     /// Whether the cycles are part of a stage's time, so that triggers may fire in them.
@@ -40,6 +54,9 @@ impl Stretch<'_> {
     /// part. Calls `each` with the signals of each part's last cycle, and the part's length.
     #[inline(always)]
     pub(crate) fn split(&self, timer: u32, mut each: impl FnMut(&Signals, u64)) {
+        if self.cycles == 1 {
+            return each(&self.signals, 1);
+        }
         let (timer, mut done) = (u64::from(timer), 0);
         while done < self.cycles {
             let cycles =
@@ -67,6 +84,7 @@ pub struct SignalBatch {
 pub(super) struct StoredStretch {
     pub(super) now: Cycle,
     pub(super) cycles: u64,
+    pub(super) commits: u64,
     pub(super) held: Option<Held>,
     pub(super) oldest: Option<Pc>,
     pub(super) tail: Position,
@@ -78,11 +96,22 @@ pub(super) struct StoredStretch {
 }
 
 impl SignalBatch {
+    pub(super) fn append_to<'a>(&'a self, stretches: &mut Vec<Stretch<'a>>) {
+        let first = stretches.len();
+        stretches.extend(self.stretches());
+        for &(place, flush) in &self.flushes {
+            let Stretch { signals, idle, .. } = &mut stretches[first + place];
+            (signals.flush, *idle) = (Some(flush), false);
+        }
+    }
+
     /// The cycles in order, without their flushes.
     #[inline]
     fn stretches(&self) -> impl Iterator<Item = Stretch<'_>> {
         fn take<'a, T>(rest: &mut &'a [T], count: u32) -> &'a [T] {
-            rest.split_off(..count as usize).unwrap_or_default()
+            let taken;
+            (taken, *rest) = rest.split_at(count as usize);
+            taken
         }
         let (mut fetched, mut dispatched) = (&self.fetched[..], &self.dispatched[..]);
         let (mut committed, blank) = (&self.committed[..], Signals::blank(&self.machine));
@@ -94,7 +123,14 @@ impl SignalBatch {
             signals.committed = take(&mut committed, stored.committed);
             (signals.held, signals.oldest) = (stored.held, stored.oldest);
             (signals.tail, signals.head) = (stored.tail, stored.head);
-            Stretch { signals, cycles: stored.cycles, timed: stored.timed }
+            let idle = stored.fetched | stored.dispatched | stored.committed == 0;
+            Stretch {
+                signals,
+                cycles: stored.cycles,
+                commits: stored.commits,
+                idle,
+                timed: stored.timed,
+            }
         })
     }
 }

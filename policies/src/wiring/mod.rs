@@ -3,6 +3,7 @@
 
 mod batch;
 mod queue;
+mod stretches;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
@@ -15,6 +16,8 @@ use cyclestack_spec::{
 use batch::StoredStretch;
 pub use batch::{SignalBatch, Stretch};
 use queue::Queue;
+pub(crate) use stretches::Awaited;
+pub use stretches::Stretches;
 
 /// The cycles `from..until`, in which one set of resources holds one instruction.
 struct Hold {
@@ -225,6 +228,7 @@ impl Wiring {
         let mut stretch = StoredStretch {
             now,
             cycles: 1,
+            commits: self.committed,
             held,
             oldest: self.window.get((self.committed - self.forgotten) as usize).copied(),
             tail: self.position(self.forgotten + self.window.len() as u64),

@@ -1,6 +1,6 @@
 //! Co-simulates random executions, and shrinks one that shows a mismatch.
 
-use cyclestack_policies::{AnyPolicy, Stretch, Wiring};
+use cyclestack_policies::{AnyPolicy, Stretches, Wiring};
 use cyclestack_spec::generators::{executions_on, runner};
 use cyclestack_spec::{Execution, Kind, Machine, Pc};
 use proptest::prelude::{Strategy, any};
@@ -73,7 +73,7 @@ impl Case {
         bench: &mut dyn Bench,
     ) -> Result<(Counts, Option<Failure>)> {
         let batches = Wiring::batches(&self.execution, usize::MAX);
-        let stretches = Stretch::all(&batches);
+        let stretches = Stretches::of(&batches);
         let mut counts = Counts::default();
         for length in self.interrupted.map(Some).into_iter().chain([None]) {
             let mut driver = Driver::new(interface, self.triggers, self.seed);

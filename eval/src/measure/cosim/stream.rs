@@ -1,6 +1,6 @@
 //! Co-simulates a program or a trace as it plays.
 
-use cyclestack_policies::{AnyPolicy, SignalBatch, Stretch, Wiring};
+use cyclestack_policies::{AnyPolicy, SignalBatch, Stretches, Wiring};
 use cyclestack_spec::{Checker, Cycle, Execution, Lifetime, Machine, Sink, Source, SourceError};
 
 use super::compare::Mismatch;
@@ -119,7 +119,7 @@ struct Playing {
 
 impl Playing {
     fn drive(&mut self, batch: SignalBatch, bench: &mut dyn Bench) -> Result<()> {
-        for stretch in Stretch::all(&[batch]) {
+        for stretch in Stretches::of(&[batch]).iter() {
             if stretch.cycles > MAX_IDLE_CYCLES {
                 let (cycles, from) = (stretch.cycles, stretch.signals.now);
                 return Err(Error::new(format!(
@@ -136,7 +136,7 @@ impl Playing {
                 if self.mismatch.is_some() {
                     return Ok(());
                 }
-                self.driver.cycle(&stretch, offset, timed);
+                self.driver.cycle(stretch, offset, timed);
             }
         }
         Ok(())

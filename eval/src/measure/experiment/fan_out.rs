@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
-use cyclestack_policies::{Evaluator, SignalBatch, Stretch};
+use cyclestack_policies::{Evaluator, SignalBatch, Stretches};
 
 use crate::error::{Error, Result};
 
@@ -32,7 +32,7 @@ struct Worker<T> {
 }
 
 fn accept<T>(evaluators: &mut Share<Evaluator<T>>, bundle: &[SignalBatch]) -> Result<()> {
-    let stretches = if evaluators.is_empty() { Vec::new() } else { Stretch::all(bundle) };
+    let stretches = Stretches::of(if evaluators.is_empty() { &[] } else { bundle });
     Ok(evaluators.iter_mut().try_for_each(|(_, evaluator)| evaluator.accept(&stretches))?)
 }
 
