@@ -14,9 +14,9 @@ use super::window::Slot;
 /// The lifetimes that a sink is given at a time.
 const BATCH: usize = 1024;
 /// The records of a page that goes to another thread: enough that waking it costs next to nothing.
-const SHARED_PAGE: usize = 8 * BATCH;
+const SHARED_PAGE: usize = 16 * BATCH;
 /// The pages that the core may be ahead.
-const LEAD: usize = 4;
+const LEAD: usize = 3;
 
 pub(super) struct LogReader<'a> {
     sink: &'a mut dyn Sink,

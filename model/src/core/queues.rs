@@ -71,8 +71,8 @@ impl IssueQueues {
     }
 
     #[inline]
-    pub fn free_entry(&mut self, queue: Queue) {
-        self.free_entries[queue.index()] += 1;
+    pub fn free_entries_of(&mut self, queue: Queue, count: u16) {
+        self.free_entries[queue.index()] += count;
     }
 
     /// Frees so many entries of each queue.

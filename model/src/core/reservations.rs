@@ -15,27 +15,17 @@ const PORTS: usize = PortSet::BITS as usize;
 /// One bit for each port.
 pub(super) type PortSet = u64;
 
-/// Instructions that take a port in one cycle, the oldest first.
-#[derive(Clone, Copy)]
-pub(super) enum List {
-    All,
-    /// Those that do more than take it: they access memory, or find a misprediction.
-    Active,
-}
-
 /// What happens in one cycle.
 pub(super) struct Row {
     /// What is given back to the pools, and to each issue queue.
     pub entries: Entries,
     pub queues: [u8; MAX_QUEUES],
-    lengths: [u8; 2],
-}
-
-impl Row {
-    #[inline]
-    pub fn len(&self, list: List) -> usize {
-        self.lengths[list as usize].into()
-    }
+    /// Whether any port is taken.
+    pub used: bool,
+    /// The youngest instruction that leaves its queue, which names the one before it.
+    pub youngest: Slot,
+    /// How many are [active](Reservations::activate).
+    pub active: u8,
 }
 
 /// The divider of one kind behind a port is busy in the cycles `from..until`.
@@ -51,9 +41,11 @@ pub(super) struct Reservations {
     free_ports: [PortSet; ROWS],
     entries: [Entries; ROWS],
     queues: [[u8; MAX_QUEUES]; ROWS],
-    lengths: [[u8; 2]; ROWS],
-    /// By list, then by place in it.
-    members: [[[Slot; ROWS]; PORTS]; 2],
+    youngest: [Slot; ROWS],
+    /// How many ports are taken, if the issue width can matter, and how many instructions are active.
+    counts: [[u8; 2]; ROWS],
+    /// The active ones, the oldest first.
+    active: [[Slot; ROWS]; PORTS],
     divisions: Vec<Division>,
     issue_width: u8,
     /// The first cycle for which the table may be wrong or incomplete.
@@ -71,8 +63,9 @@ impl Reservations {
             free_ports: [PortSet::MAX; ROWS],
             entries: [Entries::NONE; ROWS],
             queues: [[0; MAX_QUEUES]; ROWS],
-            lengths: [[0; 2]; ROWS],
-            members: [[[Slot::NONE; ROWS]; PORTS]; 2],
+            youngest: [Slot::NONE; ROWS],
+            counts: [[0; 2]; ROWS],
+            active: [[Slot::NONE; ROWS]; PORTS],
             divisions: Vec::new(),
             issue_width: issue_width as u8,
             outdated: Cycle::NEVER,
@@ -90,7 +83,8 @@ impl Reservations {
         self.free_ports.fill(PortSet::MAX);
         self.entries.fill(Entries::NONE);
         self.queues.fill([0; MAX_QUEUES]);
-        self.lengths.fill([0; 2]);
+        self.youngest.fill(Slot::NONE);
+        self.counts.fill([0; 2]);
         self.divisions.retain(|division| division.from < now);
         self.outdated = Cycle::NEVER;
     }
@@ -100,7 +94,6 @@ impl Reservations {
     #[inline(always)]
     pub fn reserve<const GENERAL: bool>(
         &mut self,
-        slot: Slot,
         ports: PortSet,
         first: Cycle,
         horizon: Cycle,
@@ -109,7 +102,7 @@ impl Reservations {
         while cycle < horizon {
             let free = self.free::<GENERAL>(cycle) & ports;
             if free != 0 {
-                self.take(cycle, slot, free);
+                self.take::<GENERAL>(cycle, free);
                 return Some(cycle);
             }
             cycle.0 += 1;
@@ -122,7 +115,7 @@ impl Reservations {
     /// As [`Reservations::reserve`], and with the port its divider, for `latency` cycles.
     pub fn reserve_divider(
         &mut self,
-        (slot, unit, latency): (Slot, FunctionalUnit, u32),
+        (unit, latency): (FunctionalUnit, u32),
         ports: PortSet,
         first: Cycle,
         horizon: Cycle,
@@ -139,7 +132,7 @@ impl Reservations {
                     busy.map(|other| other.until).min().filter(|_| idle == 0).unwrap_or(from + 1);
                 continue;
             }
-            let (port, until) = (self.take(from, slot, free), from + latency.into());
+            let (port, until) = (self.take::<true>(from, free), from + latency.into());
             // Here alone a younger instruction can delay an older one: by starting first.
             let displaced = (self.divisions.iter())
                 .filter(|other| (other.unit, other.port) == (unit, port))
@@ -155,47 +148,51 @@ impl Reservations {
     /// Without `GENERAL`, the issue width is no less than the number of ports.
     #[inline(always)]
     fn free<const GENERAL: bool>(&self, cycle: Cycle) -> PortSet {
-        let full = GENERAL && self.lengths[row(cycle)][List::All as usize] == self.issue_width;
+        let full = GENERAL && self.counts[row(cycle)][0] == self.issue_width;
         if full { 0 } else { self.free_ports[row(cycle)] }
     }
 
     /// Takes the first of some `free` ports.
     #[inline(always)]
-    fn take(&mut self, cycle: Cycle, slot: Slot, free: PortSet) -> PortSet {
+    fn take<const GENERAL: bool>(&mut self, cycle: Cycle, free: PortSet) -> PortSet {
         let port = free & free.wrapping_neg();
         self.free_ports[row(cycle)] ^= port;
-        self.enlist(cycle, List::All, slot);
+        self.counts[row(cycle)][0] += u8::from(GENERAL);
         port
     }
 
+    /// Notes that an instruction does more than take its port: it accesses memory, or finds a misprediction.
     #[inline(always)]
-    pub fn enlist(&mut self, cycle: Cycle, list: List, slot: Slot) {
-        let length = &mut self.lengths[row(cycle)][list as usize];
-        self.members[list as usize][usize::from(*length) % PORTS][row(cycle)] = slot;
-        *length += 1;
+    pub fn activate(&mut self, cycle: Cycle, slot: Slot) {
+        let [_, count] = &mut self.counts[row(cycle)];
+        self.active[usize::from(*count) % PORTS][row(cycle)] = slot;
+        *count += 1;
     }
 
-    /// Notes that an instruction leaves an issue queue in `cycle`, and gives back `entries`.
+    /// Notes that an instruction leaves an issue queue in `cycle`, and gives back `entries`. Gives
+    /// the last that was noted for that cycle.
     #[inline(always)]
-    pub fn leave(&mut self, cycle: Cycle, queue: usize, entries: Entries) {
+    pub fn leave(&mut self, cycle: Cycle, slot: Slot, queue: usize, entries: Entries) -> Slot {
         self.queues[row(cycle)][queue] += 1;
         self.entries[row(cycle)] = self.entries[row(cycle)] + entries;
+        std::mem::replace(&mut self.youngest[row(cycle)], slot)
     }
 
-    /// Empties the row of cycle `now`. The members of its lists can still be read in that cycle.
+    /// Empties the row of cycle `now`. Its active instructions can still be read in that cycle.
     #[inline(always)]
     pub fn take_row(&mut self, now: Cycle) -> Row {
-        self.free_ports[row(now)] = PortSet::MAX;
         Row {
+            used: std::mem::replace(&mut self.free_ports[row(now)], PortSet::MAX) != PortSet::MAX,
             entries: std::mem::replace(&mut self.entries[row(now)], Entries::NONE),
             queues: std::mem::take(&mut self.queues[row(now)]),
-            lengths: std::mem::take(&mut self.lengths[row(now)]),
+            youngest: std::mem::replace(&mut self.youngest[row(now)], Slot::NONE),
+            active: std::mem::take(&mut self.counts[row(now)])[1],
         }
     }
 
     #[inline(always)]
-    pub fn member(&self, cycle: Cycle, list: List, index: usize) -> Slot {
-        self.members[list as usize][index % PORTS][row(cycle)]
+    pub fn active(&self, cycle: Cycle, index: u8) -> Slot {
+        self.active[usize::from(index) % PORTS][row(cycle)]
     }
 
     /// The next cycle after `now` in which an instruction may take a port; at the latest, `limit`.

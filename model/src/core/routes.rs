@@ -43,6 +43,8 @@ pub(super) struct Route {
     pub queue: Queue,
     pub ports: PortSet,
     pub other_queues: u16,
+    /// The least cycles from its dispatch to its issue.
+    pub delay: u32,
     /// For a load: that of a hit.
     pub latency: u32,
     /// What it takes at dispatch and keeps until it issues.
@@ -144,6 +146,7 @@ fn route(class: Class, destination: Destination, core: &Parameters, ports: &Issu
         queue,
         ports,
         other_queues,
+        delay: core.issue_delay + if barrier == Barrier::None { 0 } else { core.serialize_delay },
         latency,
         until_issue,
         until_commit,

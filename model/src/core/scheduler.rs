@@ -8,7 +8,7 @@
 use cyclestack_spec::Cycle;
 
 use super::memory::Memory;
-use super::reservations::{List, PortSet, Reservations, SPAN};
+use super::reservations::{PortSet, Reservations, SPAN};
 use super::routes::Route;
 use super::window::{Slot, Stamp, Uop};
 use crate::isa::Reg;
@@ -68,12 +68,12 @@ impl Scheduler {
         self.values[Reg::index_of(None)] = Stamp::READY;
     }
 
-    /// Schedules an instruction that needs nothing but a port, from cycle `first` on. An `active`
-    /// one goes on the [`List::Active`].
+    /// Schedules an instruction that needs nothing but a port, from cycle `first` on. It may be
+    /// [`active`](Reservations::activate).
     #[inline(always)]
     pub fn schedule<const GENERAL: bool>(&mut self, request: Request, first: Cycle, active: bool) {
-        let Request { slot, ports, horizon, .. } = request;
-        match self.table.reserve::<GENERAL>(slot, ports, first, horizon) {
+        let Request { ports, horizon, .. } = request;
+        match self.table.reserve::<GENERAL>(ports, first, horizon) {
             Some(cycle) => self.issue_in(request, cycle, active),
             None => self.defer(request),
         }
@@ -87,8 +87,8 @@ impl Scheduler {
         first: Cycle,
         memory: &Memory,
     ) {
-        let Request { slot, ports, horizon, .. } = request;
-        let Some(cycle) = self.table.reserve::<GENERAL>(slot, ports, first, horizon) else {
+        let Request { ports, horizon, .. } = request;
+        let Some(cycle) = self.table.reserve::<GENERAL>(ports, first, horizon) else {
             return self.defer(request);
         };
         let done = memory.expect(request.uop.step.address, request.done_if_issued_in(cycle));
@@ -103,11 +103,11 @@ impl Scheduler {
         first: Cycle,
         data: Cycle,
     ) {
-        let Request { slot, ports, horizon, .. } = request;
-        match self.table.reserve::<GENERAL>(slot, ports, first, horizon) {
+        let Request { ports, horizon, .. } = request;
+        match self.table.reserve::<GENERAL>(ports, first, horizon) {
             Some(cycle) if data <= cycle => self.issue_in(request, cycle, true),
             Some(cycle) => {
-                self.table.enlist(cycle, List::Active, slot);
+                self.table.activate(cycle, request.slot);
                 self.schedule::<GENERAL>(request, data, true);
             }
             None => self.defer(request),
@@ -116,8 +116,8 @@ impl Scheduler {
 
     #[inline(always)]
     pub fn schedule_division(&mut self, request: Request, first: Cycle) {
-        let Request { slot, route, ports, horizon, .. } = request;
-        match self.table.reserve_divider((slot, route.unit, route.latency), ports, first, horizon) {
+        let Request { route, ports, horizon, .. } = request;
+        match self.table.reserve_divider((route.unit, route.latency), ports, first, horizon) {
             Some(cycle) => self.issue_in(request, cycle, false),
             None => self.defer(request),
         }
@@ -134,9 +134,9 @@ impl Scheduler {
     fn book(&mut self, request: Request, cycle: Cycle, done: Cycle, active: bool) {
         let Request { uop, slot, route, .. } = request;
         if active {
-            self.table.enlist(cycle, List::Active, slot);
+            self.table.activate(cycle, slot);
         }
-        self.table.leave(cycle, uop.queue.index(), route.until_issue);
+        uop.issues_after = self.table.leave(cycle, slot, uop.queue.index(), route.until_issue);
         (uop.record.issued, uop.record.done) = (cycle, Stamp::new(done, slot));
         self.rename(uop);
     }

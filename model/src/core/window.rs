@@ -20,6 +20,7 @@ pub(super) const FIRST: Position = 1;
 
 /// Where the window keeps an instruction: its position, modulo the number of slots.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(Rust, packed)]
 pub(super) struct Slot(pub u16);
 
 impl Slot {
@@ -102,10 +103,12 @@ pub(super) struct Uop {
     /// The flush that it is bound to cause.
     pub flush: Option<FlushKind>,
     pub on_path: bool,
-    /// The least cycles from its dispatch to its issue.
-    pub delay: u8,
     pub queue: Queue,
+    /// The next older instruction that is scheduled to leave its queue in the same cycle.
+    pub issues_after: Slot,
 }
+
+const _: () = assert!(size_of::<Uop>() == 128, "it should fill two lines of the host's cache");
 
 /// The reorder buffer is `head..tail`, and the front end holds `tail..fetched`.
 pub(super) struct Window {
@@ -127,8 +130,8 @@ impl Window {
             awaits: Awaits::Registers,
             flush: None,
             on_path: false,
-            delay: 0,
             queue: Queue::default(),
+            issues_after: Slot::NONE,
         };
         Window {
             uops: vec![blank; slots as usize].into(),

@@ -56,6 +56,7 @@ impl Pipeline {
         let committed = position > first;
         if committed {
             self.last_commit = now;
+            self.log.settle(self.window.at(position - 1).id);
             if std::mem::take(&mut self.serialising) && GENERAL {
                 let resumes = now + (1 + u64::from(self.core.serialize_delay));
                 self.serialised = (resumes, self.window.at(first).step.pc);
@@ -106,7 +107,6 @@ impl Pipeline {
         let class = uop.step.inst.class();
         let entries = self.routes.of(uop.record.shape).until_commit;
         self.pools.free(entries);
-        self.log.settle(uop.id);
         let record = self.log.write(uop.id, &uop.record);
         (record.left, record.committed) = (now, true);
         if class.transfers_control() {

@@ -94,11 +94,10 @@ impl Pipeline {
             && self.recovery.0 <= now
             && (!GENERAL || self.serialised.0 <= now);
         let mut doubtful = if calm { self.rob_end::<GENERAL>(first) } else { first };
-        let mut delay = if GENERAL { self.core.issue_delay } else { 1 };
         let mut position = first;
         loop {
             let stop;
-            (position, stop) = self.enter::<GENERAL, false>(position..end.min(doubtful), delay);
+            (position, stop) = self.enter::<GENERAL, false>(position..end.min(doubtful));
             match stop {
                 Stop::Unscheduled => self.schedule_new(position - 1),
                 _ if position == end
@@ -113,8 +112,7 @@ impl Pipeline {
                     }
                     doubtful = self.rob_end::<GENERAL>(first);
                     if self.serialising {
-                        delay += self.core.serialize_delay;
-                        position = self.enter_barrier(position, delay);
+                        position = self.enter_barrier(position);
                         doubtful = position;
                     }
                 }
@@ -129,8 +127,8 @@ impl Pipeline {
     }
 
     #[inline(never)]
-    fn enter_barrier(&mut self, position: Position, delay: u32) -> Position {
-        if let (_, Stop::Unscheduled) = self.enter::<true, true>(position..position + 1, delay) {
+    fn enter_barrier(&mut self, position: Position) -> Position {
+        if let (_, Stop::Unscheduled) = self.enter::<true, true>(position..position + 1) {
             self.schedule_new(position);
         }
         position + 1
@@ -142,14 +140,12 @@ impl Pipeline {
     fn enter<const GENERAL: bool, const BARRIER: bool>(
         &mut self,
         positions: Range<Position>,
-        delay: u32,
     ) -> (Position, Stop) {
         let Pipeline { core, routes, pools, queues, scheduler, stores, .. } = self;
         let (now, mut window) = (self.now, self.window.slots());
         let (horizon, latest) = (scheduler.horizon(now), now.0 - u64::from(core.fetch.depth));
-        let earliest = Stamp::at(Cycle(now.0 + u64::from(delay)));
         let predicts = GENERAL && self.store_sets.is_some();
-        let mut position = positions.start;
+        let (mut position, mut stores_full) = (positions.start, stores.next_free::<GENERAL>() > now);
         while position < positions.end {
             let (slot, uop) = window.at(position);
             let route = routes.of(uop.record.shape);
@@ -159,7 +155,7 @@ impl Pipeline {
             if uop.record.fetched.0 > latest
                 || !pools.have(entries)
                 || queues.room(queue) == 0
-                || route.handling == Handling::Store && stores.next_free::<GENERAL>() > now
+                || stores_full && route.handling == Handling::Store
             {
                 break;
             }
@@ -167,9 +163,9 @@ impl Pipeline {
             queues.take_entry(queue);
             position += 1;
             let [base, second, _] = uop.step.inst.sources().map(|it| scheduler.value(it));
-            let base = base.max(earliest);
-            (uop.record.dispatched, uop.queue) = (now, queue);
-            (uop.awaits, uop.delay) = (Awaits::Registers, delay as u8);
+            let delay = if GENERAL { route.delay } else { 1 };
+            let base = base.max(Stamp::at(Cycle(now.0 + u64::from(delay))));
+            (uop.record.dispatched, uop.queue, uop.awaits) = (now, queue, Awaits::Registers);
             let ports = if GENERAL { queues.ports(queue, route.unit) } else { route.ports };
 
             // The common classes take a short way, each through its own copy of the scheduler's code.
@@ -190,6 +186,7 @@ impl Pipeline {
             } else if route.handling == Handling::Store {
                 let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
                 uop.store = stores.push(Store::new(uop.step.pc, slot, extent, second));
+                stores_full = stores.next_free::<GENERAL>() > now;
                 if predicts {
                     return (position, Stop::Unscheduled);
                 }

@@ -7,7 +7,7 @@ use crate::core::config::parameters::{Fetch, LINE_BYTES, Parameters};
 use crate::core::feed::Feed;
 use crate::core::log::{LogEntry, RecordId};
 use crate::core::memory::Memory;
-use crate::core::predictor::Prediction;
+use crate::core::predictor::{Prediction, Way};
 use crate::core::window::{Position, Uop};
 use crate::isa::Inst;
 
@@ -134,30 +134,18 @@ impl FrontEnd {
         self.resumes <= now
     }
 
-    /// Follows the prediction for a control transfer, off the right path if it is wrong.
+    /// Ends the group with a transfer that is predicted taken.
     #[inline(always)]
-    fn steer(&mut self, uop: &mut Uop, prediction: Prediction, fetch: &Fetch, now: Cycle) {
-        let (pc, after) = (uop.step.pc, uop.step.pc.wrapping_add(uop.step.inst.len()));
-        let next = match prediction {
-            Prediction::FallThrough => after,
-            Prediction::Taken(target) => {
-                self.resumes = now + (1 + u64::from(fetch.taken_penalty));
-                target
-            }
-            Prediction::TakenLate(target) => {
-                self.resumes = now + (2 + u64::from(fetch.taken_penalty));
-                target
-            }
-            Prediction::TakenAtDecode(target) => {
-                let until = now + u64::from(fetch.decode_depth - 1);
-                self.overrun = Some(Overrun { transfer: pc, target, pc: after, until });
-                uop.record.redirected = true;
-                target
-            }
-        };
-        if !uop.on_path || next != uop.step.next_pc {
-            uop.flush = uop.on_path.then_some(FlushKind::Mispredict);
-            self.path = Path::Wrong(next);
+    fn take(&mut self, uop: &mut Uop, Prediction { next, way }: Prediction, fetch: &Fetch, now: Cycle) {
+        if way == Way::TakenAtDecode {
+            std::hint::cold_path();
+            let (transfer, until) = (uop.step.pc, now + u64::from(fetch.decode_depth - 1));
+            let pc = transfer.wrapping_add(uop.step.inst.len());
+            self.overrun = Some(Overrun { transfer, target: next, pc, until });
+            uop.record.redirected = true;
+        } else {
+            let idle = u64::from(fetch.taken_penalty) + u64::from(way == Way::TakenLate);
+            self.resumes = Cycle(now.0 + 1 + idle);
         }
     }
 }
@@ -234,55 +222,60 @@ impl Pipeline {
             if position >= end {
                 break true;
             }
-            let uop = window.at(position).1;
-            let (pc, inst) = match wrong_pc {
-                _ if RIGHT && let Some(step) = feed.step(position) => {
-                    // Field by field, or the compiler copies it by way of the stack.
-                    (uop.step.pc, uop.step.next_pc) = (step.pc, step.next_pc);
-                    uop.step.address = step.address;
-                    uop.step.inst = step.inst;
-                    (step.pc, &step.inst)
-                }
-                pc if !RIGHT && let Some(inst) = feed.inst_at(pc) => {
-                    uop.step.inst = *inst;
-                    uop.step.pc = pc;
-                    (pc, inst)
-                }
-                _ => {
-                    std::hint::cold_path();
-                    front.resumes = Cycle::NEVER;
-                    break true;
-                }
+            let next = match RIGHT {
+                true => feed.step(position).map(|step| (step.pc, &step.inst, Some(step))),
+                false => feed.inst_at(wrong_pc).map(|inst| (wrong_pc, inst, None)),
+            };
+            let Some((pc, inst, step)) = next else {
+                std::hint::cold_path();
+                front.resumes = Cycle::NEVER;
+                break true;
             };
             if last_byte(pc, inst) > last_byte_of_group {
                 break true;
             }
-            let (after, class) = (pc.wrapping_add(inst.len()), inst.class());
+            let (uop, after) = (window.at(position).1, pc.wrapping_add(inst.len()));
+            let (class, shape) = (inst.class(), inst.shape());
+            // Field by field, or the compiler copies it by way of the stack.
+            uop.step.inst = *inst;
+            uop.step.pc = pc;
             (uop.id, uop.flush, uop.on_path) =
                 (RecordId(numbers.wrapping_add(position)), None, RIGHT);
             let record = &mut uop.record;
-            (record.pc, record.fetched, record.shape) = (Pc(pc), now, inst.shape());
+            (record.pc, record.fetched, record.shape) = (Pc(pc), now, shape);
             (record.events, record.committed, record.redirected) = (Causes::NONE, false, false);
-            position += 1;
-            if !RIGHT {
-                (front.path, wrong_pc) = (Path::Wrong(after), after);
+            wrong_pc = after;
+            if let Some(step) = step {
+                (uop.step.next_pc, uop.step.address) = (step.next_pc, step.address);
             }
+            position += 1;
             if !(class.transfers_control() | class.is_system()) {
                 continue;
             }
             if class.transfers_control() {
-                let prediction = self.predictor.predict(position - 1, &uop.step);
-                front.steer(uop, prediction, &self.core.fetch, now);
-                if !matches!(prediction, Prediction::FallThrough) {
+                let prediction = self.predictor.predict(position - 1, pc, &uop.step.inst);
+                let mispredicted = RIGHT && prediction.next != uop.step.next_pc;
+                wrong_pc = prediction.next;
+                if mispredicted {
+                    std::hint::cold_path();
+                    (uop.flush, front.path) = (Some(FlushKind::Mispredict), Path::Wrong(wrong_pc));
+                }
+                if prediction.way != Way::FallThrough {
+                    front.take(uop, prediction, &self.core.fetch, now);
                     break true;
+                } else if mispredicted {
+                    break false;
                 }
             } else if let Some(flush) = self.routes.of(uop.record.shape).flush {
-                (uop.flush, front.path) = (Some(flush), Path::Wrong(after));
-            }
-            if RIGHT && matches!(front.path, Path::Wrong(_)) {
-                break false;
+                (uop.flush, front.path) = (Some(flush), Path::Wrong(wrong_pc));
+                if RIGHT {
+                    break false;
+                }
             }
         };
+        if !RIGHT {
+            front.path = Path::Wrong(wrong_pc);
+        }
         (self.window.fetched, self.log.next) = (position, RecordId(numbers.wrapping_add(position)));
         ended
     }

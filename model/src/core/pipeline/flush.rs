@@ -1,10 +1,13 @@
 //! Flushes: at the end of a cycle, every unit forgets the instructions from some position on.
 
+use std::hint::select_unpredictable;
+
 use cyclestack_spec::{Causes, Cycle, Flush, FlushKind};
 
 use super::{Pending, Pipeline};
 use crate::core::feed::Feed;
 use crate::core::log::Note;
+use crate::core::pools::Entries;
 use crate::core::window::{Position, Stamp};
 use crate::isa::Class;
 
@@ -79,11 +82,10 @@ impl Pipeline {
         let uop = self.window.at(position);
         let route = self.routes.of(uop.record.shape);
         self.pools.free(route.until_commit);
+        let waits = uop.record.issued > self.now;
+        self.pools.free(select_unpredictable(waits, route.until_issue, Entries::NONE));
+        self.queues.free_entries_of(uop.queue, waits.into());
         self.log.write(uop.id, &uop.record).left = self.now;
-        if uop.record.issued > self.now {
-            self.pools.free(route.until_issue);
-            self.queues.free_entry(uop.queue);
-        }
         if uop.step.inst.class() == Class::Store {
             self.stores.pop();
         }

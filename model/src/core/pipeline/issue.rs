@@ -3,7 +3,6 @@
 use cyclestack_spec::{Cause, Causes, Cycle};
 
 use super::Pipeline;
-use crate::core::reservations::List;
 use crate::core::window::Slot;
 use crate::isa::Class;
 
@@ -20,19 +19,30 @@ impl Pipeline {
         let row = self.scheduler.table.take_row(now);
         self.queues.free_entries(row.queues);
         self.pools.free(row.entries);
-        for index in 0..row.len(List::Active) {
-            let slot = self.scheduler.table.member(now, List::Active, index);
-            self.execute::<GENERAL>(slot, now);
+        for index in 0..row.active {
+            self.execute::<GENERAL>(self.scheduler.table.active(now, index), now);
         }
-        let mut index = 0;
-        while (!(self.hold.awaited & FREED_AT_ISSUE).is_empty() || GENERAL && self.releases_late)
-            && index < row.len(List::All)
-        {
-            let slot = self.scheduler.table.member(now, List::All, index);
+        if self.is_watched::<GENERAL>() && row.youngest != Slot::NONE {
+            self.announce_issues::<GENERAL>(row.youngest, now);
+        }
+        row.used
+    }
+
+    /// Whether it matters which instruction frees an entry as it issues.
+    #[inline(always)]
+    fn is_watched<const GENERAL: bool>(&self) -> bool {
+        !(self.hold.awaited & FREED_AT_ISSUE).is_empty() || GENERAL && self.releases_late
+    }
+
+    /// Takes those that issue in this cycle up to the one in `slot`, the oldest first.
+    fn announce_issues<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle) {
+        let older = self.window[slot].issues_after;
+        if older != Slot::NONE {
+            self.announce_issues::<GENERAL>(older, now);
+        }
+        if self.is_watched::<GENERAL>() {
             self.announce_issue::<GENERAL>(slot, now);
-            index += 1;
         }
-        row.len(List::All) > 0
     }
 
     /// Follows up on what an instruction has freed, unless it used its port and stays in its queue.

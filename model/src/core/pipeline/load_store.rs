@@ -9,8 +9,7 @@ use crate::core::window::{Awaits, Slot, Stamp, Uop};
 use crate::isa::Class;
 
 impl Pipeline {
-    /// Issues a member of the [`List::Active`](crate::core::reservations::List::Active), and corrects
-    /// its schedule unless it hits.
+    /// Issues an active instruction, and corrects its schedule unless it hits.
     #[inline(always)]
     pub(super) fn execute<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle) {
         let (addressed, mut uop) = (Cycle(now.0 + 1), &mut self.window[slot]);

@@ -49,7 +49,7 @@ impl Pipeline {
         while let Some(release) = self.releases.pop_front_if(|release| release.at <= self.now) {
             self.pools.free(release.entries);
             match release.queue {
-                Some(queue) => self.queues.free_entry(queue),
+                Some(queue) => self.queues.free_entries_of(queue, 1),
                 None => self.withheld -= 1,
             }
             self.tell_hold(release);

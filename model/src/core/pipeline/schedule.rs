@@ -55,12 +55,13 @@ impl Pipeline {
             // A split store does not wait for its data until its address has issued.
             second = if self.core.split_stores && !store.addressed { Stamp::READY } else { data };
         }
+        let route = self.routes.of(uop.record.shape);
         // An operand that has come stays the last, though its producer may have left the map.
         if let Some(awaited) = awaited.filter(|_| uop.record.ready.cycle() >= now) {
-            let earliest = Stamp::at(Cycle(uop.record.dispatched.0 + u64::from(uop.delay)));
+            let earliest = Stamp::at(Cycle(uop.record.dispatched.0 + u64::from(route.delay)));
             uop.record.ready = earliest.max(awaited).max(first).max(second).max(third);
         }
-        let (from, route) = (uop.record.ready.cycle().max(now), self.routes.of(uop.record.shape));
+        let from = uop.record.ready.cycle().max(now);
         let (loads, active) =
             (class.loads() & uop.on_path, uop.flush == Some(FlushKind::Mispredict));
         let ports = if GENERAL { self.queues.ports(uop.queue, route.unit) } else { route.ports };

@@ -18,21 +18,34 @@ use indirect::{Indirect, Path};
 use loops::{Count, Loops};
 use tage::{History, Lookup, Tage};
 
-/// Where fetch goes after a control transfer.
+/// Where fetch goes after a control transfer, and how.
 #[derive(Clone, Copy)]
-pub(super) enum Prediction {
+pub(super) struct Prediction {
+    pub next: u64,
+    pub way: Way,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Way {
     FallThrough,
-    Taken(u64),
+    Taken,
     /// Taken, with an idle cycle because the micro-BTB lacks the target.
-    TakenLate(u64),
+    TakenLate,
     /// Taken, but the BTB lacks the target, which is known only once the instruction is decoded.
-    TakenAtDecode(u64),
+    TakenAtDecode,
+}
+
+impl Prediction {
+    #[inline]
+    fn taken(target: u64) -> Prediction {
+        Prediction { next: target, way: Way::Taken }
+    }
 }
 
 impl From<Hit> for Prediction {
     #[inline]
     fn from(Hit { target, late }: Hit) -> Prediction {
-        if late { Prediction::TakenLate(target) } else { Prediction::Taken(target) }
+        Prediction { next: target, way: if late { Way::TakenLate } else { Way::Taken } }
     }
 }
 
@@ -50,10 +63,18 @@ struct Speculation {
 struct Guess {
     position: Position,
     before: Speculation,
-    /// The entry of the return stack that a call here overwrites.
-    overwritten: u64,
     lookup: Lookup,
-    count: Option<Count>,
+    changed: Changed,
+}
+
+/// What a transfer has changed besides the [`Speculation`], as it was before.
+#[derive(Clone, Copy, Default)]
+enum Changed {
+    #[default]
+    Nothing,
+    Count(Count),
+    /// The entry of the return stack that a call overwrites.
+    Return(u64),
 }
 
 pub(super) struct Predictor {
@@ -84,55 +105,63 @@ impl Predictor {
     }
 
     /// Predicts the transfer that is fetched into `position`.
+    #[inline(always)]
+    pub fn predict(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
+        match inst.class() {
+            Class::Branch => self.predict_branch(position, pc, inst),
+            _ => self.predict_jump(position, pc, inst),
+        }
+    }
+
     #[inline(never)]
-    pub fn predict(&mut self, position: Position, step: &Executed) -> Prediction {
-        let (pc, inst, address) = (step.pc, step.inst, step.pc >> self.rules.address_shift);
-        let guess = &mut self.guesses[self.in_flight.end];
+    fn predict_branch(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
+        let (address, guess) = (pc >> self.rules.address_shift, &mut self.guesses[self.in_flight.end]);
         self.in_flight.end += 1;
+        guess.position = position;
         guess.before = self.state;
-        (guess.position, guess.overwritten) = (position, self.returns[self.state.calls]);
-        guess.count = None;
-        let prediction = match inst.class() {
-            Class::Branch => {
-                guess.lookup = self.tage.predict(address, &self.state.history);
-                let mut taken = guess.lookup.taken;
-                if let Some(loops) = &mut self.loops {
-                    guess.count = loops.predict(address, &mut taken);
-                }
-                if taken { self.direct(pc, inst) } else { Prediction::FallThrough }
-            }
-            Class::Return => Prediction::Taken(self.returns[self.below(self.state.calls)]),
-            Class::IndirectJump | Class::IndirectCall => {
-                (self.indirect.as_mut().and_then(|tables| tables.predict(pc, self.state.path)))
-                    .map(Prediction::Taken)
-                    .or_else(|| self.btb.predict(address).map(Prediction::from))
-                    .unwrap_or(Prediction::FallThrough)
-            }
-            _ => self.direct(pc, inst),
-        };
-        let next = match prediction {
-            Prediction::FallThrough => pc.wrapping_add(inst.len()),
-            Prediction::Taken(target)
-            | Prediction::TakenLate(target)
-            | Prediction::TakenAtDecode(target) => target,
-        };
-        let taken = match inst.class() {
-            Class::Branch => next != pc.wrapping_add(inst.len()),
-            _ => !matches!(prediction, Prediction::FallThrough),
-        };
-        self.follow(pc, inst, taken, next);
+        guess.lookup = self.tage.predict(address, &self.state.history);
+        let mut taken = guess.lookup.taken;
+        let count = self.loops.as_mut().and_then(|loops| loops.predict(address, &mut taken));
+        guess.changed = count.map_or(Changed::Nothing, Changed::Count);
+        let after = pc.wrapping_add(inst.len());
+        let target = pc.wrapping_add_signed(inst.imm.into());
+        let prediction = (taken.then(|| self.direct(address, target, self.rules.decode_takes_branches)))
+            .flatten()
+            .unwrap_or(Prediction { next: after, way: Way::FallThrough });
+        self.follow(Class::Branch, after, prediction.next != after, prediction.next);
         prediction
     }
 
-    #[inline(always)]
-    fn direct(&mut self, pc: u64, inst: Inst) -> Prediction {
-        let target = inst.target(pc).unwrap_or_default();
-        match self.btb.predict(pc >> self.rules.address_shift) {
-            Some(hit) if hit.target == target => hit.into(),
-            None if inst.class() == Class::Branch && !self.rules.decode_takes_branches => {
-                Prediction::FallThrough
+    #[inline(never)]
+    fn predict_jump(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
+        let (address, guess) = (pc >> self.rules.address_shift, &mut self.guesses[self.in_flight.end]);
+        self.in_flight.end += 1;
+        guess.position = position;
+        guess.before = self.state;
+        guess.changed = Changed::Return(self.returns[self.state.calls]);
+        let after = pc.wrapping_add(inst.len());
+        let prediction = match inst.target(pc) {
+            Some(target) => self.direct(address, target, true),
+            None if inst.class() == Class::Return => {
+                Some(Prediction::taken(self.returns[self.below(self.state.calls)]))
             }
-            _ => Prediction::TakenAtDecode(target),
+            None => (self.indirect.as_mut().and_then(|tables| tables.predict(pc, self.state.path)))
+                .map(Prediction::taken)
+                .or_else(|| self.btb.predict(address).map(Prediction::from)),
+        };
+        let (taken, next) = (prediction.is_some(), prediction.map_or(after, |it| it.next));
+        self.follow(inst.class(), after, taken, next);
+        prediction.unwrap_or(Prediction { next, way: Way::FallThrough })
+    }
+
+    /// For a taken transfer whose `target` is in its encoding. None, if the BTB lacks it, unless
+    /// `decode_takes` it then.
+    #[inline(always)]
+    fn direct(&mut self, address: u64, target: u64, decode_takes: bool) -> Option<Prediction> {
+        match self.btb.predict(address) {
+            Some(hit) if hit.target == target => Some(hit.into()),
+            None if !decode_takes => None,
+            _ => Some(Prediction { next: target, way: Way::TakenAtDecode }),
         }
     }
 
@@ -142,20 +171,20 @@ impl Predictor {
         entry.checked_sub(1).unwrap_or(self.returns.len() - 1)
     }
 
-    /// Advances the speculative state over a transfer that goes to `next`.
+    /// Advances the speculative state over a transfer that ends before `after`, and goes to `next`.
     #[inline(always)]
-    fn follow(&mut self, pc: u64, inst: Inst, taken: bool, next: u64) {
+    fn follow(&mut self, class: Class, after: u64, taken: bool, next: u64) {
         if let Some(indirect) = &self.indirect {
-            self.state.path = indirect.follow(self.state.path, inst.class(), taken, next);
+            self.state.path = indirect.follow(self.state.path, class, taken, next);
         }
-        if inst.class() == Class::Branch || self.rules.jumps_in_history {
+        if class == Class::Branch || self.rules.jumps_in_history {
             self.tage.push(&mut self.state.history, taken);
         }
-        if matches!(inst.class(), Class::Call | Class::IndirectCall) {
-            self.returns[self.state.calls] = pc.wrapping_add(inst.len());
+        if matches!(class, Class::Call | Class::IndirectCall) {
+            self.returns[self.state.calls] = after;
             let above = self.state.calls + 1;
             self.state.calls = if above < self.returns.len() { above } else { 0 };
-        } else if inst.class() == Class::Return {
+        } else if class == Class::Return {
             self.state.calls = self.below(self.state.calls);
         }
     }
@@ -167,37 +196,40 @@ impl Predictor {
 
     /// Forgets the transfers from `first` on.
     pub fn rewind(&mut self, first: Position) {
-        while !self.in_flight.is_empty() && self.guesses[self.in_flight.end - 1].position >= first {
-            self.in_flight.end -= 1;
-            let guess = &self.guesses[self.in_flight.end];
-            self.returns[guess.before.calls] = guess.overwritten;
-            self.state = guess.before;
-            if let (Some(count), Some(loops)) = (guess.count, &mut self.loops) {
-                loops.rewind(count);
+        let forgotten = self.in_flight.clone().rev().map(|number| &self.guesses[number]);
+        let mut oldest = None;
+        for guess in forgotten.take_while(|guess| guess.position >= first) {
+            match (guess.changed, &mut self.loops) {
+                (Changed::Return(entry), _) => self.returns[guess.before.calls] = entry,
+                (Changed::Count(count), Some(loops)) => loops.rewind(count),
+                _ => {}
             }
+            (oldest, self.in_flight.end) = (Some(guess), self.in_flight.end - 1);
         }
+        self.state = oldest.map_or(self.state, |guess| guess.before);
     }
 
     /// Whether a right-path transfer counts as taken.
     #[inline(always)]
     fn taken(&self, Uop { step, flush, .. }: &Uop) -> bool {
-        step.next_pc != step.pc.wrapping_add(step.inst.len())
-            || step.inst.class() != Class::Branch
-            || flush.is_some() && self.rules.compressed_branch_fault && step.inst.len() == 2
+        let fault = flush.is_some() && self.rules.compressed_branch_fault && step.inst.len() == 2;
+        let jumps = step.next_pc != step.pc.wrapping_add(step.inst.len());
+        jumps | (step.inst.class() != Class::Branch) | fault
     }
 
     /// Puts the real outcome of the youngest transfer in the place of its prediction.
     pub fn correct(&mut self, uop: &Uop) {
-        let Guess { before, count, .. } = self.guesses[self.in_flight.end - 1];
+        let Guess { before, changed, .. } = self.guesses[self.in_flight.end - 1];
         let (Executed { pc, inst, next_pc, .. }, taken) = (uop.step, self.taken(uop));
         self.state = before;
         if let (Class::Branch, Some(loops)) = (inst.class(), &mut self.loops) {
+            let count = if let Changed::Count(count) = changed { Some(count) } else { None };
             loops.correct(pc >> self.rules.address_shift, count);
         }
         if self.rules.learns_targets_at_flush {
             self.train_target(uop, taken, before.path);
         }
-        self.follow(pc, inst, taken, next_pc);
+        self.follow(inst.class(), pc.wrapping_add(inst.len()), taken, next_pc);
     }
 
     /// Learns from the oldest transfer, as it commits.
@@ -207,6 +239,9 @@ impl Predictor {
         self.in_flight.start += 1;
         if uop.step.inst.class() == Class::Branch {
             self.tage.train(uop.step.pc >> self.rules.address_shift, &guess.lookup, taken);
+            if uop.flush.is_none() {
+                return;
+            }
         }
         if !self.rules.learns_targets_at_flush {
             self.train_target(uop, taken, guess.before.path);

@@ -26,27 +26,29 @@ pub(super) struct History {
     length: u16,
     index_folds: Lanes,
     tag_folds: Lanes,
+    /// The next outcomes to leave each table's stretch, the first in the lowest bit.
+    leaving: Lanes,
 }
 
 /// How each table's stretch of history is folded into a few bits, an outcome at a time.
 struct Folding {
-    /// A one for each of those bits.
-    mask: Lanes,
+    /// The bit above those, which goes round to the lowest.
+    carries: Lanes,
     /// The bit at which the outcome that leaves each table's stretch lies.
     exits: Lanes,
 }
 
 impl Folding {
     fn new(bits: Lanes, lengths: Lanes) -> Folding {
-        Folding { mask: ones(bits), exits: array::from_fn(|t| 1 << (lengths[t] % bits[t])) }
+        Folding { carries: bits.map(|bits| 1 << bits), exits: array::from_fn(|t| 1 << (lengths[t] % bits[t])) }
     }
 
     /// `leaving` is all ones for a taken outcome.
-    #[inline]
+    #[inline(always)]
     fn push(&self, folds: Lanes, entering: bool, leaving: Lanes) -> Lanes {
         array::from_fn(|t| {
             let fold = (folds[t] << 1 | u16::from(entering)) ^ (leaving[t] & self.exits[t]);
-            (fold ^ u16::from(fold > self.mask[t])) & self.mask[t]
+            fold ^ all_ones_if(fold & self.carries[t] != 0) & (self.carries[t] | 1)
         })
     }
 }
@@ -95,9 +97,12 @@ pub(super) struct Tage {
     index_masks: Lanes,
     tag_masks: Lanes,
     lengths: Lanes,
+    /// Where a new outcome enters [`History::leaving`], for the histories that fit in it.
+    entrances: Lanes,
     index: Folding,
     tag: Folding,
-    /// 0 or all ones. It is far longer than any history and the branches in flight.
+    /// After each outcome, the last sixteen, with the oldest in the lowest bit. It is far longer than
+    /// any history and the branches in flight.
     outcomes: Table<u16>,
     /// From 0 up, the alternative prediction beats that of a fresh entry.
     distrust_fresh: i8,
@@ -124,6 +129,7 @@ impl Tage {
             entries: table(vacant),
             starts: array::from_fn(|table| (table as u16) << index_bits),
             lengths,
+            entrances: lengths.map(|length| 1_u16.unbounded_shl(u32::from(length) - 1)),
             tables,
             index_bits,
             // An idle lane keeps to one entry, and so out of the host's cache.
@@ -140,18 +146,34 @@ impl Tage {
     /// Appends an outcome to `history`.
     #[inline(always)]
     pub fn push(&mut self, history: &mut History, taken: bool) {
-        let now = history.length;
-        let leaving =
-            self.lengths.map(|length| self.outcomes[usize::from(now.wrapping_sub(length))]);
-        self.outcomes[usize::from(now)] = if taken { u16::MAX } else { 0 };
+        let (now, leaving) = (history.length, history.leaving.map(|it| all_ones_if(it & 1 != 0)));
+        self.outcomes[usize::from(now)] =
+            self.outcomes[usize::from(now.wrapping_sub(1))] >> 1 | u16::from(taken) << 15;
         *history = History {
             length: now.wrapping_add(1),
             index_folds: self.index.push(history.index_folds, taken, leaving),
             tag_folds: self.tag.push(history.tag_folds, taken, leaving),
+            leaving: array::from_fn(|t| {
+                history.leaving[t] >> 1 | all_ones_if(taken) & self.entrances[t]
+            }),
         };
+        if history.length.is_multiple_of(16) {
+            self.refill(history);
+        }
     }
 
-    #[inline]
+    /// Looks up the next sixteen outcomes to leave each of the longer histories.
+    #[cold]
+    #[inline(never)]
+    fn refill(&self, history: &mut History) {
+        for (leaving, length) in history.leaving.iter_mut().zip(self.lengths) {
+            if length > 16 {
+                *leaving = self.outcomes[usize::from(history.length.wrapping_sub(length - 15))];
+            }
+        }
+    }
+
+    #[inline(always)]
     pub fn predict(&self, address: u64, history: &History) -> Lookup {
         let History { index_folds, tag_folds, .. } = history;
         let mask = self.index_masks;
@@ -163,7 +185,8 @@ impl Tage {
         });
         let entry = |table: usize| &self.entries[usize::from(indices[table])];
         let found: Lanes = array::from_fn(|t| entry(t).tag);
-        let hits = (0..TABLES).fold(0, |hits, t| hits | u8::from(found[t] == tags[t]) << t);
+        let hits: Lanes = array::from_fn(|t| all_ones_if(found[t] == tags[t]) & 1 << t);
+        let hits = hits.into_iter().sum::<u16>() as u8;
 
         let base = self.bimodal[address] >= 0;
         let (provided, alternative, fresh) = match longest(hits) {
@@ -231,6 +254,11 @@ impl Tage {
     }
 }
 
+#[inline(always)]
+fn all_ones_if(holds: bool) -> u16 {
+    u16::from(holds).wrapping_neg()
+}
+
 fn ones(bits: Lanes) -> Lanes {
     bits.map(|bits| (1 << bits) - 1)
 }
@@ -277,7 +305,7 @@ mod tests {
         outcomes.iter().for_each(|&taken| tage.push(&mut history, taken));
         let whole = |folding: &Folding| -> Lanes {
             array::from_fn(|t| {
-                let bits = folding.mask[t].count_ones();
+                let bits = folding.carries[t].ilog2();
                 let recent = outcomes.iter().rev().take(tage.lengths[t].into()).zip(0..);
                 recent.fold(0, |fold, (&taken, age)| fold ^ u16::from(taken) << (age % bits))
             })
