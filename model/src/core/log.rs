@@ -2,6 +2,7 @@
 //! pace of a run; a [`LogReader`](super::log_reader::LogReader) makes lifetimes of it.
 
 use cyclestack_spec::{Causes, Cycle, Flush, Pc};
+use prefetch_index::prefetch_index;
 
 use super::window::{Slot, Stamp};
 use crate::isa::{Inst, Shape};
@@ -101,6 +102,12 @@ impl Log {
         if end > self.page.storage.len() {
             self.page.grow(end);
         }
+    }
+
+    /// Starts to bring a record's place into the host's cache. Another thread may have used it last.
+    #[inline(always)]
+    pub fn prefetch(&self, id: RecordId) {
+        prefetch_index(&self.page.storage, self.offset(id));
     }
 
     #[inline]

@@ -145,7 +145,8 @@ impl Pipeline {
         let (now, mut window) = (self.now, self.window.slots());
         let (horizon, latest) = (scheduler.horizon(now), now.0 - u64::from(core.fetch.depth));
         let predicts = GENERAL && self.store_sets.is_some();
-        let (mut position, mut stores_full) = (positions.start, stores.next_free::<GENERAL>() > now);
+        let (mut position, mut stores_full) =
+            (positions.start, stores.next_free::<GENERAL>() > now);
         while position < positions.end {
             let (slot, uop) = window.at(position);
             let route = routes.of(uop.record.shape);

@@ -136,7 +136,13 @@ impl FrontEnd {
 
     /// Ends the group with a transfer that is predicted taken.
     #[inline(always)]
-    fn take(&mut self, uop: &mut Uop, Prediction { next, way }: Prediction, fetch: &Fetch, now: Cycle) {
+    fn take(
+        &mut self,
+        uop: &mut Uop,
+        Prediction { next, way }: Prediction,
+        fetch: &Fetch,
+        now: Cycle,
+    ) {
         if way == Way::TakenAtDecode {
             std::hint::cold_path();
             let (transfer, until) = (uop.step.pc, now + u64::from(fetch.decode_depth - 1));
@@ -241,6 +247,7 @@ impl Pipeline {
             uop.step.pc = pc;
             (uop.id, uop.flush, uop.on_path) =
                 (RecordId(numbers.wrapping_add(position)), None, RIGHT);
+            self.log.prefetch(uop.id);
             let record = &mut uop.record;
             (record.pc, record.fetched, record.shape) = (Pc(pc), now, shape);
             (record.events, record.committed, record.redirected) = (Causes::NONE, false, false);

@@ -115,7 +115,8 @@ impl Predictor {
 
     #[inline(never)]
     fn predict_branch(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
-        let (address, guess) = (pc >> self.rules.address_shift, &mut self.guesses[self.in_flight.end]);
+        let (address, guess) =
+            (pc >> self.rules.address_shift, &mut self.guesses[self.in_flight.end]);
         self.in_flight.end += 1;
         guess.position = position;
         guess.before = self.state;
@@ -125,16 +126,18 @@ impl Predictor {
         guess.changed = count.map_or(Changed::Nothing, Changed::Count);
         let after = pc.wrapping_add(inst.len());
         let target = pc.wrapping_add_signed(inst.imm.into());
-        let prediction = (taken.then(|| self.direct(address, target, self.rules.decode_takes_branches)))
-            .flatten()
-            .unwrap_or(Prediction { next: after, way: Way::FallThrough });
+        let prediction = (taken
+            .then(|| self.direct(address, target, self.rules.decode_takes_branches)))
+        .flatten()
+        .unwrap_or(Prediction { next: after, way: Way::FallThrough });
         self.follow(Class::Branch, after, prediction.next != after, prediction.next);
         prediction
     }
 
     #[inline(never)]
     fn predict_jump(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
-        let (address, guess) = (pc >> self.rules.address_shift, &mut self.guesses[self.in_flight.end]);
+        let (address, guess) =
+            (pc >> self.rules.address_shift, &mut self.guesses[self.in_flight.end]);
         self.in_flight.end += 1;
         guess.position = position;
         guess.before = self.state;

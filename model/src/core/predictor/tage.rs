@@ -40,7 +40,10 @@ struct Folding {
 
 impl Folding {
     fn new(bits: Lanes, lengths: Lanes) -> Folding {
-        Folding { carries: bits.map(|bits| 1 << bits), exits: array::from_fn(|t| 1 << (lengths[t] % bits[t])) }
+        Folding {
+            carries: bits.map(|bits| 1 << bits),
+            exits: array::from_fn(|t| 1 << (lengths[t] % bits[t])),
+        }
     }
 
     /// `leaving` is all ones for a taken outcome.
