@@ -16,7 +16,8 @@ use crate::{
 /// [`advance`](Policy::advance) on the new captures and those that waited for this cycle, and
 /// last [`observe`](Policy::observe).
 pub trait Policy: Clone + Send + Sync + 'static {
-    /// The registers that run whether or not a trigger has fired; `()` if there are none.
+    /// The registers that run whether or not a trigger has fired; `()` if there are none. They are
+    /// cloned in each cycle, so a large value slows the evaluation.
     type AlwaysOn: Clone + Default + PartialEq + Debug + Send;
     /// The registers that a trigger arms.
     type Capture: Clone + Default + PartialEq + Debug + Send;

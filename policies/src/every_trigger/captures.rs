@@ -130,6 +130,9 @@ pub(super) struct Captures<P: Policy> {
     always_on: P::AlwaysOn,
     /// Those that have not been handed on, in the order of their triggers.
     armed: VecDeque<Armed<P::Capture>>,
+    /// How many have left `armed`, and the numbers of those in it that were unfinished when last seen.
+    departed: usize,
+    unfinished: Vec<usize>,
     count: u64,
 }
 
@@ -145,6 +148,8 @@ impl<P: Policy> Captures<P> {
             joins: about.seldom_repeats && about.counter == Counter::Cycles && choices == 1,
             always_on: P::AlwaysOn::default(),
             armed: VecDeque::new(),
+            departed: 0,
+            unfinished: Vec::new(),
             count: 0,
         }
     }
@@ -176,9 +181,13 @@ impl<P: Policy> Captures<P> {
     ) -> Result<usize, SamplingError> {
         let steps = Steps::new(stretches, place, (&self.policy, self.timer), &mut self.always_on);
         let closed = self.armed.len().saturating_sub(self.joins.into());
-        for armed in self.armed.range_mut(..closed) {
-            armed.resume(&self.policy, &steps, 0..steps.len());
-        }
+        self.unfinished.retain(|number| {
+            let Some(index) = number.checked_sub(self.departed) else { return false };
+            if index < closed {
+                self.armed[index].resume(&self.policy, &steps, 0..steps.len());
+            }
+            !self.armed[index].is_finished()
+        });
         self.hand_on_finished(hand_on)?;
         self.arm_all::<PLAIN>(&steps, hand_on)?;
         self.hand_on_finished(hand_on)?;
@@ -197,7 +206,9 @@ impl<P: Policy> Captures<P> {
     ) -> Result<(), SamplingError> {
         let finished = self.armed.iter().take_while(|armed| armed.is_finished()).count();
         // The choices of one trigger are handed on together.
-        (self.armed.drain(..finished - finished % self.choices as usize))
+        let departing = finished - finished % self.choices as usize;
+        self.departed += departing;
+        (self.armed.drain(..departing))
             .try_for_each(|armed| hand_on(&self.policy, &armed.span, &armed.capture))?;
         if self.armed.len() as u64 > MAX_WAITING { Err(SamplingError::Stuck) } else { Ok(()) }
     }
@@ -248,6 +259,8 @@ impl<P: Policy> Captures<P> {
                     if choices == 1 && armed.is_finished() && self.armed.is_empty() {
                         hand_on(&self.policy, &armed.span, &armed.capture)?;
                     } else {
+                        let number = self.departed + self.armed.len();
+                        self.unfinished.extend((!armed.is_finished()).then_some(number));
                         self.armed.push_back(armed.clone());
                     }
                 }

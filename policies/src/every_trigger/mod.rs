@@ -1,6 +1,7 @@
 //! Evaluates every trigger that could fire, in one pass. None of this would be silicon.
 //!
-//! [`captures`] arms a capture for each such trigger, and hands them on in order as they finish.
+//! [`captures`] arms a capture for each such trigger, follows it through the [`steps`] that it
+//! waits for, and hands them on in order.
 //! Three evaluators take them from there:
 //!
 //! - [`sampler`] puts a batch through the software step ([`gathered`]) and counts the distinct

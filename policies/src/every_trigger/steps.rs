@@ -7,8 +7,8 @@ use cyclestack_spec::{Cycle, Policy, Signals};
 use crate::wiring::Awaited;
 use crate::{Stretch, Stretches};
 
-/// So many steps are made at a time, and the rest of the last stretch.
-const STEPS: usize = 1 << 14;
+/// So many steps are made at a time, and the rest of the last stretch. The tests' executions are short.
+const STEPS: usize = if cfg!(test) { 29 } else { 1 << 14 };
 
 /// One cycle, or a [part](Stretch::split) of a stretch in which nothing moves.
 #[derive(Clone, Copy)]
