@@ -37,17 +37,17 @@ pub(crate) fn waiting_and_sharing_change_nothing<P: Policy>(
     execution: &Execution,
 ) -> Verdict {
     policy.about().stages.iter().try_for_each(|&stage| {
-        let mut lister = SampleLister::listing(
-            policy.clone(),
-            &execution.machine,
-            stage,
-            Cycle(0)..=Cycle::LAST,
-        );
-        // Some captures then wait from one bundle to the next, and others end within one.
-        let found = (Wiring::batches(execution, 3).chunks(3))
-            .try_for_each(|bundle| lister.accept(&Stretches::of(bundle)))
-            .and_then(|()| lister.finish());
-        let (found, polled) = (found.unwrap_or_default(), every_trigger(policy, execution, stage));
+        let listed = |batch: usize| {
+            let (machine, cycles) = (&execution.machine, Cycle(0)..=Cycle::LAST);
+            let mut lister = SampleLister::listing(policy.clone(), machine, stage, cycles);
+            (Wiring::batches(execution, batch).chunks(3))
+                .try_for_each(|bundle| lister.accept(&Stretches::of(bundle)))
+                .and_then(|()| lister.finish())
+                .unwrap_or_default()
+        };
+        let (whole, polled) = (listed(usize::MAX), every_trigger(policy, execution, stage));
+        // In small batches, some captures wait from one bundle to the next.
+        let found = if whole == polled { listed(3) } else { whole };
         verdict("waiting_and_sharing_change_nothing", stage, found == polled, || {
             let differing = polled.iter().zip(&found).find(|(polled, found)| polled != found);
             format!(

@@ -202,9 +202,8 @@ impl Signals<'_> {
     /// Whether nothing is fetched, dispatched, committed or flushed in this cycle.
     #[inline]
     pub fn is_idle(&self) -> bool {
-        self.fetched.is_empty()
-            && self.dispatched.is_empty()
-            && self.committed.is_empty()
+        // One test for all three lists, as which of them is empty is not predictable.
+        self.fetched.len() | self.dispatched.len() | self.committed.len() == 0
             && self.flush.is_none()
     }
 

@@ -77,19 +77,10 @@ impl Feed {
     /// The instruction at an address off the right path, if there is code there.
     #[inline(always)]
     pub fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
-        // Asked twice for the borrow checker's sake. The compiler makes it once.
-        if self.emulator.decoded_at(pc).is_some() {
-            return self.emulator.decoded_at(pc);
-        }
-        self.decode(pc)
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn decode(&mut self, pc: u64) -> Option<&Inst> {
         if pc < handler::CODE.start.0 {
             return self.emulator.inst_at(pc);
         }
+        std::hint::cold_path();
         self.handler.as_mut().filter(|_| handler::CODE.contains(&Pc(pc)))?.inst_at(pc)
     }
 

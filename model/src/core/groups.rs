@@ -11,21 +11,19 @@ pub(super) struct Groups {
     /// The number of the next group.
     next: u64,
     capacity: u64,
-    /// The end of the group that must have left before another can enter.
-    blocker: Position,
 }
 
 impl Groups {
     /// No more than `capacity` groups are ever in flight.
     pub fn new(capacity: u32) -> Groups {
         let ends = Ring::new(capacity + 1, NOBODY);
-        Groups { ends, next: u64::from(capacity) + 2, capacity: capacity.into(), blocker: NOBODY }
+        Groups { ends, next: u64::from(capacity) + 2, capacity: capacity.into() }
     }
 
     /// Whether no entry is free, when the oldest instruction in flight is at `head`.
     #[inline]
     pub fn is_full(&self, head: Position) -> bool {
-        self.blocker > head
+        self.ends[self.next - self.capacity] > head
     }
 
     /// Whether none will be, once another group has been added.
@@ -38,7 +36,6 @@ impl Groups {
     pub fn push(&mut self, end: Position) {
         self.ends[self.next] = end;
         self.next += 1;
-        self.blocker = self.ends[self.next - self.capacity];
     }
 
     /// Removes the instructions from `first` on.
@@ -49,6 +46,5 @@ impl Groups {
             self.ends[self.next] = NOBODY;
         }
         self.ends[self.next - 1] = self.ends[self.next - 1].min(first);
-        self.blocker = self.ends[self.next - self.capacity];
     }
 }

@@ -42,9 +42,10 @@ pub(super) struct Reservations {
     entries: [Entries; ROWS],
     queues: [[u8; MAX_QUEUES]; ROWS],
     youngest: [Slot; ROWS],
-    /// How many ports are taken, if the issue width can matter, and how many instructions are active.
-    counts: [[u8; 2]; ROWS],
-    /// The active ones, the oldest first.
+    /// How many ports are taken. It is kept only if the issue width can matter.
+    taken: [u8; ROWS],
+    /// How many instructions are active, and which, the oldest first.
+    active_counts: [u8; ROWS],
     active: [[Slot; ROWS]; PORTS],
     divisions: Vec<Division>,
     issue_width: u8,
@@ -64,7 +65,8 @@ impl Reservations {
             entries: [Entries::NONE; ROWS],
             queues: [[0; MAX_QUEUES]; ROWS],
             youngest: [Slot::NONE; ROWS],
-            counts: [[0; 2]; ROWS],
+            taken: [0; ROWS],
+            active_counts: [0; ROWS],
             active: [[Slot::NONE; ROWS]; PORTS],
             divisions: Vec::new(),
             issue_width: issue_width as u8,
@@ -84,7 +86,8 @@ impl Reservations {
         self.entries.fill(Entries::NONE);
         self.queues.fill([0; MAX_QUEUES]);
         self.youngest.fill(Slot::NONE);
-        self.counts.fill([0; 2]);
+        self.taken.fill(0);
+        self.active_counts.fill(0);
         self.divisions.retain(|division| division.from < now);
         self.outdated = Cycle::NEVER;
     }
@@ -148,7 +151,7 @@ impl Reservations {
     /// Without `GENERAL`, the issue width is no less than the number of ports.
     #[inline(always)]
     fn free<const GENERAL: bool>(&self, cycle: Cycle) -> PortSet {
-        let full = GENERAL && self.counts[row(cycle)][0] == self.issue_width;
+        let full = GENERAL && self.taken[row(cycle)] == self.issue_width;
         if full { 0 } else { self.free_ports[row(cycle)] }
     }
 
@@ -157,14 +160,14 @@ impl Reservations {
     fn take<const GENERAL: bool>(&mut self, cycle: Cycle, free: PortSet) -> PortSet {
         let port = free & free.wrapping_neg();
         self.free_ports[row(cycle)] ^= port;
-        self.counts[row(cycle)][0] += u8::from(GENERAL);
+        self.taken[row(cycle)] += u8::from(GENERAL);
         port
     }
 
     /// Notes that an instruction does more than take its port: it accesses memory, or finds a misprediction.
     #[inline(always)]
     pub fn activate(&mut self, cycle: Cycle, slot: Slot) {
-        let [_, count] = &mut self.counts[row(cycle)];
+        let count = &mut self.active_counts[row(cycle)];
         self.active[usize::from(*count) % PORTS][row(cycle)] = slot;
         *count += 1;
     }
@@ -181,12 +184,13 @@ impl Reservations {
     /// Empties the row of cycle `now`. Its active instructions can still be read in that cycle.
     #[inline(always)]
     pub fn take_row(&mut self, now: Cycle) -> Row {
+        self.taken[row(now)] = 0;
         Row {
             used: std::mem::replace(&mut self.free_ports[row(now)], PortSet::MAX) != PortSet::MAX,
             entries: std::mem::replace(&mut self.entries[row(now)], Entries::NONE),
             queues: std::mem::take(&mut self.queues[row(now)]),
             youngest: std::mem::replace(&mut self.youngest[row(now)], Slot::NONE),
-            active: std::mem::take(&mut self.counts[row(now)])[1],
+            active: std::mem::take(&mut self.active_counts[row(now)]),
         }
     }
 

@@ -320,12 +320,6 @@ impl Emulator {
         self.code.at(pc & !1, &self.memory)
     }
 
-    /// As [`Emulator::inst_at`], if that has been decoded already.
-    #[inline(always)]
-    pub(crate) fn decoded_at(&self, pc: u64) -> Option<&Inst> {
-        self.code.cached(pc & !1)
-    }
-
     pub(crate) fn exit_status(&self) -> Option<u8> {
         self.linux.exit_status()
     }

@@ -72,7 +72,7 @@ impl<C> Armed<C> {
         self.awaited = match policy.advance(always_on, &mut self.capture, signals) {
             Wait::Done => {
                 self.span.finished = signals.now;
-                self.span.self_timed = steps.stretch(&step).idle & !self.span.joined;
+                self.span.self_timed = signals.is_idle() & !self.span.joined;
                 Awaited::Nothing
             }
             Wait::Commit => Awaited::Commit(commits),

@@ -65,9 +65,10 @@ impl<'a, A: Clone, const WHOLE: bool> Steps<'a, A, WHOLE> {
         let some = &stretches[offset..stretches.len().min(offset + STEPS)];
         if WHOLE {
             always_on.extend(some.iter().map(|it| observe(it.signals_in(it.last(), &mut None))));
+            return Steps { stretches, offset, always_on, parts, firsts };
         }
         for (stretch, place) in some.iter().zip(offset..) {
-            if WHOLE || parts.len() >= STEPS {
+            if parts.len() >= STEPS {
                 break;
             }
             firsts.push(parts.len());

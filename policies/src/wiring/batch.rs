@@ -13,8 +13,6 @@ pub struct Stretch<'a> {
     pub cycles: u64,
     /// How many instructions have committed by their end. No wire carries this.
     pub(crate) commits: u64,
-    /// As [`Signals::is_idle`] says.
-    pub(crate) idle: bool,
     timed: [bool; 2],
 }
 
@@ -100,8 +98,7 @@ impl SignalBatch {
         let first = stretches.len();
         stretches.extend(self.stretches());
         for &(place, flush) in &self.flushes {
-            let Stretch { signals, idle, .. } = &mut stretches[first + place];
-            (signals.flush, *idle) = (Some(flush), false);
+            stretches[first + place].signals.flush = Some(flush);
         }
     }
 
@@ -123,14 +120,7 @@ impl SignalBatch {
             signals.committed = take(&mut committed, stored.committed);
             (signals.held, signals.oldest) = (stored.held, stored.oldest);
             (signals.tail, signals.head) = (stored.tail, stored.head);
-            let idle = stored.fetched | stored.dispatched | stored.committed == 0;
-            Stretch {
-                signals,
-                cycles: stored.cycles,
-                commits: stored.commits,
-                idle,
-                timed: stored.timed,
-            }
+            Stretch { signals, cycles: stored.cycles, commits: stored.commits, timed: stored.timed }
         })
     }
 }

@@ -145,8 +145,7 @@ impl Pipeline {
         let (now, mut window) = (self.now, self.window.slots());
         let (horizon, latest) = (scheduler.horizon(now), now.0 - u64::from(core.fetch.depth));
         let predicts = GENERAL && self.store_sets.is_some();
-        let (mut position, mut stores_full) =
-            (positions.start, stores.next_free::<GENERAL>() > now);
+        let mut position = positions.start;
         while position < positions.end {
             let (slot, uop) = window.at(position);
             let route = routes.of(uop.record.shape);
@@ -156,7 +155,7 @@ impl Pipeline {
             if uop.record.fetched.0 > latest
                 || !pools.have(entries)
                 || queues.room(queue) == 0
-                || stores_full && route.handling == Handling::Store
+                || route.handling == Handling::Store && stores.next_free::<GENERAL>() > now
             {
                 break;
             }
@@ -187,7 +186,6 @@ impl Pipeline {
             } else if route.handling == Handling::Store {
                 let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
                 uop.store = stores.push(Store::new(uop.step.pc, slot, extent, second));
-                stores_full = stores.next_free::<GENERAL>() > now;
                 if predicts {
                     return (position, Stop::Unscheduled);
                 }

@@ -113,36 +113,37 @@ impl Predictor {
         }
     }
 
-    #[inline(never)]
-    fn predict_branch(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
-        let (address, guess) =
-            (pc >> self.rules.address_shift, &mut self.guesses[self.in_flight.end]);
+    /// Puts a transfer in flight, with the speculative state before it. Gives its number.
+    #[inline(always)]
+    fn checkpoint(&mut self, position: Position) -> u64 {
+        let (number, guess) = (self.in_flight.end, &mut self.guesses[self.in_flight.end]);
         self.in_flight.end += 1;
         guess.position = position;
         guess.before = self.state;
+        number
+    }
+
+    #[inline(never)]
+    fn predict_branch(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
+        let (address, after) = (pc >> self.rules.address_shift, pc.wrapping_add(inst.len()));
+        let number = self.checkpoint(position);
+        let guess = &mut self.guesses[number];
         guess.lookup = self.tage.predict(address, &self.state.history);
         let mut taken = guess.lookup.taken;
         let count = self.loops.as_mut().and_then(|loops| loops.predict(address, &mut taken));
         guess.changed = count.map_or(Changed::Nothing, Changed::Count);
-        let after = pc.wrapping_add(inst.len());
-        let target = pc.wrapping_add_signed(inst.imm.into());
-        let prediction = (taken
-            .then(|| self.direct(address, target, self.rules.decode_takes_branches)))
-        .flatten()
-        .unwrap_or(Prediction { next: after, way: Way::FallThrough });
+        let prediction = (inst.target(pc).filter(|_| taken))
+            .and_then(|target| self.direct(address, target, self.rules.decode_takes_branches))
+            .unwrap_or(Prediction { next: after, way: Way::FallThrough });
         self.follow(Class::Branch, after, prediction.next != after, prediction.next);
         prediction
     }
 
     #[inline(never)]
     fn predict_jump(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
-        let (address, guess) =
-            (pc >> self.rules.address_shift, &mut self.guesses[self.in_flight.end]);
-        self.in_flight.end += 1;
-        guess.position = position;
-        guess.before = self.state;
-        guess.changed = Changed::Return(self.returns[self.state.calls]);
-        let after = pc.wrapping_add(inst.len());
+        let (address, after) = (pc >> self.rules.address_shift, pc.wrapping_add(inst.len()));
+        let number = self.checkpoint(position);
+        self.guesses[number].changed = Changed::Return(self.returns[self.state.calls]);
         let prediction = match inst.target(pc) {
             Some(target) => self.direct(address, target, true),
             None if inst.class() == Class::Return => {
@@ -242,9 +243,6 @@ impl Predictor {
         self.in_flight.start += 1;
         if uop.step.inst.class() == Class::Branch {
             self.tage.train(uop.step.pc >> self.rules.address_shift, &guess.lookup, taken);
-            if uop.flush.is_none() {
-                return;
-            }
         }
         if !self.rules.learns_targets_at_flush {
             self.train_target(uop, taken, guess.before.path);
