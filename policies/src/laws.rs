@@ -15,7 +15,7 @@ pub(crate) fn streamed_signals_equal_cycle_by_cycle(
     let stretches = Stretches::of(&batches);
     let mut streamed = stretches.iter().flat_map(|stretch| {
         let (signals, within) = (stretch.signals, Stage::BOTH.map(|stage| stretch.within(stage)));
-        (0..stretch.cycles).map(move |i| (signals.at(signals.now + i), within))
+        (0..stretch.cycles).map(move |i| (signals.at(stretch.first() + i), within))
     });
     let times = Stage::BOTH.map(|stage| rule::time(execution, stage));
     // The `None` at the end asks that the stream ends there too.

@@ -85,11 +85,12 @@ impl Policy for Tip {
             [] if signals.oldest.is_some() => owners.push(Owner::at(State::Stall, signals.head)),
             [] => owners.push(last_flush.owner(signals).0),
             group => {
-                for op in if self.whole_group { group } else { &group[..1] } {
+                let (group, kept) = (if self.whole_group { group } else { &group[..1] }, self.events);
+                owners.extend(group.iter().map(|op| {
                     let mut owner = Owner::at(State::Base, op.position);
-                    (owner.pc, owner.events) = (Some(op.pc), op.events & self.events);
-                    owners.push(owner);
-                }
+                    (owner.pc, owner.events) = (Some(op.pc), op.events & kept);
+                    owner
+                }));
             }
         }
     }

@@ -4,7 +4,6 @@
 //! No capture affects another, so each is followed to its end before the next is armed.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use cyclestack_spec::{Counter, Cycle, Machine, Policy, Signals, Stage, Wait, choices_of};
 
@@ -35,6 +34,12 @@ pub(super) struct Span {
 }
 
 impl Span {
+    /// That of a capture which has just been armed.
+    #[inline(always)]
+    fn new(end: u64, triggers: u64, cycle: Cycle, within: [bool; 2]) -> Span {
+        Span { end, triggers, cycle, within, finished: Cycle::NEVER, ..Span::default() }
+    }
+
     /// The cycle in which the counter has this value.
     pub fn cycle_of(&self, count: u64) -> Cycle {
         Cycle(self.cycle.0 - (self.end - 1 - count))
@@ -47,7 +52,7 @@ impl Span {
 }
 
 /// A capture that has been shown all that it waited for so far.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Armed<C> {
     span: Span,
     capture: C,
@@ -60,16 +65,22 @@ impl<C> Armed<C> {
         self.awaited == Awaited::Nothing
     }
 
+    /// Whether it is unfinished, and waits for no cycle of `step` before the last.
+    #[inline(always)]
+    fn sleeps_until_last_cycle_of<A>(&self, step: &Step<A>) -> bool {
+        !self.is_finished() && !matches!(self.awaited, Awaited::Cycle(due) if due < step.last)
+    }
+
     /// Shows it a cycle of one step.
     #[inline(always)]
-    fn show<P: Policy<Capture = C>, const PLAIN: bool>(
+    fn show<P: Policy<Capture = C>>(
         &mut self,
         policy: &P,
-        steps: &Steps<P::AlwaysOn, PLAIN>,
-        (step, signals): (Step, &Signals),
+        step: &Step<P::AlwaysOn>,
+        signals: &Signals,
     ) {
-        let (always_on, commits) = (&steps.always_on[step.index], steps.stretch(&step).commits);
-        self.awaited = match policy.advance(always_on, &mut self.capture, signals) {
+        let commits = step.stretch.commits;
+        self.awaited = match policy.advance(step.always_on, &mut self.capture, signals) {
             Wait::Done => {
                 self.span.finished = signals.now;
                 self.span.self_timed = signals.is_idle() & !self.span.joined;
@@ -86,33 +97,31 @@ impl<C> Armed<C> {
         };
     }
 
-    /// Shows it what it waits for, in the steps from `from` to before `end`.
+    /// Shows it what it waits for, in the steps from `from` on.
     #[inline(always)]
-    fn follow<P: Policy<Capture = C>, const PLAIN: bool>(
+    fn follow<P: Policy<Capture = C>, const WHOLE: bool>(
         &mut self,
         policy: &P,
-        steps: &Steps<P::AlwaysOn, PLAIN>,
-        (mut from, end): (Start, usize),
+        steps: &Steps<P::AlwaysOn, WHOLE>,
+        mut from: Start,
     ) {
         let mut idle = None;
         while !self.is_finished()
             && let Some((step, signals)) = steps.first_with(self.awaited, from, &mut idle)
-            && step.index < end
         {
-            self.show(policy, steps, (step, signals));
+            self.show(policy, &step, signals);
             from = step.after();
         }
     }
 
-    /// As [`Armed::follow`], where its speed does not merit another copy of the policy's code.
+    /// As [`Armed::follow`], through all of `steps`. Its speed does not merit inlining.
     #[inline(never)]
-    fn resume<P: Policy<Capture = C>, const PLAIN: bool>(
+    fn resume<P: Policy<Capture = C>, const WHOLE: bool>(
         &mut self,
         policy: &P,
-        steps: &Steps<P::AlwaysOn, PLAIN>,
-        range: Range<usize>,
+        steps: &Steps<P::AlwaysOn, WHOLE>,
     ) {
-        self.follow(policy, steps, (steps.at(range.start).here(), range.end));
+        self.follow(policy, steps, steps.start());
     }
 }
 
@@ -124,11 +133,10 @@ pub(super) struct Captures<P: Policy> {
     counter: Counter,
     timer: u32,
     pub choices: u32,
-    /// Whether to look for equal captures in consecutive cycles. The last to be armed is then
-    /// followed only as far as the triggers have come, since the next may join it.
-    joins: bool,
     always_on: P::AlwaysOn,
-    /// Those that have not been handed on, in the order of their triggers.
+    /// The last to be armed, while the next trigger may still join it.
+    open: Option<Armed<P::Capture>>,
+    /// The others that have not been handed on, in the order of their triggers.
     armed: VecDeque<Armed<P::Capture>>,
     /// How many have left `armed`, and the numbers of those in it that were unfinished when last seen.
     departed: usize,
@@ -145,8 +153,8 @@ impl<P: Policy> Captures<P> {
             counter: about.counter,
             timer: about.timer,
             choices,
-            joins: about.seldom_repeats && about.counter == Counter::Cycles && choices == 1,
             always_on: P::AlwaysOn::default(),
+            open: None,
             armed: VecDeque::new(),
             departed: 0,
             unfinished: Vec::new(),
@@ -160,10 +168,9 @@ impl<P: Policy> Captures<P> {
         stretches: &Stretches,
         mut hand_on: impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<(), SamplingError> {
-        let single = self.counter == Counter::Cycles && self.choices == 1;
         let mut place = 0;
         while place < stretches.len() {
-            place = match single && self.timer == 0 && !self.joins {
+            place = match self.joins() && self.timer == 0 {
                 true => self.accept_some::<true>(stretches, place, &mut hand_on)?,
                 false => self.accept_some::<false>(stretches, place, &mut hand_on)?,
             };
@@ -171,8 +178,13 @@ impl<P: Policy> Captures<P> {
         Ok(())
     }
 
-    /// Runs through some of `stretches`, from `place` on, and gives the place after them. For a `PLAIN`
-    /// policy, each stretch is one step and arms one capture, which joins no other.
+    /// Whether each step arms one capture, which may then be that of the step before.
+    fn joins(&self) -> bool {
+        self.counter == Counter::Cycles && self.choices == 1
+    }
+
+    /// Runs through some of `stretches`, from `place` on, and gives the place after them. A `PLAIN`
+    /// policy [joins](Captures::joins), and makes one step of each stretch.
     fn accept_some<const PLAIN: bool>(
         &mut self,
         stretches: &Stretches,
@@ -180,23 +192,37 @@ impl<P: Policy> Captures<P> {
         hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<usize, SamplingError> {
         let steps = Steps::new(stretches, place, (&self.policy, self.timer), &mut self.always_on);
-        let closed = self.armed.len().saturating_sub(self.joins.into());
+        let within = Stage::BOTH.map(|it| self.sampled[it as usize] && stretches[place].within(it));
+        // A span lies alike in each stage's time.
+        if let Some(open) = self.open.take_if(|open| open.span.within != within) {
+            self.enqueue(open);
+        }
         self.unfinished.retain(|number| {
-            let Some(index) = number.checked_sub(self.departed) else { return false };
-            if index < closed {
-                self.armed[index].resume(&self.policy, &steps, 0..steps.len());
-            }
-            !self.armed[index].is_finished()
+            let armed = &mut self.armed[number - self.departed];
+            armed.resume(&self.policy, &steps);
+            !armed.is_finished()
         });
         self.hand_on_finished(hand_on)?;
-        self.arm_all::<PLAIN>(&steps, hand_on)?;
+        match within {
+            [false, false] => {}
+            _ if PLAIN || self.joins() => self.arm_or_join::<PLAIN>(&steps, within, hand_on)?,
+            _ => self.arm_each(&steps, within, hand_on)?,
+        }
         self.hand_on_finished(hand_on)?;
         Ok(steps.end())
     }
 
     /// Hands on the remaining captures, finished or not.
     pub fn drain(&mut self, mut hand_on: impl FnMut(&P, &Span, &P::Capture)) {
-        self.armed.drain(..).for_each(|armed| hand_on(&self.policy, &armed.span, &armed.capture));
+        for armed in self.armed.drain(..).chain(self.open.take()) {
+            hand_on(&self.policy, &armed.span, &armed.capture);
+        }
+    }
+
+    #[inline(never)]
+    fn enqueue(&mut self, armed: Armed<P::Capture>) {
+        self.unfinished.extend((!armed.is_finished()).then_some(self.departed + self.armed.len()));
+        self.armed.push_back(armed);
     }
 
     #[inline(never)]
@@ -213,91 +239,83 @@ impl<P: Policy> Captures<P> {
         if self.armed.len() as u64 > MAX_WAITING { Err(SamplingError::Stuck) } else { Ok(()) }
     }
 
-    /// Arms and follows the captures of each step.
+    /// Arms and follows a capture for each counted op or step, and each of its choices.
     #[inline(never)]
-    fn arm_all<const PLAIN: bool>(
+    fn arm_each<const WHOLE: bool>(
         &mut self,
-        steps: &Steps<P::AlwaysOn, PLAIN>,
+        steps: &Steps<P::AlwaysOn, WHOLE>,
+        within: [bool; 2],
         hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
     ) -> Result<(), SamplingError> {
-        let (span, capture) = Default::default();
-        let mut armed = Armed { span, capture, awaited: Awaited::Nothing };
-        let (joins, choices) = if PLAIN { (false, 1) } else { (self.joins, self.choices) };
-        let (mut idle, end) = (None, steps.len());
-        for (index, always_on) in steps.always_on.iter().enumerate() {
-            let step = steps.at(index);
-            let stretch = steps.stretch(&step);
-            let signals = stretch.signals_in(step.last, &mut idle);
-            let within = |stage: Stage| self.sampled[stage as usize] & stretch.within(stage);
-            let within = [within(Stage::Dispatch), within(Stage::Commit)];
-            if joins && self.join(steps, (step, signals), within) || within == [false; 2] {
-                continue;
-            }
+        let (mut armed, mut idle) = (Armed::default(), None);
+        for step in steps.iter() {
+            let (always_on, signals) = (step.always_on, step.signals(&mut idle));
             let (captures, triggers) = match self.counter {
-                Counter::Ops if !PLAIN => (self.policy.count(always_on, signals), 1),
+                Counter::Ops => (self.policy.count(always_on, signals), 1),
                 _ => (1, step.cycles),
             };
             for op in 0..captures {
                 self.count += triggers;
-                for choice in 0..choices {
-                    armed.span = Span {
-                        end: self.count,
-                        triggers,
-                        cycle: step.last,
-                        finished: Cycle::NEVER,
-                        self_timed: false,
-                        joined: false,
-                        choice: choice as u16,
-                        within,
-                    };
+                for choice in 0..self.choices {
+                    armed.span = Span::new(self.count, triggers, signals.now, within);
+                    armed.span.choice = choice as u16;
                     self.policy.rearm(always_on, signals, op, &mut armed.capture);
                     self.policy.choose(always_on, &mut armed.capture, signals, choice);
-                    armed.show(&self.policy, steps, (step, signals));
-                    if !joins {
-                        armed.follow(&self.policy, steps, (step.after(), end));
-                    }
-                    if choices == 1 && armed.is_finished() && self.armed.is_empty() {
+                    armed.show(&self.policy, &step, signals);
+                    armed.follow(&self.policy, steps, step.after());
+                    if self.choices == 1 && armed.is_finished() && self.armed.is_empty() {
                         hand_on(&self.policy, &armed.span, &armed.capture)?;
                     } else {
-                        let number = self.departed + self.armed.len();
-                        self.unfinished.extend((!armed.is_finished()).then_some(number));
-                        self.armed.push_back(armed.clone());
+                        self.enqueue(armed.clone());
                     }
                 }
             }
-            if joins || choices > 1 {
+            if self.choices > 1 {
                 self.hand_on_finished(hand_on)?;
             }
         }
         Ok(())
     }
 
-    /// Lets this step's trigger share the last one's capture, if that is just what it would arm.
-    /// From here on the two would be shown the same, so a burst is recorded only once.
-    #[inline]
-    fn join<const PLAIN: bool>(
+    /// Arms a capture in each step. If the one before it is unfinished and holds just the same, the
+    /// two would be shown the same from here on, so one serves for both.
+    #[inline(never)]
+    fn arm_or_join<const WHOLE: bool>(
         &mut self,
-        steps: &Steps<P::AlwaysOn, PLAIN>,
-        (step, signals): (Step, &Signals),
+        steps: &Steps<P::AlwaysOn, WHOLE>,
         within: [bool; 2],
-    ) -> bool {
-        let (policy, at, always_on) = (&self.policy, step.index, &steps.always_on[step.index]);
-        let Some(last) = self.armed.back_mut() else { return false };
-        let span = last.span;
-        let open = !last.is_finished() && (span.joined || span.triggers == 1);
-        let joined = open && step.cycles == 1 && span.within == within && {
-            let mut fresh = policy.arm(always_on, signals, 0);
-            policy.choose(always_on, &mut fresh, signals, 0);
-            fresh == last.capture
-        };
-        if joined {
-            self.count += 1;
-            let (end, triggers) = (self.count, span.triggers + 1);
-            last.span = Span { end, triggers, cycle: signals.now, joined, ..span };
+        hand_on: &mut impl FnMut(&P, &Span, &P::Capture) -> Result<(), SamplingError>,
+    ) -> Result<(), SamplingError> {
+        // The default is finished, and has no triggers.
+        let mut open = self.open.take().unwrap_or_default();
+        let (mut fresh, mut idle) = (P::Capture::default(), None);
+        for step in steps.iter() {
+            let (always_on, signals) = (step.always_on, step.signals(&mut idle));
+            self.count += step.cycles;
+            self.policy.rearm(always_on, signals, 0, &mut fresh);
+            self.policy.choose(always_on, &mut fresh, signals, 0);
+            if open.sleeps_until_last_cycle_of(&step) && open.capture == fresh {
+                let Span { end, triggers, cycle, joined, .. } = &mut open.span;
+                (*end, *triggers) = (self.count, *triggers + step.cycles);
+                (*cycle, *joined) = (signals.now, true);
+            } else {
+                open.follow(&self.policy, steps, step.here());
+                match open.span.triggers {
+                    0 => {}
+                    _ if open.is_finished() && self.armed.is_empty() => {
+                        hand_on(&self.policy, &open.span, &open.capture)?
+                    }
+                    _ => self.enqueue(open.clone()),
+                }
+                open.span = Span::new(self.count, step.cycles, signals.now, within);
+                std::mem::swap(&mut open.capture, &mut fresh);
+            }
+            open.show(&self.policy, &step, signals);
         }
-        // Outside the stages' time no later capture takes its place as the last.
-        let stays_last = joined || within == [false; 2];
-        last.resume(policy, steps, at..if stays_last { at + 1 } else { steps.len() });
-        joined
+        match open.is_finished() {
+            true => self.enqueue(open),
+            false => self.open = Some(open),
+        }
+        Ok(())
     }
 }

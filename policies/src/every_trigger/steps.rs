@@ -11,11 +11,11 @@ use crate::{Stretch, Stretches};
 const STEPS: usize = if cfg!(test) { 29 } else { 1 << 14 };
 
 /// One cycle, or a [part](Stretch::split) of a stretch in which nothing moves.
-#[derive(Clone, Copy)]
-pub(super) struct Step {
-    pub index: usize,
-    /// The place of its stretch.
-    place: usize,
+pub(super) struct Step<'a, A> {
+    at: Start,
+    pub stretch: &'a Stretch<'a>,
+    /// The registers before it.
+    pub always_on: &'a A,
     pub last: Cycle,
     pub cycles: u64,
 }
@@ -23,116 +23,145 @@ pub(super) struct Step {
 /// The index of a step and the place of a stretch, from which to look for what a capture awaits.
 pub(super) type Start = (usize, usize);
 
-impl Step {
+impl<'a, A> Step<'a, A> {
     #[inline(always)]
     pub fn here(&self) -> Start {
-        (self.index, self.place)
+        self.at
     }
 
     /// If its stretch has more steps, nothing moves in them.
     #[inline(always)]
     pub fn after(&self) -> Start {
-        (self.index + 1, self.place + 1)
+        (self.at.0 + 1, self.at.1 + 1)
+    }
+
+    /// The wires in its last cycle. `idle` is a place for them, if its stretch goes on.
+    #[inline(always)]
+    pub fn signals<'s>(&self, idle: &'s mut Option<Signals<'a>>) -> &'s Signals<'a> {
+        self.stretch.signals_in(self.last, idle)
     }
 }
 
-/// The steps of some consecutive stretches. If those are `WHOLE`, each is one step.
+/// Where a step lies, if it is not a whole stretch.
+struct Part {
+    place: usize,
+    last: Cycle,
+    cycles: u64,
+}
+
+/// The steps of some consecutive stretches that lie alike in each stage's time. If those are `WHOLE`,
+/// each is one step.
 pub(super) struct Steps<'a, A, const WHOLE: bool> {
-    stretches: &'a Stretches<'a>,
+    index: &'a Stretches<'a>,
+    stretches: &'a [Stretch<'a>],
     /// The place of the first.
     offset: usize,
     /// Before each step.
-    pub always_on: Vec<A>,
+    always_on: Vec<A>,
     /// Unless `WHOLE`: the steps, and the index of each stretch's first.
-    parts: Vec<Step>,
+    parts: Vec<Part>,
     firsts: Vec<usize>,
 }
 
 impl<'a, A: Clone, const WHOLE: bool> Steps<'a, A, WHOLE> {
-    /// Runs the always-on registers through some of `stretches`, from the one at place `offset` on.
+    /// Runs the always-on registers through some stretches of `index`, from the one at place `offset` on.
     pub fn new<P: Policy<AlwaysOn = A>>(
-        stretches: &'a Stretches<'a>,
+        index: &'a Stretches<'a>,
         offset: usize,
         (policy, timer): (&P, u32),
         registers: &mut A,
     ) -> Self {
         let (mut always_on, mut parts, mut firsts) = (Vec::new(), Vec::new(), Vec::new());
+        let mut now = registers.clone();
         let mut observe = |signals: &Signals| {
-            let before = registers.clone();
-            policy.observe(registers, signals);
+            let before = now.clone();
+            policy.observe(&mut now, signals);
             before
         };
-        let some = &stretches[offset..stretches.len().min(offset + STEPS)];
+        let mut stretches = &index[offset..index.end_of_alike(offset).min(offset + STEPS)];
         if WHOLE {
-            always_on.extend(some.iter().map(|it| observe(it.signals_in(it.last(), &mut None))));
-            return Steps { stretches, offset, always_on, parts, firsts };
-        }
-        for (stretch, place) in some.iter().zip(offset..) {
-            if parts.len() >= STEPS {
-                break;
+            always_on.extend(stretches.iter().map(|stretch| observe(&stretch.signals)));
+        } else {
+            for (stretch, place) in stretches.iter().zip(offset..) {
+                if parts.len() >= STEPS {
+                    break;
+                }
+                firsts.push(parts.len());
+                stretch.split(timer, |signals, cycles| {
+                    parts.push(Part { place, last: signals.now, cycles });
+                    always_on.push(observe(signals));
+                });
             }
-            firsts.push(parts.len());
-            stretch.split(timer, |signals, cycles| {
-                parts.push(Step { index: parts.len(), place, last: signals.now, cycles });
-                always_on.push(observe(signals));
-            });
+            stretches = &stretches[..firsts.len()];
         }
-        Steps { stretches, offset, always_on, parts, firsts }
+        *registers = now;
+        Steps { index, stretches, offset, always_on, parts, firsts }
     }
 
     #[inline(always)]
-    pub fn len(&self) -> usize {
-        self.always_on.len()
+    fn len(&self) -> usize {
+        if WHOLE { self.stretches.len() } else { self.parts.len() }
+    }
+
+    pub fn start(&self) -> Start {
+        (0, self.offset)
     }
 
     /// The place after the last stretch.
     pub fn end(&self) -> usize {
-        self.offset + if WHOLE { self.len() } else { self.firsts.len() }
+        self.offset + self.stretches.len()
     }
 
     #[inline(always)]
-    pub fn at(&self, index: usize) -> Step {
-        if !WHOLE {
-            return self.parts[index];
-        }
-        let (place, stretch) = (self.offset + index, &self.stretches[self.offset + index]);
-        Step { index, place, last: stretch.last(), cycles: stretch.cycles }
+    pub fn iter(&self) -> impl Iterator<Item = Step<'_, A>> {
+        (0..self.len()).map(
+            #[inline(always)]
+            |index| self.at(index),
+        )
     }
 
     #[inline(always)]
-    pub fn stretch(&self, step: &Step) -> &'a Stretch<'a> {
-        &self.stretches[step.place]
+    fn at(&self, index: usize) -> Step<'_, A> {
+        let place = if WHOLE { self.offset + index } else { self.parts[index].place };
+        let (stretch, always_on) = (&self.stretches[place - self.offset], &self.always_on[index]);
+        let (last, cycles) = match WHOLE {
+            true => (stretch.signals.now, stretch.cycles),
+            false => (self.parts[index].last, self.parts[index].cycles),
+        };
+        Step { at: (index, place), stretch, always_on, last, cycles }
     }
 
     /// The first step that has what is `awaited`, and the wires then. `idle` is a place for those of a
-    /// cycle that is not the first of its stretch.
+    /// cycle that is not the last of its stretch.
     #[inline(always)]
-    pub fn first_with<'s>(
+    pub fn first_with<'s, 'i>(
         &'s self,
         awaited: Awaited,
         (index, place): Start,
-        idle: &'s mut Option<Signals<'a>>,
-    ) -> Option<(Step, &'s Signals<'a>)> {
-        let nth = self.stretches.first_with(awaited, place) - self.offset;
+        idle: &'i mut Option<Signals<'s>>,
+    ) -> Option<(Step<'s, A>, &'i Signals<'s>)> {
+        let nth = self.index.first_with(awaited, place) - self.offset;
         let event = if WHOLE { nth } else { self.firsts.get(nth).copied().unwrap_or(usize::MAX) };
         if let Awaited::Cycle(due) = awaited
             && let Some(step) = self.holding(due, index..event.min(self.len()))
         {
-            return Some((step, self.stretch(&step).signals_in(due, idle)));
+            let signals = step.stretch.signals_in(due, idle);
+            return Some((step, signals));
         }
         let step = (event < self.len()).then(|| self.at(event))?;
-        Some((step, &self.stretch(&step).signals))
+        let signals = &step.stretch.signals;
+        Some((step, signals))
     }
 
     /// Which of some steps holds a `cycle` that is not before them.
     #[inline]
-    fn holding(&self, cycle: Cycle, Range { start, end }: Range<usize>) -> Option<Step> {
+    fn holding(&self, cycle: Cycle, Range { start, end }: Range<usize>) -> Option<Step<'_, A>> {
         // Each step is a cycle or more.
         let later = cycle - (start < end).then(|| self.at(start))?.last;
         let near = start..start + later.min((end - start) as u64) as usize;
         let before = match WHOLE {
-            true => self.stretches[self.offset..][near].partition_point(|it| it.last() < cycle),
-            false => self.parts[near].partition_point(|step| step.last < cycle),
+            true => self.stretches[near].partition_point(|it| it.signals.now < cycle),
+            false => self.parts[near].partition_point(|part| part.last < cycle),
         };
         (start + before < end).then(|| self.at(start + before))
     }

@@ -1,13 +1,18 @@
 //! Signals as they are stored and handed on: many cycles at a time, and identical ones only once.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use cyclestack_spec::{
     Announced, Committed, Cycle, Dispatched, Fetched, Held, Machine, Pc, Position, Signals, Stage,
 };
 
+use super::queue::Past;
+
 /// One cycle, or several identical ones in which nothing moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stretch<'a> {
-    /// The wires in the first of the cycles.
+    /// The wires in the last of the cycles.
     pub signals: Signals<'a>,
     /// How many cycles.
     pub cycles: u64,
@@ -17,12 +22,13 @@ pub struct Stretch<'a> {
 }
 
 impl<'a> Stretch<'a> {
+    /// The first of the cycles.
     #[inline(always)]
-    pub(crate) fn last(&self) -> Cycle {
-        Cycle(self.signals.now.0 + self.cycles - 1)
+    pub fn first(&self) -> Cycle {
+        Cycle(self.signals.now.0 + 1 - self.cycles)
     }
 
-    /// The wires in one of the cycles. Those of any but the first are kept in `idle`.
+    /// The wires in one of the cycles. Those of any but the last are kept in `idle`.
     #[inline(always)]
     pub(crate) fn signals_in<'s>(
         &'s self,
@@ -60,67 +66,108 @@ impl<'a> Stretch<'a> {
             let cycles =
                 if done == timer { (self.cycles - done).saturating_sub(timer).max(1) } else { 1 };
             done += cycles;
-            each(&self.signals.at(Cycle(self.signals.now.0 + done - 1)), cycles);
+            each(&self.signals.at(Cycle(self.first().0 + done - 1)), cycles);
         }
     }
 }
 
-/// The signals of consecutive cycles.
+/// The signals of consecutive cycles, as lists of what happens in them.
 #[derive(Clone, Debug)]
 pub struct SignalBatch {
     pub(super) machine: Machine,
-    pub(super) stretches: Vec<StoredStretch>,
-    pub(super) fetched: Vec<Fetched>,
-    pub(super) dispatched: Vec<Dispatched>,
-    pub(super) committed: Vec<Committed>,
-    /// Each with the place of its stretch.
-    pub(super) flushes: Vec<(usize, Announced)>,
+    pub(super) segments: Vec<Segment>,
+    pub(super) fetched: Past<Fetched>,
+    pub(super) dispatched: Past<Dispatched>,
+    pub(super) committed: Past<Committed>,
+    /// The last is [`Hold::NONE`].
+    pub(super) holds: Vec<Hold>,
 }
 
-/// A stretch, with counts in place of the lists that the batch holds.
+/// Consecutive cycles that lie alike in each stage's time, and of which only the last can have a flush.
+#[derive(Clone, Debug)]
+pub(super) struct Segment {
+    pub cycles: Range<Cycle>,
+    pub timed: [bool; 2],
+    /// The window before the first of them.
+    pub window: Window,
+    pub next_squashed: Option<Squashed>,
+    pub flush: Option<Announced>,
+}
+
+/// How many instructions have committed, and how many have dispatched and are not squashed.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Window {
+    pub head: u64,
+    pub tail: u64,
+}
+
+/// An instruction that dispatches, and is the oldest to be squashed at the end of cycle `left`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct StoredStretch {
-    pub(super) now: Cycle,
-    pub(super) cycles: u64,
-    pub(super) commits: u64,
-    pub(super) held: Option<Held>,
-    pub(super) oldest: Option<Pc>,
-    pub(super) tail: Position,
-    pub(super) head: Position,
-    pub(super) fetched: u32,
-    pub(super) dispatched: u32,
-    pub(super) committed: u32,
-    pub(super) timed: [bool; 2],
+pub(super) struct Squashed {
+    pub pc: Pc,
+    /// How many instructions commit before it.
+    pub older: u64,
+    pub left: Cycle,
+}
+
+/// The cycles `from..until`, in which one set of resources holds one instruction.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hold {
+    pub from: Cycle,
+    pub until: Cycle,
+    pub held: Option<Held>,
+}
+
+impl Hold {
+    pub const NONE: Hold = Hold { from: Cycle::NEVER, until: Cycle::NEVER, held: None };
 }
 
 impl SignalBatch {
-    pub(super) fn append_to<'a>(&'a self, stretches: &mut Vec<Stretch<'a>>) {
-        let first = stretches.len();
-        stretches.extend(self.stretches());
-        for &(place, flush) in &self.flushes {
-            stretches[first + place].signals.flush = Some(flush);
-        }
+    /// No fewer than its stretches, as a rule.
+    pub(super) fn expected_stretches(&self) -> usize {
+        let cycles: u64 = self.segments.iter().map(|it| it.cycles.end - it.cycles.start).sum();
+        cycles.min(self.fetched.len() as u64) as usize
     }
 
-    /// The cycles in order, without their flushes.
-    #[inline]
-    fn stretches(&self) -> impl Iterator<Item = Stretch<'_>> {
-        fn take<'a, T>(rest: &mut &'a [T], count: u32) -> &'a [T] {
-            let taken;
-            (taken, *rest) = rest.split_at(count as usize);
-            taken
+    /// Merges the lists by time. `edges` gets the places at which a stage's time begins or ends.
+    pub(super) fn append_to<'a>(&'a self, stretches: &mut Vec<Stretch<'a>>, edges: &mut Vec<usize>) {
+        let (mut fetched, mut dispatched) = (self.fetched.cursor(), self.dispatched.cursor());
+        let (mut committed, mut holds) = (self.committed.cursor(), &self.holds[..]);
+        let (blank, stride) = (Signals::blank(&self.machine), Position::new(1, &self.machine));
+        for segment in &self.segments {
+            if stretches.last().is_some_and(|last| last.timed != segment.timed) {
+                edges.push(stretches.len());
+            }
+            let (Range { start: mut now, end }, mut window) = (segment.cycles.clone(), segment.window);
+            let idle_end = Cycle(end.0 - u64::from(segment.flush.is_some()));
+            while now < end {
+                let (mut signals, hold, mut next) = (blank, &holds[0], Cycle(now.0 + 1));
+                signals.fetched = fetched.take(now);
+                signals.dispatched = dispatched.take(now);
+                signals.committed = committed.take(now);
+                window.tail += signals.dispatched.len() as u64;
+                window.head += signals.committed.len() as u64;
+                (signals.tail, signals.head) = (stride.times(window.tail), stride.times(window.head));
+                let oldest = match segment.next_squashed {
+                    Some(squashed) if squashed.older == window.head => Some(squashed.pc),
+                    _ => committed.next_item().map(|op| op.pc),
+                };
+                signals.oldest = select_unpredictable(window.head < window.tail, oldest, None);
+                signals.held = select_unpredictable(hold.from <= now, hold, &Hold::NONE).held;
+                if signals.is_idle() {
+                    let change = if hold.from <= now { hold.until } else { hold.from };
+                    let moves = [fetched.next_cycle(), dispatched.next_cycle(), committed.next_cycle()];
+                    next = next.max(moves.into_iter().fold(idle_end.min(change), Cycle::min));
+                }
+                holds = &holds[usize::from(hold.until == next)..];
+                signals.now = Cycle(next.0 - 1);
+                let (cycles, commits, timed) = (next.0 - now.0, window.head, segment.timed);
+                stretches.push(Stretch { signals, cycles, commits, timed });
+                now = next;
+            }
+            if let Some(last) = stretches.last_mut() {
+                last.signals.flush = segment.flush;
+            }
         }
-        let (mut fetched, mut dispatched) = (&self.fetched[..], &self.dispatched[..]);
-        let (mut committed, blank) = (&self.committed[..], Signals::blank(&self.machine));
-        self.stretches.iter().map(move |stored| {
-            let mut signals = blank;
-            signals.now = stored.now;
-            signals.fetched = take(&mut fetched, stored.fetched);
-            signals.dispatched = take(&mut dispatched, stored.dispatched);
-            signals.committed = take(&mut committed, stored.committed);
-            (signals.held, signals.oldest) = (stored.held, stored.oldest);
-            (signals.tail, signals.head) = (stored.tail, stored.head);
-            Stretch { signals, cycles: stored.cycles, commits: stored.commits, timed: stored.timed }
-        })
     }
 }

@@ -13,18 +13,11 @@ use cyclestack_spec::{
     FlushKind, Held, Lifetime, Machine, Pc, Position,
 };
 
-use batch::StoredStretch;
+use batch::{Hold, Segment, Squashed, Window};
 pub use batch::{SignalBatch, Stretch};
 use queue::Queue;
 pub(crate) use stretches::Awaited;
 pub use stretches::Stretches;
-
-/// The cycles `from..until`, in which one set of resources holds one instruction.
-struct Hold {
-    from: Cycle,
-    until: Cycle,
-    held: Held,
-}
 
 /// A flush that is yet to be announced. The order puts the oldest of a cycle first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,10 +44,8 @@ pub struct Wiring {
     /// When each squashed record that may still be in the window leaves it.
     doomed: Vec<Cycle>,
     attempts: Attempts,
-    /// From when the next record to arrive is the first in line at dispatch.
+    /// From when the next record to arrive is held, unless it dispatches.
     first_in_line: Cycle,
-    /// No later record can change a cycle before this one.
-    settled: Cycle,
     /// The number of the latest committed record, and when it passes each stage.
     last: (u64, [Cycle; 2]),
     first: [Cycle; 2],
@@ -62,15 +53,12 @@ pub struct Wiring {
     fetches: Queue<Fetched>,
     dispatches: Queue<Dispatched>,
     commit_queue: Queue<Committed>,
-    holds: VecDeque<Hold>,
+    holds: Vec<Hold>,
+    squashed: VecDeque<Squashed>,
     flushes: BinaryHeap<Reverse<Pending>>,
     // The processor at `now`.
     now: Cycle,
-    /// The addresses of the instructions that have dispatched and are not squashed, but for the
-    /// first so many that are `forgotten`.
-    window: Vec<Pc>,
-    forgotten: u64,
-    committed: u64,
+    window: Window,
 }
 
 impl Wiring {
@@ -84,18 +72,16 @@ impl Wiring {
             doomed: Vec::new(),
             attempts: Attempts::default(),
             first_in_line: Cycle(0),
-            settled: Cycle(0),
             last: (0, [Cycle(0); 2]),
             first: [Cycle::NEVER; 2],
             fetches: Queue::new(),
             dispatches: Queue::new(),
             commit_queue: Queue::new(),
-            holds: VecDeque::new(),
+            holds: Vec::new(),
+            squashed: VecDeque::new(),
             flushes: BinaryHeap::new(),
             now: Cycle::NEVER,
-            window: Vec::new(),
-            forgotten: 0,
-            committed: 0,
+            window: Window::default(),
         }
     }
 
@@ -113,8 +99,23 @@ impl Wiring {
         self.fetches.reserve(lifetimes.len());
         self.dispatches.reserve(lifetimes.len());
         self.commit_queue.reserve(lifetimes.len());
-        lifetimes.iter().for_each(|life| self.push(life));
-        self.emit_until(self.settled)
+        if let (0, Some(first)) = (self.records, lifetimes.first()) {
+            (self.now, self.first) = (first.fetched, [first.dispatched, first.left]);
+        }
+        let earlier = self.records;
+        self.records += lifetimes.len() as u64;
+        let records = lifetimes.iter().enumerate().map(|(i, life)| (earlier + i as u64, life));
+        self.fetches.extend(records.clone().map(|(record, life)| {
+            (life.fetched, Fetched::new(life.pc, FetchTag::new(record)))
+        }));
+        for (record, life) in records.clone().filter(|(_, life)| life.arrived != Cycle::NEVER) {
+            self.push(record, life);
+        }
+        let Some((record, last)) = records.rev().find(|(_, life)| life.committed()) else {
+            return self.emit_until(Cycle(0));
+        };
+        self.last = (record, [last.dispatched, last.left]);
+        self.emit_until(last.fetched)
     }
 
     /// Gives the signals of the remaining cycles. The last record's flushes are not among them.
@@ -129,147 +130,108 @@ impl Wiring {
         self.stride.times(older)
     }
 
+    /// Takes a record that has arrived at dispatch, and whose number is `record`.
     #[inline]
-    fn push(&mut self, life: &Lifetime) {
-        let (record, pc) = (self.records, life.pc);
-        self.records += 1;
-        if record == 0 {
-            (self.now, self.first) = (life.fetched, [life.dispatched, life.left]);
+    fn push(&mut self, record: u64, life: &Lifetime) {
+        let Some(dispatched) = life.dispatched.known() else {
+            self.hold(life, life.left + 1);
+            return self.first_in_line = self.first_in_line.max(life.left + 1);
+        };
+        self.hold(life, dispatched);
+        while self.doomed.pop_if(|left| *left < dispatched).is_some() {}
+        let (pc, older) = (life.pc, self.commits + self.doomed.len() as u64);
+        let (tag, position) = (FetchTag::new(record), self.position(older));
+        let slots = self.dispatches.push(dispatched, Dispatched::new(pc, tag, position, life.kind));
+        // In a cycle whose slots are all taken, the next is not held.
+        self.first_in_line = Cycle(dispatched.0 + u64::from(slots == self.machine.width as usize));
+        let mut events = life.events | self.attempts.events;
+        if life.flush_kind().is_some() {
+            events |= life.all_events();
+            self.expect_flushes(record, life, older, events);
         }
-        let tag = FetchTag::new(record);
-        self.fetches.push(life.fetched, Fetched::new(pc, tag));
-        if life.arrived == Cycle::NEVER {
-            return;
-        }
-        self.hold(life);
-        if life.dispatched == Cycle::NEVER {
-            return;
-        }
-        while self.doomed.pop_if(|left| *left < life.dispatched).is_some() {}
-        let older = self.commits + self.doomed.len() as u64;
-        let position = self.position(older);
-        self.dispatches.push(life.dispatched, Dispatched::new(pc, tag, position, life.kind));
-        let events = life.all_events() | self.attempts.events;
         if life.committed() {
             self.commit_queue.push(life.left, Committed::new(pc, position, events));
             self.commits += 1;
             self.attempts = Attempts::after(life);
-            self.settled = life.fetched;
-            self.last = (record, [life.dispatched, life.left]);
         } else {
+            if self.doomed.is_empty() {
+                self.squashed.push_back(Squashed { pc, older, left: life.left });
+            }
             self.doomed.push(life.left);
             self.attempts.note(life);
         }
-        let mut announce = |at, kind, front_end| {
-            self.flushes.push(Reverse(Pending { at, record, front_end, older, kind, pc, events }));
-        };
-        if let Some(kind) = life.redirect {
-            announce(life.dispatched, kind, true);
-        }
-        if let Some(Flush { kind, at, .. }) = life.flush {
-            announce(at, kind, false);
-        }
     }
 
-    /// Notes the cycles in which `life` is first in line at dispatch and does not pass.
-    #[inline]
-    fn hold(&mut self, life: &Lifetime) {
-        let end = life.dispatched.known().unwrap_or(life.left + 1);
-        let from = life.arrived.max(self.first_in_line);
-        // In a cycle whose slots are all taken, it is not held.
-        let mut from =
-            Cycle(from.0 + u64::from(self.dispatches.size_in(from) == self.machine.width));
+    #[inline(never)]
+    fn expect_flushes(&mut self, record: u64, life: &Lifetime, older: u64, events: Causes) {
+        let redirect = life.redirect.map(|kind| (Flush::new(kind, life.dispatched), true));
+        let flushes = redirect.into_iter().chain(life.flush.map(|flush| (flush, false)));
+        self.flushes.extend(flushes.map(|(Flush { kind, at, .. }, front_end)| {
+            Reverse(Pending { at, record, front_end, older, kind, pc: life.pc, events })
+        }));
+    }
+
+    /// Notes the cycles before `end` in which `life` is first in line at dispatch.
+    #[inline(always)]
+    fn hold(&mut self, life: &Lifetime, end: Cycle) {
+        let mut from = life.arrived.max(self.first_in_line);
         while from < end {
             let (by, change) = life.refused_in(from);
             let until = change.min(end);
-            self.holds.push_back(Hold { from, until, held: Held::new(life.pc, by) });
+            self.holds.push(Hold { from, until, held: Some(Held::new(life.pc, by)) });
             from = until;
         }
-        self.first_in_line = self.first_in_line.max(end);
     }
 
     fn emit_until(&mut self, end: Cycle) -> SignalBatch {
-        let expected = (end - self.now).min(self.fetches.len() as u64 * 2) as usize;
-        let (mut stretches, mut flushes) = (Vec::with_capacity(expected), Vec::new());
-        while self.now < end {
-            let stretch = self.step(end, |flush| flushes.push((stretches.len(), flush)));
-            self.now = self.now + stretch.cycles;
-            stretches.push(stretch);
-        }
-        self.window.drain(..(self.committed - self.forgotten) as usize);
-        self.forgotten = self.committed;
+        let segments = std::iter::from_fn(|| (self.now < end).then(|| self.segment(end))).collect();
+        self.fetches.pass(end);
+        let holds = &self.holds[..self.holds.partition_point(|hold| hold.from < end)];
+        let holds = [holds, &[Hold::NONE]].concat();
+        self.holds.drain(..self.holds.partition_point(|hold| hold.until <= end));
         SignalBatch {
             machine: self.machine,
-            stretches,
+            segments,
             fetched: self.fetches.take_past(),
             dispatched: self.dispatches.take_past(),
             committed: self.commit_queue.take_past(),
-            flushes,
+            holds,
         }
     }
 
-    #[inline]
-    fn step(&mut self, end: Cycle, announced: impl FnOnce(Announced)) -> StoredStretch {
-        let now = self.now;
-        let fetched = self.fetches.advance(now).len() as u32;
-        let entering = self.dispatches.advance(now);
-        let dispatched = entering.len() as u32;
-        // `extend` would set up a vector loop, for these few.
-        entering.iter().for_each(|op| self.window.push(op.pc));
-        let committed = self.commit_queue.advance(now).len() as u32;
-        self.committed += u64::from(committed);
-
-        while self.holds.pop_front_if(|hold| hold.until <= now).is_some() {}
-        let (held, hold_changes) = match self.holds.front() {
-            Some(hold) if hold.from <= now => (Some(hold.held), hold.until),
-            Some(hold) => (None, hold.from),
-            None => (None, Cycle::NEVER),
-        };
-        let mut stretch = StoredStretch {
-            now,
-            cycles: 1,
-            commits: self.committed,
-            held,
-            oldest: self.window.get((self.committed - self.forgotten) as usize).copied(),
-            tail: self.position(self.forgotten + self.window.len() as u64),
-            head: self.position(self.committed),
-            fetched,
-            dispatched,
-            committed,
-            timed: [0, 1].map(|stage| (self.first[stage]..=self.last.1[stage]).contains(&now)),
-        };
-        let next_flush = self.flushes.peek().map_or(Cycle::NEVER, |Reverse(flush)| flush.at);
-        if next_flush <= now {
-            if let Some(flush) = self.announce() {
-                announced(flush)
-            }
-        } else if fetched + dispatched + committed == 0 {
-            let moves = [
-                self.fetches.next_cycle(),
-                self.dispatches.next_cycle(),
-                self.commit_queue.next_cycle(),
-            ];
-            stretch.cycles =
-                moves.into_iter().fold(end.min(next_flush).min(hold_changes), Cycle::min) - now;
+    /// Moves past the next segment, which ends by `end`.
+    fn segment(&mut self, end: Cycle) -> Segment {
+        let (now, window) = (self.now, self.window);
+        let times = [0, 1].map(|stage| self.first[stage]..self.last.1[stage] + 1);
+        let flushed = self.flushes.peek().map(|Reverse(flush)| flush.at + 1);
+        let edges = times.iter().flat_map(|time| [time.start, time.end]).chain(flushed);
+        self.now = edges.filter(|&edge| edge > now).fold(end, Cycle::min);
+        self.window.tail += self.dispatches.pass(self.now);
+        self.window.head += self.commit_queue.pass(self.now);
+        while self.squashed.pop_front_if(|squashed| squashed.left < now).is_some() {}
+        Segment {
+            cycles: now..self.now,
+            timed: times.map(|time| time.contains(&now)),
+            window,
+            next_squashed: self.squashed.front().copied(),
+            flush: self.announce(),
         }
-        stretch
     }
 
-    /// Takes this cycle's flushes, and carries out the oldest.
+    /// Takes the flushes of the cycle that has just passed, and carries out the oldest.
     fn announce(&mut self) -> Option<Announced> {
-        let in_flight = self.forgotten + self.window.len() as u64;
+        let Window { head, tail } = self.window;
         let mut oldest = None;
-        while let Some(&Reverse(flush)) = self.flushes.peek().filter(|Reverse(f)| f.at <= self.now)
-        {
+        while let Some(&Reverse(flush)) = self.flushes.peek().filter(|Reverse(f)| f.at < self.now) {
             self.flushes.pop();
             // Where the redirected path dispatches right behind its cause, nothing was lost.
-            let overtaken = flush.front_end && flush.older + 1 < in_flight;
+            let overtaken = flush.front_end && flush.older + 1 < tail;
             oldest = oldest.or((!overtaken).then_some(flush));
         }
         let Pending { older, kind, pc, events, front_end, .. } = oldest?;
         let kept = older + u64::from(kind != FlushKind::Replay);
-        self.window.truncate((kept.max(self.committed) - self.forgotten) as usize);
-        let cause = (older >= self.committed).then(|| self.position(older));
+        self.window.tail = tail.min(kept.max(head));
+        let cause = (older >= head).then(|| self.position(older));
         let events = if cause.is_some() { Causes::EVENTS & kind.cause() } else { events };
         Some(Announced::new(kind, self.position(kept), cause, pc, events, front_end))
     }

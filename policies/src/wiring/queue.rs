@@ -1,89 +1,134 @@
 //! Things that happen in order of time, in one group for each cycle.
+//!
+//! Which cycles have a group is not predictable, so groups are filled and read without branches.
 
 use std::hint::select_unpredictable;
 
 use cyclestack_spec::Cycle;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Group {
     cycle: Cycle,
-    size: u32,
+    /// The index after its last thing.
+    end: usize,
 }
 
 impl Group {
-    const NONE: Group = Group { cycle: Cycle::NEVER, size: 0 };
+    const NONE: Group = Group { cycle: Cycle::NEVER, end: 0 };
 }
 
-/// Which cycles have a group is not predictable, so it is filled and read without branches.
+/// What has yet to be handed on.
 pub(super) struct Queue<T> {
     items: Vec<T>,
-    /// Those before `end` are in use, and `last` is a copy of the last of them.
+    /// The first is [`Group::NONE`], and those up to the one at index `last` are in use.
     groups: Vec<Group>,
-    end: usize,
-    last: Group,
-    /// How many groups and items are past.
-    past_groups: usize,
-    past_items: usize,
+    last: usize,
+    last_cycle: Cycle,
+    /// The index of the last group that is past.
+    past: usize,
 }
 
 impl<T: Copy> Queue<T> {
     pub fn new() -> Queue<T> {
-        let (items, groups) = (Vec::new(), Vec::new());
-        Queue { items, groups, end: 0, last: Group::NONE, past_groups: 0, past_items: 0 }
-    }
-
-    pub fn len(&self) -> usize {
-        self.items.len()
+        let (items, groups) = (Vec::new(), vec![Group::NONE]);
+        Queue { items, groups, last: 0, last_cycle: Cycle::NEVER, past: 0 }
     }
 
     /// Makes room to push so many more.
     pub fn reserve(&mut self, more: usize) {
         self.items.reserve(more);
-        self.groups.resize(self.groups.len().max(self.end + more), Group::NONE);
+        self.groups.resize(self.groups.len().max(self.last + 1 + more), Group::NONE);
     }
 
+    /// Gives how many have now been pushed for `cycle`.
     #[inline(always)]
-    pub fn push(&mut self, cycle: Cycle, item: T) {
-        let size = self.size_in(cycle);
-        (self.end, self.last) =
-            (self.end + usize::from(size == 0), Group { cycle, size: size + 1 });
-        self.groups[self.end - 1] = self.last;
+    pub fn push(&mut self, cycle: Cycle, item: T) -> usize {
+        let (last, end) = (self.last + usize::from(self.last_cycle != cycle), self.items.len() + 1);
         self.items.push(item);
+        (self.last, self.last_cycle) = (last, cycle);
+        let groups = &mut self.groups[..];
+        groups[last] = Group { cycle, end };
+        end - groups[last.saturating_sub(1)].end
     }
 
-    /// How many have been pushed for `cycle`, if none has been for a later one.
+    /// As [`Queue::push`] of each, and quicker.
     #[inline(always)]
-    pub fn size_in(&self, cycle: Cycle) -> u32 {
-        select_unpredictable(self.last.cycle == cycle, self.last.size, 0)
+    pub fn extend(&mut self, things: impl Iterator<Item = (Cycle, T)>) {
+        let (groups, mut end) = (&mut self.groups[..], self.items.len());
+        let (mut last, mut last_cycle) = (self.last, self.last_cycle);
+        self.items.extend(things.map(|(cycle, item)| {
+            (last, last_cycle, end) = (last + usize::from(last_cycle != cycle), cycle, end + 1);
+            groups[last] = Group { cycle, end };
+            item
+        }));
+        (self.last, self.last_cycle) = (last, last_cycle);
     }
 
-    #[inline(always)]
-    fn next(&self) -> Group {
-        self.groups[..self.end].get(self.past_groups).copied().unwrap_or(Group::NONE)
+    /// Moves past the things before cycle `end`, and gives their number.
+    pub fn pass(&mut self, end: Cycle) -> u64 {
+        let start = self.groups[self.past].end;
+        self.past += self.groups[self.past + 1..=self.last].partition_point(|it| it.cycle < end);
+        (self.groups[self.past].end - start) as u64
     }
 
+    pub fn take_past(&mut self) -> Past<T> {
+        let (past, items) = (self.past, self.groups[self.past].end);
+        let groups = [&self.groups[1..=past], &[Group::NONE]].concat();
+        self.groups.copy_within(past + 1..=self.last, 1);
+        (self.last, self.past) = (self.last - past, 0);
+        self.groups[1..=self.last].iter_mut().for_each(|group| group.end -= items);
+        let mut rest = Vec::with_capacity(self.items.capacity());
+        rest.extend_from_slice(&self.items[items..]);
+        self.items.truncate(items + 1);
+        Past { items: std::mem::replace(&mut self.items, rest), groups }
+    }
+}
+
+/// The things of some consecutive cycles.
+#[derive(Clone, Debug)]
+pub(super) struct Past<T> {
+    /// After them stands the next thing to happen, if that is known.
+    items: Vec<T>,
+    /// After them stands [`Group::NONE`].
+    groups: Vec<Group>,
+}
+
+impl<T> Past<T> {
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn cursor(&self) -> Cursor<'_, T> {
+        Cursor { items: &self.items, groups: &self.groups, item: 0, group: 0 }
+    }
+}
+
+/// Reads a [`Past`] cycle by cycle.
+pub(super) struct Cursor<'a, T> {
+    items: &'a [T],
+    groups: &'a [Group],
+    /// The indices of the next of each.
+    item: usize,
+    group: usize,
+}
+
+impl<'a, T> Cursor<'a, T> {
     #[inline(always)]
     pub fn next_cycle(&self) -> Cycle {
-        self.next().cycle
+        self.groups[self.group].cycle
+    }
+
+    #[inline(always)]
+    pub fn next_item(&self) -> Option<&'a T> {
+        self.items.get(self.item)
     }
 
     /// Moves past the things of cycle `now`, and gives them.
     #[inline(always)]
-    pub fn advance(&mut self, now: Cycle) -> &[T] {
-        let (next, first) = (self.next(), self.past_items);
-        self.past_groups += usize::from(next.cycle == now);
-        self.past_items += select_unpredictable(next.cycle == now, next.size, 0) as usize;
-        &self.items[first..self.past_items]
-    }
-
-    pub fn take_past(&mut self) -> Vec<T> {
-        let (groups, past) =
-            (std::mem::take(&mut self.past_groups), std::mem::take(&mut self.past_items));
-        self.groups.copy_within(groups..self.end, 0);
-        self.end -= groups;
-        let mut rest = Vec::with_capacity(self.items.capacity());
-        rest.extend_from_slice(&self.items[past..]);
-        self.items.truncate(past);
-        std::mem::replace(&mut self.items, rest)
+    pub fn take(&mut self, now: Cycle) -> &'a [T] {
+        let (Group { cycle, end }, start) = (self.groups[self.group], self.item);
+        self.group += usize::from(cycle == now);
+        self.item = select_unpredictable(cycle == now, end, start);
+        &self.items[start..self.item]
     }
 }

@@ -8,8 +8,9 @@ use cyclestack_spec::{Cycle, FetchTag, Signals};
 use super::{SignalBatch, Stretch};
 
 /// A [`Wait`](cyclestack_spec::Wait), in terms that do not depend on when it began. A flush ends any.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Awaited {
+    #[default]
     Nothing,
     /// The commit of the instruction that so many others commit before, in the whole run.
     Commit(u64),
@@ -34,13 +35,16 @@ pub struct Stretches<'a> {
     /// For each instruction that commits, the place of its stretch; and how many committed earlier.
     commits: Vec<u32>,
     earlier: u64,
+    /// The places at which a stage's time begins or ends.
+    edges: Vec<usize>,
 }
 
 impl<'a> Stretches<'a> {
     /// Those of `batches`.
     pub fn of(batches: &'a [SignalBatch]) -> Stretches<'a> {
-        let mut all = Vec::with_capacity(batches.iter().map(|batch| batch.stretches.len()).sum());
-        batches.iter().for_each(|batch| batch.append_to(&mut all));
+        let mut all = Vec::with_capacity(batches.iter().map(SignalBatch::expected_stretches).sum());
+        let mut edges = Vec::new();
+        batches.iter().for_each(|batch| batch.append_to(&mut all, &mut edges));
         let earlier = all.first().map_or(0, |it| it.commits - it.signals.committed.len() as u64);
         let committed = all.last().map_or(0, |last| last.commits - earlier) as usize;
         let end = all.len() as u32;
@@ -60,7 +64,12 @@ impl<'a> Stretches<'a> {
             *place = later.min(*place);
             *place
         });
-        Stretches { all, next, commits, earlier }
+        Stretches { all, next, commits, earlier, edges }
+    }
+
+    /// The place after the stretches, from `from` on, that lie alike in each stage's time.
+    pub(crate) fn end_of_alike(&self, from: usize) -> usize {
+        self.edges.iter().copied().find(|&edge| edge > from).unwrap_or(self.all.len())
     }
 
     /// The place of the first stretch, from `from` on, that has what is `awaited` or a flush. For a

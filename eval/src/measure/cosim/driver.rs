@@ -105,7 +105,7 @@ impl Driver {
 
     /// Drives the cycle that lies `offset` into `stretch`. A trigger fires only if it `may`.
     pub fn cycle(&mut self, stretch: &Stretch, offset: u64, may: bool) {
-        let mut signals = stretch.signals.at(stretch.signals.now + offset);
+        let mut signals = stretch.signals.at(stretch.first() + offset);
         // The policy must not see the addresses for which there is no port.
         let mut fetched = Vec::new();
         if signals.fetched.len() > FETCH_LANES as usize {

@@ -121,7 +121,7 @@ impl Playing {
     fn drive(&mut self, batch: SignalBatch, bench: &mut dyn Bench) -> Result<()> {
         for stretch in Stretches::of(&[batch]).iter() {
             if stretch.cycles > MAX_IDLE_CYCLES {
-                let (cycles, from) = (stretch.cycles, stretch.signals.now);
+                let (cycles, from) = (stretch.cycles, stretch.first());
                 return Err(Error::new(format!(
                     "nothing moves for {cycles} cycles from cycle {from}, and at most \
                      {MAX_IDLE_CYCLES} can be simulated; leave them out with --skip or --instructions"
