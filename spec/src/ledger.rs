@@ -13,20 +13,22 @@ const NONE: Index = Index::MAX;
 #[derive(Default)]
 pub(crate) struct Ledger {
     statics: Vec<Account>,
+    /// For each of them, whether it transfers control.
+    transfers: Vec<bool>,
     index_of: FxHashMap<Pc, Index>,
     /// Pairs that committed one after the other, besides those in [`Account::successors`].
     edges: FxHashSet<(Index, Index)>,
     others: Vec<Other>,
 }
 
-/// A static instruction, and what is charged to it.
+/// A static instruction, and what is charged to it. It fills one line of the host's cache.
+#[repr(align(64))]
 pub(crate) struct Account {
     pc: Pc,
     /// The last two that followed it, which nearly always save a look-up.
     successors: [Index; 2],
     /// For each stage, the first of its other components.
     others: [Index; 2],
-    transfers_control: bool,
     pub dispatch_base: u64,
     /// Commit's `base` and `stall` ticks without events.
     pub commit_base: u128,
@@ -54,7 +56,7 @@ impl Ledger {
         let guess = self.statics.get(prev as usize).map_or(NONE, |prev| prev.successors[0]);
         let index = if self.is_at(guess, life.pc) { guess } else { self.look_up(prev, life.pc) };
         // A micro-coded instruction transfers control if any of its micro-ops does.
-        self.at(index).transfers_control |= life.kind.transfers_control();
+        self.transfers[index as usize] |= life.kind.transfers_control();
         index
     }
 
@@ -75,11 +77,11 @@ impl Ledger {
             }
         }
         if index == new {
+            self.transfers.push(false);
             self.statics.push(Account {
                 pc,
                 successors: [NONE; 2],
                 others: [NONE; 2],
-                transfers_control: false,
                 dispatch_base: 0,
                 commit_base: 0,
                 commit_stall: 0,
@@ -120,7 +122,7 @@ impl Ledger {
 
     /// The profile of each of [`Stage::BOTH`], and where control went.
     pub fn finish(self, machine: &Machine) -> ([Profile; 2], Flow) {
-        let Ledger { statics, edges, others, index_of } = self;
+        let Ledger { statics, transfers, edges, others, index_of } = self;
         let mut order: Vec<(Pc, Index)> = index_of.into_iter().collect();
         order.sort_unstable();
         let profiles = Stage::BOTH.map(|stage| {
@@ -144,7 +146,7 @@ impl Ledger {
         let edges = recent.filter(|&(_, to)| to != NONE).chain(edges);
         let flow = Flow::new(
             &order.iter().map(|&(pc, _)| pc).collect::<Vec<_>>(),
-            statics.iter().filter(|account| account.transfers_control).map(|account| account.pc),
+            statics.iter().zip(transfers).filter_map(|(it, transfers)| transfers.then_some(it.pc)),
             edges.map(|(from, to)| (pc(from), pc(to))),
         );
         (profiles, flow)

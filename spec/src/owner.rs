@@ -87,9 +87,13 @@ impl LastFlush {
     pub fn observe(&mut self, signals: &Signals, kept: Causes) {
         if let Some(flush) = signals.flush {
             *self = LastFlush { kind: Some(flush.kind), pc: flush.pc, events: flush.events & kept };
-        } else if !signals.dispatched.is_empty() {
-            self.kind = None;
-        } else if let Some(committed) = signals.committed.last() {
+            return;
+        }
+        let refilling = signals.dispatched.is_empty();
+        self.kind = std::hint::select_unpredictable(refilling, self.kind, None);
+        if !kept.is_empty()
+            && let Some(committed) = signals.committed.last().filter(|_| refilling)
+        {
             // The cause is the youngest in the window, so it is the last to commit.
             self.events = committed.events & kept;
         }

@@ -85,7 +85,8 @@ impl Policy for Tip {
             [] if signals.oldest.is_some() => owners.push(Owner::at(State::Stall, signals.head)),
             [] => owners.push(last_flush.owner(signals).0),
             group => {
-                let (group, kept) = (if self.whole_group { group } else { &group[..1] }, self.events);
+                let (group, kept) =
+                    (if self.whole_group { group } else { &group[..1] }, self.events);
                 owners.extend(group.iter().map(|op| {
                     let mut owner = Owner::at(State::Base, op.position);
                     (owner.pc, owner.events) = (Some(op.pc), op.events & kept);

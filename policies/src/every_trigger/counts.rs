@@ -21,23 +21,17 @@ pub(super) struct SampleCounts {
 }
 
 impl SampleCounts {
-    /// Gets ready for a sample that will soon be added.
-    #[inline(always)]
-    pub fn announce(&self, sample: &SampleCharges) -> Fingerprint {
-        let fingerprint = Fingerprint::of(sample);
-        self.index.prefetch(fingerprint);
-        fingerprint
-    }
-
     /// Adds to the count of each sample. `charges` gives those of the sample at a place in the list.
     #[inline(always)]
     pub fn add<'a>(
         &mut self,
-        samples: impl ExactSizeIterator<Item = (Fingerprint, u64)>,
+        samples: impl ExactSizeIterator<Item = (Fingerprint, u64)> + Clone,
         charges: impl Fn(usize) -> &'a SampleCharges,
     ) -> Result<(), SamplingError> {
         let SampleCounts { rows, index } = self;
         index.reserve(samples.len());
+        // A prefetch waits for the host's TLB. In a loop of their own, those waits overlap.
+        samples.clone().for_each(|(fingerprint, _)| index.prefetch(fingerprint));
         let mut others = Vec::new();
         for (place, (fingerprint, count)) in samples.enumerate() {
             match index.at_home(fingerprint) {
@@ -150,9 +144,8 @@ mod tests {
         let mut counts = SampleCounts::default();
         let samples: Vec<_> = expected.keys().collect();
         for _ in 0..3 {
-            let announced: Vec<_> =
-                expected.iter().map(|(sample, &n)| (counts.announce(sample), n)).collect();
-            counts.add(announced.into_iter(), |place| samples[place]).unwrap();
+            let hashed = expected.iter().map(|(sample, &n)| (Fingerprint::of(sample), n));
+            counts.add(hashed, |place| samples[place]).unwrap();
         }
         counts.close();
         let counted = counts.rows().map(|row| {

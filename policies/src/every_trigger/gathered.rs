@@ -42,19 +42,17 @@ impl Gathered {
         self.samples.len()
     }
 
-    /// The sample is announced to the `counts` that it is likely to go to.
     #[inline(always)]
     pub fn add<P: Policy>(
         &mut self,
         (policy, machine): (&P, &Machine),
         span: &Span,
         capture: &P::Capture,
-        counts: &SampleCounts,
     ) {
         self.charges.next_sample();
         policy.attribute(capture, machine, &mut self.charges);
         self.samples.push(Sample {
-            fingerprint: counts.announce(self.charges.as_slice()),
+            fingerprint: Fingerprint::of(self.charges.as_slice()),
             triggers: span.triggers,
             within: span.within,
             end: self.charges.of_all_samples().len(),

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::counts::SampleCounts;
 use super::gathered::Gathered;
+use super::index::Fingerprint;
 use super::reservoir::Reservoir;
 use super::streams::Streams;
 use super::tally::Totals;
@@ -67,7 +68,7 @@ impl Counted {
                 totals.add(Totals { triggers, kept }, 1)?;
                 for &(component, weight) in charges {
                     let single = [(component, 1)];
-                    counts.push((self.counts.announce(&single), triggers.saturating_mul(weight)));
+                    counts.push((Fingerprint::of(&single), triggers.saturating_mul(weight)));
                     singles.push(single);
                 }
             }

@@ -102,7 +102,7 @@ impl<P: Policy> Evaluate<Vec<Counted>> for SamplerOf<P> {
                 if lanes.gathered.len() >= GATHERED && span.choice == 0 {
                     lanes.hand_out()?;
                 }
-                lanes.gathered.add((policy, machine), span, capture, &lanes.common);
+                lanes.gathered.add((policy, machine), span, capture);
                 Ok(())
             },
         )
@@ -110,9 +110,8 @@ impl<P: Policy> Evaluate<Vec<Counted>> for SamplerOf<P> {
 
     fn finish(self: Box<Self>) -> Result<Vec<Counted>, SamplingError> {
         let SamplerOf { mut captures, machine, mut lanes } = *self;
-        captures.drain(|policy, span, capture| {
-            lanes.gathered.add((policy, &machine), span, capture, &lanes.common)
-        });
+        captures
+            .drain(|policy, span, capture| lanes.gathered.add((policy, &machine), span, capture));
         lanes.hand_out()?;
         let common = std::iter::repeat_n(lanes.common, lanes.all.len());
         lanes

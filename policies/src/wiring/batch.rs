@@ -130,7 +130,11 @@ impl SignalBatch {
     }
 
     /// Merges the lists by time. `edges` gets the places at which a stage's time begins or ends.
-    pub(super) fn append_to<'a>(&'a self, stretches: &mut Vec<Stretch<'a>>, edges: &mut Vec<usize>) {
+    pub(super) fn append_to<'a>(
+        &'a self,
+        stretches: &mut Vec<Stretch<'a>>,
+        edges: &mut Vec<usize>,
+    ) {
         let (mut fetched, mut dispatched) = (self.fetched.cursor(), self.dispatched.cursor());
         let (mut committed, mut holds) = (self.committed.cursor(), &self.holds[..]);
         let (blank, stride) = (Signals::blank(&self.machine), Position::new(1, &self.machine));
@@ -138,7 +142,8 @@ impl SignalBatch {
             if stretches.last().is_some_and(|last| last.timed != segment.timed) {
                 edges.push(stretches.len());
             }
-            let (Range { start: mut now, end }, mut window) = (segment.cycles.clone(), segment.window);
+            let (Range { start: mut now, end }, mut window) =
+                (segment.cycles.clone(), segment.window);
             let idle_end = Cycle(end.0 - u64::from(segment.flush.is_some()));
             while now < end {
                 let (mut signals, hold, mut next) = (blank, &holds[0], Cycle(now.0 + 1));
@@ -147,7 +152,8 @@ impl SignalBatch {
                 signals.committed = committed.take(now);
                 window.tail += signals.dispatched.len() as u64;
                 window.head += signals.committed.len() as u64;
-                (signals.tail, signals.head) = (stride.times(window.tail), stride.times(window.head));
+                (signals.tail, signals.head) =
+                    (stride.times(window.tail), stride.times(window.head));
                 let oldest = match segment.next_squashed {
                     Some(squashed) if squashed.older == window.head => Some(squashed.pc),
                     _ => committed.next_item().map(|op| op.pc),
@@ -156,7 +162,8 @@ impl SignalBatch {
                 signals.held = select_unpredictable(hold.from <= now, hold, &Hold::NONE).held;
                 if signals.is_idle() {
                     let change = if hold.from <= now { hold.until } else { hold.from };
-                    let moves = [fetched.next_cycle(), dispatched.next_cycle(), committed.next_cycle()];
+                    let moves =
+                        [fetched.next_cycle(), dispatched.next_cycle(), committed.next_cycle()];
                     next = next.max(moves.into_iter().fold(idle_end.min(change), Cycle::min));
                 }
                 holds = &holds[usize::from(hold.until == next)..];

@@ -105,9 +105,11 @@ impl Wiring {
         let earlier = self.records;
         self.records += lifetimes.len() as u64;
         let records = lifetimes.iter().enumerate().map(|(i, life)| (earlier + i as u64, life));
-        self.fetches.extend(records.clone().map(|(record, life)| {
-            (life.fetched, Fetched::new(life.pc, FetchTag::new(record)))
-        }));
+        self.fetches.extend(
+            records
+                .clone()
+                .map(|(record, life)| (life.fetched, Fetched::new(life.pc, FetchTag::new(record)))),
+        );
         for (record, life) in records.clone().filter(|(_, life)| life.arrived != Cycle::NEVER) {
             self.push(record, life);
         }
