@@ -6,7 +6,6 @@ use std::collections::VecDeque;
 use cyclestack_spec::{Cycle, Pc};
 
 use super::handler::{self, Handler};
-use super::ring::Ring;
 use super::window::{FIRST, Position};
 use crate::emulator::{Emulator, Executed, Fault};
 use crate::isa::Inst;
@@ -19,7 +18,9 @@ pub(super) struct Feed {
     /// How many more instructions the program may execute.
     pub allowance: u64,
     pub handler: Option<Handler>,
-    steps: Ring<Executed>,
+    /// The steps from position `first` on, and room for more.
+    steps: Box<[Executed]>,
+    first: Position,
     /// The first position without a step.
     end: Position,
     /// Steps of the program that an interrupt has put off, the oldest first.
@@ -29,8 +30,9 @@ pub(super) struct Feed {
 impl Feed {
     /// Nobody looks further than `reach` positions past the oldest instruction in flight.
     pub fn new(emulator: Emulator, reach: u32) -> Feed {
-        let steps = Ring::new(reach + STRIDE, Executed::BLANK);
-        Feed { emulator, allowance: 0, handler: None, steps, end: FIRST, deferred: VecDeque::new() }
+        let steps = vec![Executed::BLANK; (reach + STRIDE) as usize].into();
+        let (first, end, deferred) = (FIRST, FIRST, VecDeque::new());
+        Feed { emulator, allowance: 0, handler: None, steps, first, end, deferred }
     }
 
     /// Makes ready the steps before `end`, as far as there are any.
@@ -41,16 +43,19 @@ impl Feed {
 
     #[inline(never)]
     fn fill(&mut self, end: Position) -> Result<(), Fault> {
+        let first = self.first.max(end.saturating_sub(self.steps.len() as u64));
+        self.steps.copy_within(self.index(first)..self.index(self.end), 0);
+        self.first = first;
         while self.end < end
             && let Some(handler) = &mut self.handler
             && let Some(step) = handler.step()?.or_else(|| self.deferred.pop_front())
         {
-            self.steps[self.end] = step;
+            self.steps[self.index(self.end)] = step;
             self.end += 1;
         }
         while self.end < end && self.allowance > 0 {
-            let room = self.steps.run_mut(self.end, self.allowance.min(end - self.end));
-            let steps = self.emulator.steps_into(room)? as u64;
+            let (start, room) = (self.index(self.end), self.allowance.min(end - self.end));
+            let steps = self.emulator.steps_into(&mut self.steps[start..][..room as usize])? as u64;
             (self.end, self.allowance) = (self.end + steps, self.allowance - steps);
             if steps == 0 {
                 break;
@@ -59,10 +64,15 @@ impl Feed {
         Ok(())
     }
 
-    /// The step at a position that [`Feed::look_ahead`] has covered; none past the end of the run.
-    #[inline]
-    pub fn step(&self, position: Position) -> Option<&Executed> {
-        (position < self.end).then(|| &self.steps[position])
+    #[inline(always)]
+    fn index(&self, position: Position) -> usize {
+        (position - self.first) as usize
+    }
+
+    /// The steps from `position` on: those that [`Feed::look_ahead`] has covered, and perhaps more.
+    #[inline(always)]
+    pub fn steps_from(&self, position: Position) -> &[Executed] {
+        &self.steps[self.index(position)..self.index(self.end)]
     }
 
     /// Whether the run ends just before `position`.
@@ -77,10 +87,17 @@ impl Feed {
     /// The instruction at an address off the right path, if there is code there.
     #[inline(always)]
     pub fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
+        if self.emulator.decoded(pc).is_some() {
+            return self.emulator.decoded(pc);
+        }
+        self.decode(pc)
+    }
+
+    #[cold]
+    fn decode(&mut self, pc: u64) -> Option<&Inst> {
         if pc < handler::CODE.start.0 {
             return self.emulator.inst_at(pc);
         }
-        std::hint::cold_path();
         self.handler.as_mut().filter(|_| handler::CODE.contains(&Pc(pc)))?.inst_at(pc)
     }
 
@@ -92,13 +109,14 @@ impl Feed {
 
     /// Whether an interrupt may follow the step at `position`: not in the handler, nor at the end.
     pub fn interruptible(&self, position: Position) -> bool {
-        !handler::CODE.contains(&Pc(self.steps[position].pc)) && !self.ends_at(position + 1)
+        !handler::CODE.contains(&Pc(self.steps[self.index(position)].pc))
+            && !self.ends_at(position + 1)
     }
 
     /// Puts the handler's steps at `position`, and the program's after them.
     pub fn interrupt(&mut self, position: Position) {
         for later in (position..self.end).rev() {
-            self.deferred.push_front(self.steps[later]);
+            self.deferred.push_front(self.steps[self.index(later)]);
         }
         self.end = position;
         self.handler.iter_mut().for_each(Handler::enter);

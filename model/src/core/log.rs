@@ -86,6 +86,28 @@ impl Page {
     }
 }
 
+/// The places of a page's records, lent to a loop.
+pub(super) struct Records<'a> {
+    first: u64,
+    storage: &'a mut [LogEntry],
+}
+
+impl Records<'_> {
+    /// Starts to bring a record's place into the host's cache. Another thread may have used it last.
+    #[inline(always)]
+    pub fn prefetch(&self, id: RecordId) {
+        prefetch_index(&*self.storage, (id.0 - self.first) as usize);
+    }
+
+    /// Copies a record to its place, where the caller completes it.
+    #[inline(always)]
+    pub fn write(&mut self, id: RecordId, record: &LogEntry) -> &mut LogEntry {
+        let written = &mut self.storage[(id.0 - self.first) as usize];
+        *written = *record;
+        written
+    }
+}
+
 /// An instruction gets its number when it is fetched, and its record when it leaves.
 #[derive(Default)]
 pub(super) struct Log {
@@ -104,10 +126,9 @@ impl Log {
         }
     }
 
-    /// Starts to bring a record's place into the host's cache. Another thread may have used it last.
     #[inline(always)]
-    pub fn prefetch(&self, id: RecordId) {
-        prefetch_index(&self.page.storage, self.offset(id));
+    pub fn records(&mut self) -> Records<'_> {
+        Records { first: self.page.first, storage: &mut self.page.storage }
     }
 
     #[inline]
@@ -118,15 +139,6 @@ impl Log {
     #[inline]
     fn offset(&self, id: RecordId) -> usize {
         (id.0 - self.page.first) as usize
-    }
-
-    /// Copies a record to its place, where the caller completes it.
-    #[inline(always)]
-    pub fn write(&mut self, id: RecordId, record: &LogEntry) -> &mut LogEntry {
-        let offset = self.offset(id);
-        let written = &mut self.page.storage[offset];
-        *written = *record;
-        written
     }
 
     /// Notes that this record has committed. It is final, as are all before it.

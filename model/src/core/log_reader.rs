@@ -39,7 +39,7 @@ impl<'a> LogReader<'a> {
             sink,
             origin: pipeline.now(),
             depth: pipeline.core().fetch.depth.into(),
-            routes: Routes::new(pipeline.core()),
+            routes: pipeline.routes().clone(),
             occupants: vec![Pc(0); Pipeline::slots(pipeline.core()) as usize],
             lifetimes: Vec::new(),
             counted: Summary::default(),

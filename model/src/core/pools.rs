@@ -1,89 +1,58 @@
-//! The resources that are only counted: physical registers, load-queue entries and branch tags.
+//! The resources that are only counted: physical registers, load-queue entries and branch tags. On
+//! most cores, the entries of the issue queues are among them.
 
 use std::ops::Add;
 
 use cyclestack_spec::{Cause, Causes};
 
 use super::config::parameters::{ARCHITECTURAL_REGISTERS, Parameters};
-use crate::isa::Destination;
+use super::queues::Queue;
 
-/// The pools, in the order of their 16-bit lanes. One word holds them all, so that one addition
-/// asks each of them.
-const POOLS: [Cause; 4] = [Cause::Registers, Cause::Registers, Cause::LoadQueue, Cause::BranchTags];
-/// The top bit of each lane, into which an addition carries when the pool runs out.
-const GUARDS: u64 = 0x8000_8000_8000_8000;
+/// What refuses an instruction when a pool runs out.
+const CAUSES: [Cause; 4] =
+    [Cause::Registers, Cause::LoadQueue, Cause::BranchTags, Cause::IssueQueue];
 
-/// A number of entries of each pool.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pool {
+    IntegerRegisters,
+    FloatRegisters,
+    LoadQueue,
+    BranchTags,
+    IssueQueue(Queue),
+}
+
+impl Pool {
+    /// Each pool of a core, with its size.
+    fn all(core: &Parameters) -> impl Iterator<Item = (Pool, u32)> {
+        let queues = core.queues.iter().zip(0..);
+        [
+            (Pool::IntegerRegisters, core.integer_registers - ARCHITECTURAL_REGISTERS),
+            (Pool::FloatRegisters, core.float_registers - ARCHITECTURAL_REGISTERS),
+            (Pool::LoadQueue, core.load_queue),
+            (Pool::BranchTags, core.branch_tags),
+        ]
+        .into_iter()
+        .chain(queues.map(|(queue, index)| (Pool::IssueQueue(Queue(index)), queue.entries)))
+    }
+
+    fn cause(self) -> Cause {
+        match self {
+            Pool::IntegerRegisters | Pool::FloatRegisters => Cause::Registers,
+            Pool::LoadQueue => Cause::LoadQueue,
+            Pool::BranchTags => Cause::BranchTags,
+            Pool::IssueQueue(_) => Cause::IssueQueue,
+        }
+    }
+}
+
+/// A number of entries of each pool. Each has a lane of one word, so that one addition asks them all.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Entries(u64);
 
 impl Entries {
     pub const NONE: Entries = Entries(0);
-    const INTEGER_REGISTER: Entries = Entries(1);
-    const FLOAT_REGISTER: Entries = Entries(1 << 16);
-    pub const LOAD: Entries = Entries(1 << 32);
-    pub const BRANCH_TAG: Entries = Entries(1 << 48);
-
-    /// More than any pool has.
-    pub const TOO_MANY: Entries = Entries(1 << 15);
-
-    /// The physical register that a write to `destination` takes.
-    pub fn register_for(destination: Destination) -> Entries {
-        match destination {
-            Destination::None => Entries::NONE,
-            Destination::Integer => Entries::INTEGER_REGISTER,
-            Destination::Float => Entries::FLOAT_REGISTER,
-        }
-    }
-
-    /// The pools from which two instructions both take an entry.
-    #[inline]
-    pub fn shared_with(self, other: Entries) -> Causes {
-        pools_in(self.0 & other.0)
-    }
-}
-
-/// The entries in use, counted up to just under each lane's guard.
-pub(super) struct Pools(u64);
-
-impl Pools {
-    pub fn new(core: &Parameters) -> Pools {
-        let lanes = [
-            (Entries::INTEGER_REGISTER, core.integer_registers - ARCHITECTURAL_REGISTERS),
-            (Entries::FLOAT_REGISTER, core.float_registers - ARCHITECTURAL_REGISTERS),
-            (Entries::LOAD, core.load_queue),
-            (Entries::BRANCH_TAG, core.branch_tags),
-        ];
-        Pools(!GUARDS - lanes.iter().map(|&(one, count)| one.0 * u64::from(count)).sum::<u64>())
-    }
-
-    /// Whether every pool has `wanted` free.
-    #[inline]
-    pub fn have(&self, wanted: Entries) -> bool {
-        (self.0 + wanted.0) & GUARDS == 0
-    }
-
-    /// The pools that do not.
-    #[inline]
-    pub fn short_of(&self, wanted: Entries) -> Causes {
-        pools_in((self.0 + wanted.0) & GUARDS)
-    }
-
-    #[inline]
-    pub fn take(&mut self, entries: Entries) {
-        self.0 += entries.0;
-    }
-
-    #[inline]
-    pub fn free(&mut self, entries: Entries) {
-        self.0 -= entries.0;
-    }
-}
-
-#[inline]
-fn pools_in(lanes: u64) -> Causes {
-    let used = |lane: &usize| (lanes >> (16 * lane)) as u16 != 0;
-    (0..POOLS.len()).filter(used).map(|lane| POOLS[lane]).collect()
+    /// More than the pools ever have. No lane reaches this bit.
+    pub const TOO_MANY: Entries = Entries(1 << 63);
 }
 
 impl Add for Entries {
@@ -92,5 +61,86 @@ impl Add for Entries {
     #[inline]
     fn add(self, other: Entries) -> Entries {
         Entries(self.0 + other.0)
+    }
+}
+
+/// The bits of a pool's lane: enough for its size, and a guard above them.
+fn lane_bits(size: u32) -> u32 {
+    size.ilog2() + 2
+}
+
+pub(super) struct Pools {
+    /// The entries in use, counted up to just under each lane's guard.
+    used: u64,
+    /// The top bit of each lane, into which an addition carries when the pool runs out.
+    guards: u64,
+    /// The lanes of each of [`CAUSES`].
+    lanes: [u64; CAUSES.len()],
+    single_entries: Vec<(Pool, Entries)>,
+}
+
+impl Pools {
+    /// Whether the word has room for the issue queues too.
+    pub fn can_count_queues(core: &Parameters) -> bool {
+        Pool::all(core).map(|(_, size)| lane_bits(size)).sum::<u32>() < u64::BITS
+    }
+
+    pub fn new(core: &Parameters, counts_queues: bool) -> Pools {
+        let mut pools = Pools {
+            used: 0,
+            guards: Entries::TOO_MANY.0,
+            lanes: [0; _],
+            single_entries: Vec::new(),
+        };
+        let counted = |(pool, _): &(Pool, u32)| counts_queues || pool.cause() != Cause::IssueQueue;
+        let mut one = 1;
+        for (pool, size) in Pool::all(core).filter(counted) {
+            let next: u64 = one << lane_bits(size);
+            pools.guards |= next / 2;
+            pools.used |= next / 2 - one * (u64::from(size) + 1);
+            let lanes = pools.lanes.iter_mut().zip(CAUSES).filter(|(_, it)| *it == pool.cause());
+            lanes.for_each(|(lanes, _)| *lanes |= next - one);
+            pools.single_entries.push((pool, Entries(one)));
+            one = next;
+        }
+        pools
+    }
+
+    /// One entry of a pool; none, if that is not counted here.
+    pub fn entry_of(&self, pool: Pool) -> Entries {
+        self.single_entries.iter().find(|(it, _)| *it == pool).map_or(Entries::NONE, |it| it.1)
+    }
+
+    /// Whether every pool has `wanted` free.
+    #[inline]
+    pub fn have(&self, wanted: Entries) -> bool {
+        (self.used + wanted.0) & self.guards == 0
+    }
+
+    /// The pools that do not.
+    #[inline]
+    pub fn short_of(&self, wanted: Entries) -> Causes {
+        self.causes((self.used + wanted.0) & self.guards)
+    }
+
+    /// The pools from which two instructions both take an entry.
+    #[inline]
+    pub fn shared(&self, one: Entries, other: Entries) -> Causes {
+        self.causes(one.0 & other.0)
+    }
+
+    #[inline]
+    fn causes(&self, bits: u64) -> Causes {
+        (0..CAUSES.len()).filter(|&at| self.lanes[at] & bits != 0).map(|at| CAUSES[at]).collect()
+    }
+
+    #[inline]
+    pub fn take(&mut self, entries: Entries) {
+        self.used += entries.0;
+    }
+
+    #[inline]
+    pub fn free(&mut self, entries: Entries) {
+        self.used -= entries.0;
     }
 }

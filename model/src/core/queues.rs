@@ -1,11 +1,12 @@
-//! The issue queues, and the ports that they feed.
+//! The issue queues, and the ports that they feed. Their entries are counted here only on a
+//! `GENERAL` core. On others they are [pools](super::pools).
 
 use super::config::MAX_QUEUES;
 use super::config::parameters::{FunctionalUnit, Parameters};
 use super::reservations::PortSet;
 
 /// One of the issue queues, by its place in the core file.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Queue(pub u8);
 
 impl Queue {
@@ -41,6 +42,11 @@ impl IssueQueues {
     #[inline]
     pub fn ports(&self, queue: Queue, unit: FunctionalUnit) -> PortSet {
         self.ports[unit as usize][queue.index()]
+    }
+
+    /// Whether any unit has a choice of queues.
+    pub fn can_steer(&self) -> bool {
+        self.ports.iter().any(|queues| queues.iter().filter(|&&ports| ports != 0).count() > 1)
     }
 
     pub fn port_count(&self) -> u32 {

@@ -81,12 +81,14 @@ impl Reservations {
     }
 
     /// Cancels what is reserved for cycle `now` and later.
-    pub fn clear(&mut self, now: Cycle) {
+    pub fn clear<const GENERAL: bool>(&mut self, now: Cycle) {
         self.free_ports.fill(PortSet::MAX);
         self.entries.fill(Entries::NONE);
-        self.queues.fill([0; MAX_QUEUES]);
         self.youngest.fill(Slot::NONE);
-        self.taken.fill(0);
+        if GENERAL {
+            self.queues.fill([0; MAX_QUEUES]);
+            self.taken.fill(0);
+        }
         self.active_counts.fill(0);
         self.divisions.retain(|division| division.from < now);
         self.outdated = Cycle::NEVER;
@@ -116,7 +118,7 @@ impl Reservations {
     }
 
     /// As [`Reservations::reserve`], and with the port its divider, for `latency` cycles.
-    pub fn reserve_divider(
+    pub fn reserve_divider<const GENERAL: bool>(
         &mut self,
         (unit, latency): (FunctionalUnit, u32),
         ports: PortSet,
@@ -129,13 +131,13 @@ impl Reservations {
             let busy = (self.divisions.iter())
                 .filter(|other| other.unit == unit && (other.from..other.until).contains(&from));
             let idle = busy.clone().fold(ports, |idle, other| idle & !other.port);
-            let free = self.free::<true>(from) & idle;
+            let free = self.free::<GENERAL>(from) & idle;
             if free == 0 {
                 from =
                     busy.map(|other| other.until).min().filter(|_| idle == 0).unwrap_or(from + 1);
                 continue;
             }
-            let (port, until) = (self.take::<true>(from, free), from + latency.into());
+            let (port, until) = (self.take::<GENERAL>(from, free), from + latency.into());
             // Here alone a younger instruction can delay an older one: by starting first.
             let displaced = (self.divisions.iter())
                 .filter(|other| (other.unit, other.port) == (unit, port))
@@ -175,20 +177,28 @@ impl Reservations {
     /// Notes that an instruction leaves an issue queue in `cycle`, and gives back `entries`. Gives
     /// the last that was noted for that cycle.
     #[inline(always)]
-    pub fn leave(&mut self, cycle: Cycle, slot: Slot, queue: usize, entries: Entries) -> Slot {
-        self.queues[row(cycle)][queue] += 1;
+    pub fn leave<const GENERAL: bool>(
+        &mut self,
+        cycle: Cycle,
+        slot: Slot,
+        queue: usize,
+        entries: Entries,
+    ) -> Slot {
+        self.queues[row(cycle)][queue] += u8::from(GENERAL);
         self.entries[row(cycle)] = self.entries[row(cycle)] + entries;
         std::mem::replace(&mut self.youngest[row(cycle)], slot)
     }
 
     /// Empties the row of cycle `now`. Its active instructions can still be read in that cycle.
     #[inline(always)]
-    pub fn take_row(&mut self, now: Cycle) -> Row {
-        self.taken[row(now)] = 0;
+    pub fn take_row<const GENERAL: bool>(&mut self, now: Cycle) -> Row {
+        if GENERAL {
+            self.taken[row(now)] = 0;
+        }
         Row {
             used: std::mem::replace(&mut self.free_ports[row(now)], PortSet::MAX) != PortSet::MAX,
             entries: std::mem::replace(&mut self.entries[row(now)], Entries::NONE),
-            queues: std::mem::take(&mut self.queues[row(now)]),
+            queues: if GENERAL { std::mem::take(&mut self.queues[row(now)]) } else { [0; _] },
             youngest: std::mem::replace(&mut self.youngest[row(now)], Slot::NONE),
             active: std::mem::take(&mut self.active_counts[row(now)]),
         }

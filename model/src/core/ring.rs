@@ -19,12 +19,6 @@ impl<T> Ring<T> {
         number as usize & (self.0.len() - 1)
     }
 
-    /// Up to `length` entries from `first` on: those that are neighbours in memory.
-    pub fn run_mut(&mut self, first: u64, length: u64) -> &mut [T] {
-        let (first, room) = (self.slot(first), self.0.len());
-        &mut self.0[first..room.min(first + length as usize)]
-    }
-
     pub fn fill(&mut self, blank: T)
     where
         T: Clone,

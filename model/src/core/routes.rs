@@ -3,7 +3,7 @@
 use cyclestack_spec::{FlushKind, Kind};
 
 use super::config::parameters::{FunctionalUnit, Parameters};
-use super::pools::Entries;
+use super::pools::{Entries, Pool, Pools};
 use super::queues::{IssueQueues, Queue};
 use super::reservations::PortSet;
 use crate::isa::{Class, Destination, Shape};
@@ -62,22 +62,17 @@ impl Route {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Routes([Route; Shape::INDICES]);
 
 impl Routes {
-    pub fn new(core: &Parameters) -> Routes {
-        let queues = IssueQueues::new(core);
-        let mut routes = [route(Class::Alu, Destination::None, core, &queues); _];
+    pub fn new(core: &Parameters, queues: &IssueQueues, pools: &Pools) -> Routes {
+        let mut routes = [route(Class::Alu, Destination::None, core, queues, pools); _];
         for (class, destination) in Shape::all() {
             routes[Shape::new(class, destination).index()] =
-                route(class, destination, core, &queues);
+                route(class, destination, core, queues, pools);
         }
         Routes(routes)
-    }
-
-    /// Whether any class has a choice of issue queues.
-    pub fn steer(&self) -> bool {
-        self.0.iter().any(|route| route.other_queues != 0)
     }
 
     #[inline]
@@ -86,7 +81,13 @@ impl Routes {
     }
 }
 
-fn route(class: Class, destination: Destination, core: &Parameters, ports: &IssueQueues) -> Route {
+fn route(
+    class: Class,
+    destination: Destination,
+    core: &Parameters,
+    ports: &IssueQueues,
+    pools: &Pools,
+) -> Route {
     use Class::*;
     let cycles = &core.latency;
     // One cycle goes to computing the address.
@@ -117,17 +118,17 @@ fn route(class: Class, destination: Destination, core: &Parameters, ports: &Issu
         Fence | Atomic => (Barrier::Stores, None),
         _ => (Barrier::None, None),
     };
-    let (until_issue, until_commit) = match kind {
-        Kind::Load => (Entries::NONE, Entries::LOAD),
-        Kind::Branch | Kind::Indirect | Kind::Return => (Entries::BRANCH_TAG, Entries::NONE),
-        _ => (Entries::NONE, Entries::NONE),
-    };
     let queues = (core.queues.iter().enumerate())
         .filter(|(_, queue)| queue.ports.iter().any(|ports| ports.units.contains(&unit)))
         .fold(0_u16, |queues, (index, _)| queues | 1 << index);
     let (queue, other_queues) = (Queue(queues.trailing_zeros() as u8), queues & (queues - 1));
     let ports = ports.ports(queue, unit);
-    let until_commit = until_commit + Entries::register_for(destination);
+    let entry = |pool: Pool, takes: bool| if takes { pools.entry_of(pool) } else { Entries::NONE };
+    let until_issue = pools.entry_of(Pool::IssueQueue(queue))
+        + entry(Pool::BranchTags, matches!(kind, Kind::Branch | Kind::Indirect | Kind::Return));
+    let until_commit = entry(Pool::LoadQueue, kind == Kind::Load)
+        + entry(Pool::IntegerRegisters, matches!(destination, Destination::Integer))
+        + entry(Pool::FloatRegisters, matches!(destination, Destination::Float));
     let wanted =
         if barrier == Barrier::None { until_issue + until_commit } else { Entries::TOO_MANY };
     let handling = match class {

@@ -50,8 +50,8 @@ impl Scheduler {
     }
 
     /// Forgets every instruction in the window, and what was reserved for cycle `now` and later.
-    pub fn clear(&mut self, now: Cycle) {
-        self.table.clear(now);
+    pub fn clear<const GENERAL: bool>(&mut self, now: Cycle) {
+        self.table.clear::<GENERAL>(now);
         self.values[..Reg::COUNT].fill(Stamp::READY);
     }
 
@@ -74,7 +74,7 @@ impl Scheduler {
     pub fn schedule<const GENERAL: bool>(&mut self, request: Request, first: Cycle, active: bool) {
         let Request { ports, horizon, .. } = request;
         match self.table.reserve::<GENERAL>(ports, first, horizon) {
-            Some(cycle) => self.issue_in(request, cycle, active),
+            Some(cycle) => self.issue_in::<GENERAL>(request, cycle, active),
             None => self.defer(request),
         }
     }
@@ -92,7 +92,7 @@ impl Scheduler {
             return self.defer(request);
         };
         let done = memory.expect(request.uop.step.address, request.done_if_issued_in(cycle));
-        self.book(request, cycle, done, true);
+        self.book::<GENERAL>(request, cycle, done, true);
     }
 
     /// A store takes a port for its address, and another if its `data` comes later than that.
@@ -105,7 +105,7 @@ impl Scheduler {
     ) {
         let Request { ports, horizon, .. } = request;
         match self.table.reserve::<GENERAL>(ports, first, horizon) {
-            Some(cycle) if data <= cycle => self.issue_in(request, cycle, true),
+            Some(cycle) if data <= cycle => self.issue_in::<GENERAL>(request, cycle, true),
             Some(cycle) => {
                 self.table.activate(cycle, request.slot);
                 self.schedule::<GENERAL>(request, data, true);
@@ -115,28 +115,40 @@ impl Scheduler {
     }
 
     #[inline(always)]
-    pub fn schedule_division(&mut self, request: Request, first: Cycle) {
+    pub fn schedule_division<const GENERAL: bool>(&mut self, request: Request, first: Cycle) {
         let Request { route, ports, horizon, .. } = request;
-        match self.table.reserve_divider((route.unit, route.latency), ports, first, horizon) {
-            Some(cycle) => self.issue_in(request, cycle, false),
+        match self.table.reserve_divider::<GENERAL>(
+            (route.unit, route.latency),
+            ports,
+            first,
+            horizon,
+        ) {
+            Some(cycle) => self.issue_in::<GENERAL>(request, cycle, false),
             None => self.defer(request),
         }
     }
 
     #[inline(always)]
-    fn issue_in(&mut self, request: Request, cycle: Cycle, active: bool) {
+    fn issue_in<const GENERAL: bool>(&mut self, request: Request, cycle: Cycle, active: bool) {
         let done = request.done_if_issued_in(cycle);
-        self.book(request, cycle, done, active);
+        self.book::<GENERAL>(request, cycle, done, active);
     }
 
     /// Notes that an instruction issues in `cycle`, and has its result when it is `done`.
     #[inline(always)]
-    fn book(&mut self, request: Request, cycle: Cycle, done: Cycle, active: bool) {
+    fn book<const GENERAL: bool>(
+        &mut self,
+        request: Request,
+        cycle: Cycle,
+        done: Cycle,
+        active: bool,
+    ) {
         let Request { uop, slot, route, .. } = request;
         if active {
             self.table.activate(cycle, slot);
         }
-        uop.issues_after = self.table.leave(cycle, slot, uop.queue.index(), route.until_issue);
+        uop.issues_after =
+            self.table.leave::<GENERAL>(cycle, slot, uop.queue.index(), route.until_issue);
         (uop.record.issued, uop.record.done) = (cycle, Stamp::new(done, slot));
         self.rename(uop);
     }

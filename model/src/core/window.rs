@@ -2,12 +2,13 @@
 
 use std::ops::{Index, IndexMut};
 
-use cyclestack_spec::{Cycle, FlushKind};
+use cyclestack_spec::{Causes, Cycle, FlushKind, Pc};
 
 use super::log::{LogEntry, RecordId};
 use super::queues::Queue;
 use super::stores::StoreId;
 use crate::emulator::Executed;
+use crate::isa::Inst;
 
 /// An instruction's place in program order. A flush takes positions back, so that one on the right
 /// path has the same position in each attempt.
@@ -106,6 +107,21 @@ pub(super) struct Uop {
     pub queue: Queue,
     /// The next older instruction that is scheduled to leave its queue in the same cycle.
     pub issues_after: Slot,
+}
+
+impl Uop {
+    /// Starts the record of an instruction that is fetched.
+    #[inline(always)]
+    pub fn begin(&mut self, id: RecordId, (pc, inst): (u64, &Inst), now: Cycle, on_path: bool) {
+        let shape = inst.shape();
+        // Field by field, or the compiler copies it by way of the stack.
+        self.step.inst = *inst;
+        self.step.pc = pc;
+        (self.id, self.flush, self.on_path) = (id, None, on_path);
+        let record = &mut self.record;
+        (record.pc, record.fetched, record.shape) = (Pc(pc), now, shape);
+        (record.events, record.committed, record.redirected) = (Causes::NONE, false, false);
+    }
 }
 
 const _: () = assert!(size_of::<Uop>() == 128, "it should fill two lines of the host's cache");

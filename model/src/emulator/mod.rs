@@ -320,6 +320,12 @@ impl Emulator {
         self.code.at(pc & !1, &self.memory)
     }
 
+    /// As [`Emulator::inst_at`], if that has been decoded already.
+    #[inline(always)]
+    pub(crate) fn decoded(&self, pc: u64) -> Option<&Inst> {
+        self.code.cached(pc)
+    }
+
     pub(crate) fn exit_status(&self) -> Option<u8> {
         self.linux.exit_status()
     }

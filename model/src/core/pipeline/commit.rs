@@ -4,8 +4,6 @@ use cyclestack_spec::{Cause, Causes, Cycle, FlushKind};
 
 use super::{Pending, Pipeline};
 use crate::core::feed::Feed;
-use crate::core::pools::Entries;
-use crate::core::stores::Store;
 use crate::core::window::{Position, Slot, Stamp, Uop};
 use crate::isa::Class;
 
@@ -26,33 +24,32 @@ impl Pipeline {
         if first == self.window.tail || oldest.done >= late {
             return false;
         }
-        // What dispatched in one cycle shares a row.
-        let (mut row, mut rows_left) = (oldest.dispatched, self.commit_rows);
         let watched =
             !(self.hold.awaited & FREED_AT_COMMIT).is_empty() || GENERAL && self.releases_late;
-        let calm = now < self.interrupt && !watched;
-        let (mut position, end) =
-            (first, self.window.tail.min(first + u64::from(self.core.commit_width)));
-        while position < end {
-            let uop = self.window.at(position);
+        let end = self.window.tail.min(first + u64::from(self.core.commit_width));
+        // What dispatched in one cycle shares a row.
+        let (mut row, mut rows_left) = (oldest.dispatched, self.commit_rows);
+        let mut may_commit = |uop: &Uop| {
             rows_left -= u32::from(uop.record.dispatched != row);
             row = uop.record.dispatched;
-            if (uop.record.done >= late) | (rows_left == 0) {
-                break;
-            }
-            if calm && uop.flush.is_none() {
-                self.retire(position, now);
-                position += 1;
-                continue;
-            }
-            self.window.head = position;
-            let flushes = self.retire_or_flush::<GENERAL>(feed);
-            position = self.window.head;
-            if flushes {
-                break;
-            }
+            uop.record.done < late && rows_left > 0
+        };
+        let mut unusual = now >= self.interrupt || watched;
+        if !unusual {
+            self.retire(end, |uop| {
+                may_commit(uop) && {
+                    unusual = uop.flush.is_some();
+                    !unusual
+                }
+            });
         }
-        self.window.head = position;
+        if unusual {
+            while self.window.head < end
+                && may_commit(self.window.at(self.window.head))
+                && !self.retire_or_flush::<GENERAL>(feed)
+            {}
+        }
+        let position = self.window.head;
         let committed = position > first;
         if committed {
             self.last_commit = now;
@@ -66,7 +63,7 @@ impl Pipeline {
     }
 
     fn is_recovering(&self) -> bool {
-        self.now < self.commit_resumes || self.flush.is_some_and(|flush| flush.at == self.now)
+        self.now < self.commit_resumes || self.flush.at == self.now
     }
 
     /// Takes the oldest instruction, when that may flush, or free what dispatch waits for. Returns
@@ -77,8 +74,8 @@ impl Pipeline {
         let Uop { step, flush, record, .. } = self.window.at(position);
         let (pc, flush, redirected) = (step.pc, *flush, record.redirected);
         if flush != Some(FlushKind::Replay) {
-            let entries = self.retire(position, now);
-            self.window.head += 1;
+            let entries = self.routes.of(record.shape).until_commit;
+            self.retire(position + 1, |_| true);
             self.announce::<GENERAL>(pc, entries, None, now);
             if self.window.head == self.window.tail {
                 self.hold.freed(Cause::Serialize.into(), pc);
@@ -96,30 +93,36 @@ impl Pipeline {
             }
             Some(kind) => kind,
         };
-        self.flush = Some(Pending { cause: position, kind, at: now });
+        self.flush = Pending { cause: position, kind, at: now };
         true
     }
 
-    /// Returns the entries that it frees.
+    /// Commits the oldest instructions before `end`, as far as they `may`.
     #[inline(always)]
-    fn retire(&mut self, position: Position, now: Cycle) -> Entries {
-        let (slot, uop) = self.window.at_mut(position);
-        let class = uop.step.inst.class();
-        let entries = self.routes.of(uop.record.shape).until_commit;
-        self.pools.free(entries);
-        let record = self.log.write(uop.id, &uop.record);
-        (record.left, record.committed) = (now, true);
-        if class.transfers_control() {
-            self.predictor.train(uop);
-        } else if class == Class::Store {
-            let (bytes, id) = (uop.step.inst.access_bytes(), uop.store);
-            let access = self.memory.data(uop.step.address, bytes, true, now);
-            record.events |= access.events;
-            let &Store { awaited, drained, .. } = self.stores.drain(id, access.ready);
-            if awaited {
-                self.wake_loads(id, Stamp::new(drained, slot));
+    fn retire(&mut self, end: Position, mut may: impl FnMut(&Uop) -> bool) {
+        let (now, mut position, mut wakes) = (self.now, self.window.head, false);
+        let (mut window, mut records) = (self.window.slots(), self.log.records());
+        while position < end
+            && let (_, uop) = window.at(position)
+            && may(uop)
+        {
+            position += 1;
+            let class = uop.step.inst.class();
+            self.pools.free(self.routes.of(uop.record.shape).until_commit);
+            let record = records.write(uop.id, &uop.record);
+            (record.left, record.committed) = (now, true);
+            if class.transfers_control() {
+                self.predictor.train(uop);
+            } else if class == Class::Store {
+                let bytes = uop.step.inst.access_bytes();
+                let access = self.memory.data(uop.step.address, bytes, true, now);
+                record.events |= access.events;
+                wakes |= self.stores.drain(uop.store, access.ready).awaited;
             }
         }
-        entries
+        self.window.head = position;
+        if wakes {
+            self.wake_loads();
+        }
     }
 }

@@ -6,7 +6,6 @@ use cyclestack_spec::{Cause, Causes, Cycle, Pc};
 
 use super::Pipeline;
 use crate::core::config::parameters::FunctionalUnit;
-use crate::core::groups::Groups;
 use crate::core::log::{Log, Note, RecordId};
 use crate::core::pools::Entries;
 use crate::core::queues::Queue;
@@ -69,7 +68,9 @@ impl Hold {
 
 /// Where [`Pipeline::enter`] stops.
 enum Stop {
-    /// Before an instruction.
+    /// Before an instruction that the front end has yet to offer.
+    Unoffered,
+    /// Before another.
     Before,
     /// After one that has dispatched, and has yet to be scheduled.
     Unscheduled,
@@ -82,9 +83,9 @@ impl Pipeline {
         let (now, first) = (self.now, self.window.tail);
         let end = self.window.fetched.min(first + u64::from(self.core.width));
         let offered = |uop: &Uop, depth: u32| uop.record.fetched.0 + u64::from(depth) <= now.0;
-        if first == end
+        if self.hold.persists()
+            || first == end
             || !offered(self.window.at(first), self.core.fetch.depth)
-            || self.hold.persists()
         {
             return false;
         }
@@ -99,7 +100,8 @@ impl Pipeline {
             let stop;
             (position, stop) = self.enter::<GENERAL, false>(position..end.min(doubtful));
             match stop {
-                Stop::Unscheduled => self.schedule_new(position - 1),
+                Stop::Unscheduled => self.schedule_new::<GENERAL>(position - 1),
+                Stop::Unoffered => break,
                 _ if position == end
                     || !offered(self.window.at(position), self.core.fetch.depth) =>
                 {
@@ -107,12 +109,12 @@ impl Pipeline {
                 }
                 _ => {
                     self.window.tail = position;
-                    if !self.let_in(first) {
+                    if !self.let_in::<GENERAL>(first) {
                         break;
                     }
                     doubtful = self.rob_end::<GENERAL>(first);
                     if self.serialising {
-                        position = self.enter_barrier(position);
+                        position = self.enter_barrier::<GENERAL>(position);
                         doubtful = position;
                     }
                 }
@@ -120,16 +122,16 @@ impl Pipeline {
         }
         self.window.tail = position;
         let dispatched = position > first;
-        if dispatched && let Some(rows) = &mut self.rows {
-            rows.push(position);
+        if dispatched {
+            self.rows.push(position);
         }
         dispatched
     }
 
     #[inline(never)]
-    fn enter_barrier(&mut self, position: Position) -> Position {
-        if let (_, Stop::Unscheduled) = self.enter::<true, true>(position..position + 1) {
-            self.schedule_new(position);
+    fn enter_barrier<const GENERAL: bool>(&mut self, position: Position) -> Position {
+        if let (_, Stop::Unscheduled) = self.enter::<GENERAL, true>(position..position + 1) {
+            self.schedule_new::<GENERAL>(position);
         }
         position + 1
     }
@@ -152,20 +154,25 @@ impl Pipeline {
             let entries =
                 if BARRIER { route.until_issue + route.until_commit } else { route.wanted };
             let queue = queues.steer(route.queue, if GENERAL { route.other_queues } else { 0 });
-            if uop.record.fetched.0 > latest
-                || !pools.have(entries)
-                || queues.room(queue) == 0
+            if uop.record.fetched.0 > latest {
+                return (position, Stop::Unoffered);
+            }
+            if !pools.have(entries)
+                || GENERAL && queues.room(queue) == 0
                 || route.handling == Handling::Store && stores.next_free::<GENERAL>() > now
             {
                 break;
             }
             pools.take(entries);
-            queues.take_entry(queue);
+            if GENERAL {
+                queues.take_entry(queue);
+                uop.queue = queue;
+            }
             position += 1;
             let [base, second, _] = uop.step.inst.sources().map(|it| scheduler.value(it));
             let delay = if GENERAL { route.delay } else { 1 };
             let base = base.max(Stamp::at(Cycle(now.0 + u64::from(delay))));
-            (uop.record.dispatched, uop.queue, uop.awaits) = (now, queue, Awaits::Registers);
+            (uop.record.dispatched, uop.awaits) = (now, Awaits::Registers);
             let ports = if GENERAL { queues.ports(queue, route.unit) } else { route.ports };
 
             // The common classes take a short way, each through its own copy of the scheduler's code.
@@ -203,20 +210,18 @@ impl Pipeline {
     /// The first position that the reorder buffer has no room for, in the group that starts at `first`.
     #[inline(always)]
     fn rob_end<const GENERAL: bool>(&self, first: Position) -> Position {
-        match &self.rows {
-            Some(rows) if rows.is_full(self.known_head::<GENERAL>()) => first,
-            _ => self.known_head::<GENERAL>() + u64::from(self.core.rob),
-        }
+        let head = self.known_head::<GENERAL>();
+        if self.rows.is_full(head) { first } else { head + u64::from(self.core.rob) }
     }
 
     /// Asks every resource about the next instruction, and begins, continues or ends its hold.
     #[inline(never)]
-    fn let_in(&mut self, first: Position) -> bool {
+    fn let_in<const GENERAL: bool>(&mut self, first: Position) -> bool {
         let uop = self.window.at(self.window.tail);
         let route = self.routes.of(uop.record.shape);
         let entries = route.until_issue + route.until_commit;
-        let queue = self.queues.steer(route.queue, route.other_queues);
-        let refused = self.refusals(route, entries, queue, first);
+        let queue = self.queues.steer(route.queue, if GENERAL { route.other_queues } else { 0 });
+        let refused = self.refusals::<GENERAL>(route, entries, queue, first);
         let hold = &mut self.hold;
         if refused.is_empty() {
             if !hold.causes.is_empty() {
@@ -243,25 +248,31 @@ impl Pipeline {
 
     /// Every resource that refuses the next instruction, in the group that starts at `first`.
     #[inline]
-    fn refusals(&self, route: &Route, entries: Entries, queue: Queue, first: Position) -> Causes {
+    fn refusals<const GENERAL: bool>(
+        &self,
+        route: &Route,
+        entries: Entries,
+        queue: Queue,
+        first: Position,
+    ) -> Causes {
         let in_window = self.window.tail - self.window.head;
         let barred = match route.barrier {
             Barrier::None => self.serialising,
             Barrier::Window => in_window > 0,
             Barrier::Stores => in_window > 0 || self.stores.drained() > self.now,
         };
-        let stores_full = self.stores.next_free::<true>() > self.now;
+        let stores_full = self.stores.next_free::<GENERAL>() > self.now;
         let when =
             |refuses: bool, resource: Cause| if refuses { resource.into() } else { Causes::NONE };
         let refused = self.pools.short_of(entries)
-            | when(self.window.tail == self.rob_end::<true>(first), Cause::Rob)
-            | when(self.queues.room(queue) == 0, Cause::IssueQueue)
+            | when(self.window.tail == self.rob_end::<GENERAL>(first), Cause::Rob)
+            | when(GENERAL && self.queues.room(queue) == 0, Cause::IssueQueue)
             | when(stores_full & (route.unit == FunctionalUnit::Store), Cause::StoreQueue)
-            | when(barred || self.serialised.0 > self.now, Cause::Serialize)
+            | when(barred || GENERAL && self.serialised.0 > self.now, Cause::Serialize)
             | when(self.recovery.0 > self.now, Cause::Recovery);
         // Once held, it needs a row of its own, and the group before it may have taken the last.
-        let rowless = |rows: &Groups| rows.is_full_after_one(self.known_head::<true>());
+        let rowless = self.rows.is_full_after_one(self.known_head::<GENERAL>());
         let cut_off = !refused.is_empty() && self.window.tail > first;
-        refused | when(cut_off && self.rows.as_ref().is_some_and(rowless), Cause::Rob)
+        refused | when(cut_off & rowless, Cause::Rob)
     }
 }

@@ -180,14 +180,14 @@ impl Pipeline {
         }
         let (head, first) = (self.window.head, self.window.fetched);
         let full = self.window.tail + self.front_capacity;
-        if first >= full || self.targets.as_ref().is_some_and(|targets| targets.is_full(head)) {
+        if first >= full || self.targets.is_full(head) {
             return Ok(false);
         }
         let group_end = first + u64::from(self.core.fetch.width);
         feed.look_ahead(group_end)?;
         let end = group_end.min(full);
         let next = match self.front.path {
-            Path::Right => feed.step(first).map(|step| (step.pc, &step.inst)),
+            Path::Right => feed.steps_from(first).first().map(|step| (step.pc, &step.inst)),
             Path::Wrong(pc) => feed.inst_at(pc).map(|inst| (pc, inst)),
         };
         // With nothing to fetch, it stops until a flush.
@@ -199,12 +199,14 @@ impl Pipeline {
             return Ok(false);
         }
         // Only a flush leads back to the right path, so a group is a right part and then a wrong one.
-        if !(matches!(self.front.path, Path::Right) && self.fetch_along::<true>(feed, end)) {
-            self.fetch_along::<false>(feed, end);
+        let wrong_pc = match self.front.path {
+            Path::Right => self.fetch_right_path(feed, end),
+            Path::Wrong(pc) => Some(pc),
+        };
+        if let Some(pc) = wrong_pc {
+            self.front.path = Path::Wrong(self.fetch_wrong_path(feed, pc, end));
         }
-        if let Some(targets) = &mut self.targets {
-            targets.push(self.window.fetched);
-        }
+        self.targets.push(self.window.fetched);
         // Only the first of a group can have waited for a miss.
         if !self.front.misses.is_empty() {
             self.window.at_mut(first).1.record.events = std::mem::take(&mut self.front.misses);
@@ -216,75 +218,86 @@ impl Pipeline {
         Ok(true)
     }
 
-    /// Fetches along the right path or a wrong one, up to position `end`. Returns whether the group
-    /// has ended, which it has not if the right path leads on to a wrong one.
+    /// Fetches up to position `end`. Gives the address at which the group goes on along a wrong path,
+    /// if it does.
     #[inline(always)]
-    fn fetch_along<const RIGHT: bool>(&mut self, feed: &mut Feed, end: Position) -> bool {
+    fn fetch_right_path(&mut self, feed: &Feed, end: Position) -> Option<u64> {
         let (now, front, first) = (self.now, &mut self.front, self.window.fetched);
-        let (mut position, numbers) = (first, self.log.next.0.wrapping_sub(first));
-        let (mut window, last_byte_of_group) = (self.window.slots(), front.last_byte);
-        let mut wrong_pc = if let Path::Wrong(pc) = front.path { pc } else { 0 };
-        let ended = loop {
-            if position >= end {
-                break true;
+        let (mut position, mut id, mut wrong_pc) = (first, self.log.next, None);
+        let (mut window, records) = (self.window.slots(), self.log.records());
+        let steps = feed.steps_from(first);
+        for step in &steps[..steps.len().min((end - first) as usize)] {
+            let (pc, inst) = (step.pc, &step.inst);
+            if last_byte(pc, inst) > front.last_byte {
+                break;
             }
-            let next = match RIGHT {
-                true => feed.step(position).map(|step| (step.pc, &step.inst, Some(step))),
-                false => feed.inst_at(wrong_pc).map(|inst| (wrong_pc, inst, None)),
-            };
-            let Some((pc, inst, step)) = next else {
-                std::hint::cold_path();
-                front.resumes = Cycle::NEVER;
-                break true;
-            };
-            if last_byte(pc, inst) > last_byte_of_group {
-                break true;
-            }
-            let (uop, after) = (window.at(position).1, pc.wrapping_add(inst.len()));
-            let (class, shape) = (inst.class(), inst.shape());
-            // Field by field, or the compiler copies it by way of the stack.
-            uop.step.inst = *inst;
-            uop.step.pc = pc;
-            (uop.id, uop.flush, uop.on_path) =
-                (RecordId(numbers.wrapping_add(position)), None, RIGHT);
-            self.log.prefetch(uop.id);
-            let record = &mut uop.record;
-            (record.pc, record.fetched, record.shape) = (Pc(pc), now, shape);
-            (record.events, record.committed, record.redirected) = (Causes::NONE, false, false);
-            wrong_pc = after;
-            if let Some(step) = step {
-                (uop.step.next_pc, uop.step.address) = (step.next_pc, step.address);
-            }
-            position += 1;
+            let (uop, class) = (window.at(position).1, inst.class());
+            uop.begin(id, (pc, inst), now, true);
+            (uop.step.next_pc, uop.step.address) = (step.next_pc, step.address);
+            records.prefetch(id);
+            (position, id) = (position + 1, RecordId(id.0 + 1));
             if !(class.transfers_control() | class.is_system()) {
                 continue;
             }
             if class.transfers_control() {
-                let prediction = self.predictor.predict(position - 1, pc, &uop.step.inst);
-                let mispredicted = RIGHT && prediction.next != uop.step.next_pc;
-                wrong_pc = prediction.next;
+                let prediction = self.predictor.predict(position - 1, pc, inst);
+                let mispredicted = prediction.next != uop.step.next_pc;
                 if mispredicted {
                     std::hint::cold_path();
-                    (uop.flush, front.path) = (Some(FlushKind::Mispredict), Path::Wrong(wrong_pc));
+                    uop.flush = Some(FlushKind::Mispredict);
+                    front.path = Path::Wrong(prediction.next);
                 }
                 if prediction.way != Way::FallThrough {
                     front.take(uop, prediction, &self.core.fetch, now);
-                    break true;
+                    break;
                 } else if mispredicted {
-                    break false;
+                    wrong_pc = Some(prediction.next);
+                    break;
                 }
             } else if let Some(flush) = self.routes.of(uop.record.shape).flush {
-                (uop.flush, front.path) = (Some(flush), Path::Wrong(wrong_pc));
-                if RIGHT {
-                    break false;
-                }
+                (uop.flush, wrong_pc) = (Some(flush), Some(pc.wrapping_add(inst.len())));
+                break;
             }
-        };
-        if !RIGHT {
-            front.path = Path::Wrong(wrong_pc);
         }
-        (self.window.fetched, self.log.next) = (position, RecordId(numbers.wrapping_add(position)));
-        ended
+        (self.window.fetched, self.log.next) = (position, id);
+        wrong_pc
+    }
+
+    /// Fetches from `pc` up to position `end`, and gives the address that comes next.
+    #[inline(always)]
+    fn fetch_wrong_path(&mut self, feed: &mut Feed, mut pc: u64, end: Position) -> u64 {
+        let (now, front) = (self.now, &mut self.front);
+        let (mut position, mut id) = (self.window.fetched, self.log.next);
+        let (mut window, records) = (self.window.slots(), self.log.records());
+        while position < end {
+            let Some(inst) = feed.inst_at(pc) else {
+                front.resumes = Cycle::NEVER;
+                break;
+            };
+            if last_byte(pc, inst) > front.last_byte {
+                break;
+            }
+            let (uop, class, after) =
+                (window.at(position).1, inst.class(), pc.wrapping_add(inst.len()));
+            uop.begin(id, (pc, inst), now, false);
+            records.prefetch(id);
+            (position, id, pc) = (position + 1, RecordId(id.0 + 1), after);
+            if !(class.transfers_control() | class.is_system()) {
+                continue;
+            }
+            if class.transfers_control() {
+                let prediction = self.predictor.predict(position - 1, uop.step.pc, inst);
+                pc = prediction.next;
+                if prediction.way != Way::FallThrough {
+                    front.take(uop, prediction, &self.core.fetch, now);
+                    break;
+                }
+            } else {
+                uop.flush = self.routes.of(uop.record.shape).flush;
+            }
+        }
+        (self.window.fetched, self.log.next) = (position, id);
+        pc
     }
 
     /// Fetches up to `slots` instructions that decode will drop. Returns whether there were any.
@@ -309,7 +322,8 @@ impl Pipeline {
             let id = self.log.next;
             self.log.next.0 += 1;
             self.log.reserve();
-            let record = self.log.write(id, &LogEntry::BLANK);
+            let mut records = self.log.records();
+            let record = records.write(id, &LogEntry::BLANK);
             (record.pc, record.shape) = (Pc(overrun.pc), inst.shape());
             (record.fetched, record.left) = (self.now, overrun.until);
             record.events = std::mem::take(&mut self.front.misses);

@@ -14,21 +14,25 @@ use crate::isa::Class;
 impl Pipeline {
     /// Plans the flush that an instruction finds necessary when its result is `done`.
     pub(super) fn plan_flush(&mut self, cause: Position, kind: FlushKind, done: Cycle) {
-        if self.flush.is_none_or(|pending| cause < pending.cause) {
+        if cause < self.flush.cause {
             let at = done + u64::from(self.core.commit_delay - 1);
-            self.flush = Some(Pending { cause, kind, at });
+            self.flush = Pending { cause, kind, at };
         }
     }
 
     /// Returns whether a flush was due.
     #[inline]
-    pub(super) fn flush(&mut self, feed: &mut Feed) -> bool {
-        let due = self.flush.take_if(|flush| flush.at == self.now);
-        due.map(|flush| self.take_effect(flush, feed)).is_some()
+    pub(super) fn flush<const GENERAL: bool>(&mut self, feed: &mut Feed) -> bool {
+        let due = self.flush.at == self.now;
+        if due {
+            self.take_effect::<GENERAL>(feed);
+        }
+        due
     }
 
     #[inline(never)]
-    fn take_effect(&mut self, Pending { cause, kind, at }: Pending, feed: &mut Feed) {
+    fn take_effect<const GENERAL: bool>(&mut self, feed: &mut Feed) {
+        let Pending { cause, kind, at } = std::mem::replace(&mut self.flush, Pending::NONE);
         let first = if kind == FlushKind::Replay { cause } else { cause + 1 };
         let (tail, culprit) = (self.window.tail, *self.window.at(cause));
         self.log.note(culprit.id, Note::Flush(Flush::new(kind, at)));
@@ -45,10 +49,11 @@ impl Pipeline {
         }
         self.log.cut_short(self.window.at(self.window.fetched - 1).id, at);
         (tail..self.window.fetched).for_each(|position| self.drop_fetched(position));
-        (first..tail).for_each(|position| self.squash(position));
+        (first..tail).for_each(|position| self.squash::<GENERAL>(position));
         (self.window.tail, self.window.fetched) = (first, first);
         self.scheduler.table.outdate(at + 1);
-        self.rows.iter_mut().chain(&mut self.targets).for_each(|groups| groups.truncate(first));
+        self.rows.truncate(first);
+        self.targets.truncate(first);
         self.serialising = false;
 
         self.predictor.rewind(first);
@@ -71,21 +76,22 @@ impl Pipeline {
     fn drop_fetched(&mut self, position: Position) {
         let slot = self.window.slot(position);
         let uop = &self.window[slot];
-        let record = self.log.write(uop.id, &uop.record);
+        let mut records = self.log.records();
+        let record = records.write(uop.id, &uop.record);
         (record.dispatched, record.issued) = (Cycle::NEVER, Cycle::NEVER);
         (record.done, record.left) = (Stamp::unknown(slot), self.now);
     }
 
     /// Removes an instruction from the window.
     #[inline]
-    fn squash(&mut self, position: Position) {
+    fn squash<const GENERAL: bool>(&mut self, position: Position) {
         let uop = self.window.at(position);
         let route = self.routes.of(uop.record.shape);
         self.pools.free(route.until_commit);
         let waits = uop.record.issued > self.now;
         self.pools.free(select_unpredictable(waits, route.until_issue, Entries::NONE));
-        self.queues.free_entries_of(uop.queue, waits.into());
-        self.log.write(uop.id, &uop.record).left = self.now;
+        self.queues.free_entries_of(uop.queue, (GENERAL & waits).into());
+        self.log.records().write(uop.id, &uop.record).left = self.now;
         if uop.step.inst.class() == Class::Store {
             self.stores.pop();
         }

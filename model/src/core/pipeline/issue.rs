@@ -16,7 +16,7 @@ impl Pipeline {
         if self.scheduler.table.outdated <= now {
             self.reschedule::<GENERAL>();
         }
-        let row = self.scheduler.table.take_row(now);
+        let row = self.scheduler.table.take_row::<GENERAL>(now);
         self.queues.free_entries(row.queues);
         self.pools.free(row.entries);
         for index in 0..row.active {

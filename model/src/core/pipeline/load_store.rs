@@ -3,10 +3,18 @@
 use cyclestack_spec::{Cycle, FlushKind};
 
 use super::Pipeline;
+use crate::core::config::parameters::Parameters;
 use crate::core::memory::Access;
-use crate::core::stores::{Extent, StoreId};
+use crate::core::stores::Extent;
 use crate::core::window::{Awaits, Slot, Stamp, Uop};
 use crate::isa::Class;
+
+/// Whether stores search the younger loads. If not, a load that passes the store to its own bytes is
+/// marked as it issues, which gives the same replays for less work.
+#[inline(always)]
+pub(super) fn stores_search(core: &Parameters) -> bool {
+    core.early_replays | (core.dependence_bytes > 1)
+}
 
 impl Pipeline {
     /// Issues an active instruction, and corrects its schedule unless it hits.
@@ -36,7 +44,7 @@ impl Pipeline {
         } else {
             let mut forwarded = false;
             if self.stores.holds(uop.store, now) {
-                let Some(met) = self.meet_store(slot) else { return };
+                let Some(met) = self.meet_store::<GENERAL>(slot) else { return };
                 (forwarded, uop) = (met, &mut self.window[slot]);
             }
             let Access { ready, events } = self.memory.translate(address, addressed);
@@ -65,7 +73,7 @@ impl Pipeline {
     /// Whether a load gets its data from the older store to its bytes. None, if it must wait for
     /// it, and so stays in its queue.
     #[inline(never)]
-    fn meet_store(&mut self, slot: Slot) -> Option<bool> {
+    fn meet_store<const GENERAL: bool>(&mut self, slot: Slot) -> Option<bool> {
         let (uop, now) = (&mut self.window[slot], self.now);
         let Some(id) = self.stores.youngest_to(Extent::of(&uop.step), uop.store, now) else {
             return Some(false);
@@ -74,7 +82,7 @@ impl Pipeline {
         let (uop, store) = (&self.window[slot], *self.stores.entry(id));
         if !store.addressed {
             // It reads stale data, which the store will find out before the load can commit.
-            if !self.stores_search() {
+            if !stores_search(&self.core) {
                 self.mark_for_replay(slot, store.pc);
             }
             return Some(false);
@@ -92,7 +100,10 @@ impl Pipeline {
                 (false, Some(drained)) => (Awaits::Cycle, uop.record.ready.put_off(drained)),
             };
         self.stores.entry(uop.store).awaited |= awaits == Awaits::Commit;
-        self.queues.take_entry(uop.queue);
+        self.pools.take(self.routes.of(uop.record.shape).until_issue);
+        if GENERAL {
+            self.queues.take_entry(uop.queue);
+        }
         self.scheduler.table.outdate(now + 1);
         let Uop { record, awaits: noted, .. } = &mut self.window[slot];
         (*noted, record.ready) = (awaits, ready);
@@ -100,30 +111,23 @@ impl Pipeline {
         None
     }
 
-    /// Tells the loads that wait for a store to commit when it will have reached the cache.
+    /// Tells the loads whose store has just committed when it will have reached the cache.
     #[cold]
-    pub(super) fn wake_loads(&mut self, store: StoreId, drained: Stamp) {
+    pub(super) fn wake_loads(&mut self) {
         for position in self.window.head..self.window.tail {
-            let slot = self.window.slot(position);
-            let load = &mut self.window[slot];
-            if (load.awaits, load.store) == (Awaits::Commit, store) {
-                (load.awaits, load.record.ready) = (Awaits::Cycle, drained);
-                self.scheduler.table.outdate(drained.cycle());
+            let (_, load) = self.window.at_mut(position);
+            let store = self.stores.entry(load.store);
+            if let (Awaits::Commit, Some(drained)) = (load.awaits, store.drained.known()) {
+                (load.awaits, load.record.ready) = (Awaits::Cycle, Stamp::new(drained, store.slot));
+                self.scheduler.table.outdate(drained);
             }
         }
-    }
-
-    /// Whether stores search the younger loads. If not, a load that passes the store to its own
-    /// bytes is marked as it issues, which gives the same replays for less work.
-    #[inline(always)]
-    pub(super) fn stores_search(&self) -> bool {
-        self.core.early_replays | (self.core.dependence_bytes > 1)
     }
 
     /// Replays the oldest of the loads that went before this store to one of its blocks.
     #[inline(never)]
     fn search_loads(&mut self, slot: Slot, addressed: Cycle) {
-        if !self.stores_search() {
+        if !stores_search(&self.core) {
             return;
         }
         let store = self.window[slot].step;

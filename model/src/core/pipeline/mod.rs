@@ -28,6 +28,7 @@ use super::summary::Summary;
 use super::window::{Position, Window};
 use dispatch::Hold;
 use fetch::FrontEnd;
+use load_store::stores_search;
 use release::Release;
 
 /// The records after which a warm-up forgets its log.
@@ -43,19 +44,26 @@ struct Pending {
     at: Cycle,
 }
 
+impl Pending {
+    const NONE: Pending =
+        Pending { cause: Position::MAX, kind: FlushKind::Unknown, at: Cycle::NEVER };
+}
+
 pub(super) struct Pipeline {
     core: Parameters,
     routes: Routes,
+    /// Whether it has any of the mechanisms that most cores lack.
+    general: bool,
     now: Cycle,
 
     front: FrontEnd,
     front_capacity: u64,
     predictor: Predictor,
-    /// The fetch target queue, if it has a limit.
-    targets: Option<Groups>,
+    /// The fetch target queue.
+    targets: Groups,
     window: Window,
-    /// The rows of the reorder buffer, if it has any, and how many of them commit sees in a cycle.
-    rows: Option<Groups>,
+    /// The rows of the reorder buffer, and how many of them commit sees in a cycle.
+    rows: Groups,
     commit_rows: u32,
     pools: Pools,
     queues: IssueQueues,
@@ -79,7 +87,7 @@ pub(super) struct Pipeline {
     /// The first cycle in which commit is not busy with a flush.
     commit_resumes: Cycle,
     /// Of two flushes the older removes the other's cause, so only that one is kept.
-    flush: Option<Pending>,
+    flush: Pending,
     /// When the next interrupt is raised.
     interrupt: Cycle,
 
@@ -93,36 +101,49 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     pub fn new(core: &Parameters) -> Pipeline {
-        let slots = Pipeline::slots(core);
+        let (slots, queues) = (Pipeline::slots(core), IssueQueues::new(core));
+        let releases_late = core.release_delay > 0 || core.memory_keeps_entries;
+        let general = (core.issue_delay, core.commit_delay, core.serialize_delay) != (1, 1, 0)
+            || stores_search(core)
+            || core.store_sets > 0
+            || queues.can_steer()
+            || core.issue_width < queues.port_count()
+            || !Pools::can_count_queues(core)
+            || core.recovery_stops_commit
+            || releases_late;
+        let pools = Pools::new(core, !general);
+        // A core without one of these queues gets one that cannot fill.
+        let groups = |limit: Option<u32>| Groups::new(limit.unwrap_or(slots + 2));
         Pipeline {
             core: core.clone(),
-            routes: Routes::new(core),
+            routes: Routes::new(core, &queues, &pools),
+            general,
             now: Cycle(0),
             front: FrontEnd::new(Cycle(0)),
             front_capacity: FrontEnd::capacity(core).into(),
-            targets: (core.fetch.target_queue > 0).then(|| Groups::new(core.fetch.target_queue)),
+            targets: groups(Some(core.fetch.target_queue).filter(|&entries| entries > 0)),
             predictor: Predictor::new(&core.predictor, Pipeline::in_flight(core)),
             window: Window::new(slots),
-            rows: core.rob_rows.then(|| Groups::new(core.rob.div_ceil(core.width))),
+            rows: groups(core.rob_rows.then(|| core.rob.div_ceil(core.width))),
             commit_rows: match core.rob_rows {
                 true => core.commit_width.div_ceil(core.width),
                 false => core.commit_width,
             },
-            pools: Pools::new(core),
-            queues: IssueQueues::new(core),
+            pools,
+            queues,
             scheduler: Scheduler::new(core.issue_width),
             stores: StoreQueue::new(core),
             store_sets: (core.store_sets > 0).then(|| StoreSets::new(core)),
             memory: Memory::new(core),
             hold: Hold::NONE,
-            releases_late: core.release_delay > 0 || core.memory_keeps_entries,
+            releases_late,
             releases: VecDeque::new(),
             withheld: 0,
             serialising: false,
             serialised: (Cycle(0), 0),
             recovery: (Cycle(0), 0),
             commit_resumes: Cycle(0),
-            flush: None,
+            flush: Pending::NONE,
             interrupt: Cycle::NEVER,
             log: Log::default(),
             origin: Cycle(0),
@@ -151,6 +172,10 @@ impl Pipeline {
 
     pub fn core(&self) -> &Parameters {
         &self.core
+    }
+
+    pub fn routes(&self) -> &Routes {
+        &self.routes
     }
 
     pub fn now(&self) -> Cycle {
@@ -195,18 +220,14 @@ impl Pipeline {
     }
 
     fn fill_page(&mut self, feed: &mut Feed, records: usize) -> Result<(), SourceError> {
-        let core = &self.core;
-        let delays = (core.issue_delay, core.commit_delay, core.serialize_delay) != (1, 1, 0);
-        let stores = self.stores_search() || self.store_sets.is_some();
-        let queues = self.routes.steer() || core.issue_width < self.queues.port_count();
-        match delays || stores || queues || core.recovery_stops_commit || self.releases_late {
+        match self.general {
             true => self.cycles::<true>(feed, records),
             false => self.cycles::<false>(feed, records),
         }
     }
 
-    /// The stages are compiled twice. Without `GENERAL` they leave out the mechanisms that
-    /// [`Pipeline::fill_page`] has found turned off, which most cores then need not pay for.
+    /// The stages are compiled twice. Without `GENERAL` they leave out the mechanisms of a
+    /// [`general`](Pipeline::general) core, which most cores then need not pay for.
     #[inline(never)]
     fn cycles<const GENERAL: bool>(
         &mut self,
@@ -230,7 +251,7 @@ impl Pipeline {
         let committed = self.commit::<GENERAL>(feed);
         let fetched = self.fetch(feed)?;
         let refused = self.hold.causes;
-        let flushed = self.flush(feed);
+        let flushed = self.flush::<GENERAL>(feed);
 
         if flushed || !(dispatched | issued | committed | fetched) {
             let next = if flushed { self.now + 1 } else { self.next_event::<GENERAL>() };
@@ -273,7 +294,7 @@ impl Pipeline {
             self.recovery.0,
             self.stores.next_free::<GENERAL>(),
             self.stores.drained(),
-            self.flush.map_or(Cycle::NEVER, |flush| flush.at),
+            self.flush.at,
             if head < tail {
                 self.window.at(head).record.done.cycle() + self.core.commit_delay.into()
             } else {

@@ -32,7 +32,7 @@ impl Pipeline {
         let at = done + (1 + u64::from(self.core.release_delay));
         let release = Release { at, pc, entries, queue };
         if !GENERAL || at == self.now + 1 {
-            return self.tell_hold(release);
+            return self.tell_hold::<GENERAL>(release);
         }
         self.pools.take(entries);
         match queue {
@@ -52,15 +52,15 @@ impl Pipeline {
                 Some(queue) => self.queues.free_entries_of(queue, 1),
                 None => self.withheld -= 1,
             }
-            self.tell_hold(release);
+            self.tell_hold::<true>(release);
         }
     }
 
     #[inline(always)]
-    fn tell_hold(&mut self, Release { pc, entries, queue, .. }: Release) {
-        let pools = entries.shared_with(self.hold.entries);
+    fn tell_hold<const GENERAL: bool>(&mut self, Release { pc, entries, queue, .. }: Release) {
+        let pools = self.pools.shared(entries, self.hold.entries);
         let resources = match queue {
-            Some(queue) if self.hold.queues & 1 << queue.index() == 0 => pools,
+            Some(queue) if !GENERAL || self.hold.queues & 1 << queue.index() == 0 => pools,
             Some(_) => pools | Cause::IssueQueue,
             None => pools | Cause::Rob,
         };

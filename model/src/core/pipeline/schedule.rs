@@ -12,7 +12,7 @@ impl Pipeline {
     #[inline(never)]
     pub(super) fn reschedule<const GENERAL: bool>(&mut self) {
         let now = self.now;
-        self.scheduler.clear(now);
+        self.scheduler.clear::<GENERAL>(now);
         for position in self.window.head..self.window.tail {
             let slot = self.window.slot(position);
             let uop = &self.window[slot];
@@ -25,7 +25,7 @@ impl Pipeline {
 
     /// Schedules an instruction of any class that has just dispatched.
     #[inline(never)]
-    pub(super) fn schedule_new(&mut self, position: Position) {
+    pub(super) fn schedule_new<const GENERAL: bool>(&mut self, position: Position) {
         let (slot, class) =
             (self.window.slot(position), self.window.at(position).step.inst.class());
         if (class.loads() || class == Class::Store)
@@ -35,7 +35,7 @@ impl Pipeline {
             self.window[slot].awaits = Awaits::Store(store);
         }
         self.window[slot].record.ready = Stamp::unknown(slot);
-        self.schedule::<true>(slot, self.now);
+        self.schedule::<GENERAL>(slot, self.now);
     }
 
     #[inline(always)]
@@ -71,7 +71,7 @@ impl Pipeline {
         } else if loads {
             scheduler.schedule_load::<GENERAL>(request, from, &self.memory);
         } else if class.divides() {
-            scheduler.schedule_division(request, from);
+            scheduler.schedule_division::<GENERAL>(request, from);
         } else {
             scheduler.schedule::<GENERAL>(request, from, active);
         }

@@ -128,7 +128,7 @@ impl Predictor {
         let (address, after) = (pc >> self.rules.address_shift, pc.wrapping_add(inst.len()));
         let number = self.checkpoint(position);
         let guess = &mut self.guesses[number];
-        guess.lookup = self.tage.predict(address, &self.state.history);
+        self.tage.predict(address, &self.state.history, &mut guess.lookup);
         let mut taken = guess.lookup.taken;
         let count = self.loops.as_mut().and_then(|loops| loops.predict(address, &mut taken));
         guess.changed = count.map_or(Changed::Nothing, Changed::Count);

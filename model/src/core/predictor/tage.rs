@@ -2,6 +2,8 @@
 
 use std::array;
 
+use wide::u16x8;
+
 use crate::core::config::MAX_HISTORY;
 use crate::core::config::parameters::{self, TAGE_TABLES as TABLES};
 use crate::core::ring::Ring;
@@ -9,8 +11,12 @@ use crate::core::ring::Ring;
 /// The branches between two halvings of every usefulness counter.
 const AGEING_PERIOD: u32 = 1 << 18;
 
-/// One value for each tagged table, which the compiler keeps in a vector register.
-type Lanes = [u16; TABLES];
+/// One value for each tagged table, in a vector register.
+type Lanes = u16x8;
+
+fn lanes(of_table: impl FnMut(usize) -> u16) -> Lanes {
+    Lanes::from_array(array::from_fn::<_, TABLES, _>(of_table))
+}
 
 /// An array that any `u16` indexes, with no check of bounds.
 type Table<T> = Box<[T; 1 << u16::BITS]>;
@@ -26,33 +32,34 @@ pub(super) struct History {
     length: u16,
     index_folds: Lanes,
     tag_folds: Lanes,
-    /// The next outcomes to leave each table's stretch, the first in the lowest bit.
+    /// The next outcomes to leave each table's stretch, the first in the highest bit.
     leaving: Lanes,
 }
 
 /// How each table's stretch of history is folded into a few bits, an outcome at a time.
 struct Folding {
-    /// The bit above those, which goes round to the lowest.
+    /// The largest fold whose top bit is clear.
+    halves: Lanes,
+    /// The bit above a fold, and the lowest, to which that goes round.
     carries: Lanes,
     /// The bit at which the outcome that leaves each table's stretch lies.
     exits: Lanes,
 }
 
 impl Folding {
-    fn new(bits: Lanes, lengths: Lanes) -> Folding {
+    fn new(bits: [u16; TABLES], lengths: [u16; TABLES]) -> Folding {
         Folding {
-            carries: bits.map(|bits| 1 << bits),
-            exits: array::from_fn(|t| 1 << (lengths[t] % bits[t])),
+            halves: lanes(|t| (1 << (bits[t] - 1)) - 1),
+            carries: lanes(|t| 1 << bits[t] | 1),
+            exits: lanes(|t| 1 << (lengths[t] % bits[t])),
         }
     }
 
-    /// `leaving` is all ones for a taken outcome.
+    /// For a taken outcome, `entering` is 1 and `leaving` all ones.
     #[inline(always)]
-    fn push(&self, folds: Lanes, entering: bool, leaving: Lanes) -> Lanes {
-        array::from_fn(|t| {
-            let fold = (folds[t] << 1 | u16::from(entering)) ^ (leaving[t] & self.exits[t]);
-            fold ^ all_ones_if(fold & self.carries[t] != 0) & (self.carries[t] | 1)
-        })
+    fn push(&self, folds: Lanes, entering: Lanes, leaving: Lanes) -> Lanes {
+        let carried = folds.cast_signed().simd_gt(self.halves.cast_signed()).cast_unsigned();
+        (folds << 1) ^ (carried & self.carries) ^ (leaving & self.exits) ^ entering
     }
 }
 
@@ -81,8 +88,13 @@ pub(super) struct Lookup {
 
 impl Lookup {
     #[inline]
+    fn tag(&self, table: usize) -> u16 {
+        self.tags.as_array()[table]
+    }
+
+    #[inline]
     fn index(&self, table: usize) -> usize {
-        self.indices[table].into()
+        self.indices.as_array()[table].into()
     }
 }
 
@@ -99,12 +111,12 @@ pub(super) struct Tage {
     index_bits: u32,
     index_masks: Lanes,
     tag_masks: Lanes,
-    lengths: Lanes,
+    lengths: [u16; TABLES],
     /// Where a new outcome enters [`History::leaving`], for the histories that fit in it.
     entrances: Lanes,
     index: Folding,
     tag: Folding,
-    /// After each outcome, the last sixteen, with the oldest in the lowest bit. It is far longer than
+    /// After each outcome, the last sixteen, with the oldest in the highest bit. It is far longer than
     /// any history and the branches in flight.
     outcomes: Table<u16>,
     /// From 0 up, the alternative prediction beats that of a fresh entry.
@@ -116,13 +128,13 @@ impl Tage {
     pub fn new(predictor: &parameters::Predictor) -> Tage {
         let tables = predictor.tage_divisors.len();
         let lengths = geometric(predictor.min_history, predictor.max_history, tables);
-        let lanes = |values: &[u32]| array::from_fn(|t| values.get(t).copied().unwrap_or(1));
+        let padded = |values: &[u32]| array::from_fn(|t| values.get(t).copied().unwrap_or(1));
         let index_bits = predictor.tage_entries.ilog2();
         let table_bits =
-            lanes(&predictor.tage_divisors).map(|by| index_bits.saturating_sub(by.ilog2()) as u16);
+            padded(&predictor.tage_divisors).map(|by| index_bits.saturating_sub(by.ilog2()) as u16);
         let column_bits = predictor.tage_columns.ilog2() as u16;
         let row_bits = table_bits.map(|bits| bits.saturating_sub(column_bits).max(1));
-        let tag_bits = lanes(&predictor.tage_tag_bits).map(|bits| bits as u16);
+        let tag_bits = padded(&predictor.tage_tag_bits).map(|bits| bits as u16);
         // With unlike widths, outcomes that coincide in one fold lie apart in the other.
         let tag_fold_bits =
             array::from_fn(|t| tag_bits[t] + if tag_bits[t] + 1 == row_bits[t] { 3 } else { 1 });
@@ -130,9 +142,9 @@ impl Tage {
         Tage {
             bimodal: Ring::new(predictor.bimodal_entries, -1),
             entries: table(vacant),
-            starts: array::from_fn(|table| (table as u16) << index_bits),
+            starts: lanes(|table| (table as u16) << index_bits),
             lengths,
-            entrances: lengths.map(|length| 1_u16.unbounded_shl(u32::from(length) - 1)),
+            entrances: lanes(|t| 0x8000_u16.unbounded_shr(u32::from(lengths[t]) - 1)),
             tables,
             index_bits,
             // An idle lane keeps to one entry, and so out of the host's cache.
@@ -149,16 +161,16 @@ impl Tage {
     /// Appends an outcome to `history`.
     #[inline(always)]
     pub fn push(&mut self, history: &mut History, taken: bool) {
-        let (now, leaving) = (history.length, history.leaving.map(|it| all_ones_if(it & 1 != 0)));
-        self.outcomes[usize::from(now)] =
-            self.outcomes[usize::from(now.wrapping_sub(1))] >> 1 | u16::from(taken) << 15;
+        let History { length, index_folds, tag_folds, leaving } = *history;
+        let (entering, leaves) =
+            (Lanes::splat(taken.into()), (leaving.cast_signed() >> 15_u32).cast_unsigned());
+        self.outcomes[usize::from(length)] =
+            self.outcomes[usize::from(length.wrapping_sub(1))] << 1 | u16::from(taken);
         *history = History {
-            length: now.wrapping_add(1),
-            index_folds: self.index.push(history.index_folds, taken, leaving),
-            tag_folds: self.tag.push(history.tag_folds, taken, leaving),
-            leaving: array::from_fn(|t| {
-                history.leaving[t] >> 1 | all_ones_if(taken) & self.entrances[t]
-            }),
+            length: length.wrapping_add(1),
+            index_folds: self.index.push(index_folds, entering, leaves),
+            tag_folds: self.tag.push(tag_folds, entering, leaves),
+            leaving: (leaving << 1) | (entering * self.entrances),
         };
         if history.length.is_multiple_of(16) {
             self.refill(history);
@@ -169,7 +181,7 @@ impl Tage {
     #[cold]
     #[inline(never)]
     fn refill(&self, history: &mut History) {
-        for (leaving, length) in history.leaving.iter_mut().zip(self.lengths) {
+        for (leaving, length) in history.leaving.as_mut_array().iter_mut().zip(self.lengths) {
             if length > 16 {
                 *leaving = self.outcomes[usize::from(history.length.wrapping_sub(length - 15))];
             }
@@ -177,19 +189,13 @@ impl Tage {
     }
 
     #[inline(always)]
-    pub fn predict(&self, address: u64, history: &History) -> Lookup {
-        let History { index_folds, tag_folds, .. } = history;
-        let mask = self.index_masks;
-        let scrambled = (address ^ address >> self.index_bits) as u16;
-        let indices: Lanes =
-            array::from_fn(|t| self.starts[t] | (scrambled ^ index_folds[t]) & mask[t]);
-        let tags: Lanes = array::from_fn(|t| {
-            (address as u16 ^ tag_folds[t] ^ tag_folds[t] >> 3) & self.tag_masks[t]
-        });
-        let entry = |table: usize| &self.entries[usize::from(indices[table])];
-        let found: Lanes = array::from_fn(|t| entry(t).tag);
-        let hits: Lanes = array::from_fn(|t| all_ones_if(found[t] == tags[t]) & 1 << t);
-        let hits = hits.into_iter().sum::<u16>() as u8;
+    pub fn predict(&self, address: u64, history: &History, lookup: &mut Lookup) {
+        let History { index_folds, tag_folds, .. } = *history;
+        let scrambled = Lanes::splat((address ^ address >> self.index_bits) as u16);
+        lookup.indices = self.starts | (scrambled ^ index_folds) & self.index_masks;
+        lookup.tags = (Lanes::splat(address as u16) ^ tag_folds ^ tag_folds >> 3) & self.tag_masks;
+        let entry = |table: usize| &self.entries[lookup.index(table)];
+        let hits = lanes(|t| entry(t).tag).simd_eq(lookup.tags).to_bitmask() as u8;
 
         let base = self.bimodal[address] >= 0;
         let (provided, alternative, fresh) = match longest(hits) {
@@ -201,7 +207,7 @@ impl Tage {
             None => (base, base, false),
         };
         let taken = if fresh & (self.distrust_fresh >= 0) { alternative } else { provided };
-        Lookup { indices, tags, hits, provided, alternative, fresh, taken }
+        *lookup = Lookup { hits, provided, alternative, fresh, taken, ..*lookup };
     }
 
     /// Learns the outcome of a branch that commits.
@@ -218,7 +224,7 @@ impl Tage {
             }
             let entry = &mut self.entries[lookup.index(table)];
             // An older branch may have taken the entry over since the lookup.
-            if entry.tag == lookup.tags[table] {
+            if entry.tag == lookup.tag(table) {
                 nudge(&mut entry.counter, taken, 4);
                 entry.useful = match (disagreed, lookup.provided == taken) {
                     (true, true) => (entry.useful + 1).min(3),
@@ -246,7 +252,7 @@ impl Tage {
         let skip = usize::from(self.trained.is_multiple_of(3) && first + 1 < self.tables);
         let useless = |&table: &usize| self.entries[lookup.index(table)].useful == 0;
         if let Some(table) = (first + skip..self.tables).find(useless) {
-            let entry = Entry { tag: lookup.tags[table], counter: i8::from(taken) - 1, useful: 0 };
+            let entry = Entry { tag: lookup.tag(table), counter: i8::from(taken) - 1, useful: 0 };
             self.entries[lookup.index(table)] = entry;
             return;
         }
@@ -257,13 +263,8 @@ impl Tage {
     }
 }
 
-#[inline(always)]
-fn all_ones_if(holds: bool) -> u16 {
-    u16::from(holds).wrapping_neg()
-}
-
-fn ones(bits: Lanes) -> Lanes {
-    bits.map(|bits| (1 << bits) - 1)
+fn ones(bits: [u16; TABLES]) -> Lanes {
+    lanes(|t| (1 << bits[t]) - 1)
 }
 
 /// The table of the longest history among `hits`, and the other hits.
@@ -279,7 +280,7 @@ fn nudge(counter: &mut i8, up: bool, limit: i8) {
 }
 
 /// History lengths in geometric progression, rounded down. Integers give the same on every host.
-fn geometric(shortest: u32, longest: u32, tables: usize) -> Lanes {
+fn geometric(shortest: u32, longest: u32, tables: usize) -> [u16; TABLES] {
     let steps = (tables as u32 - 1).max(1);
     array::from_fn(|table| {
         // A lone table sees the longest history.
@@ -307,8 +308,8 @@ mod tests {
         let outcomes: Vec<bool> = (0..2000_u32).map(|n| (n * n).count_ones() % 2 == 1).collect();
         outcomes.iter().for_each(|&taken| tage.push(&mut history, taken));
         let whole = |folding: &Folding| -> Lanes {
-            array::from_fn(|t| {
-                let bits = folding.carries[t].ilog2();
+            lanes(|t| {
+                let bits = folding.carries.as_array()[t].ilog2();
                 let recent = outcomes.iter().rev().take(tage.lengths[t].into()).zip(0..);
                 recent.fold(0, |fold, (&taken, age)| fold ^ u16::from(taken) << (age % bits))
             })
