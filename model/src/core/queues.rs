@@ -4,6 +4,7 @@
 use super::config::MAX_QUEUES;
 use super::config::parameters::{FunctionalUnit, Parameters};
 use super::reservations::PortSet;
+use super::routes::Route;
 
 /// One of the issue queues, by its place in the core file.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -42,6 +43,12 @@ impl IssueQueues {
     #[inline]
     pub fn ports(&self, queue: Queue, unit: FunctionalUnit) -> PortSet {
         self.ports[unit as usize][queue.index()]
+    }
+
+    /// The ports of an instruction in `queue`.
+    #[inline(always)]
+    pub fn ports_for<const GENERAL: bool>(&self, queue: Queue, route: &Route) -> PortSet {
+        if GENERAL { self.ports(queue, route.unit) } else { route.ports }
     }
 
     /// Whether any unit has a choice of queues.

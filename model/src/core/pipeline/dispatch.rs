@@ -83,10 +83,7 @@ impl Pipeline {
         let (now, first) = (self.now, self.window.tail);
         let end = self.window.fetched.min(first + u64::from(self.core.width));
         let offered = |uop: &Uop, depth: u32| uop.record.fetched.0 + u64::from(depth) <= now.0;
-        if self.hold.persists()
-            || first == end
-            || !offered(self.window.at(first), self.core.fetch.depth)
-        {
+        if self.hold.persists() || first == end {
             return false;
         }
         // An instruction is refused only if it is at or past `doubtful`, or lacks an entry.
@@ -173,7 +170,7 @@ impl Pipeline {
             let delay = if GENERAL { route.delay } else { 1 };
             let base = base.max(Stamp::at(Cycle(now.0 + u64::from(delay))));
             (uop.record.dispatched, uop.awaits) = (now, Awaits::Registers);
-            let ports = if GENERAL { queues.ports(queue, route.unit) } else { route.ports };
+            let ports = queues.ports_for::<GENERAL>(queue, route);
 
             // The common classes take a short way, each through its own copy of the scheduler's code.
             if (route.handling == Handling::Plain) & uop.flush.is_none() {

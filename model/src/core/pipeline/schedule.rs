@@ -3,9 +3,24 @@
 use cyclestack_spec::{Cycle, FlushKind};
 
 use super::Pipeline;
+use crate::core::routes::{Handling, Route};
 use crate::core::scheduler::Request;
-use crate::core::window::{Awaits, Position, Slot, Stamp};
+use crate::core::window::{Awaits, Position, Slot, Stamp, Uop};
 use crate::isa::Class;
+
+impl Uop {
+    /// Notes when its `last` operand comes, and gives the first cycle in which it may issue.
+    #[inline(always)]
+    fn await_operands(&mut self, last: Stamp, route: &Route, now: Cycle) -> Cycle {
+        // An operand that has come stays the last, though its producer may have left the map.
+        if self.record.ready.cycle() < now {
+            return now;
+        }
+        let earliest = Stamp::at(Cycle(self.record.dispatched.0 + u64::from(route.delay)));
+        self.record.ready = last.max(earliest);
+        self.record.ready.cycle().max(now)
+    }
+}
 
 impl Pipeline {
     /// Makes the reservation table and the rename map anew.
@@ -13,12 +28,30 @@ impl Pipeline {
     pub(super) fn reschedule<const GENERAL: bool>(&mut self) {
         let now = self.now;
         self.scheduler.clear::<GENERAL>(now);
-        for position in self.window.head..self.window.tail {
-            let slot = self.window.slot(position);
-            let uop = &self.window[slot];
-            match uop.record.issued < now {
-                true => self.scheduler.rename(uop),
-                false => self.schedule::<GENERAL>(slot, now),
+        let (mut position, end) = (self.window.head, self.window.tail);
+        while position < end {
+            let (mut window, horizon) = (self.window.slots(), self.scheduler.horizon(now));
+            // Most have issued or are plain, and those take a short way.
+            while position < end {
+                let (slot, uop) = window.at(position);
+                let route = self.routes.of(uop.record.shape);
+                if uop.record.issued < now {
+                    self.scheduler.rename(uop);
+                } else if (route.handling == Handling::Plain) & uop.flush.is_none() {
+                    let [first, second, _] =
+                        uop.step.inst.sources().map(|it| self.scheduler.value(it));
+                    let from = uop.await_operands(first.max(second), route, now);
+                    let ports = self.queues.ports_for::<GENERAL>(uop.queue, route);
+                    let request = Request { uop, slot, route, ports, horizon };
+                    self.scheduler.schedule::<GENERAL>(request, from, false);
+                } else {
+                    break;
+                }
+                position += 1;
+            }
+            if position < end {
+                self.schedule::<GENERAL>(self.window.slot(position), now);
+                position += 1;
             }
         }
     }
@@ -56,15 +89,15 @@ impl Pipeline {
             second = if self.core.split_stores && !store.addressed { Stamp::READY } else { data };
         }
         let route = self.routes.of(uop.record.shape);
-        // An operand that has come stays the last, though its producer may have left the map.
-        if let Some(awaited) = awaited.filter(|_| uop.record.ready.cycle() >= now) {
-            let earliest = Stamp::at(Cycle(uop.record.dispatched.0 + u64::from(route.delay)));
-            uop.record.ready = earliest.max(awaited).max(first).max(second).max(third);
-        }
-        let from = uop.record.ready.cycle().max(now);
+        let from = match awaited {
+            Some(awaited) => {
+                uop.await_operands(awaited.max(first).max(second).max(third), route, now)
+            }
+            None => uop.record.ready.cycle().max(now),
+        };
         let (loads, active) =
             (class.loads() & uop.on_path, uop.flush == Some(FlushKind::Mispredict));
-        let ports = if GENERAL { self.queues.ports(uop.queue, route.unit) } else { route.ports };
+        let ports = self.queues.ports_for::<GENERAL>(uop.queue, route);
         let request = Request { uop, slot, route, ports, horizon: scheduler.horizon(now) };
         if class == Class::Store {
             scheduler.schedule_store::<GENERAL>(request, from, data.cycle());
