@@ -52,9 +52,11 @@ pub(crate) const TICKS_PER_COMMIT_CYCLE: u64 = 720_720;
 /// The oldest takes what does not divide.
 #[inline]
 pub fn commit_share(index: usize, size: usize) -> u64 {
-    let size = u32::try_from(size.max(1)).unwrap_or(u32::MAX);
-    let ticks = TICKS_PER_COMMIT_CYCLE as u32;
-    u64::from(ticks / size + if index == 0 { ticks % size } else { 0 })
+    const TICKS: u64 = TICKS_PER_COMMIT_CYCLE;
+    // The usual sizes are spared a division.
+    const SHARES: [u64; 5] = [TICKS, TICKS, TICKS / 2, TICKS / 3, TICKS / 4];
+    let divided = || TICKS / size as u64 + if index == 0 { TICKS % size as u64 } else { 0 };
+    SHARES.get(size).copied().unwrap_or_else(divided)
 }
 
 /// What a stage was doing with a piece of time.

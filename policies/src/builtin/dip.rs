@@ -122,6 +122,7 @@ impl Policy for Dip {
             return slots.iter().find_map(|slot| slot.owner.wait()).unwrap_or(Wait::Done);
         }
         // Commit is in order, so it cannot reach the slots after one that waits.
+        let signals = &{ *signals };
         for slot in slots {
             slot.follow(signals);
             if let Some(wait) = slot.owner.wait() {

@@ -21,23 +21,16 @@ impl Fingerprint {
     #[inline(always)]
     pub fn of(sample: &SampleCharges) -> Fingerprint {
         // The first digits of the fraction of pi.
-        const KEYS: [[u64; 2]; 2] = [
-            [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7344],
-            [0xa409_3822_299f_31d0, 0x082e_fa98_ec4e_6c89],
-        ];
-        const SPREAD: u64 = 0x4528_21e6_38d0_1377;
-        let mix = |a: u64, b: u64| {
-            let product = u128::from(a) * u128::from(b);
-            product as u64 ^ (product >> 64) as u64
-        };
-        let mut hashes = KEYS.map(|[start, ..]| start);
+        const KEYS: [u64; 3] =
+            [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7344, 0x4528_21e6_38d0_1377];
+        // Each charge is mixed into the two halves of the last product, which are then multiplied.
+        let [mut left, mut right, spread] = KEYS;
         for &(component, weight) in sample {
-            let rest = weight ^ u64::from(component.tag()).wrapping_mul(SPREAD);
-            for (hash, [_, key]) in hashes.iter_mut().zip(KEYS) {
-                *hash = mix(*hash ^ component.pc.0, key ^ rest);
-            }
+            let rest = weight ^ u64::from(component.tag()).wrapping_mul(spread);
+            let product = u128::from(left ^ component.pc.0) * u128::from(right ^ rest);
+            (left, right) = (product as u64 ^ (product >> 64) as u64, product as u64);
         }
-        Fingerprint { high: hashes[0].max(1), low: hashes[1] as u16 }
+        Fingerprint { high: left.max(1), low: (right >> 48) as u16 }
     }
 }
 

@@ -72,15 +72,15 @@ impl<'a, A: Clone, const WHOLE: bool> Steps<'a, A, WHOLE> {
         registers: &mut A,
     ) -> Self {
         let (mut always_on, mut parts, mut firsts) = (Vec::new(), Vec::new(), Vec::new());
+        // A copy can stay in the host's registers.
         let mut now = registers.clone();
-        let mut observe = |signals: &Signals| {
-            let before = now.clone();
-            policy.observe(&mut now, signals);
-            before
-        };
         let mut stretches = &index[offset..index.end_of_alike(offset).min(offset + STEPS)];
         if WHOLE {
-            always_on.extend(stretches.iter().map(|stretch| observe(&stretch.signals)));
+            always_on = vec![now.clone(); stretches.len()];
+            for (before, stretch) in always_on.iter_mut().zip(stretches) {
+                *before = now.clone();
+                policy.observe(&mut now, &stretch.signals);
+            }
         } else {
             for (stretch, place) in stretches.iter().zip(offset..) {
                 if parts.len() >= STEPS {
@@ -89,7 +89,8 @@ impl<'a, A: Clone, const WHOLE: bool> Steps<'a, A, WHOLE> {
                 firsts.push(parts.len());
                 stretch.split(timer, |signals, cycles| {
                     parts.push(Part { place, last: signals.now, cycles });
-                    always_on.push(observe(signals));
+                    always_on.push(now.clone());
+                    policy.observe(&mut now, signals);
                 });
             }
             stretches = &stretches[..firsts.len()];

@@ -104,7 +104,7 @@ impl Wiring {
         }
         let earlier = self.records;
         self.records += lifetimes.len() as u64;
-        let records = lifetimes.iter().enumerate().map(|(i, life)| (earlier + i as u64, life));
+        let records = lifetimes.iter().enumerate().map(move |(i, life)| (earlier + i as u64, life));
         self.fetches.extend(
             records
                 .clone()

@@ -53,15 +53,15 @@ impl<T: Copy> Queue<T> {
 
     /// As [`Queue::push`] of each, and quicker.
     #[inline(always)]
-    pub fn extend(&mut self, things: impl Iterator<Item = (Cycle, T)>) {
+    pub fn extend(&mut self, things: impl Iterator<Item = (Cycle, T)> + Clone) {
         let (groups, mut end) = (&mut self.groups[..], self.items.len());
         let (mut last, mut last_cycle) = (self.last, self.last_cycle);
-        self.items.extend(things.map(|(cycle, item)| {
+        for (cycle, _) in things.clone() {
             (last, last_cycle, end) = (last + usize::from(last_cycle != cycle), cycle, end + 1);
             groups[last] = Group { cycle, end };
-            item
-        }));
+        }
         (self.last, self.last_cycle) = (last, last_cycle);
+        self.items.extend(things.map(|(_, item)| item));
     }
 
     /// Moves past the things before cycle `end`, and gives their number.
