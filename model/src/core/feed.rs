@@ -2,6 +2,7 @@
 //! them again, with the interrupt handler's steps spliced in.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use cyclestack_spec::{Cycle, Pc};
 
@@ -69,10 +70,10 @@ impl Feed {
         (position - self.first) as usize
     }
 
-    /// The steps from `position` on: those that [`Feed::look_ahead`] has covered, and perhaps more.
+    /// The steps at some positions that [`Feed::look_ahead`] has covered, up to the end of the run.
     #[inline(always)]
-    pub fn steps_from(&self, position: Position) -> &[Executed] {
-        &self.steps[self.index(position)..self.index(self.end)]
+    pub fn steps(&self, positions: Range<Position>) -> &[Executed] {
+        &self.steps[self.index(positions.start)..self.index(positions.end.min(self.end))]
     }
 
     /// Whether the run ends just before `position`.

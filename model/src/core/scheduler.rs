@@ -85,7 +85,7 @@ impl Scheduler {
         &mut self,
         request: Request,
         first: Cycle,
-        memory: &Memory,
+        memory: &mut Memory,
     ) {
         let Request { ports, horizon, .. } = request;
         let Some(cycle) = self.table.reserve::<GENERAL>(ports, first, horizon) else {

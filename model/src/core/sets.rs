@@ -57,15 +57,20 @@ impl<T: Copy + Default> Sets<T> {
         Some(index)
     }
 
+    #[inline(always)]
+    fn find(&mut self, key: u64) -> Option<usize> {
+        let index = self.hints[hash(key)] as usize;
+        if self.entries[index].key != key {
+            std::hint::cold_path();
+            return self.search(key);
+        }
+        Some(index)
+    }
+
     /// Finds an entry, and makes it the most recently used.
     #[inline(always)]
     pub fn touch(&mut self, key: u64) -> Option<&mut T> {
-        let mut index = self.hints[hash(key)] as usize;
-        if self.entries[index].key != key {
-            std::hint::cold_path();
-            index = self.search(key)?;
-        }
-        Some(self.entries[index].used(&mut self.uses))
+        self.find(key).map(|index| self.entries[index].used(&mut self.uses))
     }
 
     /// As [`Sets::touch`], but it misses the few entries that would take a search.
@@ -75,16 +80,10 @@ impl<T: Copy + Default> Sets<T> {
         (entry.key == key).then(|| entry.used(&mut self.uses))
     }
 
-    /// As [`Sets::touch_hinted`], without counting that as a use.
-    #[inline(always)]
-    pub fn peek_hinted(&self, key: u64) -> Option<&T> {
-        let entry = self.entries.get(self.hints[hash(key)] as usize)?;
-        (entry.key == key).then_some(&entry.value)
-    }
-
     /// Finds an entry without counting that as a use.
+    #[inline(always)]
     pub fn peek(&mut self, key: u64) -> Option<&mut T> {
-        self.search(key).map(|index| &mut self.entries[index].value)
+        self.find(key).map(|index| &mut self.entries[index].value)
     }
 
     /// Adds an entry that is absent, and returns the one that it evicts.

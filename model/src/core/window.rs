@@ -92,6 +92,7 @@ pub(super) enum Awaits {
 
 /// An instruction in flight.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub(super) struct Uop {
     /// Each stage fills in its part. It goes to the log when the instruction leaves.
     pub record: LogEntry,
@@ -100,10 +101,10 @@ pub(super) struct Uop {
     pub step: Executed,
     /// A store's own entry. For a load, no later entry is of an older store to any of its bytes.
     pub store: StoreId,
-    pub awaits: Awaits,
     /// The flush that it is bound to cause.
     pub flush: Option<FlushKind>,
     pub on_path: bool,
+    pub awaits: Awaits,
     pub queue: Queue,
     /// The next older instruction that is scheduled to leave its queue in the same cycle.
     pub issues_after: Slot,

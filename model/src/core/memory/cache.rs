@@ -75,10 +75,10 @@ impl Cache {
         (line.filled <= looked_up && !line.prefetched && self.unblocked <= at).then_some(looked_up)
     }
 
-    /// When a line's data comes or came, if it has been asked for. A few such lines are overlooked.
+    /// When a line's data comes or came, if it has been asked for.
     #[inline(always)]
-    pub fn filled(&self, number: u64) -> Option<Cycle> {
-        self.lines.peek_hinted(number).map(|line| line.filled)
+    pub fn filled(&mut self, number: u64) -> Option<Cycle> {
+        self.lines.peek(number).map(|line| line.filled)
     }
 
     /// Reads or writes the line of that number, starting in cycle `at`.

@@ -108,9 +108,9 @@ impl Memory {
         }
     }
 
-    /// A guess at when a load will get its data, if a hit would give that in cycle `hit`. It changes nothing.
+    /// A guess at when a load will get its data, if a hit would give that in cycle `hit`. No result depends on it.
     #[inline(always)]
-    pub fn expect(&self, address: u64, hit: Cycle) -> Cycle {
+    pub fn expect(&mut self, address: u64, hit: Cycle) -> Cycle {
         self.l1d
             .filled(address / LINE_BYTES)
             .map_or(Cycle(hit.0 + self.miss_penalty), |filled| filled.max(hit))

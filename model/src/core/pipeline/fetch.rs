@@ -9,6 +9,7 @@ use crate::core::log::{LogEntry, RecordId};
 use crate::core::memory::Memory;
 use crate::core::predictor::{Prediction, Way};
 use crate::core::window::{Position, Uop};
+use crate::emulator::Executed;
 use crate::isa::Inst;
 
 const NO_LINE: u64 = u64::MAX;
@@ -186,22 +187,21 @@ impl Pipeline {
         let group_end = first + u64::from(self.core.fetch.width);
         feed.look_ahead(group_end)?;
         let end = group_end.min(full);
-        let next = match self.front.path {
-            Path::Right => feed.steps_from(first).first().map(|step| (step.pc, &step.inst)),
-            Path::Wrong(pc) => feed.inst_at(pc).map(|inst| (pc, inst)),
-        };
-        // With nothing to fetch, it stops until a flush.
-        let Some((pc, inst)) = next else {
-            self.front.resumes = Cycle::NEVER;
-            return Ok(false);
-        };
-        if !self.front.start_group(pc, inst, &self.core, &mut self.memory, self.now) {
-            return Ok(false);
-        }
         // Only a flush leads back to the right path, so a group is a right part and then a wrong one.
         let wrong_pc = match self.front.path {
-            Path::Right => self.fetch_right_path(feed, end),
-            Path::Wrong(pc) => Some(pc),
+            Path::Right => {
+                let steps = feed.steps(first..end);
+                if !self.start_group(steps.first().map(|step| (step.pc, &step.inst))) {
+                    return Ok(false);
+                }
+                self.fetch_right_path(steps)
+            }
+            Path::Wrong(pc) => {
+                if !self.start_group(feed.inst_at(pc).map(|inst| (pc, inst))) {
+                    return Ok(false);
+                }
+                Some(pc)
+            }
         };
         if let Some(pc) = wrong_pc {
             self.front.path = Path::Wrong(self.fetch_wrong_path(feed, pc, end));
@@ -218,15 +218,23 @@ impl Pipeline {
         Ok(true)
     }
 
-    /// Fetches up to position `end`. Gives the address at which the group goes on along a wrong path,
-    /// if it does.
+    /// As [`FrontEnd::start_group`]. With nothing to fetch, it stops until a flush.
     #[inline(always)]
-    fn fetch_right_path(&mut self, feed: &Feed, end: Position) -> Option<u64> {
+    fn start_group(&mut self, next: Option<(u64, &Inst)>) -> bool {
+        let Some((pc, inst)) = next else {
+            self.front.resumes = Cycle::NEVER;
+            return false;
+        };
+        self.front.start_group(pc, inst, &self.core, &mut self.memory, self.now)
+    }
+
+    /// Fetches some of `steps`. Gives the address at which the group goes on along a wrong path, if it does.
+    #[inline(always)]
+    fn fetch_right_path(&mut self, steps: &[Executed]) -> Option<u64> {
         let (now, front, first) = (self.now, &mut self.front, self.window.fetched);
         let (mut position, mut id, mut wrong_pc) = (first, self.log.next, None);
         let (mut window, records) = (self.window.slots(), self.log.records());
-        let steps = feed.steps_from(first);
-        for step in &steps[..steps.len().min((end - first) as usize)] {
+        for step in steps {
             let (pc, inst) = (step.pc, &step.inst);
             if last_byte(pc, inst) > front.last_byte {
                 break;

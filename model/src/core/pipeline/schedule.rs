@@ -102,7 +102,7 @@ impl Pipeline {
         if class == Class::Store {
             scheduler.schedule_store::<GENERAL>(request, from, data.cycle());
         } else if loads {
-            scheduler.schedule_load::<GENERAL>(request, from, &self.memory);
+            scheduler.schedule_load::<GENERAL>(request, from, &mut self.memory);
         } else if class.divides() {
             scheduler.schedule_division::<GENERAL>(request, from);
         } else {
