@@ -88,8 +88,8 @@ impl Feed {
     /// The instruction at an address off the right path, if there is code there.
     #[inline(always)]
     pub fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
-        if self.emulator.decoded(pc).is_some() {
-            return self.emulator.decoded(pc);
+        if self.emulator.decoded().at(pc).is_some() {
+            return self.emulator.decoded().at(pc);
         }
         self.decode(pc)
     }

@@ -90,6 +90,7 @@ impl Page {
 pub(super) struct Records<'a> {
     first: u64,
     storage: &'a mut [LogEntry],
+    settled: &'a mut usize,
 }
 
 impl Records<'_> {
@@ -104,6 +105,15 @@ impl Records<'_> {
     pub fn write(&mut self, id: RecordId, record: &LogEntry) -> &mut LogEntry {
         let written = &mut self.storage[(id.0 - self.first) as usize];
         *written = *record;
+        written
+    }
+
+    /// As [`Records::write`], for one that commits in cycle `now`. It is final, as are all before it.
+    #[inline(always)]
+    pub fn commit(&mut self, id: RecordId, record: &LogEntry, now: Cycle) -> &mut LogEntry {
+        *self.settled = (id.0 - self.first) as usize + 1;
+        let written = self.write(id, record);
+        (written.left, written.committed) = (now, true);
         written
     }
 }
@@ -128,7 +138,8 @@ impl Log {
 
     #[inline(always)]
     pub fn records(&mut self) -> Records<'_> {
-        Records { first: self.page.first, storage: &mut self.page.storage }
+        let Page { first, storage, settled, .. } = &mut self.page;
+        Records { first: *first, storage, settled }
     }
 
     #[inline]
@@ -139,12 +150,6 @@ impl Log {
     #[inline]
     fn offset(&self, id: RecordId) -> usize {
         (id.0 - self.page.first) as usize
-    }
-
-    /// Notes that this record has committed. It is final, as are all before it.
-    #[inline]
-    pub fn settle(&mut self, id: RecordId) {
-        self.page.settled = self.offset(id) + 1;
     }
 
     /// Notes that the records after `youngest`, which are all written, leave by cycle `now`.

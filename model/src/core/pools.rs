@@ -66,7 +66,7 @@ impl Add for Entries {
 
 /// The bits of a pool's lane: enough for its size, and a guard above them.
 fn lane_bits(size: u32) -> u32 {
-    size.ilog2() + 2
+    u32::BITS - size.leading_zeros() + 1
 }
 
 pub(super) struct Pools {

@@ -79,7 +79,7 @@ impl Scheduler {
         }
     }
 
-    /// As [`Scheduler::schedule`], for a load of the right path. It asks the cache whether it will hit.
+    /// As [`Scheduler::schedule`], for a load. On the right path, it asks the cache whether it will hit.
     #[inline(always)]
     pub fn schedule_load<const GENERAL: bool>(
         &mut self,
@@ -91,6 +91,9 @@ impl Scheduler {
         let Some(cycle) = self.table.reserve::<GENERAL>(ports, first, horizon) else {
             return self.defer(request);
         };
+        if !request.uop.on_path {
+            return self.issue_in::<GENERAL>(request, cycle, false);
+        }
         let done = memory.expect(request.uop.step.address, request.done_if_issued_in(cycle));
         self.book::<GENERAL>(request, cycle, done, true);
     }

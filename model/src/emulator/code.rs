@@ -23,6 +23,18 @@ pub(super) struct Code {
     flushes: u64,
 }
 
+/// What has been decoded so far, lent to a loop, which then needs no check of bounds.
+#[derive(Clone, Copy)]
+pub(crate) struct Decoded<'a>(&'a [(u64, Inst)]);
+
+impl<'a> Decoded<'a> {
+    #[inline(always)]
+    pub(crate) fn at(self, pc: u64) -> Option<&'a Inst> {
+        let (address, inst) = &self.0[(pc / 2) as usize & (self.0.len() - 1)];
+        (*address == pc).then_some(inst)
+    }
+}
+
 impl Code {
     pub(super) fn new() -> Self {
         let entries = vec![(EMPTY, Inst::BLANK); FIRST_LENGTH];
@@ -44,11 +56,10 @@ impl Code {
         self.fill(pc, memory)
     }
 
-    /// As [`Code::at`], if that has been decoded already.
     #[inline(always)]
-    pub(super) fn cached(&self, pc: u64) -> Option<&Inst> {
-        let (address, inst) = &self.entries[self.index(pc)];
-        (*address == pc).then_some(inst)
+    pub(super) fn decoded(&self) -> Decoded<'_> {
+        assert!(!self.entries.is_empty());
+        Decoded(&self.entries)
     }
 
     #[cold]

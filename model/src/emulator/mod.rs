@@ -23,6 +23,7 @@ use crate::program::{OpenedFiles, Program};
 use blocks::{Block, Blocks, Observer};
 pub use checkpoint::{Checkpoint, FastForward};
 use code::Code;
+pub(crate) use code::Decoded;
 pub use counts::{BlockVector, block_vectors, executed_addresses};
 pub use environment::{Environment, Output};
 pub use fault::Fault;
@@ -188,8 +189,9 @@ impl Emulator {
     fn plain_steps_into(&mut self, steps: &mut [Executed]) -> usize {
         let room = self.stop_at.saturating_sub(self.instructions).min(steps.len() as u64);
         let (code, mut pc, mut done) = (std::mem::take(&mut self.code), self.pc, 0);
+        let decoded = code.decoded();
         for step in &mut steps[..room as usize] {
-            let Some(inst) = code.cached(pc).filter(|inst| !inst.class().is_system()) else {
+            let Some(inst) = decoded.at(pc).filter(|inst| !inst.class().is_system()) else {
                 break;
             };
             step.inst = *inst;
@@ -320,10 +322,10 @@ impl Emulator {
         self.code.at(pc & !1, &self.memory)
     }
 
-    /// As [`Emulator::inst_at`], if that has been decoded already.
+    /// Those that [`Emulator::inst_at`] need not decode.
     #[inline(always)]
-    pub(crate) fn decoded(&self, pc: u64) -> Option<&Inst> {
-        self.code.cached(pc)
+    pub(crate) fn decoded(&self) -> Decoded<'_> {
+        self.code.decoded()
     }
 
     pub(crate) fn exit_status(&self) -> Option<u8> {

@@ -53,7 +53,6 @@ impl Pipeline {
         let committed = position > first;
         if committed {
             self.last_commit = now;
-            self.log.settle(self.window.at(position - 1).id);
             if std::mem::take(&mut self.serialising) && GENERAL {
                 let resumes = now + (1 + u64::from(self.core.serialize_delay));
                 self.serialised = (resumes, self.window.at(first).step.pc);
@@ -109,8 +108,7 @@ impl Pipeline {
             position += 1;
             let class = uop.step.inst.class();
             self.pools.free(self.routes.of(uop.record.shape).until_commit);
-            let record = records.write(uop.id, &uop.record);
-            (record.left, record.committed) = (now, true);
+            let record = records.commit(uop.id, &uop.record, now);
             if class.transfers_control() {
                 self.predictor.train(uop);
             } else if class == Class::Store {

@@ -140,7 +140,7 @@ impl Pipeline {
         &mut self,
         positions: Range<Position>,
     ) -> (Position, Stop) {
-        let Pipeline { core, routes, pools, queues, scheduler, stores, .. } = self;
+        let Pipeline { core, routes, pools, queues, scheduler, stores, memory, .. } = self;
         let (now, mut window) = (self.now, self.window.slots());
         let (horizon, latest) = (scheduler.horizon(now), now.0 - u64::from(core.fetch.depth));
         let predicts = GENERAL && self.store_sets.is_some();
@@ -178,15 +178,15 @@ impl Pipeline {
                 uop.record.ready = ready;
                 let request = Request { uop, slot, route, ports, horizon };
                 scheduler.schedule::<GENERAL>(request, ready.cycle(), false);
-            } else if uop.step.inst.class().loads() {
+            } else if route.handling == Handling::Load {
                 uop.store = stores.bound_for(Extent::of(&uop.step));
                 if predicts {
                     return (position, Stop::Unscheduled);
                 }
-                let (ready, active) = (base.max(second), uop.on_path);
+                let ready = base.max(second);
                 uop.record.ready = ready;
                 let request = Request { uop, slot, route, ports, horizon };
-                scheduler.schedule::<GENERAL>(request, ready.cycle(), active);
+                scheduler.schedule_load::<GENERAL>(request, ready.cycle(), memory);
             } else if route.handling == Handling::Store {
                 let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
                 uop.store = stores.push(Store::new(uop.step.pc, slot, extent, second));

@@ -277,10 +277,21 @@ impl Pipeline {
         let (now, front) = (self.now, &mut self.front);
         let (mut position, mut id) = (self.window.fetched, self.log.next);
         let (mut window, records) = (self.window.slots(), self.log.records());
+        let mut decoded = feed.emulator.decoded();
         while position < end {
-            let Some(inst) = feed.inst_at(pc) else {
-                front.resumes = Cycle::NEVER;
-                break;
+            let fresh;
+            let inst = match decoded.at(pc) {
+                Some(inst) => inst,
+                None => {
+                    std::hint::cold_path();
+                    fresh = feed.inst_at(pc).copied();
+                    decoded = feed.emulator.decoded();
+                    let Some(inst) = &fresh else {
+                        front.resumes = Cycle::NEVER;
+                        break;
+                    };
+                    inst
+                }
             };
             if last_byte(pc, inst) > front.last_byte {
                 break;

@@ -95,13 +95,12 @@ impl Pipeline {
             }
             None => uop.record.ready.cycle().max(now),
         };
-        let (loads, active) =
-            (class.loads() & uop.on_path, uop.flush == Some(FlushKind::Mispredict));
+        let active = uop.flush == Some(FlushKind::Mispredict);
         let ports = self.queues.ports_for::<GENERAL>(uop.queue, route);
         let request = Request { uop, slot, route, ports, horizon: scheduler.horizon(now) };
         if class == Class::Store {
             scheduler.schedule_store::<GENERAL>(request, from, data.cycle());
-        } else if loads {
+        } else if class.loads() {
             scheduler.schedule_load::<GENERAL>(request, from, &mut self.memory);
         } else if class.divides() {
             scheduler.schedule_division::<GENERAL>(request, from);
