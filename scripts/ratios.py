@@ -177,9 +177,8 @@ def large_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterat
     gcc = [f"{options.debian_suite}/suite.toml:gcc", "--instructions", GCC_INSTRUCTIONS]
     pair = paired(rounds, sqlite, mca)
     yield against_mca("`profile sqlite.elf`", instructions(pair.cost), pair, 10)
-    # A run of GCC is long enough to even out the machine's drift by itself.
-    yield against_mca("`profile` of GCC", GCC_INSTRUCTIONS, paired(1, [tool, "profile", *gcc], mca, 2), 10)
-    pair = paired(1, [tool, "eval", *gcc, *POLICIES, "--jobs", 1], sqlite + ["--jobs", 1], 2, processor=True)
+    yield against_mca("`profile` of GCC", GCC_INSTRUCTIONS, paired(rounds, [tool, "profile", *gcc], mca, 2), 10)
+    pair = paired(rounds, [tool, "eval", *gcc, *POLICIES, "--jobs", 1], sqlite + ["--jobs", 1], 3, processor=True)
     yield for_each_instruction("`eval` of GCC, against `profile sqlite.elf`: processor time for each instruction", pair, 2)
     yield Row("`eval` of GCC: MB", "", pair.cost.megabytes, (), "<=", 600)
 

@@ -144,3 +144,28 @@ impl Pools {
         self.used -= entries.0;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::CoreConfig;
+
+    #[test]
+    fn each_pool_gives_exactly_its_size_up_to_a_full_word() {
+        let mut core = CoreConfig::default().0;
+        (core.integer_registers, core.load_queue, core.branch_tags) = (8192, 1023, 32);
+        assert!(Pools::can_count_queues(&core));
+        let mut pools = Pools::new(&core, true);
+        assert!(!pools.have(Entries::TOO_MANY));
+        for (pool, size) in Pool::all(&core) {
+            let entry = pools.entry_of(pool);
+            for _ in 0..size {
+                assert!(pools.have(entry));
+                pools.take(entry);
+            }
+            assert_eq!(pools.short_of(entry), pool.cause().into());
+        }
+        core.load_queue += 1;
+        assert!(!Pools::can_count_queues(&core));
+    }
+}

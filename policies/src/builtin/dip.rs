@@ -121,8 +121,9 @@ impl Policy for Dip {
             slots.iter_mut().for_each(|slot| slot.follow(signals));
             return slots.iter().find_map(|slot| slot.owner.wait()).unwrap_or(Wait::Done);
         }
-        // Commit is in order, so it cannot reach the slots after one that waits.
+        // A copy is not read again after each write to a slot.
         let signals = &{ *signals };
+        // Commit is in order, so it cannot reach the slots after one that waits.
         for slot in slots {
             slot.follow(signals);
             if let Some(wait) = slot.owner.wait() {

@@ -1,7 +1,7 @@
 //! Gives every trigger that could fire its own capture registers, and shows each capture only the
 //! cycles that it waits for.
 //!
-//! No capture affects another, so each is followed to its end before the next is armed.
+//! No capture affects another, so they are followed to their ends one after the other.
 
 use std::collections::VecDeque;
 
@@ -65,10 +65,13 @@ impl<C> Armed<C> {
         self.awaited == Awaited::Nothing
     }
 
-    /// Whether it is unfinished, and waits for no cycle of `step` before the last.
+    /// Whether the triggers of `step` can share it, if they arm the same. Those of several idle cycles
+    /// are alike only up to a shift in time, which matters to a policy that has a timer or waits for one.
     #[inline(always)]
-    fn sleeps_until_last_cycle_of<A>(&self, step: &Step<A>) -> bool {
-        !self.is_finished() && !matches!(self.awaited, Awaited::Cycle(due) if due < step.last)
+    fn can_be_joined<A>(&self, step: &Step<A>, has_timer: bool) -> bool {
+        let timed = has_timer || matches!(self.awaited, Awaited::Cycle(_));
+        let single = || step.cycles == 1 && (self.span.joined || self.span.triggers == 1);
+        !self.is_finished() && (!timed || single())
     }
 
     /// Shows it a cycle of one step.
@@ -294,7 +297,7 @@ impl<P: Policy> Captures<P> {
             self.count += step.cycles;
             self.policy.rearm(always_on, signals, 0, &mut fresh);
             self.policy.choose(always_on, &mut fresh, signals, 0);
-            if open.sleeps_until_last_cycle_of(&step) && open.capture == fresh {
+            if open.can_be_joined(&step, !WHOLE) && open.capture == fresh {
                 let Span { end, triggers, cycle, joined, .. } = &mut open.span;
                 (*end, *triggers) = (self.count, *triggers + step.cycles);
                 (*cycle, *joined) = (signals.now, true);

@@ -123,7 +123,7 @@ impl Hold {
 }
 
 impl SignalBatch {
-    /// No fewer than its stretches, as a rule.
+    /// About as many as it has stretches.
     pub(super) fn expected_stretches(&self) -> usize {
         let cycles: u64 = self.segments.iter().map(|it| it.cycles.end - it.cycles.start).sum();
         cycles.min(self.fetched.len() as u64) as usize

@@ -29,7 +29,7 @@ use super::window::{Position, Window};
 use dispatch::Hold;
 use fetch::FrontEnd;
 use load_store::stores_search;
-use release::Release;
+use release::{Release, releases_late};
 
 /// The records after which a warm-up forgets its log.
 const SCRAP_PAGE: usize = 256;
@@ -52,7 +52,7 @@ impl Pending {
 pub(super) struct Pipeline {
     core: Parameters,
     routes: Routes,
-    /// Whether it has any of the mechanisms that most cores lack.
+    /// Whether the stages are the `GENERAL` ones.
     general: bool,
     now: Cycle,
 
@@ -101,17 +101,25 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     pub fn new(core: &Parameters) -> Pipeline {
-        let (slots, queues) = (Pipeline::slots(core), IssueQueues::new(core));
-        let releases_late = core.release_delay > 0 || core.memory_keeps_entries;
-        let general = (core.issue_delay, core.commit_delay, core.serialize_delay) != (1, 1, 0)
+        Pipeline::build(core, Pipeline::is_general(core))
+    }
+
+    /// Whether a core has any of the mechanisms that most lack.
+    pub fn is_general(core: &Parameters) -> bool {
+        let queues = IssueQueues::new(core);
+        (core.issue_delay, core.commit_delay, core.serialize_delay) != (1, 1, 0)
             || stores_search(core)
             || core.store_sets > 0
             || queues.can_steer()
             || core.issue_width < queues.port_count()
             || !Pools::can_count_queues(core)
             || core.recovery_stops_commit
-            || releases_late;
-        let pools = Pools::new(core, !general);
+            || releases_late(core)
+    }
+
+    fn build(core: &Parameters, general: bool) -> Pipeline {
+        let (queues, pools) = (IssueQueues::new(core), Pools::new(core, !general));
+        let slots = Pipeline::slots(core);
         // A core without one of these queues gets one that cannot fill.
         let groups = |limit: Option<u32>| Groups::new(limit.unwrap_or(slots + 2));
         Pipeline {
@@ -136,7 +144,7 @@ impl Pipeline {
             store_sets: (core.store_sets > 0).then(|| StoreSets::new(core)),
             memory: Memory::new(core),
             hold: Hold::NONE,
-            releases_late,
+            releases_late: releases_late(core),
             releases: VecDeque::new(),
             withheld: 0,
             serialising: false,
@@ -163,11 +171,13 @@ impl Pipeline {
         (Pipeline::in_flight(core) + core.rob).next_power_of_two()
     }
 
-    /// The same core, simulated one cycle at a time: it skips none, and schedules nothing ahead.
+    /// A core that is simulated one cycle at a time, by the general stages: it skips no cycle, and
+    /// schedules nothing ahead.
     #[cfg(test)]
-    pub fn cycle_by_cycle(mut self) -> Pipeline {
-        (self.skips_idle_cycles, self.scheduler.span) = (false, 1);
-        self
+    pub fn cycle_by_cycle(core: &Parameters) -> Pipeline {
+        let mut pipeline = Pipeline::build(core, true);
+        (pipeline.skips_idle_cycles, pipeline.scheduler.span) = (false, 1);
+        pipeline
     }
 
     pub fn core(&self) -> &Parameters {
@@ -227,7 +237,7 @@ impl Pipeline {
     }
 
     /// The stages are compiled twice. Without `GENERAL` they leave out the mechanisms of a
-    /// [`general`](Pipeline::general) core, which most cores then need not pay for.
+    /// [general](Pipeline::is_general) core, which most cores then need not pay for.
     #[inline(never)]
     fn cycles<const GENERAL: bool>(
         &mut self,

@@ -3,6 +3,7 @@
 use cyclestack_spec::{Cause, Cycle};
 
 use super::Pipeline;
+use crate::core::config::parameters::Parameters;
 use crate::core::pools::Entries;
 use crate::core::queues::Queue;
 use crate::core::window::Position;
@@ -16,6 +17,11 @@ pub(super) struct Release {
     pub entries: Entries,
     /// Its issue queue. With none, it gives back its entry of the reorder buffer.
     pub queue: Option<Queue>,
+}
+
+/// Whether dispatch may learn late of a free entry.
+pub(super) fn releases_late(core: &Parameters) -> bool {
+    core.release_delay > 0 || core.memory_keeps_entries
 }
 
 impl Pipeline {
