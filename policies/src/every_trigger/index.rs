@@ -20,14 +20,15 @@ pub(super) struct Fingerprint {
 impl Fingerprint {
     #[inline(always)]
     pub fn of(sample: &SampleCharges) -> Fingerprint {
-        // The first digits of the fraction of pi.
+        // Digits of the fraction of pi, each made odd.
         const KEYS: [u64; 3] =
-            [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7344, 0x4528_21e6_38d0_1377];
+            [0x243f_6a88_85a3_08d3, 0x1319_8a2e_0370_7344 | 1, 0x4528_21e6_38d0_1377];
         // Each charge is mixed into the two halves of the last product, which are then multiplied.
-        let [mut left, mut right, spread] = KEYS;
+        // Without the key in each round, low zeros would pile up in the product until it was 0.
+        let ([mut left, key, spread], mut right) = (KEYS, 0);
         for &(component, weight) in sample {
             let rest = weight ^ u64::from(component.tag()).wrapping_mul(spread);
-            let product = u128::from(left ^ component.pc.0) * u128::from(right ^ rest);
+            let product = u128::from(left ^ component.pc.0) * u128::from(right ^ key ^ rest);
             (left, right) = (product as u64 ^ (product >> 64) as u64, product as u64);
         }
         Fingerprint { high: left.max(1), low: (right >> 48) as u16 }
@@ -120,5 +121,24 @@ impl Index {
         let all = self.buckets.into_iter().flat_map(|it| it.highs.into_iter().zip(it.slots));
         let used = all.filter(|&(high, _)| high != 0);
         used.map(|(high, slot)| (Fingerprint { high, low: slot.low }, slot))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use cyclestack_spec::{Component, Pc};
+
+    use super::*;
+
+    #[test]
+    fn many_charges_of_no_weight_do_not_hide_an_earlier_one() {
+        let charge = |pc, weight| (Component::tagged(Pc(pc), 0), weight);
+        let hash = |pc| {
+            let rest = (0..500).map(|later| charge(4 * later, 0));
+            Fingerprint::of(&[charge(pc, 1)].into_iter().chain(rest).collect::<Vec<_>>()).high
+        };
+        assert_eq!((0..1000).map(hash).collect::<BTreeSet<_>>().len(), 1000);
     }
 }
