@@ -88,6 +88,7 @@ impl Feed {
     /// The instruction at an address off the right path, if there is code there.
     #[inline(always)]
     pub fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
+        // Asked twice for the borrow checker's sake. The compiler makes it once.
         if self.emulator.decoded().at(pc).is_some() {
             return self.emulator.decoded().at(pc);
         }

@@ -94,16 +94,21 @@ pub(super) struct Records<'a> {
 }
 
 impl Records<'_> {
+    #[inline(always)]
+    fn offset(&self, id: RecordId) -> usize {
+        (id.0 - self.first) as usize
+    }
+
     /// Starts to bring a record's place into the host's cache. Another thread may have used it last.
     #[inline(always)]
     pub fn prefetch(&self, id: RecordId) {
-        prefetch_index(&*self.storage, (id.0 - self.first) as usize);
+        prefetch_index(&*self.storage, self.offset(id));
     }
 
     /// Copies a record to its place, where the caller completes it.
     #[inline(always)]
     pub fn write(&mut self, id: RecordId, record: &LogEntry) -> &mut LogEntry {
-        let written = &mut self.storage[(id.0 - self.first) as usize];
+        let written = &mut self.storage[self.offset(id)];
         *written = *record;
         written
     }
@@ -111,7 +116,7 @@ impl Records<'_> {
     /// As [`Records::write`], for one that commits in cycle `now`. It is final, as are all before it.
     #[inline(always)]
     pub fn commit(&mut self, id: RecordId, record: &LogEntry, now: Cycle) -> &mut LogEntry {
-        *self.settled = (id.0 - self.first) as usize + 1;
+        *self.settled = self.offset(id) + 1;
         let written = self.write(id, record);
         (written.left, written.committed) = (now, true);
         written

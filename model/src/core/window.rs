@@ -90,7 +90,7 @@ pub(super) enum Awaits {
     Cycle,
 }
 
-/// An instruction in flight.
+/// An instruction in flight. Its fields keep their order, so that fetch sets neighbours with one write.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Uop {

@@ -23,6 +23,11 @@ pub(super) struct Code {
     flushes: u64,
 }
 
+#[inline(always)]
+fn index(entries: &[(u64, Inst)], pc: u64) -> usize {
+    (pc / 2) as usize & (entries.len() - 1)
+}
+
 /// What has been decoded so far, lent to a loop, which then needs no check of bounds.
 #[derive(Clone, Copy)]
 pub(crate) struct Decoded<'a>(&'a [(u64, Inst)]);
@@ -30,7 +35,7 @@ pub(crate) struct Decoded<'a>(&'a [(u64, Inst)]);
 impl<'a> Decoded<'a> {
     #[inline(always)]
     pub(crate) fn at(self, pc: u64) -> Option<&'a Inst> {
-        let (address, inst) = &self.0[(pc / 2) as usize & (self.0.len() - 1)];
+        let (address, inst) = &self.0[index(self.0, pc)];
         (*address == pc).then_some(inst)
     }
 }
@@ -41,15 +46,10 @@ impl Code {
         Self { entries, filled: Vec::new(), evictions: 0, flushes: 0 }
     }
 
-    #[inline(always)]
-    fn index(&self, pc: u64) -> usize {
-        (pc / 2) as usize & (self.entries.len() - 1)
-    }
-
     /// The instruction at the even address `pc`, or `None` outside executable memory.
     #[inline(always)]
     pub(super) fn at(&mut self, pc: u64, memory: &Memory) -> Option<&Inst> {
-        let index = self.index(pc);
+        let index = index(&self.entries, pc);
         if self.entries[index].0 == pc {
             return Some(&self.entries[index].1);
         }
@@ -80,7 +80,7 @@ impl Code {
     }
 
     fn insert(&mut self, entry: (u64, Inst)) -> usize {
-        let index = self.index(entry.0);
+        let index = index(&self.entries, entry.0);
         match std::mem::replace(&mut self.entries[index], entry) {
             (EMPTY, _) => self.filled.push(index),
             _ => self.evictions += 1,

@@ -121,7 +121,7 @@ impl Policy for Dip {
             slots.iter_mut().for_each(|slot| slot.follow(signals));
             return slots.iter().find_map(|slot| slot.owner.wait()).unwrap_or(Wait::Done);
         }
-        // A copy is not read again after each write to a slot.
+        // Without a copy, the compiler would read the signals again after each write to a slot.
         let signals = &{ *signals };
         // Commit is in order, so it cannot reach the slots after one that waits.
         for slot in slots {

@@ -76,9 +76,9 @@ impl<'a, A: Clone, const WHOLE: bool> Steps<'a, A, WHOLE> {
         let mut now = registers.clone();
         let mut stretches = &index[offset..index.end_of_alike(offset).min(offset + STEPS)];
         if WHOLE {
-            always_on = vec![now.clone(); stretches.len()];
-            for (before, stretch) in always_on.iter_mut().zip(stretches) {
-                *before = now.clone();
+            always_on.reserve(stretches.len());
+            for stretch in stretches {
+                always_on.push(now.clone());
                 policy.observe(&mut now, &stretch.signals);
             }
         } else {

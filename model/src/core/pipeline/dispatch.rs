@@ -173,7 +173,7 @@ impl Pipeline {
             let ports = queues.ports_for::<GENERAL>(queue, route);
 
             // The common classes take a short way, each through its own copy of the scheduler's code.
-            if (route.handling == Handling::Plain) & uop.flush.is_none() {
+            if uop.is_plain(route) {
                 let ready = base.max(second);
                 uop.record.ready = ready;
                 let request = Request { uop, slot, route, ports, horizon };

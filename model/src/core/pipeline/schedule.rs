@@ -9,6 +9,12 @@ use crate::core::window::{Awaits, Position, Slot, Stamp, Uop};
 use crate::isa::Class;
 
 impl Uop {
+    /// Whether it waits for two registers and a port, and does nothing more as it issues.
+    #[inline(always)]
+    pub(super) fn is_plain(&self, route: &Route) -> bool {
+        (route.handling == Handling::Plain) & self.flush.is_none()
+    }
+
     /// Notes when its `last` operand comes, and gives the first cycle in which it may issue.
     #[inline(always)]
     fn await_operands(&mut self, last: Stamp, route: &Route, now: Cycle) -> Cycle {
@@ -37,7 +43,7 @@ impl Pipeline {
                 let route = self.routes.of(uop.record.shape);
                 if uop.record.issued < now {
                     self.scheduler.rename(uop);
-                } else if (route.handling == Handling::Plain) & uop.flush.is_none() {
+                } else if uop.is_plain(route) {
                     let [first, second, _] =
                         uop.step.inst.sources().map(|it| self.scheduler.value(it));
                     let from = uop.await_operands(first.max(second), route, now);
