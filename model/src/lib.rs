@@ -5,6 +5,7 @@ mod assembler;
 
 mod emulator;
 mod isa;
+mod micro_op;
 mod program;
 
 #[doc(hidden)]
@@ -27,4 +28,7 @@ pub use random::Knob;
 pub use random::{RandomProgram, RandomProgramError};
 
 mod core;
-pub use self::core::{CoreConfig, CoreConfigError, Simulation, Span, Summary};
+pub use self::core::{CoreConfig, CoreConfigError, Summary};
+
+mod simulation;
+pub use simulation::{Simulation, Span};

@@ -1,8 +1,8 @@
 //! The queues whose entries each hold a whole group of instructions: the rows of a reorder buffer,
 //! and the fetch target queue.
 
+use super::position::{NOBODY, Position};
 use super::ring::Ring;
-use super::window::{NOBODY, Position};
 
 /// An entry is in use until the last instruction of its group has left.
 pub(super) struct Groups {

@@ -1,4 +1,4 @@
-//! A cycle-level out-of-order core, driven by the emulator's right path.
+//! A cycle-level out-of-order core, which takes its micro-ops from a [`Feed`].
 //!
 //! Hardware units hold state (`window`, `queues`, `pools`, `stores`, `predictor`, `memory`), and the
 //! stages in `pipeline` move instructions between them. The `scheduler` plans each issue in a table
@@ -7,28 +7,30 @@
 mod config;
 mod feed;
 mod groups;
-mod handler;
 mod log;
-mod log_reader;
 mod memory;
+mod paths;
 mod pipeline;
 mod pools;
+mod position;
 mod predictor;
 mod queues;
 mod reservations;
 mod ring;
 mod routes;
+mod runner;
 mod scheduler;
 mod sets;
-mod simulation;
+mod store_sets;
 mod stores;
 mod summary;
 #[cfg(test)]
 mod tests;
-mod watchdog;
 mod window;
 
 pub(crate) use config::parameters::LINE_BYTES;
 pub use config::{CoreConfig, CoreConfigError};
-pub use simulation::{Simulation, Span};
+pub(crate) use feed::{Feed, Interrupts};
+pub(crate) use runner::Core;
+pub(crate) use scheduler::{Planner, Scheduler};
 pub use summary::Summary;

@@ -7,159 +7,162 @@
 
 use cyclestack_spec::Cycle;
 
+use super::config::parameters::Parameters;
 use super::memory::Memory;
-use super::reservations::{PortSet, Reservations, SPAN};
-use super::routes::Route;
-use super::window::{Slot, Stamp, Uop};
-use crate::isa::Reg;
+use super::position::{Slot, Stamp};
+use super::queues::IssueQueues;
+use super::reservations::{Grant, Reservations};
+use super::routes::Routes;
+use super::window::{Awaits, Issue, Uop, Window};
+use crate::micro_op::Reg;
 
-pub(super) struct Scheduler {
-    pub table: Reservations,
-    /// How many cycles are scheduled, from the present one on.
-    pub span: u64,
+/// What a scheduler works on.
+pub(crate) struct Units<'a> {
+    pub(super) window: &'a mut Window,
+    pub(super) routes: &'a Routes,
+    pub(super) queues: &'a IssueQueues,
+    pub(super) memory: &'a mut Memory,
+}
+
+/// Wake-up and select. It sets when each instruction issues and is done. The core has one,
+/// [`Planner`], and the tests hold that against another, which plans nothing.
+pub(crate) trait Scheduler: Send {
+    fn new(core: &Parameters) -> Self;
+
+    /// Takes in an instruction that dispatches in cycle `now`.
+    fn enter(&mut self, units: Units, slot: Slot, now: Cycle);
+
+    /// Takes note that results or waits have changed in the window, from `cycle` on.
+    fn outdate(&mut self, cycle: Cycle);
+
+    /// Grants the ports of cycle `now`, and returns how many.
+    fn select(&mut self, units: Units, now: Cycle) -> usize;
+
+    /// One of those grants, the oldest instruction's first.
+    fn grant(&self, now: Cycle, index: usize) -> Grant;
+
+    /// The next cycle after `now` in which it may grant a port; at the latest, `limit`.
+    fn next_use(&self, now: Cycle, limit: Cycle) -> Cycle;
+}
+
+pub(crate) struct Planner {
+    table: Reservations,
     /// The rename map: the result of the latest writer of each register.
-    values: [Stamp; Reg::INDICES],
+    values: [Stamp; Reg::COUNT],
 }
 
-/// An instruction that is to be scheduled.
-pub(super) struct Request<'a> {
-    pub uop: &'a mut Uop,
-    pub slot: Slot,
-    pub route: &'a Route,
-    /// Those that its queue has for it.
-    pub ports: PortSet,
-    /// The first cycle that is not scheduled yet.
-    pub horizon: Cycle,
-}
-
-impl Request<'_> {
-    #[inline(always)]
-    fn done_if_issued_in(&self, cycle: Cycle) -> Cycle {
-        Cycle(cycle.0 + u64::from(self.route.latency))
+impl Scheduler for Planner {
+    fn new(core: &Parameters) -> Planner {
+        Planner { table: Reservations::new(core.issue_width), values: [Stamp::READY; _] }
     }
-}
 
-impl Scheduler {
-    pub fn new(issue_width: u32) -> Scheduler {
-        Scheduler { table: Reservations::new(issue_width), span: SPAN, values: [Stamp::READY; _] }
+    #[inline(always)]
+    fn enter(&mut self, mut units: Units, slot: Slot, now: Cycle) {
+        self.schedule(&mut units, slot, now);
     }
 
     #[inline]
-    pub fn horizon(&self, now: Cycle) -> Cycle {
-        Cycle(now.0 + self.span)
+    fn outdate(&mut self, cycle: Cycle) {
+        self.table.outdate(cycle);
     }
 
-    /// Forgets every instruction in the window, and what was reserved for cycle `now` and later.
-    pub fn clear<const GENERAL: bool>(&mut self, now: Cycle) {
-        self.table.clear::<GENERAL>(now);
-        self.values[..Reg::COUNT].fill(Stamp::READY);
+    #[inline(always)]
+    fn select(&mut self, units: Units, now: Cycle) -> usize {
+        if self.table.outdated <= now {
+            self.reschedule(units, now);
+        }
+        self.table.take_row(now)
     }
 
-    /// When a register's value is ready, after the instructions that have been renamed.
+    #[inline(always)]
+    fn grant(&self, now: Cycle, index: usize) -> Grant {
+        self.table.grant(now, index)
+    }
+
     #[inline]
-    pub fn value(&self, register: Option<Reg>) -> Stamp {
-        self.values[Reg::index_of(register)]
+    fn next_use(&self, now: Cycle, limit: Cycle) -> Cycle {
+        self.table.next_use(now, limit)
     }
+}
 
-    /// Makes an instruction the latest writer of its destination.
-    #[inline(always)]
-    pub fn rename(&mut self, uop: &Uop) {
-        self.values[Reg::index_of(uop.step.inst.dest())] = uop.record.done;
-        self.values[Reg::index_of(None)] = Stamp::READY;
-    }
-
-    /// Schedules an instruction that needs nothing but a port, from cycle `first` on. It may be
-    /// [`active`](Reservations::activate).
-    #[inline(always)]
-    pub fn schedule<const GENERAL: bool>(&mut self, request: Request, first: Cycle, active: bool) {
-        let Request { ports, horizon, .. } = request;
-        match self.table.reserve::<GENERAL>(ports, first, horizon) {
-            Some(cycle) => self.issue_in::<GENERAL>(request, cycle, active),
-            None => self.defer(request),
-        }
-    }
-
-    /// As [`Scheduler::schedule`], for a load. On the right path, it asks the cache whether it will hit.
-    #[inline(always)]
-    pub fn schedule_load<const GENERAL: bool>(
-        &mut self,
-        request: Request,
-        first: Cycle,
-        memory: &mut Memory,
-    ) {
-        let Request { ports, horizon, .. } = request;
-        let Some(cycle) = self.table.reserve::<GENERAL>(ports, first, horizon) else {
-            return self.defer(request);
-        };
-        if !request.uop.on_path {
-            return self.issue_in::<GENERAL>(request, cycle, false);
-        }
-        let done = memory.expect(request.uop.step.address, request.done_if_issued_in(cycle));
-        self.book::<GENERAL>(request, cycle, done, true);
-    }
-
-    /// A store takes a port for its address, and another if its `data` comes later than that.
-    #[inline(always)]
-    pub fn schedule_store<const GENERAL: bool>(
-        &mut self,
-        request: Request,
-        first: Cycle,
-        data: Cycle,
-    ) {
-        let Request { ports, horizon, .. } = request;
-        match self.table.reserve::<GENERAL>(ports, first, horizon) {
-            Some(cycle) if data <= cycle => self.issue_in::<GENERAL>(request, cycle, true),
-            Some(cycle) => {
-                self.table.activate(cycle, request.slot);
-                self.schedule::<GENERAL>(request, data, true);
+impl Planner {
+    /// Makes the reservation table and the rename map anew.
+    #[inline(never)]
+    fn reschedule(&mut self, mut units: Units, now: Cycle) {
+        self.table.clear(now);
+        self.values.fill(Stamp::READY);
+        for position in units.window.head..units.window.tail {
+            let uop = units.window.at(position);
+            if uop.last_issue().cycle < now {
+                self.rename(uop);
+            } else {
+                let slot = units.window.slot(position);
+                self.schedule(&mut units, slot, now);
             }
-            None => self.defer(request),
         }
     }
 
+    /// Makes an instruction the latest writer of its destinations.
     #[inline(always)]
-    pub fn schedule_division<const GENERAL: bool>(&mut self, request: Request, first: Cycle) {
-        let Request { route, ports, horizon, .. } = request;
-        match self.table.reserve_divider::<GENERAL>(
-            (route.unit, route.latency),
-            ports,
-            first,
-            horizon,
-        ) {
-            Some(cycle) => self.issue_in::<GENERAL>(request, cycle, false),
-            None => self.defer(request),
-        }
+    fn rename(&mut self, uop: &Uop) {
+        uop.step.op.destinations.iter().for_each(|it| self.values[it.index()] = uop.done);
+        self.values[Reg::NONE.index()] = Stamp::READY;
     }
 
+    /// Plans what an instruction has yet to issue.
     #[inline(always)]
-    fn issue_in<const GENERAL: bool>(&mut self, request: Request, cycle: Cycle, active: bool) {
-        let done = request.done_if_issued_in(cycle);
-        self.book::<GENERAL>(request, cycle, done, active);
-    }
+    fn schedule(&mut self, units: &mut Units, slot: Slot, now: Cycle) {
+        let awaited = match units.window[slot].awaits {
+            Awaits::Registers => Stamp::at(units.window[slot].earliest),
+            Awaits::Store(store) => {
+                units.window[store].done.max(Stamp::at(units.window[slot].earliest))
+            }
+            Awaits::Commit | Awaits::Cycle => units.window[slot].issue.ready,
+        };
+        let uop = &mut units.window[slot];
+        let (route, class) = (units.routes.of(&uop.step), uop.step.op.class);
+        let (ports, latency) = (units.queues.ports(uop.queue, route.reach), route.latency.into());
+        let [base, second, third, fourth] = uop.step.op.sources.map(|it| self.values[it.index()]);
+        let others = awaited.max(base).max(third).max(fourth);
+        let grant = Grant { slot, data: false };
 
-    /// Notes that an instruction issues in `cycle`, and has its result when it is `done`.
-    #[inline(always)]
-    fn book<const GENERAL: bool>(
-        &mut self,
-        request: Request,
-        cycle: Cycle,
-        done: Cycle,
-        active: bool,
-    ) {
-        let Request { uop, slot, route, .. } = request;
-        if active {
-            self.table.activate(cycle, slot);
+        if !route.splits {
+            let from = uop.issue.wait_for(others.max(second), now);
+            uop.issue.cycle = match class.divides() {
+                false => self.table.reserve(grant, ports, from, now),
+                true => self.table.reserve_divider(grant, (route.unit, latency), ports, from, now),
+            };
+        } else {
+            if uop.issue.cycle >= now {
+                let from = uop.issue.wait_for(others, now);
+                uop.issue.cycle = self.table.reserve(grant, ports, from, now);
+            }
+            let from = uop.data.wait_for(second, now);
+            // Data that is there in time goes with the address.
+            uop.data.cycle = match uop.data.ready.cycle() <= uop.issue.cycle {
+                true => uop.issue.cycle,
+                false => self.table.reserve(Grant { data: true, ..grant }, ports, from, now),
+            };
         }
-        uop.issues_after =
-            self.table.leave::<GENERAL>(cycle, slot, uop.queue.index(), route.until_issue);
-        (uop.record.issued, uop.record.done) = (cycle, Stamp::new(done, slot));
+        uop.done = match uop.last_issue().cycle.known() {
+            None => Stamp::unknown(slot),
+            Some(cycle) if class.loads() && uop.on_path => {
+                Stamp::new(units.memory.expect(uop.step.address, cycle + latency), slot)
+            }
+            Some(cycle) => Stamp::new(Cycle(cycle.0 + latency), slot),
+        };
         self.rename(uop);
     }
+}
 
-    /// Leaves an instruction for a later table.
+impl Issue {
+    /// Notes when its `last` operand comes, and gives the first cycle in which it may have a port.
     #[inline(always)]
-    fn defer(&mut self, Request { uop, slot, .. }: Request) {
-        (uop.record.issued, uop.record.done) = (Cycle::NEVER, Stamp::unknown(slot));
-        self.rename(uop);
+    fn wait_for(&mut self, last: Stamp, now: Cycle) -> Cycle {
+        // An operand that has come stays the last, though its producer may have left the map.
+        if self.ready.cycle() >= now {
+            self.ready = last;
+        }
+        self.ready.cycle().max(now)
     }
 }

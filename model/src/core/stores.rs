@@ -1,12 +1,11 @@
-//! The store queue, and the predictor of which loads depend on which stores.
+//! The store queue.
 
 use cyclestack_spec::Cycle;
 
 use super::config::parameters::Parameters;
+use super::position::Slot;
 use super::ring::Ring;
-use super::window::{NOBODY, Position, Slot, Stamp, Window};
-use crate::emulator::Executed;
-use crate::isa::Class;
+use crate::micro_op::Step;
 
 /// Addresses are hashed in aligned groups of this many bytes, which no access exceeds.
 const GRANULE_BYTES: u64 = 8;
@@ -33,11 +32,8 @@ impl Extent {
     pub const NOTHING: Extent = Extent { start: 0, end: 0 };
 
     #[inline]
-    pub fn of(step: &Executed) -> Extent {
-        Extent {
-            start: step.address,
-            end: step.address.wrapping_add(step.inst.access_bytes().into()),
-        }
+    pub fn of(step: &Step) -> Extent {
+        Extent { start: step.address, end: step.address.wrapping_add(step.op.access_bytes.into()) }
     }
 
     #[inline]
@@ -68,8 +64,6 @@ pub(super) struct Store {
     /// Its place in the window, until it commits.
     pub slot: Slot,
     pub extent: Extent,
-    /// When its data is ready, as scheduled.
-    pub data: Stamp,
     /// Whether its address has issued, so that younger loads can see it.
     pub addressed: bool,
     /// Whether a load waits for it to commit.
@@ -80,9 +74,9 @@ pub(super) struct Store {
 
 impl Store {
     #[inline(always)]
-    pub fn new(pc: u64, slot: Slot, extent: Extent, data: Stamp) -> Store {
+    pub fn new(pc: u64, slot: Slot, extent: Extent) -> Store {
         let drained = Cycle::NEVER;
-        Store { pc, slot, extent, data, addressed: false, awaited: false, drained }
+        Store { pc, slot, extent, addressed: false, awaited: false, drained }
     }
 }
 
@@ -101,8 +95,7 @@ pub(super) struct StoreQueue {
 impl StoreQueue {
     pub fn new(core: &Parameters) -> StoreQueue {
         let capacity = core.store_queue;
-        let vacant =
-            Store { drained: Cycle(0), ..Store::new(0, Slot(0), Extent::NOTHING, Stamp::READY) };
+        let vacant = Store { drained: Cycle(0), ..Store::new(0, Slot(0), Extent::NOTHING) };
         StoreQueue {
             stores: Ring::new(capacity, vacant),
             tail: u64::from(capacity) + 1,
@@ -121,10 +114,10 @@ impl StoreQueue {
 
     /// When dispatch learns that the queue has a free entry.
     #[inline(always)]
-    pub fn next_free<const GENERAL: bool>(&self) -> Cycle {
+    pub fn next_free(&self) -> Cycle {
         match self.blocker().drained {
             // In cycle 0, the entry has been free all along.
-            drained if !GENERAL || drained == Cycle(0) => drained,
+            Cycle(0) => Cycle(0),
             drained => drained + self.release_delay,
         }
     }
@@ -189,54 +182,5 @@ impl StoreQueue {
         let store = &mut self.stores[id.0];
         store.drained = self.drained;
         store
-    }
-}
-
-/// Store sets: a load and a store that once went out of order share a set, and each member of a set
-/// waits for its last dispatched store.
-pub(super) struct StoreSets {
-    /// The set of each instruction, by its address without the low `shift` bits.
-    sets: Ring<Option<u16>>,
-    last_stores: Ring<Position>,
-    accesses: u32,
-    shift: u32,
-}
-
-/// The loads and stores after which all sets are forgotten, lest they grow for ever.
-const CLEARING_PERIOD: u32 = 250_000;
-
-impl StoreSets {
-    pub fn new(core: &Parameters) -> StoreSets {
-        let (entries, shift) = (core.store_sets, core.predictor.address_shift);
-        let (sets, last_stores) = (Ring::new(entries, None), Ring::new(entries, NOBODY));
-        StoreSets { sets, last_stores, accesses: 0, shift }
-    }
-
-    /// The store for which a load or store waits, as it dispatches into `position`.
-    #[inline(never)]
-    pub fn dispatch(&mut self, window: &Window, position: Position) -> Option<Slot> {
-        self.accesses += 1;
-        if self.accesses == CLEARING_PERIOD {
-            self.accesses = 0;
-            self.sets.fill(None);
-        }
-        let step = &window.at(position).step;
-        let set = self.sets[step.pc >> self.shift]?;
-        let last = self.last_stores[set.into()];
-        if step.inst.class() == Class::Store {
-            self.last_stores[set.into()] = position;
-        }
-        // The store may have committed, or been squashed and its position reused.
-        let Executed { pc, inst, .. } = window.at(last).step;
-        let member = inst.class() == Class::Store && self.sets[pc >> self.shift] == Some(set);
-        (member && (window.head..position).contains(&last)).then(|| window.slot(last))
-    }
-
-    /// Notes that a load went before an older store to the same bytes.
-    pub fn join(&mut self, load_pc: u64, store_pc: u64) {
-        let (load, store) = (load_pc >> self.shift, store_pc >> self.shift);
-        let known = [self.sets[load], self.sets[store]].into_iter().flatten().min();
-        let set = Some(known.unwrap_or(self.sets.slot(load) as u16));
-        (self.sets[load], self.sets[store]) = (set, set);
     }
 }

@@ -3,7 +3,7 @@
 use cyclestack_spec::{Cause, Causes, Weight};
 use serde::Serialize;
 
-/// What the core counted over the span of a [`Simulation`](super::Simulation), warm-up excluded.
+/// What the core counted over the span of a [`Simulation`](crate::Simulation), warm-up excluded.
 ///
 /// A miss is counted once for each committed instruction that waited for one. Every count but
 /// `instructions` includes the interrupt handler.
@@ -56,19 +56,6 @@ impl Summary {
             itlb_misses dcache_misses dtlb_misses llc_misses dispatch_stall_cycles
             scheduler_full_cycles decoder_empty_cycles fetch_stall_cycles
         );
-    }
-
-    /// These totals, with the misses and redirects of `counted`.
-    pub(super) fn with_events_of(self, counted: &Summary) -> Summary {
-        Summary {
-            decode_redirects: counted.decode_redirects,
-            icache_misses: counted.icache_misses,
-            itlb_misses: counted.itlb_misses,
-            dcache_misses: counted.dcache_misses,
-            dtlb_misses: counted.dtlb_misses,
-            llc_misses: counted.llc_misses,
-            ..self
-        }
     }
 
     pub(super) fn count_misses(&mut self, events: Causes) {

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Executed, code::Code, memory::Memory};
-use crate::isa::{Class, Inst};
+use crate::isa::Inst;
+use crate::micro_op::Class;
 
 const MAX_LENGTH: usize = 32;
 const MAX_BLOCKS: usize = 1 << 18;
@@ -55,7 +56,7 @@ fn collect(mut pc: u64, code: &mut Code, memory: &Memory) -> Block {
     let mut block = Vec::new();
     while block.len() < MAX_LENGTH
         && let Some(&inst) = code.at(pc, memory)
-        && !matches!(inst.class(), Csr | Ecall | FenceI | Illegal)
+        && !matches!(inst.class(), Csr | SystemCall | CodeFence | Illegal)
     {
         block.push((pc, inst));
         if inst.class().transfers_control() {

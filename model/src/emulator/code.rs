@@ -30,11 +30,11 @@ fn index(entries: &[(u64, Inst)], pc: u64) -> usize {
 
 /// What has been decoded so far, lent to a loop, which then needs no check of bounds.
 #[derive(Clone, Copy)]
-pub(crate) struct Decoded<'a>(&'a [(u64, Inst)]);
+pub(super) struct Decoded<'a>(&'a [(u64, Inst)]);
 
 impl<'a> Decoded<'a> {
     #[inline(always)]
-    pub(crate) fn at(self, pc: u64) -> Option<&'a Inst> {
+    pub(super) fn at(self, pc: u64) -> Option<&'a Inst> {
         let (address, inst) = &self.0[index(self.0, pc)];
         (*address == pc).then_some(inst)
     }

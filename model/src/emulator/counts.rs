@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::{Block, Observer};
 use super::{Emulator, Environment, Executed, Fault, Outcome};
-use crate::{isa::Class, program::Program};
+use crate::{micro_op::Class, program::Program};
 
 /// As [`emulate`](super::emulate), and with the address of every instruction in `range`, in ascending
 /// order. Where the range ends before the program does, so does the run, with an exit status of 0.
@@ -89,6 +89,6 @@ impl Observer for BlockCounts {
 
     fn instruction(&mut self, step: &Executed, _: u64) {
         let class = step.inst.class();
-        self.count(step.pc, 1, class.transfers_control() || class == Class::Ecall);
+        self.count(step.pc, 1, class.transfers_control() || class == Class::SystemCall);
     }
 }

@@ -19,11 +19,11 @@ mod tests;
 mod traps;
 
 use crate::isa::Inst;
+use crate::micro_op::Step;
 use crate::program::{OpenedFiles, Program};
 use blocks::{Block, Blocks, Observer};
 pub use checkpoint::{Checkpoint, FastForward};
 use code::Code;
-pub(crate) use code::Decoded;
 pub use counts::{BlockVector, block_vectors, executed_addresses};
 pub use environment::{Environment, Output};
 pub use fault::Fault;
@@ -44,7 +44,6 @@ const A0: usize = 10;
 
 /// One instruction of the correct path.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
 pub(crate) struct Executed {
     pub(crate) pc: u64,
     pub(crate) next_pc: u64,
@@ -57,6 +56,11 @@ impl Executed {
     /// What fills storage that holds no step yet.
     pub(crate) const BLANK: Executed =
         Executed { pc: 0, inst: Inst::BLANK, next_pc: 0, address: 0 };
+
+    /// What it is to the core.
+    pub(crate) fn step(&self) -> Step {
+        Step { next_pc: self.next_pc, address: self.address, ..self.inst.step(self.pc) }
+    }
 }
 
 /// How a program ended.
@@ -82,7 +86,7 @@ pub fn emulate(program: &Program, environment: &Environment) -> Result<Outcome, 
 /// The registers of a thread.
 #[derive(Clone, Copy)]
 struct Context {
-    /// Indexed as [`crate::isa::Reg`].
+    /// Indexed as in [`Inst`].
     registers: [u64; 64],
     pc: u64,
     fcsr: float::Status,
@@ -90,7 +94,7 @@ struct Context {
 
 /// One hart, its memory and its operating system.
 pub(crate) struct Emulator {
-    /// Indexed as [`crate::isa::Reg`]; there are 256 so that a `u8` needs no bounds check.
+    /// Indexed as in [`Inst`]; there are 256 so that a `u8` needs no bounds check.
     registers: [u64; 256],
     pc: u64,
     fcsr: float::Status,
@@ -173,12 +177,12 @@ impl Emulator {
     }
 
     /// Fills `steps` with the next instructions, and returns how many: fewer if the program exits.
-    pub(crate) fn steps_into(&mut self, steps: &mut [Executed]) -> Result<usize, Fault> {
+    pub(crate) fn steps_into(&mut self, steps: &mut [Step]) -> Result<usize, Fault> {
         let mut done = self.plain_steps_into(steps);
         while done < steps.len()
             && let Some(step) = self.step()?
         {
-            steps[done] = step;
+            steps[done] = step.step();
             done += 1 + self.plain_steps_into(&mut steps[done + 1..]);
         }
         Ok(done)
@@ -186,7 +190,7 @@ impl Emulator {
 
     /// Stops before an instruction that has yet to be decoded, involves the system or faults.
     #[inline(never)]
-    fn plain_steps_into(&mut self, steps: &mut [Executed]) -> usize {
+    fn plain_steps_into(&mut self, steps: &mut [Step]) -> usize {
         let room = self.stop_at.saturating_sub(self.instructions).min(steps.len() as u64);
         let (code, mut pc, mut done) = (std::mem::take(&mut self.code), self.pc, 0);
         let decoded = code.decoded();
@@ -194,8 +198,7 @@ impl Emulator {
             let Some(inst) = decoded.at(pc).filter(|inst| !inst.class().is_system()) else {
                 break;
             };
-            step.inst = *inst;
-            (step.pc, step.address) = (pc, self.address(inst));
+            *step = Step { address: self.address(inst), ..inst.step(pc) };
             let Ok(target) = self.execute(pc, inst) else { break };
             pc = target.unwrap_or(pc + inst.len());
             step.next_pc = pc;
@@ -320,12 +323,6 @@ impl Emulator {
     #[inline(always)]
     pub(crate) fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
         self.code.at(pc & !1, &self.memory)
-    }
-
-    /// Those that [`Emulator::inst_at`] need not decode.
-    #[inline(always)]
-    pub(crate) fn decoded(&self) -> Decoded<'_> {
-        self.code.decoded()
     }
 
     pub(crate) fn exit_status(&self) -> Option<u8> {

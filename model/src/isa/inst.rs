@@ -1,103 +1,11 @@
-//! A decoded instruction, and what a timing model asks of it.
+//! A decoded instruction, and the micro-op that it is to the core.
 
 use super::reg::FIRST_FLOAT;
-use super::{FloatOp, Op, Reg};
+use super::{FloatOp, Op};
+use crate::micro_op::{Class, MicroOp, Reg, Shape, Step, Writes};
 
-/// The kind of work an instruction is, as a timing model sees it. Those that a stage treats alike
-/// stand together, so that one comparison finds them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Class {
-    Alu,
-    /// `clz`, `ctz` and `cpop`.
-    BitCount,
-    Mul,
-    FpAdd,
-    FpMul,
-    FpFma,
-    /// Comparisons, conversions, sign injections and moves.
-    FpMisc,
-    Div,
-    FpDiv,
-    FpSqrt,
-    Store,
-    Load,
-    Atomic,
-    Branch,
-    Jump,
-    Call,
-    IndirectJump,
-    IndirectCall,
-    Return,
-    Csr,
-    Fence,
-    FenceI,
-    Ecall,
-    /// Stops the program if executed: an unknown encoding or `ebreak`.
-    Illegal,
-}
-
-impl Class {
-    #[inline]
-    pub(crate) fn loads(self) -> bool {
-        matches!(self, Class::Load | Class::Atomic)
-    }
-
-    #[inline]
-    pub(crate) fn divides(self) -> bool {
-        matches!(self, Class::Div | Class::FpDiv | Class::FpSqrt)
-    }
-
-    #[inline]
-    pub(crate) fn transfers_control(self) -> bool {
-        use Class::*;
-        matches!(self, Branch | Jump | Call | IndirectJump | IndirectCall | Return)
-    }
-
-    #[inline]
-    pub(crate) fn is_system(self) -> bool {
-        use Class::*;
-        matches!(self, Csr | Fence | FenceI | Ecall | Illegal)
-    }
-}
-
-/// The register file that an instruction writes to.
-#[derive(Clone, Copy)]
-pub(crate) enum Destination {
-    None,
-    Integer,
-    Float,
-}
-
-/// A class and a destination in one number, by which a timing model looks up what an instruction needs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Shape(u8);
-
-impl Shape {
-    /// The length of a table that any shape indexes with no check of bounds.
-    pub(crate) const INDICES: usize = 1 << u8::BITS;
-
-    pub(crate) const fn new(class: Class, destination: Destination) -> Shape {
-        Shape(class as u8 * 3 + destination as u8)
-    }
-
-    pub(crate) fn all() -> impl Iterator<Item = (Class, Destination)> {
-        use Class::*;
-        let integer = [Alu, BitCount, Mul, Div, Load, Store, Atomic];
-        let float = [FpAdd, FpMul, FpFma, FpDiv, FpSqrt, FpMisc];
-        let control = [Branch, Jump, Call, IndirectJump, IndirectCall, Return];
-        let system = [Csr, Fence, FenceI, Ecall, Illegal];
-        let destinations = [Destination::None, Destination::Integer, Destination::Float];
-        let classes = [&integer[..], &float, &control, &system].concat();
-        classes.into_iter().flat_map(move |class| destinations.map(|it| (class, it)))
-    }
-
-    #[inline]
-    pub(crate) fn index(self) -> usize {
-        self.0.into()
-    }
-}
-
-/// A decoded instruction. Registers are numbered as in [`Reg::index`]; an unused field is zero.
+/// A decoded instruction. Registers are 0 to 31 for `x0` to `x31`, then 32 to 63 for `f0` to `f31`.
+/// An unused field is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Inst {
     pub(crate) op: Op,
@@ -135,7 +43,7 @@ impl Inst {
             imm: 0,
             len,
             class,
-            shape: Shape::new(class, Destination::None),
+            shape: Step::BLANK.op.shape,
             access_bytes,
         }
     }
@@ -155,27 +63,26 @@ impl Inst {
         self.class
     }
 
-    #[inline]
-    pub(crate) const fn shape(&self) -> Shape {
-        self.shape
-    }
-
-    #[inline]
-    pub(crate) fn dest(&self) -> Option<Reg> {
-        Reg::new(self.rd)
-    }
-
-    /// The registers it reads. For a memory access the first is the address base.
-    #[inline]
-    pub(crate) fn sources(&self) -> [Option<Reg>; 3] {
-        [Reg::new(self.rs1), Reg::new(self.rs2), Reg::new(self.rs3)]
+    /// Every instruction is one micro-op. This is its step at `pc`, if it neither jumps nor accesses memory.
+    #[inline(always)]
+    pub(crate) fn step(&self, pc: u64) -> Step {
+        let op = MicroOp {
+            class: self.class,
+            shape: self.shape,
+            destinations: [self.rd, 0].map(Reg),
+            sources: [self.rs1, self.rs2, self.rs3, 0].map(Reg),
+            length: self.len,
+            access_bytes: self.access_bytes,
+            continues: false,
+            offset: self.imm,
+        };
+        Step { pc, next_pc: pc.wrapping_add(self.len()), address: 0, op }
     }
 
     /// Where a branch, jump or call at `pc` goes, if the encoding says.
     #[inline]
     pub(crate) fn target(&self, pc: u64) -> Option<u64> {
-        matches!(self.class, Class::Branch | Class::Jump | Class::Call)
-            .then(|| pc.wrapping_add_signed(self.imm.into()))
+        self.step(pc).target()
     }
 
     /// The size of its memory access, or 0 if it makes none.
@@ -209,11 +116,13 @@ impl Inst {
             Jalr => Class::IndirectJump,
             Beq | Bne | Blt | Bge | Bltu | Bgeu => Class::Branch,
             Lb | Lh | Lw | Ld | Lbu | Lhu | Lwu | Flw | Fld => Class::Load,
-            Sb | Sh | Sw | Sd | Fsw | Fsd => Class::Store,
+            Sb | Sh | Sw | Sd => Class::Store,
+            Fsw | Fsd => Class::FloatStore,
+            Auipc => Class::ReadPc,
             Atomic(_) => Class::Atomic,
             Fence => Class::Fence,
-            FenceI => Class::FenceI,
-            Ecall => Class::Ecall,
+            FenceI => Class::CodeFence,
+            Ecall => Class::SystemCall,
             Csr(_) | M5 => Class::Csr,
             Mul | Mulh | Mulhsu | Mulhu | Mulw => Class::Mul,
             Div | Divu | Rem | Remu | Divw | Divuw | Remw | Remuw => Class::Div,
@@ -223,17 +132,18 @@ impl Inst {
             Float(FloatOp::Madd | FloatOp::Msub | FloatOp::Nmsub | FloatOp::Nmadd) => Class::FpFma,
             Float(FloatOp::Div) => Class::FpDiv,
             Float(FloatOp::Sqrt) => Class::FpSqrt,
+            Float(_) if self.rd < FIRST_FLOAT => Class::FloatToInt,
+            Float(_) if self.rs1 < FIRST_FLOAT => Class::IntToFloat,
             Float(_) => Class::FpMisc,
             _ => Class::Alu,
         };
-        let destination = match self.rd {
-            0 => Destination::None,
-            1..FIRST_FLOAT => Destination::Integer,
-            _ => Destination::Float,
+        let writes = Writes {
+            integers: (1..FIRST_FLOAT).contains(&self.rd).into(),
+            floats: (self.rd >= FIRST_FLOAT).into(),
         };
         Self {
             class,
-            shape: Shape::new(class, destination),
+            shape: Shape::new(class, writes),
             access_bytes: self.measure_access(),
             ..self
         }

@@ -18,9 +18,10 @@ mod reg;
 pub(crate) mod tests;
 
 use encoding::Encoding;
-pub(crate) use inst::{Class, Destination, Inst, Shape};
+pub(crate) use inst::Inst;
 pub(crate) use op::{AtomicOp, CsrOp, FloatOp, Op};
-pub(crate) use reg::Reg;
+#[cfg(test)]
+pub(crate) use reg::FIRST_FLOAT;
 
 fn encodings() -> impl Iterator<Item = &'static Encoding> {
     [base::ENCODINGS, multiply::ENCODINGS, float::ENCODINGS, bitmanip::ENCODINGS, atomic::ENCODINGS]

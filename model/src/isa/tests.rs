@@ -6,6 +6,7 @@ use rand::{Rng, SeedableRng, seq::IteratorRandom};
 use rand_chacha::ChaCha8Rng;
 
 use super::*;
+use crate::micro_op::Class;
 
 /// The bits of a random 32-bit instruction; all are equally likely.
 pub(crate) fn random_encoding(rng: &mut impl Rng) -> u32 {
@@ -26,26 +27,24 @@ fn no_word_matches_two_encodings() {
 #[test]
 fn instructions_have_their_text_class_and_registers() {
     for (bits, text, class, registers) in [
-        (0x8082, "ret", Class::Return, "None [Some(ra), None, None]"),
-        (0x9782, "jalr a5", Class::IndirectCall, "Some(ra) [Some(a5), None, None]"),
-        (0x8d6d, "and a0, a0, a1", Class::Alu, "Some(a0) [Some(a0), Some(a1), None]"),
-        (0x1502, "slli a0, a0, 32", Class::Alu, "Some(a0) [Some(a0), None, None]"),
-        (0xe406, "sd ra, 8(sp)", Class::Store, "None [Some(sp), Some(ra), None]"),
-        (0xfe05_1ee3, "bnez a0, 0xffc", Class::Branch, "None [Some(a0), None, None]"),
-        (0x0100_00ef, "jal 0x1010", Class::Call, "Some(ra) [None, None, None]"),
-        (0xc205_1553, "fcvt.w.d a0, fa0, rtz", Class::FpMisc, "Some(a0) [Some(fa0), None, None]"),
-        (
-            0x0cb6_352f,
-            "amoswap.d.aq a0, a1, (a2)",
-            Class::Atomic,
-            "Some(a0) [Some(a2), Some(a1), None]",
-        ),
-        (0x0000, ".insn 0x0000", Class::Illegal, "None [None, None, None]"),
+        (0x8082, "ret", Class::Return, "zero ra zero zero"),
+        (0x9782, "jalr a5", Class::IndirectCall, "ra a5 zero zero"),
+        (0x8d6d, "and a0, a0, a1", Class::Alu, "a0 a0 a1 zero"),
+        (0x1502, "slli a0, a0, 32", Class::Alu, "a0 a0 zero zero"),
+        (0xe406, "sd ra, 8(sp)", Class::Store, "zero sp ra zero"),
+        (0xfe05_1ee3, "bnez a0, 0xffc", Class::Branch, "zero a0 zero zero"),
+        (0x0100_00ef, "jal 0x1010", Class::Call, "ra zero zero zero"),
+        (0xc205_1553, "fcvt.w.d a0, fa0, rtz", Class::FloatToInt, "a0 fa0 zero zero"),
+        (0x0cb6_352f, "amoswap.d.aq a0, a1, (a2)", Class::Atomic, "a0 a2 a1 zero"),
+        (0x0000, ".insn 0x0000", Class::Illegal, "zero zero zero zero"),
     ] {
         let inst = decode(bits);
         assert_eq!(inst.disassemble(0x1000), text);
         assert_eq!(inst.class(), class, "{text}");
-        assert_eq!(format!("{:?} {:?}", inst.dest(), inst.sources()), registers, "{text}");
+        let op = inst.step(0x1000).op;
+        let used = op.destinations[..1].iter().chain(&op.sources[..3]);
+        let names: Vec<_> = used.map(|register| super::reg::NAMES[register.index()]).collect();
+        assert_eq!(names.join(" "), registers, "{text}");
     }
 }
 

@@ -1,10 +1,10 @@
 //! The code of executables, decoded from start to end as a disassembler would.
 
-use cyclestack_spec::{Function, Kind, Pc, StaticCode, StaticInstruction};
+use cyclestack_spec::{Function, Pc, StaticCode, StaticInstruction};
 use object::{Architecture, Object, ObjectSection, SectionKind};
 
 use super::{Image, Program};
-use crate::isa::{self, Class};
+use crate::isa;
 
 /// The code of these objects, at the addresses of a run. None if none of it is RV64.
 pub(super) fn decode<'a>(
@@ -18,7 +18,11 @@ pub(super) fn decode<'a>(
             let bits =
                 bytes.iter().take(4).rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
             let inst = isa::decode(bits);
-            instructions.push(StaticInstruction::new(Pc(pc), inst.len() as u8, kind(inst.class())));
+            instructions.push(StaticInstruction::new(
+                Pc(pc),
+                inst.len() as u8,
+                inst.class().kind(),
+            ));
             entries.extend(inst.target(pc).map(Pc));
             pc = pc.wrapping_add(inst.len());
             bytes = bytes.get(inst.len() as usize..).unwrap_or_default();
@@ -42,21 +46,4 @@ fn text(image: &Image) -> Vec<(u64, &[u8])> {
     }
     let segments = image.layout.segments.iter().filter(|segment| segment.permissions.execute);
     segments.map(|segment| (segment.address, &image.bytes[segment.contents.clone()])).collect()
-}
-
-fn kind(class: Class) -> Kind {
-    use Class::*;
-    match class {
-        Alu | BitCount => Kind::Integer,
-        Mul => Kind::Multiply,
-        Div => Kind::Divide,
-        FpAdd | FpMul | FpFma | FpMisc | FpDiv | FpSqrt => Kind::Float,
-        Load | Atomic => Kind::Load,
-        Store => Kind::Store,
-        Branch => Kind::Branch,
-        Jump | Call => Kind::Jump,
-        IndirectJump | IndirectCall => Kind::Indirect,
-        Return => Kind::Return,
-        Csr | Fence | FenceI | Ecall | Illegal => Kind::System,
-    }
 }

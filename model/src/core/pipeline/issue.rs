@@ -1,64 +1,46 @@
-//! Issue: the instructions that were scheduled for this cycle leave their queues, and access memory.
+//! Issue: the instructions that have a port in this cycle leave their queues, and start their work.
 
-use cyclestack_spec::{Cause, Causes, Cycle};
+use cyclestack_spec::FlushKind;
 
 use super::Pipeline;
-use crate::core::window::Slot;
-use crate::isa::Class;
+use super::release::Release;
+use crate::core::reservations::Grant;
+use crate::core::scheduler::Scheduler;
 
-const FREED_AT_ISSUE: Causes = Causes::of(&[Cause::IssueQueue, Cause::BranchTags]);
-
-impl Pipeline {
+impl<S: Scheduler> Pipeline<S> {
     /// Returns whether any instruction used a port.
     #[inline(always)]
-    pub(super) fn issue<const GENERAL: bool>(&mut self) -> bool {
+    pub(super) fn issue(&mut self) -> bool {
         let now = self.now;
-        if self.scheduler.table.outdated <= now {
-            self.reschedule::<GENERAL>();
+        let (scheduler, units) = self.scheduling();
+        let grants = scheduler.select(units, now);
+        for index in 0..grants {
+            self.execute(self.scheduler.grant(now, index));
         }
-        let row = self.scheduler.table.take_row::<GENERAL>(now);
-        self.queues.free_entries(row.queues);
-        self.pools.free(row.entries);
-        for index in 0..row.active {
-            self.execute::<GENERAL>(self.scheduler.table.active(now, index), now);
-        }
-        if self.is_watched::<GENERAL>() && row.youngest != Slot::NONE {
-            self.announce_issues::<GENERAL>(row.youngest, now);
-        }
-        row.used
+        grants > 0
     }
 
-    /// Whether it matters which instruction frees an entry as it issues.
     #[inline(always)]
-    fn is_watched<const GENERAL: bool>(&self) -> bool {
-        !(self.hold.awaited & FREED_AT_ISSUE).is_empty() || GENERAL && self.releases_late
-    }
-
-    /// Takes those that issue in this cycle up to the one in `slot`, the oldest first.
-    fn announce_issues<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle) {
-        let older = self.window[slot].issues_after;
-        if older != Slot::NONE {
-            self.announce_issues::<GENERAL>(older, now);
+    fn execute(&mut self, Grant { slot, data }: Grant) {
+        let (now, uop) = (self.now, &self.window[slot]);
+        let class = uop.step.op.class;
+        let mut leaves = now;
+        if class.loads() || class.stores() {
+            match class.loads() {
+                true => self.execute_load(slot),
+                false => self.execute_store(slot, data),
+            }
+            // A store's data may be still to come, and a load may have to issue again.
+            if self.window[slot].last_issue().cycle > now {
+                return;
+            } else if self.core.memory_keeps_entries {
+                leaves = self.window[slot].done.cycle();
+            }
+        } else if uop.flush == Some(FlushKind::Mispredict) {
+            self.plan_flush(self.window.position(slot), FlushKind::Mispredict, uop.done.cycle());
         }
-        if self.is_watched::<GENERAL>() {
-            self.announce_issue::<GENERAL>(slot, now);
-        }
-    }
-
-    /// Follows up on what an instruction has freed, unless it used its port and stays in its queue.
-    #[inline(always)]
-    fn announce_issue<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle) {
         let uop = &self.window[slot];
-        if uop.record.issued == now {
-            let (pc, queue, class) = (uop.step.pc, uop.queue, uop.step.inst.class());
-            let keeps = self.core.memory_keeps_entries && (class.loads() || class == Class::Store);
-            let done = if keeps { uop.record.done.cycle() } else { now };
-            self.announce::<GENERAL>(
-                pc,
-                self.routes.of(uop.record.shape).until_issue,
-                Some(queue),
-                done,
-            );
-        }
+        let entries = self.routes.of(&uop.step).until_issue;
+        self.release(Release { pc: uop.step.pc, entries, queue: Some(uop.queue) }, leaves);
     }
 }

@@ -3,123 +3,134 @@
 use cyclestack_spec::{Cycle, FlushKind};
 
 use super::Pipeline;
-use crate::core::config::parameters::Parameters;
 use crate::core::memory::Access;
+use crate::core::position::{Slot, Stamp};
+use crate::core::scheduler::Scheduler;
 use crate::core::stores::Extent;
-use crate::core::window::{Awaits, Slot, Stamp, Uop};
-use crate::isa::Class;
+use crate::core::window::{Awaits, Issue};
+use crate::micro_op::Class;
 
-/// Whether stores search the younger loads. If not, a load that passes the store to its own bytes is
-/// marked as it issues, which gives the same replays for less work.
-#[inline(always)]
-pub(super) fn stores_search(core: &Parameters) -> bool {
-    core.early_replays | (core.dependence_bytes > 1)
+/// Where a load finds its bytes.
+enum Source {
+    Cache,
+    /// An older store has them all, and forwards them.
+    Store,
+    /// An older store has some or all of them, but cannot give them before the load has waited for this.
+    Later(Awaits, Stamp),
 }
 
-impl Pipeline {
-    /// Issues an active instruction, and corrects its schedule unless it hits.
+impl<S: Scheduler> Pipeline<S> {
+    /// Whether stores search the younger loads. If not, a load that passes the store to its own bytes
+    /// is marked as it issues, which gives the same replays for less work.
     #[inline(always)]
-    pub(super) fn execute<const GENERAL: bool>(&mut self, slot: Slot, now: Cycle) {
-        let (addressed, mut uop) = (Cycle(now.0 + 1), &mut self.window[slot]);
-        let (class, address) = (uop.step.inst.class(), uop.step.address);
-        let access = if class == Class::Store {
-            let store = self.stores.entry(uop.store);
-            let (again, data) = (std::mem::replace(&mut store.addressed, true), store.data);
-            if GENERAL && !again && uop.on_path {
-                self.search_loads(slot, addressed);
-                uop = &mut self.window[slot];
-            }
-            // Only its address issues now, if its data is late.
-            if uop.record.issued > now {
-                return uop.record.ready = data;
-            }
-            if !uop.on_path {
-                return;
-            }
-            self.memory.translate(address, addressed)
-        } else if !class.loads() {
-            std::hint::cold_path();
-            let done = uop.record.done.cycle();
-            return self.plan_flush(self.window.position(slot), FlushKind::Mispredict, done);
-        } else {
-            let mut forwarded = false;
-            if self.stores.holds(uop.store, now) {
-                let Some(met) = self.meet_store::<GENERAL>(slot) else { return };
-                (forwarded, uop) = (met, &mut self.window[slot]);
-            }
-            let Access { ready, events } = self.memory.translate(address, addressed);
-            if forwarded {
-                let (forward, hit) = (
-                    u64::from(self.core.latency.forward),
-                    now + self.routes.of(uop.record.shape).latency.into(),
-                );
-                let sent = if forward == 0 { hit } else { now + forward };
-                Access { ready: sent + (ready - addressed), events }
-            } else {
-                let bytes = uop.step.inst.access_bytes();
-                let access = self.memory.data(address, bytes, class == Class::Atomic, ready);
-                Access { events: events | access.events, ..access }
-            }
-        };
-        let record = &mut uop.record;
-        record.events |= access.events;
-        if access.ready != record.done.cycle() {
-            std::hint::cold_path();
-            self.scheduler.table.outdate(access.ready.min(record.done.cycle()));
-            record.done = Stamp::new(access.ready, slot);
+    fn stores_search(&self) -> bool {
+        self.core.early_replays | (self.core.dependence_bytes > 1)
+    }
+
+    /// Issues a store's address, or its `data`, or both.
+    #[inline(always)]
+    pub(super) fn execute_store(&mut self, slot: Slot, data: bool) {
+        let (uop, addressed) = (&self.window[slot], Cycle(self.now.0 + 1));
+        let (address, on_path) = (uop.step.address, uop.on_path);
+        self.stores.entry(uop.store).addressed = true;
+        if on_path && !data && self.stores_search() {
+            self.search_loads(slot, addressed);
+        }
+        if on_path && self.window[slot].last_issue().cycle == self.now {
+            let access = self.memory.translate(address, addressed);
+            self.complete(slot, access);
         }
     }
 
-    /// Whether a load gets its data from the older store to its bytes. None, if it must wait for
-    /// it, and so stays in its queue.
-    #[inline(never)]
-    fn meet_store<const GENERAL: bool>(&mut self, slot: Slot) -> Option<bool> {
-        let (uop, now) = (&mut self.window[slot], self.now);
-        let Some(id) = self.stores.youngest_to(Extent::of(&uop.step), uop.store, now) else {
-            return Some(false);
+    #[inline(always)]
+    pub(super) fn execute_load(&mut self, slot: Slot) {
+        let (uop, now) = (&self.window[slot], self.now);
+        if !uop.on_path {
+            return;
+        }
+        let (step, addressed) = (uop.step, Cycle(now.0 + 1));
+        let source =
+            if self.stores.holds(uop.store, now) { self.meet_store(slot) } else { Source::Cache };
+        if let Source::Later(awaits, ready) = source {
+            return self.issue_again(slot, awaits, ready);
+        }
+        let Access { ready, events } = self.memory.translate(step.address, addressed);
+        let access = if let Source::Store = source {
+            let latency = match self.core.latency.forward {
+                0 => self.routes.of(&step).latency,
+                forward => forward,
+            };
+            Access { ready: now + latency.into() + (ready - addressed), events }
+        } else {
+            let writes = step.op.class == Class::Atomic;
+            let access = self.memory.data(step.address, step.op.access_bytes, writes, ready);
+            Access { events: events | access.events, ..access }
         };
+        self.complete(slot, access);
+    }
+
+    /// Notes how an access went, and corrects the schedule if that had guessed otherwise.
+    #[inline(always)]
+    fn complete(&mut self, slot: Slot, Access { ready, events }: Access) {
+        let uop = &mut self.window[slot];
+        if !events.is_empty() {
+            self.log[uop.record].events |= events;
+        }
+        if ready != uop.done.cycle() {
+            self.scheduler.outdate(ready.min(uop.done.cycle()));
+            uop.done = Stamp::new(ready, slot);
+        }
+    }
+
+    /// Looks for the youngest older store to a load's bytes.
+    #[inline(never)]
+    fn meet_store(&mut self, slot: Slot) -> Source {
+        let (uop, now) = (&mut self.window[slot], self.now);
+        let (bytes, ready) = (Extent::of(&uop.step), uop.issue.ready);
+        let Some(id) = self.stores.youngest_to(bytes, uop.store, now) else { return Source::Cache };
         uop.store = id;
-        let (uop, store) = (&self.window[slot], *self.stores.entry(id));
+        let store = *self.stores.entry(id);
         if !store.addressed {
             // It reads stale data, which the store will find out before the load can commit.
-            if !stores_search(&self.core) {
+            if !self.stores_search() {
                 self.mark_for_replay(slot, store.pc);
             }
-            return Some(false);
+            return Source::Cache;
         }
-        let (record, unknown) = (&self.window[store.slot].record, Stamp::unknown(store.slot));
-        let (awaits, ready) =
-            match (store.extent.covers(Extent::of(&uop.step)), store.drained.known()) {
-                (true, None) if record.done.cycle() > now + 1 => {
-                    (Awaits::Store(store.slot), unknown)
-                }
-                (true, _) => return Some(true),
-                // The store has only some of the bytes, so it must first reach the cache.
-                (false, None) if record.issued > now => (Awaits::Store(store.slot), unknown),
-                (false, None) => (Awaits::Commit, unknown),
-                (false, Some(drained)) => (Awaits::Cycle, uop.record.ready.put_off(drained)),
-            };
-        self.stores.entry(uop.store).awaited |= awaits == Awaits::Commit;
-        self.pools.take(self.routes.of(uop.record.shape).until_issue);
-        if GENERAL {
-            self.queues.take_entry(uop.queue);
+        let (older, unknown) = (&self.window[store.slot], Stamp::unknown(store.slot));
+        match (store.extent.covers(bytes), store.drained.known()) {
+            (true, None) if older.done.cycle() > now + 1 => {
+                Source::Later(Awaits::Store(store.slot), unknown)
+            }
+            (true, _) => Source::Store,
+            // The store has only some of the bytes, so it must first reach the cache.
+            (false, None) if older.last_issue().cycle > now => {
+                Source::Later(Awaits::Store(store.slot), unknown)
+            }
+            (false, None) => Source::Later(Awaits::Commit, unknown),
+            (false, Some(drained)) => Source::Later(Awaits::Cycle, ready.put_off(drained)),
         }
-        self.scheduler.table.outdate(now + 1);
-        let Uop { record, awaits: noted, .. } = &mut self.window[slot];
-        (*noted, record.ready) = (awaits, ready);
-        (record.issued, record.done) = (Cycle::NEVER, Stamp::unknown(slot));
-        None
+    }
+
+    /// Leaves a load in its issue queue, to wait for a store.
+    #[inline(never)]
+    fn issue_again(&mut self, slot: Slot, awaits: Awaits, ready: Stamp) {
+        let load = &mut self.window[slot];
+        self.stores.entry(load.store).awaited |= awaits == Awaits::Commit;
+        (load.awaits, load.issue) = (awaits, Issue { ready, ..Issue::PENDING });
+        load.done = Stamp::unknown(slot);
+        self.scheduler.outdate(self.now + 1);
     }
 
     /// Tells the loads whose store has just committed when it will have reached the cache.
     #[cold]
     pub(super) fn wake_loads(&mut self) {
         for position in self.window.head..self.window.tail {
-            let (_, load) = self.window.at_mut(position);
+            let load = self.window.at_mut(position);
             let store = self.stores.entry(load.store);
             if let (Awaits::Commit, Some(drained)) = (load.awaits, store.drained.known()) {
-                (load.awaits, load.record.ready) = (Awaits::Cycle, Stamp::new(drained, store.slot));
-                self.scheduler.table.outdate(drained);
+                (load.awaits, load.issue.ready) = (Awaits::Cycle, Stamp::new(drained, store.slot));
+                self.scheduler.outdate(drained);
             }
         }
     }
@@ -127,17 +138,14 @@ impl Pipeline {
     /// Replays the oldest of the loads that went before this store to one of its blocks.
     #[inline(never)]
     fn search_loads(&mut self, slot: Slot, addressed: Cycle) {
-        if !stores_search(&self.core) {
-            return;
-        }
         let store = self.window[slot].step;
         let blocks = Extent::of(&store).in_blocks_of(self.core.dependence_bytes.into());
         let mut younger = (self.window.position(slot) + 1..self.window.tail)
             .map(|position| (position, self.window.at(position)))
             .take_while(|(_, uop)| uop.on_path);
         let Some((position, _)) = younger.find(|(_, uop)| {
-            uop.step.inst.class().loads()
-                && uop.record.issued < self.now
+            uop.step.op.class.loads()
+                && uop.issue.cycle < self.now
                 && blocks.overlaps(Extent::of(&uop.step))
         }) else {
             return;

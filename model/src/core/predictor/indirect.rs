@@ -3,7 +3,7 @@
 use crate::core::config::parameters;
 use crate::core::ring::Ring;
 use crate::core::sets::Sets;
-use crate::isa::Class;
+use crate::micro_op::Class;
 
 /// The bits of the path that each table sees. The longest one with a match predicts.
 const PATH_BITS: [u32; 2] = [12, 36];

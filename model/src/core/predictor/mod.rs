@@ -9,10 +9,9 @@ mod tage;
 use std::ops::Range;
 
 use super::config::parameters;
+use super::position::Position;
 use super::ring::Ring;
-use super::window::{Position, Uop};
-use crate::emulator::Executed;
-use crate::isa::{Class, Inst};
+use crate::micro_op::{Class, Step};
 use btb::{Btb, Hit};
 use indirect::{Indirect, Path};
 use loops::{Count, Loops};
@@ -106,10 +105,10 @@ impl Predictor {
 
     /// Predicts the transfer that is fetched into `position`.
     #[inline(always)]
-    pub fn predict(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
-        match inst.class() {
-            Class::Branch => self.predict_branch(position, pc, inst),
-            _ => self.predict_jump(position, pc, inst),
+    pub fn predict(&mut self, position: Position, step: &Step) -> Prediction {
+        match step.op.class {
+            Class::Branch => self.predict_branch(position, step),
+            _ => self.predict_jump(position, step),
         }
     }
 
@@ -124,15 +123,15 @@ impl Predictor {
     }
 
     #[inline(never)]
-    fn predict_branch(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
-        let (address, after) = (pc >> self.rules.address_shift, pc.wrapping_add(inst.len()));
+    fn predict_branch(&mut self, position: Position, step: &Step) -> Prediction {
+        let (address, after) = (step.pc >> self.rules.address_shift, step.end());
         let number = self.checkpoint(position);
         let guess = &mut self.guesses[number];
         self.tage.predict(address, &self.state.history, &mut guess.lookup);
         let mut taken = guess.lookup.taken;
         let count = self.loops.as_mut().and_then(|loops| loops.predict(address, &mut taken));
         guess.changed = count.map_or(Changed::Nothing, Changed::Count);
-        let prediction = (inst.target(pc).filter(|_| taken))
+        let prediction = (step.target().filter(|_| taken))
             .and_then(|target| self.direct(address, target, self.rules.decode_takes_branches))
             .unwrap_or(Prediction { next: after, way: Way::FallThrough });
         self.follow(Class::Branch, after, prediction.next != after, prediction.next);
@@ -140,21 +139,23 @@ impl Predictor {
     }
 
     #[inline(never)]
-    fn predict_jump(&mut self, position: Position, pc: u64, inst: &Inst) -> Prediction {
-        let (address, after) = (pc >> self.rules.address_shift, pc.wrapping_add(inst.len()));
+    fn predict_jump(&mut self, position: Position, step: &Step) -> Prediction {
+        let (address, after) = (step.pc >> self.rules.address_shift, step.end());
         let number = self.checkpoint(position);
         self.guesses[number].changed = Changed::Return(self.returns[self.state.calls]);
-        let prediction = match inst.target(pc) {
+        let prediction = match step.target() {
             Some(target) => self.direct(address, target, true),
-            None if inst.class() == Class::Return => {
+            None if step.op.class == Class::Return => {
                 Some(Prediction::taken(self.returns[self.below(self.state.calls)]))
             }
-            None => (self.indirect.as_mut().and_then(|tables| tables.predict(pc, self.state.path)))
-                .map(Prediction::taken)
-                .or_else(|| self.btb.predict(address).map(Prediction::from)),
+            None => {
+                (self.indirect.as_mut().and_then(|tables| tables.predict(step.pc, self.state.path)))
+                    .map(Prediction::taken)
+                    .or_else(|| self.btb.predict(address).map(Prediction::from))
+            }
         };
         let (taken, next) = (prediction.is_some(), prediction.map_or(after, |it| it.next));
-        self.follow(inst.class(), after, taken, next);
+        self.follow(step.op.class, after, taken, next);
         prediction.unwrap_or(Prediction { next, way: Way::FallThrough })
     }
 
@@ -215,44 +216,43 @@ impl Predictor {
 
     /// Whether a right-path transfer counts as taken.
     #[inline(always)]
-    fn taken(&self, Uop { step, flush, .. }: &Uop) -> bool {
-        let fault = flush.is_some() && self.rules.compressed_branch_fault && step.inst.len() == 2;
-        let jumps = step.next_pc != step.pc.wrapping_add(step.inst.len());
-        jumps | (step.inst.class() != Class::Branch) | fault
+    fn taken(&self, step: &Step, mispredicted: bool) -> bool {
+        let fault = mispredicted && self.rules.compressed_branch_fault && step.op.length == 2;
+        (step.next_pc != step.end()) | (step.op.class != Class::Branch) | fault
     }
 
     /// Puts the real outcome of the youngest transfer in the place of its prediction.
-    pub fn correct(&mut self, uop: &Uop) {
+    pub fn correct(&mut self, step: &Step) {
         let Guess { before, changed, .. } = self.guesses[self.in_flight.end - 1];
-        let (Executed { pc, inst, next_pc, .. }, taken) = (uop.step, self.taken(uop));
+        let taken = self.taken(step, true);
         self.state = before;
-        if let (Class::Branch, Some(loops)) = (inst.class(), &mut self.loops) {
+        if let (Class::Branch, Some(loops)) = (step.op.class, &mut self.loops) {
             let count = if let Changed::Count(count) = changed { Some(count) } else { None };
-            loops.correct(pc >> self.rules.address_shift, count);
+            loops.correct(step.pc >> self.rules.address_shift, count);
         }
         if self.rules.learns_targets_at_flush {
-            self.train_target(uop, taken, before.path);
+            self.train_target(step, true, taken, before.path);
         }
-        self.follow(inst.class(), pc.wrapping_add(inst.len()), taken, next_pc);
+        self.follow(step.op.class, step.end(), taken, step.next_pc);
     }
 
     /// Learns from the oldest transfer, as it commits.
     #[inline]
-    pub fn train(&mut self, uop: &Uop) {
-        let (guess, taken) = (&self.guesses[self.in_flight.start], self.taken(uop));
+    pub fn train(&mut self, step: &Step, mispredicted: bool) {
+        let (guess, taken) = (&self.guesses[self.in_flight.start], self.taken(step, mispredicted));
         self.in_flight.start += 1;
-        if uop.step.inst.class() == Class::Branch {
-            self.tage.train(uop.step.pc >> self.rules.address_shift, &guess.lookup, taken);
+        if step.op.class == Class::Branch {
+            self.tage.train(step.pc >> self.rules.address_shift, &guess.lookup, taken);
         }
         if !self.rules.learns_targets_at_flush {
-            self.train_target(uop, taken, guess.before.path);
+            self.train_target(step, mispredicted, taken, guess.before.path);
         }
     }
 
     #[inline(always)]
-    fn train_target(&mut self, uop: &Uop, taken: bool, path: Path) {
-        let (pc, next, mispredicted) = (uop.step.pc, uop.step.next_pc, uop.flush.is_some());
-        match uop.step.inst.class() {
+    fn train_target(&mut self, step: &Step, mispredicted: bool, taken: bool, path: Path) {
+        let (pc, next) = (step.pc, step.next_pc);
+        match step.op.class {
             Class::Branch if mispredicted && taken => self.learn_target(pc, next),
             Class::IndirectJump | Class::IndirectCall => {
                 if let Some(tables) = &mut self.indirect {

@@ -9,7 +9,6 @@ use rand_chacha::ChaCha8Rng;
 
 use super::*;
 use crate::RandomProgram;
-use crate::core::pipeline::Pipeline;
 use crate::emulator::Emulator;
 
 const INSTRUCTIONS: u64 = 4000;
@@ -140,7 +139,7 @@ fn the_streaming_reference_equals_the_rule_on_what_the_core_emits() {
 fn equals_cycle_by_cycle(core: &CoreConfig, mut simulation: Simulation) -> bool {
     let run = Simulated::play(&mut simulation);
     let mut slow = Execution { machine: core.machine(), lifetimes: Vec::new() };
-    simulation.play_on(Pipeline::cycle_by_cycle(&core.0), &mut slow).unwrap();
+    simulation.play_with::<selector::Selector>(&mut slow).unwrap();
     slow.lifetimes == run.lifetimes && simulation.summary() == Some(run.summary)
 }
 
@@ -148,28 +147,6 @@ fn equals_cycle_by_cycle(core: &CoreConfig, mut simulation: Simulation) -> bool 
 fn scheduling_ahead_and_skipping_idle_cycles_change_nothing() {
     for (seed, (core, _, simulation)) in cases().enumerate().step_by(3) {
         assert!(equals_cycle_by_cycle(&core, simulation), "{seed}");
-    }
-}
-
-#[test]
-fn counting_the_issue_queues_among_the_pools_changes_nothing() {
-    let fields = [
-        "queues.memory.entries",
-        "queues.integer.entries",
-        "queues.float.entries",
-        "load_queue",
-        "branch_tags",
-    ];
-    for seed in 0..20 {
-        let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        let core = fields.iter().fold(CoreConfig::default(), |core, field| {
-            core.with(field, (*[1, 2, 3, 4, 7, 8, 16, 63].choose(&mut rng).unwrap()).into())
-                .unwrap()
-        });
-        assert!(!Pipeline::is_general(&core.0));
-        let (program, span) =
-            (RandomProgram::new(seed).program(), Span::new(0, 0, Some(INSTRUCTIONS)));
-        assert!(equals_cycle_by_cycle(&core, simulation(&core, &program, span)), "{seed}");
     }
 }
 

@@ -10,14 +10,16 @@ mod laws;
 mod memory;
 mod programs;
 mod queues;
+mod selector;
 mod spans;
 
 use cyclestack_spec::{Cycle, Execution, Kind, Lifetime};
 
-use super::{CoreConfig, Simulation, Span, Summary};
+use super::{CoreConfig, Summary};
 use crate::assembler::{Assembler, If, Imm, X};
 use crate::emulator::Environment;
 use crate::program::{Data, Program};
+use crate::{Simulation, Span};
 
 const TEXT: u64 = 0x1_0000;
 const DATA: u64 = 0x100_0000;

@@ -23,7 +23,7 @@ fn emulator(instructions: &[u32], values: [u64; 2]) -> Emulator {
 fn outcome(instruction: u32, values: [u64; 2]) -> (u64, u8) {
     let mut emulator = emulator(&[instruction], values);
     let executed = emulator.step().unwrap().unwrap();
-    (emulator.registers[executed.inst.dest().unwrap().index()], emulator.fcsr.flags)
+    (emulator.registers[usize::from(executed.inst.rd)], emulator.fcsr.flags)
 }
 
 #[test]
@@ -181,11 +181,13 @@ fn no_instruction_panics_or_changes_a_register_but_its_destination() {
         if bits == ECALL {
             continue;
         }
-        for source in inst.sources().into_iter().flatten() {
+        let op = inst.step(CODE).op;
+        for source in op.sources.into_iter().filter(|source| source.index() > 0) {
             emulator.registers[source.index()] = operands::integer(&mut rng);
         }
         let mut expected = emulator.registers;
-        if let (Ok(_), Some(dest)) = (emulator.execute(CODE, &inst), inst.dest()) {
+        let [dest, _] = op.destinations;
+        if emulator.execute(CODE, &inst).is_ok() && dest.index() > 0 {
             expected[dest.index()] = emulator.registers[dest.index()];
         }
         assert_eq!(emulator.registers, expected, "{}", inst.disassemble(CODE));

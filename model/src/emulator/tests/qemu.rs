@@ -9,7 +9,8 @@ use tempfile::TempDir;
 
 use super::{capturing, operands};
 use crate::emulator::{Environment, emulate};
-use crate::isa::{self, Class, Op, tests::random_encoding};
+use crate::isa::{self, Op, tests::random_encoding};
+use crate::micro_op::Class;
 use crate::program::Program;
 
 pub(super) fn compile(source: &Path, flags: &[&str], directory: &TempDir) -> PathBuf {
@@ -111,7 +112,7 @@ fn every_float_operation_gives_qemus_result_and_flags_in_every_mode() {
     let (mut body, mut input, mut names) = (String::new(), Vec::new(), Vec::new());
     for &bits in operations.values() {
         let inst = isa::decode(bits);
-        let store = if inst.dest().unwrap().is_float() { "fsd fa3" } else { "sd a3" };
+        let store = if inst.rd >= isa::FIRST_FLOAT { "fsd fa3" } else { "sd a3" };
         let count = if inst.mode == 0 { CASES } else { 5 * CASES };
         writeln!(
             body,
@@ -143,8 +144,12 @@ fn random_instruction(rng: &mut ChaCha8Rng) -> Option<(String, u32)> {
         return None;
     }
     Some(match inst.class() {
-        Class::Load | Class::Store | Class::Atomic if inst.rs1 == 0 => return None,
-        Class::Load | Class::Store => (format!("lla x{}, scratch", inst.rs1), bits),
+        Class::Load | Class::Store | Class::FloatStore | Class::Atomic if inst.rs1 == 0 => {
+            return None;
+        }
+        Class::Load | Class::Store | Class::FloatStore => {
+            (format!("lla x{}, scratch", inst.rs1), bits)
+        }
         // A reservation is made afresh, as QEMU's `sc` also fails if the value has changed.
         Class::Atomic => {
             let (base, offset) = (inst.rs1, rng.random_range(0..2) * 8);
@@ -167,7 +172,7 @@ fn random_instruction(rng: &mut ChaCha8Rng) -> Option<(String, u32)> {
         Class::Branch | Class::Jump | Class::Call | Class::IndirectJump | Class::IndirectCall => {
             return None;
         }
-        Class::Return | Class::Fence | Class::FenceI | Class::Ecall | Class::Illegal => {
+        Class::Return | Class::Fence | Class::CodeFence | Class::SystemCall | Class::Illegal => {
             return None;
         }
         _ => (String::new(), bits),

@@ -3,14 +3,14 @@
 //!
 //! It runs in an emulator of its own, whose addresses are moved above those of any program.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
-use cyclestack_spec::{Cycle, Pc};
+use cyclestack_spec::{Cycle, Pc, SourceError};
 
 use crate::assembler::{Assembler, Csr, If, Imm, Op, Size, X};
-use crate::emulator::{Emulator, Environment, Executed, Fault};
-use crate::isa::Inst;
+use crate::core::{Feed, Interrupts};
+use crate::emulator::{Emulator, Environment, Fault};
+use crate::micro_op::Step;
 use crate::program::{Data, Program};
 
 /// What is added to every address of the handler's.
@@ -34,65 +34,66 @@ const SIZES: u64 = 0x1000_0000;
 const FILLED: i32 = 0;
 const RING_HEAD: i32 = 8;
 
-pub(super) struct Handler {
+struct Handler {
     emulator: Emulator,
-    /// When each interrupt that is yet to be taken is raised.
-    raised: VecDeque<Cycle>,
     /// The handler proper, without the code that stands in for the hardware.
     body: Range<u64>,
     running: bool,
 }
 
-impl Handler {
-    /// Each interrupt is a cycle, in ascending order, and at most [`MAX_BYTES`] to copy.
-    pub fn new(interrupts: &[(Cycle, u32)]) -> Result<Handler, Fault> {
-        let (code, body) = assemble();
-        let sizes = interrupts.iter().flat_map(|(_, bytes)| bytes.to_le_bytes()).collect();
-        let data = vec![
-            Data { address: STATE, bytes: Vec::new(), size: BUFFER + u64::from(MAX_BYTES) - STATE },
-            Data { address: SIZES, bytes: sizes, size: 0 },
-        ];
-        let program = Program::from_image("handler", TEXT, code, data, Vec::new());
-        let environment = Environment { instruction_limit: u64::MAX, ..Environment::default() };
-        Ok(Handler {
-            emulator: Emulator::new(&program, &environment)?,
-            raised: interrupts.iter().map(|&(cycle, _)| cycle).collect(),
-            body,
-            running: false,
-        })
+/// Each interrupt is a cycle, in ascending order, and at most [`MAX_BYTES`] to copy.
+pub(super) fn interrupts(interrupts: &[(Cycle, u32)]) -> Result<Interrupts, Fault> {
+    let (code, body) = assemble();
+    let sizes = interrupts.iter().flat_map(|(_, bytes)| bytes.to_le_bytes()).collect();
+    let data = vec![
+        Data { address: STATE, bytes: Vec::new(), size: BUFFER + u64::from(MAX_BYTES) - STATE },
+        Data { address: SIZES, bytes: sizes, size: 0 },
+    ];
+    let program = Program::from_image("handler", TEXT, code, data, Vec::new());
+    let environment = Environment { instruction_limit: u64::MAX, ..Environment::default() };
+    let emulator = Emulator::new(&program, &environment)?;
+    Ok(Interrupts {
+        raised: interrupts.iter().map(|&(cycle, _)| cycle).collect(),
+        handler: Box::new(Handler { emulator, body, running: false }),
+        code: CODE,
+    })
+}
+
+/// A step of the handler's own emulator, as the core sees it.
+fn moved(step: Step) -> Step {
+    let [pc, next_pc, address] =
+        [step.pc, step.next_pc, step.address].map(|a| a.wrapping_add(KERNEL));
+    Step { pc, next_pc, address, ..step }
+}
+
+impl Feed for Handler {
+    fn allow(&mut self, _: u64) {
+        self.running = true;
     }
 
-    pub fn next_interrupt(&self) -> Cycle {
-        self.raised.front().copied().unwrap_or(Cycle::NEVER)
-    }
-
-    /// Takes the next interrupt.
-    pub fn enter(&mut self) {
-        self.running = self.raised.pop_front().is_some();
-    }
-
-    pub fn running(&self) -> bool {
-        self.running
-    }
-
-    /// The handler's next instruction; none once it has returned.
-    pub fn step(&mut self) -> Result<Option<Executed>, Fault> {
+    fn advance(&mut self, steps: &mut [Step]) -> Result<usize, SourceError> {
+        let mut filled = 0;
         while self.running
-            && let Some(Executed { pc, inst, next_pc, address }) = self.emulator.step()?
+            && filled < steps.len()
+            && let Some(executed) = self.emulator.step()?
         {
-            if self.body.contains(&pc) {
-                self.running = next_pc != self.body.end;
-                let [pc, next_pc, address] = [pc, next_pc, address].map(|a| a.wrapping_add(KERNEL));
-                return Ok(Some(Executed { pc, inst, next_pc, address }));
+            if self.body.contains(&executed.pc) {
+                self.running = executed.next_pc != self.body.end;
+                steps[filled] = moved(executed.step());
+                filled += 1;
             }
         }
-        Ok(None)
+        Ok(filled)
     }
 
-    #[cold]
-    pub fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
+    fn has_ended(&self) -> bool {
+        !self.running
+    }
+
+    fn code_at(&mut self, pc: u64, steps: &mut Vec<Step>) {
         let pc = pc.wrapping_sub(KERNEL);
-        self.emulator.inst_at(pc).filter(|_| self.body.contains(&pc))
+        let inst = self.emulator.inst_at(pc).filter(|_| self.body.contains(&pc));
+        steps.extend(inst.map(|inst| moved(inst.step(pc))));
     }
 }
 

@@ -1,18 +1,19 @@
 //! A program on a core, as a source of lifetimes.
 
+mod feed;
+mod handler;
+mod watchdog;
+
 use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use cyclestack_spec::{Cycle, Pc, Sink, Source, SourceError};
 
-use super::feed::Feed;
-use super::handler::{self, Handler};
-use super::log_reader::LogReader;
-use super::pipeline::Pipeline;
-use super::watchdog::Watchdog;
-use super::{CoreConfig, Summary};
+use crate::core::{Core, CoreConfig, Feed, Planner, Scheduler, Summary};
 use crate::emulator::{Checkpoint, Emulator, Environment, Fault, Output, marked_instructions};
 use crate::program::{OpenedFiles, Program};
+use feed::ProgramFeed;
+use watchdog::Watchdog;
 
 /// The part of a program that is measured, in instructions. The default is all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -181,9 +182,8 @@ impl Simulation {
         Ok(emulator.opened_files().clone())
     }
 
-    pub(super) fn play_on(
+    pub(crate) fn play_with<S: Scheduler>(
         &mut self,
-        mut pipeline: Pipeline,
         sink: &mut dyn Sink,
     ) -> Result<(), SourceError> {
         let (played, span) = (self.played.take(), self.start.locate(self.span)?);
@@ -201,34 +201,29 @@ impl Simulation {
             environment.output = Output::Discard;
         }
 
-        let mut feed = Feed::new(emulator?, pipeline.reach());
-        feed.allowance = span.warmup;
+        let (mut core, mut feed) = (Core::<S>::new(&self.core), ProgramFeed::new(emulator?));
+        feed.allow(span.warmup);
         let footprint = match &self.start {
             Start::Checkpoint(checkpoint) if span.warmup > 0 => checkpoint.footprint(),
             _ => &[],
         };
-        pipeline.warm_up(footprint, &mut feed)?;
+        core.warm_up(footprint, &mut feed)?;
         let executed = feed.emulator.instructions();
         if feed.emulator.exit_status().is_some() {
             let program = self.start.program().name().to_owned();
             return Err(Unrunnable::PastTheEnd { program, executed, span }.into());
         }
 
-        feed.allowance = span.instructions.unwrap_or(u64::MAX);
-        if !self.interrupts.is_empty() {
-            feed.handler = Some(Handler::new(&self.interrupts)?);
-        }
+        feed.allow(span.instructions.unwrap_or(u64::MAX));
+        let interrupts =
+            (!self.interrupts.is_empty()).then(|| handler::interrupts(&self.interrupts));
         sink.start(&self.core.machine())?;
         let unknown = (!ends && feed.emulator.has_limit()).then(|| self.start.clone());
         let check = unknown
             .map(|start| move || skip(start.emulator()?.isolated(), span)?.check_that_it_ends());
         let threaded = self.threads.get() > 1;
         let mut sink = Watchdog::new(sink, check, threaded);
-        let reader = LogReader::new(&pipeline, &mut sink);
-        let summary = match threaded {
-            true => reader.read_on_thread(&mut pipeline, &mut feed)?,
-            false => reader.read_in_step(&mut pipeline, &mut feed)?,
-        };
+        let summary = core.run(&mut feed, interrupts.transpose()?, &mut sink, threaded)?;
         let summary = Summary {
             exit_status: feed.emulator.exit_status(),
             instructions: feed.emulator.instructions() - executed,
@@ -248,6 +243,6 @@ fn skip(mut emulator: Emulator, span: Span) -> Result<Emulator, Fault> {
 
 impl Source for Simulation {
     fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
-        self.play_on(Pipeline::new(&self.core.0), sink)
+        self.play_with::<Planner>(sink)
     }
 }
