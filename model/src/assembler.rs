@@ -175,6 +175,16 @@ impl Assembler {
     }
 
     /// A conditional branch, which reaches 4 KiB either way.
+    #[cfg(test)]
+    pub(crate) fn load_float(&mut self, rd: F, base: X) {
+        self.emit(0x3007, rd.0, base.0, 0);
+    }
+
+    #[cfg(test)]
+    pub(crate) fn store_float(&mut self, value: F, base: X) {
+        self.emit(0x3027, 0, base.0, value.0);
+    }
+
     pub(crate) fn branch(&mut self, condition: If, rs1: X, rs2: X, target: Label) {
         self.refer(Reach::Branch, target);
         self.emit(condition as u32, 0, rs1.0, rs2.0);

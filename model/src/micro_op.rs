@@ -167,8 +167,20 @@ pub(crate) struct MicroOp {
     pub access_bytes: u8,
     /// Whether it is a later micro-op of the same instruction as the one before it.
     pub continues: bool,
+    /// For an integer division whose operands are known: see [`division_steps`]. Otherwise 0.
+    pub division_steps: u8,
     /// From its address to its target, if it [is direct](Class::is_direct).
     pub offset: i32,
+}
+
+/// The steps of a divider that finds one bit a step, like Rocket's and BOOM's. It skips the leading
+/// zeros of the quotient, unless the divisor is the longer. Negating the operands takes a step, and
+/// so does negating the result: the quotient, or else the `remainder`.
+pub(crate) fn division_steps(dividend: i128, divisor: i128, remainder: bool) -> u8 {
+    let top = |value: i128| value.unsigned_abs().max(1).ilog2();
+    let bits = if divisor == 0 { 64 } else { top(dividend).wrapping_sub(top(divisor)) % 64 + 2 };
+    let negative = (dividend < 0) ^ (divisor < 0 && !remainder);
+    bits.min(64) as u8 + u8::from(dividend < 0 || divisor < 0) + u8::from(negative)
 }
 
 /// A micro-op as it runs once.
@@ -196,6 +208,7 @@ impl Step {
             length: 1,
             access_bytes: 0,
             continues: false,
+            division_steps: 0,
             offset: 0,
         },
     };

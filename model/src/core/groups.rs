@@ -14,10 +14,14 @@ pub(super) struct Groups {
 }
 
 impl Groups {
-    /// No more than `capacity` groups are ever in flight.
-    pub fn new(capacity: u32) -> Groups {
-        let ends = Ring::new(capacity + 1, NOBODY);
-        Groups { ends, next: u64::from(capacity) + 2, capacity: capacity.into() }
+    /// No more than `capacity` groups are ever in flight, and [`Groups::end`] looks no further `back`.
+    pub fn new(capacity: u32, back: u32) -> Groups {
+        let kept = capacity.max(back);
+        Groups {
+            ends: Ring::new(kept + 1, NOBODY),
+            next: u64::from(kept) + 2,
+            capacity: capacity.into(),
+        }
     }
 
     /// Whether no entry is free, when the oldest instruction in flight is at `head`.
@@ -26,9 +30,10 @@ impl Groups {
         self.ends[self.next - self.capacity] > head
     }
 
-    /// Whether none will be, once another group has been added.
-    pub fn is_full_after_one(&self, head: Position) -> bool {
-        self.capacity == 1 || self.ends[self.next + 1 - self.capacity] > head
+    /// The position after the group that was added `back` groups ago, the last being 1.
+    #[inline]
+    pub fn end(&self, back: u32) -> Position {
+        self.ends[self.next - u64::from(back)]
     }
 
     /// Adds the group that ends just before `end`.

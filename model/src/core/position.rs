@@ -33,7 +33,7 @@ pub(crate) struct Stamp(u64);
 impl Stamp {
     /// What has been ready all along.
     pub const READY: Stamp = Stamp(0);
-    const UNKNOWN_CYCLE: Cycle = Cycle(u64::MAX >> u16::BITS);
+    pub const UNKNOWN_CYCLE: Cycle = Cycle(u64::MAX >> u16::BITS);
 
     /// The result of an instruction that is not scheduled yet. It is later than every known one.
     #[inline]

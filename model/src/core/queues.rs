@@ -43,6 +43,11 @@ pub(super) struct Reach {
 }
 
 impl Reach {
+    #[inline]
+    pub fn exists(self) -> bool {
+        self.queues != 0
+    }
+
     pub fn of(unit: FunctionalUnit, core: &Parameters) -> Reach {
         let serving = ports(core).filter(|(.., ports)| ports.units.contains(&unit));
         serving.fold(Reach::default(), |reach, (queue, port, _)| Reach {
@@ -54,17 +59,46 @@ impl Reach {
 
 pub(crate) struct IssueQueues {
     free_entries: [u16; MAX_QUEUES],
+    sizes: [u16; MAX_QUEUES],
     ports: [PortSet; MAX_QUEUES],
+    /// For each port, the least time from issue to commit.
+    depths: [u8; PortSet::BITS as usize],
 }
 
 impl IssueQueues {
     pub(super) fn new(core: &Parameters) -> IssueQueues {
-        let mut queues = IssueQueues { free_entries: [0; _], ports: [0; _] };
-        for (free, queue) in queues.free_entries.iter_mut().zip(&core.queues) {
-            *free = queue.entries as u16;
+        let sizes = std::array::from_fn(|at| core.queues.get(at).map_or(0, |it| it.entries as u16));
+        let mut queues = IssueQueues { free_entries: sizes, sizes, ports: [0; _], depths: [0; _] };
+        for (queue, port, ports) in ports(core) {
+            queues.ports[queue.index()] |= port;
+            queues.depths[port.ilog2() as usize] = ports.depth.max(core.execute_depth) as u8;
         }
-        ports(core).for_each(|(queue, port, _)| queues.ports[queue.index()] |= port);
         queues
+    }
+
+    /// The least time from issue on a port to commit.
+    #[inline]
+    pub(super) fn depth(&self, port: u8) -> u64 {
+        self.depths[usize::from(port) % self.depths.len()].into()
+    }
+
+    /// The free entries of each queue. An empty one counts as having any number, however small it is.
+    #[inline(always)]
+    fn rooms(&self) -> [u16; MAX_QUEUES] {
+        let (free, sizes) = (self.free_entries, self.sizes);
+        std::array::from_fn(|at| if free[at] == sizes[at] { u16::MAX } else { free[at] })
+    }
+
+    #[inline(always)]
+    pub(super) fn least_room(&self) -> u16 {
+        self.rooms().into_iter().fold(u16::MAX, u16::min)
+    }
+
+    /// Those that have no more than so many free `entries`.
+    pub(super) fn with_at_most(&self, entries: u64) -> QueueSet {
+        let rooms = self.rooms();
+        (0..MAX_QUEUES)
+            .fold(0, |set, at| set | QueueSet::from(u64::from(rooms[at]) <= entries) << at)
     }
 
     /// The ports through which `queue` reaches a unit.

@@ -17,10 +17,20 @@ pub(crate) struct Grant {
     pub(super) slot: Slot,
     /// Whether it is for the data of a store, apart from its address.
     pub(super) data: bool,
+    pub(super) port: u8,
+}
+
+impl Grant {
+    /// One that has yet to get its port.
+    #[inline]
+    pub(super) fn wanted(slot: Slot, data: bool) -> Grant {
+        Grant { slot, data, port: 0 }
+    }
 }
 
 /// The divider of one kind behind a port is busy in the cycles `from..until`.
 struct Division {
+    slot: Slot,
     unit: FunctionalUnit,
     port: PortSet,
     from: Cycle,
@@ -49,7 +59,7 @@ impl Reservations {
         Reservations {
             taken: [0; ROWS],
             counts: [0; ROWS],
-            grants: Box::new([[Grant { slot: Slot::NONE, data: false }; ROWS]; PORTS]),
+            grants: Box::new([[Grant::wanted(Slot::NONE, false); ROWS]; PORTS]),
             divisions: Vec::new(),
             issue_width: issue_width as u8,
             outdated: Cycle::NEVER,
@@ -115,11 +125,18 @@ impl Reservations {
                 .filter(|other| (other.unit, other.port) == (unit, port))
                 .filter(|other| (from..until).contains(&other.from));
             self.outdated = displaced.map(|other| other.from).fold(self.outdated, Cycle::min);
-            self.divisions.push(Division { unit, port, from, until });
+            self.divisions.push(Division { slot: grant.slot, unit, port, from, until });
             return from;
         }
         self.outdate(from);
         Cycle::NEVER
+    }
+
+    /// Ends the integer divisions of the instructions that are `squashed`, before cycle `now`.
+    pub fn free_dividers(&mut self, squashed: impl Fn(Slot) -> bool, now: Cycle) {
+        self.divisions.retain(|it| {
+            it.until > now && !(it.unit == FunctionalUnit::Divide && squashed(it.slot))
+        });
     }
 
     #[inline(always)]
@@ -132,7 +149,8 @@ impl Reservations {
     fn take(&mut self, grant: Grant, cycle: Cycle, free: PortSet) -> PortSet {
         let (port, count) = (free & free.wrapping_neg(), &mut self.counts[row(cycle)]);
         self.taken[row(cycle)] |= port;
-        self.grants[usize::from(*count) % PORTS][row(cycle)] = grant;
+        self.grants[usize::from(*count) % PORTS][row(cycle)] =
+            Grant { port: free.trailing_zeros() as u8, ..grant };
         *count += 1;
         port
     }

@@ -16,6 +16,8 @@ pub(super) enum Barrier {
     Window,
     /// Every older store has also reached the cache.
     Stores,
+    /// The cache has also finished with every miss.
+    Memory,
 }
 
 #[derive(Clone, Copy)]
@@ -24,15 +26,22 @@ pub(super) struct Route {
     pub kind: Kind,
     pub unit: FunctionalUnit,
     pub reach: Reach,
+    /// Where a store's data issues, if it has a queue of its own for that.
+    pub data_reach: Reach,
     pub barrier: Barrier,
     /// Whether it is a store whose address may issue before its data is ready.
     pub splits: bool,
     /// The flush that it makes when it commits.
     pub flush: Option<FlushKind>,
     /// The least cycles from its dispatch to its issue.
-    pub delay: u32,
+    pub delay: u16,
     /// For a load: that of a hit.
-    pub latency: u32,
+    pub latency: u16,
+    /// Whether it is a load whose consumers always wait for its data.
+    pub wakes_late: bool,
+    /// For a division: what each of its steps adds, and how long before its end the divider is free.
+    pub step_latency: u8,
+    pub overlap: u8,
     /// What it takes at dispatch and keeps until it issues.
     pub until_issue: Entries,
     /// What it keeps until it commits.
@@ -40,6 +49,13 @@ pub(super) struct Route {
 }
 
 impl Route {
+    /// The latency of a division, and for how long it keeps its divider.
+    pub fn division(&self, step: &Step) -> (u64, u64) {
+        let steps = u64::from(self.step_latency) * u64::from(step.op.division_steps);
+        let latency = u64::from(self.latency) + steps;
+        (latency, latency.saturating_sub(self.overlap.into()).max(1))
+    }
+
     /// All that it takes from the pools.
     #[inline]
     pub fn entries(&self) -> Entries {
@@ -68,15 +84,21 @@ impl Routes {
 fn route(class: Class, writes: Writes, core: &Parameters) -> Route {
     use Class::*;
     let cycles = &core.latency;
+    let or = |special, general| if Reach::of(special, core).exists() { special } else { general };
+    let jump = if cycles.jump == 0 { cycles.alu } else { cycles.jump };
     let (unit, latency) = match class {
-        Alu | ReadPc | Csr | Fence | CodeFence | SystemCall | Illegal => {
-            (FunctionalUnit::Alu, cycles.alu)
-        }
+        ReadPc => (or(FunctionalUnit::Jump, FunctionalUnit::Alu), jump),
+        Alu | Csr | Fence | CodeFence | SystemCall | Illegal => (FunctionalUnit::Alu, cycles.alu),
         BitCount => (FunctionalUnit::BitCount, cycles.bit_count),
         Mul => (FunctionalUnit::Multiply, cycles.multiply),
         Div => (FunctionalUnit::Divide, cycles.divide),
         FpAdd => (FunctionalUnit::FloatAdd, cycles.float_add),
-        FpMisc | IntToFloat | FloatToInt => (FunctionalUnit::FloatAdd, cycles.float_misc),
+        FpMisc => (FunctionalUnit::FloatAdd, cycles.float_misc),
+        FloatToInt => (or(FunctionalUnit::FloatToInt, FunctionalUnit::FloatAdd), cycles.float_misc),
+        IntToFloat => (
+            or(FunctionalUnit::IntToFloat, FunctionalUnit::FloatAdd),
+            if cycles.int_to_float == 0 { cycles.float_misc } else { cycles.int_to_float },
+        ),
         FpMul => (FunctionalUnit::FloatMultiply, cycles.float_multiply),
         FpFma => (FunctionalUnit::FloatMultiply, cycles.float_fma),
         FpDiv => (FunctionalUnit::FloatDivide, cycles.float_divide),
@@ -84,17 +106,26 @@ fn route(class: Class, writes: Writes, core: &Parameters) -> Route {
         // One cycle goes to computing the address.
         Load | Atomic => (FunctionalUnit::Load, 1 + core.l1d.latency),
         Store | FloatStore => (FunctionalUnit::Store, 1),
-        Branch | Jump | Call | IndirectJump | IndirectCall | Return => {
-            (FunctionalUnit::Branch, cycles.alu)
+        Branch => (FunctionalUnit::Branch, cycles.alu),
+        Jump | Call | IndirectJump | IndirectCall | Return => {
+            (or(FunctionalUnit::Jump, FunctionalUnit::Branch), jump)
         }
     };
+    let wakes_late = class.loads() && writes.floats > 0;
+    let alone = if core.strict_barriers { Barrier::Memory } else { Barrier::Window };
+    let fence = if core.strict_barriers { Barrier::Memory } else { Barrier::Stores };
     let (barrier, flush) = match class {
-        Csr => (Barrier::Window, core.csr_flushes.then_some(FlushKind::Serialize)),
-        SystemCall | Illegal => (Barrier::Window, Some(FlushKind::Exception)),
-        CodeFence => (Barrier::Stores, Some(FlushKind::Serialize)),
-        Fence | Atomic => (Barrier::Stores, None),
+        Csr => (alone, core.csr_flushes.then_some(FlushKind::Serialize)),
+        SystemCall | Illegal => (alone, Some(FlushKind::Exception)),
+        CodeFence => (fence, Some(FlushKind::Serialize)),
+        Fence | Atomic => (fence, core.strict_barriers.then_some(FlushKind::Serialize)),
         _ => (Barrier::None, None),
     };
+    let data_reach = match class {
+        FloatStore => Reach::of(FunctionalUnit::FloatStore, core),
+        _ => Reach::default(),
+    };
+    let delay = core.issue_delay + if barrier == Barrier::None { 0 } else { core.serialize_delay };
     // A file with one free register would never have room for two results.
     let registers = |file: Pool, count: u8| Entries::of(file, file.size(core).min(count.into()));
     let tagged = matches!(class, Branch | IndirectJump | IndirectCall | Return);
@@ -102,11 +133,15 @@ fn route(class: Class, writes: Writes, core: &Parameters) -> Route {
         kind: class.kind(),
         unit,
         reach: Reach::of(unit, core),
+        data_reach,
         barrier,
-        splits: class.stores() && core.split_stores,
+        splits: class.stores() && core.split_stores || data_reach.exists(),
         flush,
-        delay: core.issue_delay + if barrier == Barrier::None { 0 } else { core.serialize_delay },
-        latency,
+        delay: delay as u16,
+        latency: (latency + if wakes_late { cycles.late_wakeup } else { 0 }) as u16,
+        wakes_late,
+        step_latency: cycles.divide_step as u8,
+        overlap: if class == Div { 0 } else { cycles.float_divide_overlap as u8 },
         until_issue: Entries::of(Pool::BranchTags, tagged.into()),
         until_commit: Entries::of(Pool::LoadQueue, class.loads().into())
             + registers(Pool::IntegerRegisters, writes.integers)

@@ -35,6 +35,9 @@ pub(crate) trait Scheduler: Send {
     /// Takes note that results or waits have changed in the window, from `cycle` on.
     fn outdate(&mut self, cycle: Cycle);
 
+    /// Frees the integer divider of each instruction that is `squashed`, from cycle `now` on.
+    fn free_dividers(&mut self, squashed: impl Fn(Slot) -> bool, now: Cycle);
+
     /// Grants the ports of cycle `now`, and returns how many.
     fn select(&mut self, units: Units, now: Cycle) -> usize;
 
@@ -64,6 +67,10 @@ impl Scheduler for Planner {
     #[inline]
     fn outdate(&mut self, cycle: Cycle) {
         self.table.outdate(cycle);
+    }
+
+    fn free_dividers(&mut self, squashed: impl Fn(Slot) -> bool, now: Cycle) {
+        self.table.free_dividers(squashed, now);
     }
 
     #[inline(always)]
@@ -121,27 +128,40 @@ impl Planner {
         };
         let uop = &mut units.window[slot];
         let (route, class) = (units.routes.of(&uop.step), uop.step.op.class);
-        let (ports, latency) = (units.queues.ports(uop.queue, route.reach), route.latency.into());
+        let (ports, mut latency) =
+            (units.queues.ports(uop.queue, route.reach), route.latency.into());
         let [base, second, third, fourth] = uop.step.op.sources.map(|it| self.values[it.index()]);
         let others = awaited.max(base).max(third).max(fourth);
-        let grant = Grant { slot, data: false };
+        let grant = Grant::wanted(slot, false);
 
-        if !route.splits {
-            let from = uop.issue.wait_for(others.max(second), now);
-            uop.issue.cycle = match class.divides() {
-                false => self.table.reserve(grant, ports, from, now),
-                true => self.table.reserve_divider(grant, (route.unit, latency), ports, from, now),
-            };
-        } else {
+        if route.splits {
             if uop.issue.cycle >= now {
                 let from = uop.issue.wait_for(others, now);
                 uop.issue.cycle = self.table.reserve(grant, ports, from, now);
             }
-            let from = uop.data.wait_for(second, now);
-            // Data that is there in time goes with the address.
-            uop.data.cycle = match uop.data.ready.cycle() <= uop.issue.cycle {
-                true => uop.issue.cycle,
-                false => self.table.reserve(Grant { data: true, ..grant }, ports, from, now),
+            if uop.data.cycle >= now {
+                let from = uop.data.wait_for(second.max(Stamp::at(uop.earliest)), now);
+                let own_ports =
+                    uop.data_queue.map(|queue| units.queues.ports(queue, route.data_reach));
+                // In one queue with the address, data that is there in time goes with it.
+                uop.data.cycle = match own_ports {
+                    None if uop.data.ready.cycle() <= uop.issue.cycle => uop.issue.cycle,
+                    _ => self.table.reserve(
+                        Grant::wanted(slot, true),
+                        own_ports.unwrap_or(ports),
+                        from,
+                        now,
+                    ),
+                };
+            }
+        } else {
+            let from = uop.issue.wait_for(others.max(second), now);
+            uop.issue.cycle = if class.divides() {
+                let busy;
+                (latency, busy) = route.division(&uop.step);
+                self.table.reserve_divider(grant, (route.unit, busy), ports, from, now)
+            } else {
+                self.table.reserve(grant, ports, from, now)
             };
         }
         uop.done = match uop.last_issue().cycle.known() {

@@ -1,5 +1,7 @@
 //! The storage of the caches, the TLBs and the branch target buffer.
 
+use super::config::parameters;
+
 const VACANT: u64 = u64::MAX;
 const HINTS: usize = 2048;
 
@@ -20,13 +22,19 @@ impl<T> Entry<T> {
     }
 }
 
-/// A set-associative table that evicts the least recently used entry.
+/// The place of an entry.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Way(usize);
+
+/// A set-associative table.
 pub(super) struct Sets<T> {
     /// Set after set.
     entries: Box<[Entry<T>]>,
     ways: usize,
     set_mask: usize,
     uses: u64,
+    /// The state of the generator that picks a victim. With none, that is the least recently used.
+    random: Option<u32>,
     /// Where a key with this hash was last found. It spares most hits the search of a set.
     hints: [u32; HINTS],
 }
@@ -40,7 +48,15 @@ impl<T: Copy + Default> Sets<T> {
             ways: ways as usize,
             set_mask: (entries / ways) as usize - 1,
             uses: 0,
+            random: None,
             hints: [0; HINTS],
+        }
+    }
+
+    pub fn of_cache(cache: &parameters::Cache) -> Sets<T> {
+        Sets {
+            random: cache.random_replacement.then_some(1),
+            ..Sets::new(cache.lines(), cache.ways)
         }
     }
 
@@ -86,15 +102,45 @@ impl<T: Copy + Default> Sets<T> {
         self.find(key).map(|index| &mut self.entries[index].value)
     }
 
-    /// Adds an entry that is absent, and returns the one that it evicts.
-    pub fn insert(&mut self, key: u64, value: T) -> Option<(u64, T)> {
-        let index = self.set(key).min_by_key(|&index| self.entries[index].used)?;
+    pub fn way_of(&mut self, key: u64) -> Option<Way> {
+        self.find(key).map(Way)
+    }
+
+    pub fn at(&self, Way(index): Way) -> Option<(u64, T)> {
+        let Entry { key, value, .. } = self.entries[index];
+        (key != VACANT).then_some((key, value))
+    }
+
+    /// The place that a new entry is to take.
+    pub fn victim(&mut self, key: u64) -> Way {
+        let set = self.set(key);
+        Way(match &mut self.random {
+            Some(state) => set.start + xorshift(state) as usize % self.ways,
+            None => set.clone().min_by_key(|&index| self.entries[index].used).unwrap_or(set.start),
+        })
+    }
+
+    pub fn replace(&mut self, Way(index): Way, key: u64, value: T) {
         self.uses += 1;
         self.hints[hash(key)] = index as u32;
-        let old =
-            std::mem::replace(&mut self.entries[index], Entry { key, used: self.uses, value });
-        (old.key != VACANT).then_some((old.key, old.value))
+        self.entries[index] = Entry { key, used: self.uses, value };
     }
+
+    /// Adds an entry that is absent, and returns the one that it evicts.
+    pub fn insert(&mut self, key: u64, value: T) -> Option<(u64, T)> {
+        let way = self.victim(key);
+        let evicted = self.at(way);
+        self.replace(way, key, value);
+        evicted
+    }
+}
+
+/// The next of a sequence of numbers that look random, where hardware has a shift register.
+pub(super) fn xorshift(state: &mut u32) -> u32 {
+    *state ^= *state << 13;
+    *state ^= *state >> 17;
+    *state ^= *state << 5;
+    *state
 }
 
 #[inline]

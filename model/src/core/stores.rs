@@ -1,5 +1,7 @@
 //! The store queue.
 
+use std::ops::Range;
+
 use cyclestack_spec::Cycle;
 
 use super::config::parameters::Parameters;
@@ -23,8 +25,8 @@ impl StoreId {
 /// The bytes that an access touches.
 #[derive(Clone, Copy)]
 pub(super) struct Extent {
-    start: u64,
-    end: u64,
+    pub start: u64,
+    pub end: u64,
 }
 
 impl Extent {
@@ -66,6 +68,10 @@ pub(super) struct Store {
     pub extent: Extent,
     /// Whether its address has issued, so that younger loads can see it.
     pub addressed: bool,
+    /// When it has both its translated address and its data: never, until both have issued.
+    pub done: Cycle,
+    /// Whether a load of its bytes has gone before its address.
+    pub overtaken: bool,
     /// Whether a load waits for it to commit.
     pub awaited: bool,
     /// When it has been written to the cache and its entry is free: never, until it commits.
@@ -75,8 +81,17 @@ pub(super) struct Store {
 impl Store {
     #[inline(always)]
     pub fn new(pc: u64, slot: Slot, extent: Extent) -> Store {
-        let drained = Cycle::NEVER;
-        Store { pc, slot, extent, addressed: false, awaited: false, drained }
+        let (done, drained) = (Cycle::NEVER, Cycle::NEVER);
+        Store {
+            pc,
+            slot,
+            extent,
+            addressed: false,
+            done,
+            overtaken: false,
+            awaited: false,
+            drained,
+        }
     }
 }
 
@@ -84,6 +99,8 @@ pub(super) struct StoreQueue {
     stores: Ring<Store>,
     /// The number of the next store. The queue holds those of the last `capacity` that have not drained.
     tail: u64,
+    /// The numbers of those that have committed, and have yet to ask the cache.
+    unwritten: Range<u64>,
     capacity: u64,
     /// No store in the queue that touches a granule is younger than this. It spares most loads a search.
     youngest: [StoreId; GRANULES],
@@ -99,6 +116,7 @@ impl StoreQueue {
         StoreQueue {
             stores: Ring::new(capacity, vacant),
             tail: u64::from(capacity) + 1,
+            unwritten: u64::from(capacity) + 1..u64::from(capacity) + 1,
             capacity: capacity.into(),
             youngest: [StoreId::NONE; GRANULES],
             drained: Cycle(0),
@@ -127,9 +145,9 @@ impl StoreQueue {
         &self.stores[self.tail - 1]
     }
 
-    /// When every store that has committed so far has drained.
+    /// When every store that has committed so far has drained, if that is known.
     pub fn drained(&self) -> Cycle {
-        self.drained
+        if self.has_unwritten() { Cycle::NEVER } else { self.drained }
     }
 
     #[inline]
@@ -175,11 +193,34 @@ impl StoreQueue {
         held.find(|id| self.stores[id.0].extent.overlaps(load))
     }
 
-    /// Drains a committed store whose line is ready in `written`: in order, and one a cycle.
+    /// Whether a store can forward to a load that issues in cycle `now`.
     #[inline]
-    pub fn drain(&mut self, id: StoreId, written: Cycle) -> &Store {
+    pub fn has_data(&self, id: StoreId, now: Cycle) -> bool {
+        self.stores[id.0].done <= now + 1
+    }
+
+    /// Notes that the oldest store in the window has committed.
+    #[inline]
+    pub fn commit(&mut self) {
+        self.unwritten.end += 1;
+    }
+
+    #[inline]
+    pub fn has_unwritten(&self) -> bool {
+        !self.unwritten.is_empty()
+    }
+
+    #[inline]
+    pub fn oldest_unwritten(&self) -> Extent {
+        self.stores[self.unwritten.start].extent
+    }
+
+    /// Drains that store, which the cache answers in cycle `written`: in order, and one a cycle.
+    #[inline]
+    pub fn drain(&mut self, written: Cycle) -> &Store {
         self.drained = written.max(Cycle(self.drained.0 + 1));
-        let store = &mut self.stores[id.0];
+        let store = &mut self.stores[self.unwritten.start];
+        self.unwritten.start += 1;
         store.drained = self.drained;
         store
     }

@@ -39,7 +39,6 @@ impl Issue {
 
 /// A micro-op in flight.
 #[derive(Clone, Copy)]
-#[repr(align(128))]
 pub(crate) struct Uop {
     pub step: Step,
     pub record: RecordId,
@@ -51,6 +50,12 @@ pub(crate) struct Uop {
     /// The first cycle in which it could issue, if it had its operands. Dispatch sets this and the rest.
     pub earliest: Cycle,
     pub queue: Queue,
+    /// The queue in which a store's data waits, if that has one of its own.
+    pub data_queue: Option<Queue>,
+    /// Whether it is the first of its row of the reorder buffer.
+    pub starts_row: bool,
+    /// When it comes out of its port's pipeline. Until it issues, its dispatch.
+    pub executed: Cycle,
     pub awaits: Awaits,
     pub issue: Issue,
     /// The second pass of a store whose data goes apart from its address.
@@ -89,6 +94,9 @@ impl Window {
             arrives: Cycle::NEVER,
             earliest: Cycle::NEVER,
             queue: Queue::default(),
+            data_queue: None,
+            starts_row: false,
+            executed: Cycle(0),
             awaits: Awaits::Registers,
             issue: Issue::PENDING,
             data: Issue::NONE,

@@ -19,7 +19,7 @@ mod tests;
 mod traps;
 
 use crate::isa::Inst;
-use crate::micro_op::Step;
+use crate::micro_op::{Class, Step};
 use crate::program::{OpenedFiles, Program};
 use blocks::{Block, Blocks, Observer};
 pub use checkpoint::{Checkpoint, FastForward};
@@ -179,25 +179,29 @@ impl Emulator {
     /// Fills `steps` with the next instructions, and returns how many: fewer if the program exits.
     pub(crate) fn steps_into(&mut self, steps: &mut [Step]) -> Result<usize, Fault> {
         let mut done = self.plain_steps_into(steps);
-        while done < steps.len()
-            && let Some(step) = self.step()?
-        {
-            steps[done] = step.step();
+        while done < steps.len() {
+            let divides = self.inst_at(self.pc).copied().filter(|inst| inst.class() == Class::Div);
+            let operands =
+                |inst: Inst| [inst.rs1, inst.rs2].map(|it| self.registers[usize::from(it)]);
+            let division_steps = divides.map_or(0, |inst| inst.division_steps(operands(inst)));
+            let Some(executed) = self.step()? else { break };
+            steps[done] = executed.step();
+            steps[done].op.division_steps = division_steps;
             done += 1 + self.plain_steps_into(&mut steps[done + 1..]);
         }
         Ok(done)
     }
 
-    /// Stops before an instruction that has yet to be decoded, involves the system or faults.
+    /// Stops before an instruction that has yet to be decoded, involves the system, faults, or
+    /// divides integers: the time of that depends on its operands.
     #[inline(never)]
     fn plain_steps_into(&mut self, steps: &mut [Step]) -> usize {
         let room = self.stop_at.saturating_sub(self.instructions).min(steps.len() as u64);
         let (code, mut pc, mut done) = (std::mem::take(&mut self.code), self.pc, 0);
         let decoded = code.decoded();
         for step in &mut steps[..room as usize] {
-            let Some(inst) = decoded.at(pc).filter(|inst| !inst.class().is_system()) else {
-                break;
-            };
+            let plain = |inst: &&Inst| !inst.class().is_system() && inst.class() != Class::Div;
+            let Some(inst) = decoded.at(pc).filter(plain) else { break };
             *step = Step { address: self.address(inst), ..inst.step(pc) };
             let Ok(target) = self.execute(pc, inst) else { break };
             pc = target.unwrap_or(pc + inst.len());

@@ -2,7 +2,7 @@
 
 use super::reg::FIRST_FLOAT;
 use super::{FloatOp, Op};
-use crate::micro_op::{Class, MicroOp, Reg, Shape, Step, Writes};
+use crate::micro_op::{Class, MicroOp, Reg, Shape, Step, Writes, division_steps};
 
 /// A decoded instruction. Registers are 0 to 31 for `x0` to `x31`, then 32 to 63 for `f0` to `f31`.
 /// An unused field is zero.
@@ -74,9 +74,22 @@ impl Inst {
             length: self.len,
             access_bytes: self.access_bytes,
             continues: false,
+            division_steps: 0,
             offset: self.imm,
         };
         Step { pc, next_pc: pc.wrapping_add(self.len()), address: 0, op }
+    }
+
+    /// As [`division_steps`], for a division whose source registers hold these values.
+    pub(crate) fn division_steps(&self, operands: [u64; 2]) -> u8 {
+        use Op::*;
+        let [dividend, divisor] = operands.map(|value| match self.op {
+            Div | Rem => i128::from(value as i64),
+            Divw | Remw => i128::from(value as i32),
+            Divuw | Remuw => i128::from(value as u32),
+            _ => i128::from(value),
+        });
+        division_steps(dividend, divisor, matches!(self.op, Rem | Remu | Remw | Remuw))
     }
 
     /// Where a branch, jump or call at `pc` goes, if the encoding says.

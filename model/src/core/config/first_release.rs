@@ -5,7 +5,7 @@ use super::parameters::Parameters;
 use crate::toml_file::{Entry, Error};
 
 /// Every field that the first release lacked, at the value that stands for its behaviour.
-const ADDED: &str = include_str!("presets/plain.toml");
+pub(super) const ADDED: &str = include_str!("presets/plain.toml");
 
 /// The former values of each preset that a file may rely on in order to be a possible core.
 const FORMER: [(&str, &str); 3] = [

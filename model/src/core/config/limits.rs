@@ -43,7 +43,14 @@ pub(super) fn check(core: &Parameters) -> Checked {
         ("branch_tags", core.branch_tags, ENTRIES),
         ("recovery_width", core.recovery_width, ENTRIES),
         ("issue_delay", core.issue_delay, DELAY),
-        ("commit_delay", core.commit_delay, 1..=64),
+        ("commit_delay", core.commit_delay, DELAY),
+        ("execute_depth", core.execute_depth, DELAY),
+        ("branch_tag_delay", core.branch_tag_delay, DELAY),
+        ("latency.divide_step", latency.divide_step, DELAY),
+        ("latency.float_divide_overlap", latency.float_divide_overlap, DELAY),
+        ("latency.jump", latency.jump, 0..=1000),
+        ("latency.int_to_float", latency.int_to_float, 0..=1000),
+        ("latency.late_wakeup", latency.late_wakeup, DELAY),
         ("release_delay", core.release_delay, DELAY),
         ("recovery_delay", core.recovery_delay, DELAY),
         ("serialize_delay", core.serialize_delay, DELAY),
@@ -97,6 +104,14 @@ pub(super) fn check(core: &Parameters) -> Checked {
         ("predictor.min_history", predictor.min_history),
         ("predictor.max_history", predictor.max_history),
     )?;
+    for (field, set) in [("ordered_loads", core.ordered_loads), ("line_buffers", core.line_buffers)]
+    {
+        require(
+            !set || core.load_retries,
+            field,
+            "needs `load_retries`; set both to true, or this to false",
+        )?;
+    }
     power_of_two("store_sets", core.store_sets.max(1))?;
     power_of_two("predictor.bimodal_entries", predictor.bimodal_entries)?;
     power_of_two("predictor.tage_entries", predictor.tage_entries)?;
@@ -151,6 +166,12 @@ fn queues(queues: &[Queue]) -> Checked {
         let unique = queues[..index].iter().all(|earlier| earlier.name != queue.name);
         require(unique, &name, "is listed twice; give each queue its own name")?;
         within(&format!("{name}.entries"), queue.entries, ENTRIES)?;
+        let depth = queue.ports.iter().map(|ports| ports.depth).max().unwrap_or(0);
+        require(
+            DELAY.contains(&depth),
+            &format!("{name}.ports"),
+            format!("has a depth of {depth}; the most is {}", DELAY.end()),
+        )?;
         let used =
             |ports: &Ports| (1..=MAX_PORTS).contains(&ports.count) && !ports.units.is_empty();
         require(
@@ -162,7 +183,7 @@ fn queues(queues: &[Queue]) -> Checked {
     let ports = || queues.iter().flat_map(|queue| &queue.ports);
     let total: u32 = ports().map(|ports| ports.count).sum();
     require(total <= MAX_PORTS, "queues", format!("has {total} ports; the most is {MAX_PORTS}"))?;
-    FunctionalUnit::ALL.iter().try_for_each(|unit| {
+    FunctionalUnit::NEEDED.iter().try_for_each(|unit| {
         let name = toml::Value::try_from(unit).map(|name| name.to_string()).unwrap_or_default();
         let served = ports().any(|ports| ports.units.contains(unit));
         require(served, "queues", format!("has no port with the unit {name}; add it to one"))

@@ -21,17 +21,37 @@ const MAX_FILE_BYTES: u64 = 64 * 1024;
 const FORMAT_VERSION: u64 = 1;
 const ADDRESS_BITS: u32 = 48;
 
-/// Each preset's name, description and core file. The first sets every field. The others are deltas on
-/// it, after `presets/plain.toml`.
-const PRESETS: [(&str, &str, &str); 5] = [
-    ("boom", "4 wide, 192-entry ROB: the TEA paper's core", include_str!("presets/boom.toml")),
-    ("small", "2 wide, 64-entry ROB, small caches", include_str!("presets/small.toml")),
-    ("wide", "8 wide, 512-entry ROB, three cache levels", include_str!("presets/wide.toml")),
-    ("k10", "3 wide, three 8-entry schedulers: AMD family 10h", include_str!("presets/k10.toml")),
+/// What a preset that is no BOOM starts from.
+const GENERIC: [&str; 2] = [first_release::ADDED, include_str!("presets/textbook.toml")];
+
+/// Each preset's name, description and core files. Each file is a delta on the one before it, and the
+/// first is one on `boom`.
+const PRESETS: [(&str, &str, &[&str]); 6] = [
+    ("boom", "4 wide, 192-entry ROB: BOOM with the TEA paper's sizes", &[]),
+    (
+        "megaboom",
+        "4 wide, 128-entry ROB: the BOOM whose RTL the model is held against",
+        &[include_str!("presets/megaboom.toml")],
+    ),
+    (
+        "small",
+        "2 wide, 64-entry ROB, small caches",
+        &[GENERIC[0], GENERIC[1], include_str!("presets/small.toml")],
+    ),
+    (
+        "wide",
+        "8 wide, 512-entry ROB, three cache levels",
+        &[GENERIC[0], GENERIC[1], include_str!("presets/wide.toml")],
+    ),
+    (
+        "k10",
+        "3 wide, three 8-entry schedulers: AMD family 10h",
+        &[GENERIC[0], GENERIC[1], include_str!("presets/k10.toml")],
+    ),
     (
         "gem5",
         "4 wide, 128-entry ROB, one issue queue: gem5's O3",
-        include_str!("presets/gem5.toml"),
+        &[GENERIC[0], GENERIC[1], include_str!("presets/gem5.toml")],
     ),
 ];
 
@@ -77,7 +97,7 @@ impl From<toml_file::Error> for CoreConfigError {
 
 impl Default for CoreConfig {
     fn default() -> CoreConfig {
-        CoreConfig(toml::from_str(PRESETS[0].2).expect("the base preset sets every field"))
+        CoreConfig(toml::from_str(include_str!("presets/boom.toml")).expect("it sets every field"))
     }
 }
 
@@ -89,12 +109,8 @@ impl CoreConfig {
 
     /// The preset of that name, in any letter case.
     pub fn preset(name: &str) -> Result<CoreConfig, CoreConfigError> {
-        match PRESETS.iter().position(|(preset, ..)| preset.eq_ignore_ascii_case(name)) {
-            Some(0) => Ok(CoreConfig::default()),
-            Some(index) => {
-                let plain = first_release::plain(&CoreConfig::default().0)?;
-                Ok(CoreConfig(fields::set(&plain, &fields::parse(PRESETS[index].2)?)?))
-            }
+        match PRESETS.iter().find(|(preset, ..)| preset.eq_ignore_ascii_case(name)) {
+            Some((.., files)) => CoreConfig::default().layered(files),
             None => {
                 let names = PRESETS.map(|(name, ..)| name).join(", ");
                 Err(CoreConfigError(format!(
@@ -102,6 +118,12 @@ impl CoreConfig {
                 )))
             }
         }
+    }
+
+    /// This core with the fields that each of these core files sets, one after the other.
+    pub(super) fn layered(self, files: &[&str]) -> Result<CoreConfig, CoreConfigError> {
+        let layer = |core: CoreConfig, file| fields::set(&core.0, &fields::parse(file)?);
+        Ok(files.iter().try_fold(self, |core, file| layer(core, file).map(CoreConfig))?)
     }
 
     /// Reads a core file. The core is named after the file, unless that sets `name`.

@@ -20,15 +20,20 @@ pub(crate) struct Parameters {
     pub commit_width: u32,
     /// The least time from dispatch to issue.
     pub issue_delay: u32,
-    /// The least time from a result to its commit. A branch's flush comes one cycle short of it.
+    /// The least time from a result to its commit, and from issue to commit. A branch's flush comes
+    /// one cycle short of them.
     pub commit_delay: u32,
+    pub execute_depth: u32,
     /// How much later than in the next cycle dispatch can use an entry that issue or commit frees.
     pub release_delay: u32,
     /// Whether a load or store keeps its entry of an issue queue until it has its result.
     pub memory_keeps_entries: bool,
+    /// Whether slot w of dispatch needs more than w free entries in every issue queue.
+    pub any_queue_holds: bool,
     pub rob: u32,
-    /// Whether the reorder buffer is made of rows of `width` entries. What dispatches in a cycle
-    /// takes a whole row, and commit takes from as many rows as `commit_width` spans.
+    /// Whether instructions move in rows: the next `width`, counted from the last flush, as far as the
+    /// front end has them. Dispatch takes from one row in a cycle, and commit from as many as
+    /// `commit_width` spans.
     pub rob_rows: bool,
     pub load_queue: u32,
     pub store_queue: u32,
@@ -37,6 +42,8 @@ pub(crate) struct Parameters {
     pub float_registers: u32,
     /// Unresolved branches, indirect jumps and returns in the window.
     pub branch_tags: u32,
+    /// How much longer than its entry of the issue queue a transfer keeps its tag.
+    pub branch_tag_delay: u32,
     /// Whether a misprediction restores the rename map at once, with no walk of the window.
     pub branch_checkpoints: bool,
     /// The squashed entries that a walk of the window undoes in a cycle.
@@ -45,10 +52,15 @@ pub(crate) struct Parameters {
     pub recovery_delay: u32,
     /// Whether commit makes the walk, from the cycle of the flush on, and meanwhile commits nothing.
     pub recovery_stops_commit: bool,
+    /// Whether a flush frees the integer divider of a division that it removes.
+    pub flushes_free_divider: bool,
     /// Added to the redirect after a system call or an interrupt.
     pub trap_latency: u32,
     /// Whether a CSR access flushes, besides running alone.
     pub csr_flushes: bool,
+    /// Whether every instruction that runs alone waits for the stores and misses before it, and a fence
+    /// or an atomic access flushes.
+    pub strict_barriers: bool,
     /// Added before an instruction that runs alone issues, and again before the next dispatches.
     pub serialize_delay: u32,
     /// Entries of the memory-dependence predictor. With none, a load never waits for an address.
@@ -59,6 +71,15 @@ pub(crate) struct Parameters {
     pub dependence_bytes: u32,
     /// Whether that happens when the store issues, and not when the load is the oldest instruction.
     pub early_replays: bool,
+    /// Whether the front end stops from when the store is done until then.
+    pub replays_stop_fetch: bool,
+    /// Whether a load that cannot go on waits in the load queue, and not in its issue queue. It tries
+    /// again through the last load port, and committed stores write through the first.
+    pub load_retries: bool,
+    /// Whether a load then also waits for the older loads of the same bytes.
+    pub ordered_loads: bool,
+    /// Whether a miss in the L1D goes through the steps of BOOM's MSHRs.
+    pub line_buffers: bool,
     pub fetch: Fetch,
     pub predictor: Predictor,
     pub queues: Vec<Queue>,
@@ -93,6 +114,11 @@ pub(crate) struct Fetch {
     /// Whether fetch reads from a buffer of one line. It asks for the next line an L1I hit ahead,
     /// but after a redirect to another line it waits for that hit.
     pub line_buffer: bool,
+    /// Whether a group is never cut short for lack of room: each stage holds one, and the buffer takes
+    /// one when it has room for `width` instructions.
+    pub whole_groups: bool,
+    /// Whether a group with a short forward branch, and nothing taken, waits for the group after it.
+    pub holds_short_branches: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,6 +155,23 @@ pub(crate) struct Predictor {
     pub learns_targets_at_flush: bool,
     /// gem5 24.0's fault: a mispredicted 2-byte branch is learnt as taken, to wherever it went.
     pub compressed_branch_fault: bool,
+    pub tage_variant: TageVariant,
+    /// Whether the history has one outcome for each bank of a fetch group, and not for each branch.
+    pub history_by_bank: bool,
+    /// Whether every flush but that of a misprediction clears the history.
+    pub flushes_clear_history: bool,
+    /// Whether a flush repairs the top of the return stack alone.
+    pub repairs_top_return: bool,
+    /// Whether the micro-BTB and the BTB predict whole groups, and are overruled in later cycles.
+    pub late_overrides: bool,
+}
+
+/// Whose hash, and whose rules for using and replacing entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum TageVariant {
+    Standard,
+    Boom,
 }
 
 /// An issue queue, and the ports behind it.
@@ -147,6 +190,9 @@ pub(crate) struct Queue {
 pub(crate) struct Ports {
     pub count: u32,
     pub units: Vec<FunctionalUnit>,
+    /// The least time from issue here to commit, where that is more than `execute_depth`.
+    #[serde(default)]
+    pub depth: u32,
 }
 
 /// A functional unit. All but the two dividers are pipelined.
@@ -163,10 +209,17 @@ pub(crate) enum FunctionalUnit {
     FloatDivide,
     Load,
     Store,
+    /// Jumps, and arithmetic on the instruction's own address.
+    Jump,
+    IntToFloat,
+    FloatToInt,
+    /// The data of a floating-point store, which then issues apart from its address.
+    FloatStore,
 }
 
 impl FunctionalUnit {
-    pub const ALL: [FunctionalUnit; 10] = [
+    /// Those that every core must have. The work of the others falls to one of these.
+    pub const NEEDED: [FunctionalUnit; 10] = [
         FunctionalUnit::Alu,
         FunctionalUnit::Branch,
         FunctionalUnit::BitCount,
@@ -185,18 +238,29 @@ impl FunctionalUnit {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Latency {
     pub alu: u32,
+    /// Of the address that a call saves, and of arithmetic on an instruction's own; 0 for `alu`.
+    pub jump: u32,
     pub bit_count: u32,
     pub multiply: u32,
     pub divide: u32,
+    /// Added for each step of a divider that finds one bit of the quotient at a time.
+    pub divide_step: u32,
     pub float_add: u32,
     pub float_multiply: u32,
     pub float_fma: u32,
     pub float_divide: u32,
     pub float_sqrt: u32,
+    /// How long before its result a floating-point divider takes the next operation.
+    pub float_divide_overlap: u32,
     /// Moves, comparisons and conversions.
     pub float_misc: u32,
+    /// Those of them from an integer register; 0 for `float_misc`.
+    pub int_to_float: u32,
     /// Of a load that takes its data from a store; 0 for that of a hit.
     pub forward: u32,
+    /// Added for a load that cannot wake its consumers ahead of its data: one into a floating-point
+    /// register, or one that has waited in the load queue or in a line buffer's MSHR.
+    pub late_wakeup: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -216,6 +280,8 @@ pub(crate) struct Cache {
     pub blocks: bool,
     /// The following lines that a miss, or the first use of a prefetched line, asks for.
     pub prefetch_lines: u32,
+    /// Whether a miss evicts any line of its set, and not the least recently used.
+    pub random_replacement: bool,
 }
 
 impl Cache {
@@ -246,4 +312,6 @@ pub(crate) struct Dram {
     pub banks: u32,
     /// What opening a row adds, and closing another first adds again.
     pub row_ns: f64,
+    /// Whether write-backs have a channel of their own.
+    pub duplex: bool,
 }

@@ -48,7 +48,7 @@ pub(super) struct Behind<'a> {
 impl Cache {
     pub fn new(cache: &parameters::Cache) -> Cache {
         Cache {
-            lines: Sets::new(cache.lines(), cache.ways),
+            lines: Sets::of_cache(cache),
             mshrs: vec![Cycle(0); cache.mshrs as usize].into(),
             blocks: cache.blocks,
             unblocked: Cycle(0),
@@ -134,7 +134,7 @@ impl Cache {
 }
 
 impl Behind<'_> {
-    fn read(&mut self, number: u64, at: Cycle) -> Reply {
+    pub fn read(&mut self, number: u64, at: Cycle) -> Reply {
         match self.caches.split_first_mut() {
             Some((next, caches)) => {
                 next.access(number, false, at, &mut Behind { caches, dram: self.dram })
@@ -144,10 +144,10 @@ impl Behind<'_> {
     }
 
     /// The nearest level that holds the line takes the data.
-    fn write_back(&mut self, number: u64, at: Cycle) {
+    pub fn write_back(&mut self, number: u64, at: Cycle) {
         match self.caches.iter_mut().find_map(|cache| cache.lines.peek(number)) {
             Some(line) => line.dirty = true,
-            None => _ = self.dram.transfer(number, at),
+            None => self.dram.write(number, at),
         }
     }
 }

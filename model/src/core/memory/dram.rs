@@ -14,6 +14,7 @@ pub(super) struct Dram {
     banks: Box<[Bank]>,
     /// How long a row takes to open or to close.
     row_ticks: u64,
+    duplex: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -38,6 +39,13 @@ impl Dram {
             free_tick: 0,
             banks: vec![Bank::default(); dram.banks as usize].into(),
             row_ticks: ticks(dram.row_ns),
+            duplex: dram.duplex,
+        }
+    }
+
+    pub fn write(&mut self, number: u64, at: Cycle) {
+        if !self.duplex {
+            self.transfer(number, at);
         }
     }
 

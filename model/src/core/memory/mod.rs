@@ -2,13 +2,18 @@
 
 mod cache;
 mod dram;
+mod line_buffers;
 mod tlb;
 
 use cyclestack_spec::{Cause, Causes, Cycle};
 
 use super::config::parameters::{LINE_BYTES, Parameters};
+use super::position::{Position, Stamp};
+use super::stores::Extent;
 use cache::{Behind, Cache};
 use dram::Dram;
+pub(super) use line_buffers::Request;
+use line_buffers::{LineBuffers, Lookup};
 use tlb::{Tlb, Walker};
 
 /// When an access is done, and the misses that it waited for.
@@ -25,9 +30,27 @@ impl Access {
     }
 }
 
+/// What the L1D makes of an access.
+pub(super) enum Outcome {
+    Done(Access),
+    /// It has these events, and a later [`Memory::step`] answers it.
+    Missed(Causes),
+    /// It must ask again, and has these events so far.
+    Refused(Causes),
+}
+
+enum DataCache {
+    Timed(Box<Cache>),
+    LineBuffers(Box<LineBuffers>),
+}
+
 pub(super) struct Memory {
     l1i: Cache,
-    l1d: Cache,
+    l1d: DataCache,
+    /// From a load's issue until the L1D has looked it up.
+    hit_latency: u64,
+    /// The first cycle in which [`Memory::step`] has something to do.
+    next_step: Cycle,
     /// The levels that instructions and data share, the nearest first.
     outer: Box<[Cache]>,
     dram: Dram,
@@ -43,7 +66,12 @@ impl Memory {
         let outer = [&core.l2, &core.llc].into_iter().filter(|cache| cache.kib > 0);
         Memory {
             l1i: Cache::new(&core.l1i),
-            l1d: Cache::new(&core.l1d),
+            l1d: match core.line_buffers {
+                true => DataCache::LineBuffers(LineBuffers::new(&core.l1d).into()),
+                false => DataCache::Timed(Cache::new(&core.l1d).into()),
+            },
+            hit_latency: (1 + core.l1d.latency).into(),
+            next_step: Cycle::NEVER,
             miss_penalty: outer
                 .clone()
                 .next()
@@ -95,42 +123,100 @@ impl Memory {
         Access { ready, events: event(Cause::DtlbMiss, ready > at) }
     }
 
-    /// Reads or writes `bytes` of data at a translated address, which may span two lines.
+    /// Whether the L1D leaves its ports to the accesses of cycle `now`.
     #[inline(always)]
-    pub fn data(&mut self, address: u64, bytes: u8, write: bool, at: Cycle) -> Access {
-        let line = address / LINE_BYTES;
-        if address % LINE_BYTES + u64::from(bytes) > LINE_BYTES {
-            return self.two_lines(line, write, at);
+    pub fn has_ports(&self, now: Cycle) -> bool {
+        match &self.l1d {
+            DataCache::Timed(_) => true,
+            DataCache::LineBuffers(cache) => cache.has_ports(Cycle(now.0 + self.hit_latency)),
         }
-        match self.l1d.plain_hit(line, write, at) {
-            Some(ready) => Access::plain(ready),
-            None => self.data_line(line, write, at),
+    }
+
+    /// Reads or writes some bytes, whose translated address is known in cycle `at`.
+    #[inline(always)]
+    pub fn request(&mut self, bytes: Extent, request: Request, at: Cycle) -> Outcome {
+        let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
+        let [line, last] = [bytes.start, bytes.end.wrapping_sub(1)].map(|byte| byte / LINE_BYTES);
+        match &mut self.l1d {
+            DataCache::Timed(cache) => {
+                Outcome::Done(match cache.plain_hit(line, request.writes, at) {
+                    Some(ready) if line == last => Access::plain(ready),
+                    _ => timed_access(cache, [line, last], request.writes, at, behind),
+                })
+            }
+            DataCache::LineBuffers(cache) => {
+                let looked_up = Cycle(at.0 + self.hit_latency - 1);
+                let outcome = match cache.access(line, request, looked_up, behind) {
+                    Lookup::Hit => return Outcome::Done(Access::plain(looked_up)),
+                    Lookup::Miss { from_dram } => {
+                        Outcome::Missed(event(Cause::LlcMiss, from_dram) | Cause::DcacheMiss)
+                    }
+                    Lookup::Refused => {
+                        Outcome::Refused(event(Cause::DcacheMiss, !cache.holds(line)))
+                    }
+                };
+                self.next_step = Cycle(cache.next_event() - Cycle(self.hit_latency));
+                outcome
+            }
         }
     }
 
     /// A guess at when a load will get its data, if a hit would give that in cycle `hit`. No result depends on it.
     #[inline(always)]
     pub fn expect(&mut self, address: u64, hit: Cycle) -> Cycle {
-        self.l1d
-            .filled(address / LINE_BYTES)
-            .map_or(Cycle(hit.0 + self.miss_penalty), |filled| filled.max(hit))
+        let line = address / LINE_BYTES;
+        match &mut self.l1d {
+            DataCache::Timed(cache) => cache
+                .filled(line)
+                .map_or(Cycle(hit.0 + self.miss_penalty), |filled| filled.max(hit)),
+            DataCache::LineBuffers(cache) => match cache.holds(line) {
+                true => hit,
+                false => Stamp::UNKNOWN_CYCLE,
+            },
+        }
     }
 
-    #[cold]
-    fn two_lines(&mut self, line: u64, write: bool, at: Cycle) -> Access {
-        let (first, second) =
-            (self.data_line(line, write, at), self.data_line(line + 1, write, at + 1));
-        Access { ready: first.ready.max(second.ready), events: first.events | second.events }
+    #[inline(always)]
+    pub fn next_event(&self) -> Cycle {
+        self.next_step
     }
 
-    #[cold]
-    fn data_line(&mut self, line: u64, write: bool, at: Cycle) -> Access {
-        let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
-        let reply = self.l1d.access(line, write, at, behind);
-        let events =
-            event(Cause::DcacheMiss, reply.missed) | event(Cause::LlcMiss, reply.from_dram);
-        Access { ready: reply.ready, events }
+    /// Whether no access that has missed still has an MSHR, as far as the L1D keeps track.
+    pub fn is_idle(&self) -> bool {
+        !matches!(&self.l1d, DataCache::LineBuffers(cache) if !cache.is_idle())
     }
+
+    /// As [`LineBuffers::step`].
+    pub fn step(&mut self, now: Cycle, unused: bool, answers: &mut Vec<(Position, Cycle)>) {
+        if let DataCache::LineBuffers(cache) = &mut self.l1d {
+            let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
+            cache.step(now + self.hit_latency, unused, behind, answers);
+            self.next_step = Cycle(cache.next_event() - Cycle(self.hit_latency));
+        }
+    }
+
+    /// Forgets the loads from position `first` on.
+    pub fn squash(&mut self, first: Position) {
+        if let DataCache::LineBuffers(cache) = &mut self.l1d {
+            cache.squash(first);
+        }
+    }
+}
+
+/// An access to one line, or to two in a row.
+#[cold]
+fn timed_access(
+    cache: &mut Cache,
+    [line, last]: [u64; 2],
+    writes: bool,
+    at: Cycle,
+    behind: &mut Behind,
+) -> Access {
+    let first = cache.access(line, writes, at, behind);
+    let second = if last == line { first } else { cache.access(line + 1, writes, at + 1, behind) };
+    let events = event(Cause::DcacheMiss, first.missed | second.missed)
+        | event(Cause::LlcMiss, first.from_dram | second.from_dram);
+    Access { ready: first.ready.max(second.ready), events }
 }
 
 #[inline]

@@ -2,11 +2,13 @@
 
 use cyclestack_spec::{Cause, Cycle, Fate, FlushKind, Pc};
 
-use super::release::Release;
+use super::release::{Also, Release};
 use super::{Pause, Pending, Pipeline};
+use crate::core::memory::{Outcome, Request};
 use crate::core::paths::Paths;
 use crate::core::position::Position;
 use crate::core::scheduler::Scheduler;
+use crate::core::stores::Extent;
 
 impl<S: Scheduler> Pipeline<S> {
     /// Returns whether it committed anything.
@@ -17,13 +19,10 @@ impl<S: Scheduler> Pipeline<S> {
             return false;
         }
         let end = self.window.tail.min(first + u64::from(self.core.commit_width));
-        // What dispatched in one cycle shares a row.
-        let (mut row, mut rows_left) =
-            (self.log[self.window.at(first).record].dispatched, self.commit_rows);
+        let mut rows_left = self.commit_rows;
         while self.window.head < end && self.finished(self.window.head) <= now {
             let position = self.window.head;
-            let dispatched = self.log[self.window.at(position).record].dispatched;
-            rows_left -= u32::from(std::mem::replace(&mut row, dispatched) != dispatched);
+            rows_left -= u32::from(position > first && self.window.at(position).starts_row);
             if rows_left == 0 {
                 break;
             }
@@ -57,7 +56,8 @@ impl<S: Scheduler> Pipeline<S> {
     /// The first cycle in which an instruction in the window may commit, as scheduled.
     #[inline(always)]
     pub(super) fn finished(&self, position: Position) -> Cycle {
-        Cycle(self.window.at(position).done.cycle().0 + u64::from(self.core.commit_delay))
+        let uop = self.window.at(position);
+        uop.executed.max(Cycle(uop.done.cycle().0 + u64::from(self.core.commit_delay)))
     }
 
     #[inline(always)]
@@ -90,9 +90,15 @@ impl<S: Scheduler> Pipeline<S> {
             self.summary.mispredictions += u64::from(uop.flush.is_some());
             self.summary.decode_redirects += u64::from(record.redirect.is_some());
         } else if step.op.class.stores() {
-            let access = self.memory.data(step.address, step.op.access_bytes, true, now);
-            record.events |= access.events;
-            wakes = self.stores.drain(uop.store, access.ready).awaited;
+            self.stores.commit();
+            // Without a stage for it, a store asks the cache at once.
+            let write = Request { load: None, writes: true };
+            if !self.core.load_retries
+                && let Outcome::Done(access) = self.memory.request(Extent::of(step), write, now)
+            {
+                record.events |= access.events;
+                wakes = self.stores.drain(access.ready).awaited;
+            }
         }
         if !record.events.is_empty() {
             self.summary.count_misses(record.events);
@@ -101,7 +107,7 @@ impl<S: Scheduler> Pipeline<S> {
         if wakes {
             self.wake_loads();
         }
-        self.release(Release { pc, entries, queue: None }, now);
+        self.release(Release { pc, entries, also: Also::Rob }, now);
         if self.window.head == self.window.tail {
             self.hold.freed(Cause::Serialize.into(), pc);
         }

@@ -8,7 +8,8 @@ use crate::core::paths::{Paths, Walk};
 use crate::core::position::Position;
 use crate::core::predictor::{Prediction, Way};
 use crate::core::routes::Routes;
-use crate::micro_op::Step;
+use crate::core::window::Window;
+use crate::micro_op::{Class, Step};
 
 /// The record of an instruction that is fetched in cycle `now`.
 #[inline(always)]
@@ -29,21 +30,25 @@ impl<S> Pipeline<S> {
             self.predictor.learn_target(overrun.transfer, overrun.target);
             self.front.redirect(self.now, &self.core.fetch);
         }
-        let (first, full) = (self.window.fetched, self.window.tail + self.front_capacity);
-        if self.now < self.front.reader.resumes
-            || first >= full
-            || self.targets.is_full(self.window.head)
+        let first = self.window.fetched;
+        if self.now < self.front.reader.resumes || self.now >= self.front.halts || !self.has_room()
         {
             return Ok(false);
         }
         let group_end = first + u64::from(self.core.fetch.width);
         paths.look_ahead(group_end)?;
-        let end = group_end.min(full);
+        let end = group_end.min(self.window.tail + self.front_capacity);
         while self.fetch_straight(paths, first, end) && self.window.fetched < end {}
         if self.window.fetched == first {
+            self.hold_last_group();
             return Ok(false);
         }
+        let lost = self.predictor.end_group(self.core.fetch.decode_depth);
         self.targets.push(self.window.fetched);
+        if lost > 0 {
+            self.front.reader.resumes = self.front.reader.resumes.max(self.now + 1) + lost.into();
+            self.hold_last_group();
+        }
         // Only the first of a group can have waited for a miss.
         if !self.front.reader.misses.is_empty() {
             self.log[self.window.at(first).record].events =
@@ -53,6 +58,41 @@ impl<S> Pipeline<S> {
             self.overrun(paths, group_end - self.window.fetched, false);
         }
         Ok(true)
+    }
+
+    /// Whether the fetch target queue and the fetch buffer can take another group.
+    #[inline(always)]
+    fn has_room(&self) -> bool {
+        let (fetch, Window { head, tail, fetched, .. }) = (&self.core.fetch, &self.window);
+        let buffered = || match fetch.whole_groups {
+            // The group that would leave the stages for the buffer needs room for a full one there.
+            true => {
+                let used = self
+                    .targets
+                    .end(fetch.depth.max(2) - 1)
+                    .saturating_sub(self.rows.slots(*tail).1);
+                used <= fetch.buffer.saturating_sub(fetch.width).into()
+            }
+            false => *fetched < tail + self.front_capacity,
+        };
+        !self.targets.is_full(*head) && buffered()
+    }
+
+    /// Makes a group with a short forward branch wait in the last stage, until the next group is
+    /// just behind it.
+    #[inline(always)]
+    fn hold_last_group(&mut self) {
+        let Some(resumes) = self.front.reader.resumes.known().filter(|_| self.front.holding) else {
+            return;
+        };
+        let arrives = resumes + u64::from(self.core.fetch.depth - 1);
+        let group = self.targets.end(2).max(self.window.tail)..self.window.fetched;
+        for position in group {
+            let uop = self.window.at_mut(position);
+            if uop.arrives > self.now {
+                (uop.arrives, self.log[uop.record].arrived) = (arrives, arrives);
+            }
+        }
     }
 
     /// Adds to the group of the positions `first..end`, up to the next instruction that may lead
@@ -69,8 +109,12 @@ impl<S> Pipeline<S> {
             front.reader.resumes = Cycle::NEVER;
             return false;
         };
-        if start == first && !front.reader.start_group(next, &self.core, &mut self.memory, now) {
-            return false;
+        if start == first {
+            if !front.reader.start_group(next, &self.core, &mut self.memory, now) {
+                return false;
+            }
+            self.predictor.start_group(front.reader.second_bank, front.reader.last_byte);
+            front.holding = false;
         }
         let arrives = Cycle(now.0 + u64::from(self.core.fetch.depth));
         for step in steps {
@@ -86,7 +130,7 @@ impl<S> Pipeline<S> {
             (uop.on_path, uop.flush, uop.arrives) = (front.on_path, None, arrives);
             if step.op.class.transfers_control() {
                 return self.predict(position);
-            } else if step.op.class.is_system()
+            } else if (step.op.class.is_system() || step.op.class == Class::Atomic)
                 && let Some(flush) = self.routes.of(step).flush
             {
                 (uop.flush, front.on_path) = (Some(flush), false);
@@ -108,6 +152,13 @@ impl<S> Pipeline<S> {
         if !front.on_path {
             front.wrong.jump(next);
         }
+        // Such a branch may be turned into predication, for which BOOM looks at the group after it.
+        let near = |target: u64| {
+            target > uop.step.pc
+                && target - 1 <= front.reader.last_byte + u64::from(self.core.fetch.bytes)
+        };
+        let short = self.core.fetch.holds_short_branches && uop.step.target().is_some_and(near);
+        front.holding = way == Way::FallThrough && (front.holding || short);
         match way {
             Way::FallThrough => return true,
             Way::Taken | Way::TakenLate => {

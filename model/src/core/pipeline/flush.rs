@@ -8,12 +8,11 @@ use crate::core::position::Position;
 use crate::core::scheduler::Scheduler;
 
 impl<S: Scheduler> Pipeline<S> {
-    /// Plans the flush that an instruction finds necessary when its result is `done`.
+    /// Plans the flush that an instruction finds necessary before it is `finished`.
     #[cold]
-    pub(super) fn plan_flush(&mut self, cause: Position, kind: FlushKind, done: Cycle) {
+    pub(super) fn plan_flush(&mut self, cause: Position, kind: FlushKind, finished: Cycle) {
         if cause < self.flush.cause {
-            let at = done + u64::from(self.core.commit_delay - 1);
-            self.flush = Pending { cause, kind, at };
+            self.flush = Pending { cause, kind, at: Cycle(finished.0 - 1) };
         }
     }
 
@@ -43,13 +42,20 @@ impl<S: Scheduler> Pipeline<S> {
         (first..tail).for_each(|position| self.squash(position));
         (self.window.tail, self.window.fetched) = (first, first);
         self.scheduler.outdate(at + 1);
-        self.rows.truncate(first);
+        if self.core.flushes_free_divider {
+            self.scheduler.free_dividers(|slot| self.window.position(slot) >= first, at + 1);
+        }
+        self.rows.flush(first);
+        self.retries.squash(first);
+        self.memory.squash(first);
         self.targets.truncate(first);
         self.serialising = false;
 
         self.predictor.rewind(first);
         if kind == FlushKind::Mispredict {
             self.predictor.correct(&culprit.step);
+        } else {
+            self.predictor.restart();
         }
         if kind != FlushKind::Mispredict || !self.core.branch_checkpoints {
             let walk = (tail - first).div_ceil(self.core.recovery_width.into());
@@ -61,7 +67,7 @@ impl<S: Scheduler> Pipeline<S> {
         let trap = if kind == FlushKind::Exception { self.core.trap_latency } else { 0 };
         let idle = u64::from(self.core.fetch.redirect_delay + trap);
         self.front.redirect(at + 1 + idle, &self.core.fetch);
-        self.front.on_path = true;
+        (self.front.on_path, self.front.halts) = (true, Cycle::NEVER);
     }
 
     /// Removes an instruction from the front end.
@@ -69,7 +75,7 @@ impl<S: Scheduler> Pipeline<S> {
     fn drop_fetched(&mut self, position: Position) {
         let record = &mut self.log[self.window.at(position).record];
         record.left = self.now;
-        if record.arrived > self.now {
+        if record.arrived > self.now || self.rows.is_behind(position) {
             record.arrived = Cycle::NEVER;
         }
     }
@@ -88,8 +94,14 @@ impl<S: Scheduler> Pipeline<S> {
                 (issue.cycle, self.window.producer(issue.ready).map(Pc));
         } else {
             self.pools.free(route.until_issue);
+        }
+        if uop.issue.cycle > now || uop.data.cycle > now && uop.data_queue.is_none() {
             self.queues.free_entry(uop.queue);
         }
+        uop.data_queue
+            .filter(|_| uop.data.cycle > now)
+            .into_iter()
+            .for_each(|it| self.queues.free_entry(it));
         if uop.step.op.class.stores() {
             self.stores.pop();
         }

@@ -27,6 +27,10 @@ pub(super) struct FrontEnd {
     pub wrong: Walk,
     pub overrun: Option<Overrun>,
     pub reader: Reader,
+    /// From when it stands still until a flush, because a load is bound to be replayed.
+    pub halts: Cycle,
+    /// Whether the last group waits in the last stage for the one after it.
+    pub holding: bool,
 }
 
 impl FrontEnd {
@@ -36,24 +40,39 @@ impl FrontEnd {
             resumes,
             line: NO_LINE,
             redirected: false,
+            second_bank: 0,
             last_byte: 0,
             misses: Causes::NONE,
         };
-        FrontEnd { on_path: true, wrong: Walk::default(), overrun: None, reader }
+        FrontEnd {
+            on_path: true,
+            wrong: Walk::default(),
+            overrun: None,
+            reader,
+            halts: Cycle::NEVER,
+            holding: false,
+        }
     }
 
     /// Makes fetch start afresh in cycle `resumes`. That leaves a line buffer as it is.
     pub fn redirect(&mut self, resumes: Cycle, fetch: &Fetch) {
         let kept = fetch.line_buffer && self.reader.misses.is_empty();
         let line = if kept { self.reader.line } else { NO_LINE };
-        self.reader =
-            Reader { resumes, line, redirected: true, last_byte: 0, misses: Causes::NONE };
-        self.overrun = None;
+        self.reader = Reader {
+            resumes,
+            line,
+            redirected: true,
+            second_bank: 0,
+            last_byte: 0,
+            misses: Causes::NONE,
+        };
+        (self.overrun, self.holding) = (None, false);
     }
 
     /// The instructions that the fetch buffer and the stages hold.
     pub fn capacity(core: &Parameters) -> u32 {
-        core.fetch.buffer + core.fetch.depth * core.width
+        let Fetch { buffer, depth, width, whole_groups, .. } = core.fetch;
+        buffer + if whole_groups { core.width + (depth + 1) * width } else { depth * core.width }
     }
 
     /// The cycles in which fetch may go on, if it is idle.
@@ -70,7 +89,8 @@ pub(super) struct Reader {
     line: u64,
     /// Whether fetch has yet to start from where it was redirected, with `line` in its buffer.
     redirected: bool,
-    /// The last byte that this cycle's group can hold.
+    /// The first byte of the second bank of this cycle's group, and the last byte that it can hold.
+    pub second_bank: u64,
     pub last_byte: u64,
     /// The misses for which the next instruction has waited.
     pub misses: Causes,
@@ -88,7 +108,12 @@ impl Reader {
         now: Cycle,
     ) -> bool {
         let (last, bank) = (first.last_byte(), u64::from(core.fetch.bytes / 2));
-        self.last_byte = (last.wrapping_add(bank) | (bank - 1)).min(last | (LINE_BYTES - 1));
+        // Where an instruction lies in two banks, the group before it may have read the first.
+        let jumped_to = core.fetch.whole_groups && first.pc.wrapping_add(1) != self.last_byte;
+        let start = if jumped_to { first.pc.max(last & !(LINE_BYTES - 1)) } else { last };
+        self.second_bank = (start | (bank - 1)).wrapping_add(1);
+        self.last_byte =
+            (start.wrapping_add(bank) | (bank - 1)).min(last | (LINE_BYTES - 1)).max(last);
         let [first, last] = [first.pc, last].map(|byte| byte / LINE_BYTES);
         let mut there = self.line == last;
         if !there {

@@ -1,5 +1,6 @@
 //! The stages, which move instructions between the hardware units, and the cycle that wires them.
 
+mod cache_ports;
 mod commit;
 mod dispatch;
 mod fetch;
@@ -24,12 +25,15 @@ use super::pools::Pools;
 use super::position::Position;
 use super::predictor::Predictor;
 use super::queues::IssueQueues;
+use super::retries::Retries;
 use super::routes::Routes;
+use super::rows::Rows;
 use super::scheduler::{Scheduler, Units};
 use super::store_sets::StoreSets;
 use super::stores::StoreQueue;
 use super::summary::Summary;
 use super::window::Window;
+use cache_ports::CachePorts;
 use front_end::FrontEnd;
 use hold::Hold;
 use release::Release;
@@ -69,13 +73,15 @@ pub(super) struct Pipeline<S> {
     targets: Groups,
     window: Window,
     /// The rows of the reorder buffer, and how many of them commit sees in a cycle.
-    rows: Groups,
+    rows: Rows,
     commit_rows: u32,
     pools: Pools,
     queues: IssueQueues,
     scheduler: S,
     stores: StoreQueue,
     store_sets: Option<StoreSets>,
+    retries: Retries,
+    cache_ports: CachePorts,
     memory: Memory,
 
     hold: Hold,
@@ -105,27 +111,27 @@ pub(super) struct Pipeline<S> {
 impl<S: Scheduler> Pipeline<S> {
     pub fn new(core: &Parameters) -> Pipeline<S> {
         let slots = (in_flight(core) + core.rob).next_power_of_two();
-        // A core without one of these queues gets one that cannot fill.
-        let groups = |limit: Option<u32>| Groups::new(limit.unwrap_or(slots + 2));
+        // A core without a fetch target queue gets one that cannot fill.
+        let targets =
+            if core.fetch.target_queue == 0 { slots + 2 } else { core.fetch.target_queue };
         Pipeline {
             core: core.clone(),
             routes: Routes::new(core),
             now: Cycle(0),
             front: FrontEnd::new(Cycle(0)),
             front_capacity: FrontEnd::capacity(core).into(),
-            targets: groups(Some(core.fetch.target_queue).filter(|&entries| entries > 0)),
+            targets: Groups::new(targets, core.fetch.depth + 2),
             predictor: Predictor::new(&core.predictor, in_flight(core)),
             window: Window::new(slots),
-            rows: groups(core.rob_rows.then(|| core.rob.div_ceil(core.width))),
-            commit_rows: match core.rob_rows {
-                true => core.commit_width.div_ceil(core.width),
-                false => core.commit_width,
-            },
+            rows: Rows::new(core),
+            commit_rows: core.commit_width.div_ceil(core.width),
             pools: Pools::new(core),
             queues: IssueQueues::new(core),
             scheduler: S::new(core),
             stores: StoreQueue::new(core),
             store_sets: (core.store_sets > 0).then(|| StoreSets::new(core)),
+            retries: Retries::default(),
+            cache_ports: CachePorts::new(core),
             memory: Memory::new(core),
             hold: Hold::NONE,
             releases: VecDeque::new(),
@@ -201,6 +207,7 @@ impl<S: Scheduler> Pipeline<S> {
         let dispatched = self.dispatch();
         let issued = self.issue();
         let committed = self.commit(paths);
+        let stepped = self.core.load_retries && self.use_cache_ports();
         let fetched = self.fetch(paths)?;
         let (refused, flushed) = (self.hold.causes, self.flush.at == self.now);
         if flushed {
@@ -208,7 +215,7 @@ impl<S: Scheduler> Pipeline<S> {
         }
 
         let mut cycles = 1;
-        if flushed || !(dispatched | issued | committed | fetched) {
+        if flushed || !(dispatched | issued | committed | stepped | fetched) {
             let next = if flushed { self.now + 1 } else { self.next_event() };
             // Only flushes can keep the stages busy for ever without a commit.
             if next - self.last_commit > PATIENCE {
@@ -248,6 +255,7 @@ impl<S: Scheduler> Pipeline<S> {
             self.serialised.until,
             self.stores.next_free(),
             self.stores.drained(),
+            self.next_cache_event(),
             self.flush.at,
             self.commit_resumes,
             if head < tail { self.finished(head) } else { Cycle::NEVER },

@@ -12,8 +12,15 @@ use crate::core::queues::Queue;
 pub(super) struct Release {
     pub pc: u64,
     pub entries: Entries,
-    /// Its issue queue. With none, it gives back its entry of the reorder buffer.
-    pub queue: Option<Queue>,
+    pub also: Also,
+}
+
+/// Its entry of something that is no pool.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Also {
+    Nothing,
+    Queue(Queue),
+    Rob,
 }
 
 impl<S> Pipeline<S> {
@@ -26,7 +33,7 @@ impl<S> Pipeline<S> {
 
     #[inline(never)]
     fn withhold(&mut self, release: Release, until: Cycle) {
-        self.withheld += u64::from(release.queue.is_none());
+        self.withheld += u64::from(release.also == Also::Rob);
         let place = self.releases.iter().rposition(|&(earlier, _)| earlier <= until);
         self.releases.insert(place.map_or(0, |place| place + 1), (until, release));
     }
@@ -35,21 +42,25 @@ impl<S> Pipeline<S> {
     #[inline(always)]
     pub(super) fn deliver_releases(&mut self) {
         while let Some((_, release)) = self.releases.pop_front_if(|(at, _)| *at <= self.now) {
-            self.withheld -= u64::from(release.queue.is_none());
+            self.withheld -= u64::from(release.also == Also::Rob);
             self.free(release);
         }
     }
 
     #[inline(always)]
-    fn free(&mut self, Release { pc, entries, queue }: Release) {
+    fn free(&mut self, Release { pc, entries, also }: Release) {
         self.pools.free(entries);
-        queue.into_iter().for_each(|queue| self.queues.free_entry(queue));
+        if let Also::Queue(queue) = also {
+            self.queues.free_entry(queue);
+        }
         if !self.hold.awaited.is_empty() {
             let pools = entries.shared(self.hold.entries);
-            let resources = match queue {
-                Some(queue) if self.hold.queues & queue.bit() == 0 => pools,
-                Some(_) => pools | Cause::IssueQueue,
-                None => pools | Cause::Rob,
+            let resources = match also {
+                Also::Queue(queue) if self.hold.queues & queue.bit() != 0 => {
+                    pools | Cause::IssueQueue
+                }
+                Also::Rob => pools | Cause::Rob,
+                _ => pools,
             };
             self.hold.freed(resources, pc);
         }

@@ -5,8 +5,9 @@ use std::array;
 use wide::u16x8;
 
 use crate::core::config::MAX_HISTORY;
-use crate::core::config::parameters::{self, TAGE_TABLES as TABLES};
+use crate::core::config::parameters::{self, TAGE_TABLES as TABLES, TageVariant};
 use crate::core::ring::Ring;
+use crate::core::sets::xorshift;
 
 /// The branches between two halvings of every usefulness counter.
 const AGEING_PERIOD: u32 = 1 << 18;
@@ -72,6 +73,18 @@ struct Entry {
     useful: u8,
 }
 
+impl Entry {
+    fn new(tag: u16, taken: bool) -> Entry {
+        Entry { tag, counter: i8::from(taken) - 1, useful: 0 }
+    }
+
+    /// Notes that it was of use, or was not.
+    #[inline]
+    fn credit(&mut self, of_use: bool) {
+        self.useful = if of_use { (self.useful + 1).min(3) } else { self.useful.saturating_sub(1) };
+    }
+}
+
 /// A prediction, with what its training needs.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Lookup {
@@ -83,6 +96,7 @@ pub(super) struct Lookup {
     alternative: bool,
     /// The provider had yet to prove itself.
     fresh: bool,
+    pub bimodal: bool,
     pub taken: bool,
 }
 
@@ -122,6 +136,11 @@ pub(super) struct Tage {
     /// From 0 up, the alternative prediction beats that of a fresh entry.
     distrust_fresh: i8,
     trained: u32,
+    /// The bits of an address that pick a column, and those that pick a column and a row of each table.
+    column_bits: u32,
+    table_bits: [u16; TABLES],
+    variant: TageVariant,
+    random: u32,
 }
 
 impl Tage {
@@ -136,11 +155,16 @@ impl Tage {
         let row_bits = table_bits.map(|bits| bits.saturating_sub(column_bits).max(1));
         let tag_bits = padded(&predictor.tage_tag_bits).map(|bits| bits as u16);
         // With unlike widths, outcomes that coincide in one fold lie apart in the other.
-        let tag_fold_bits =
-            array::from_fn(|t| tag_bits[t] + if tag_bits[t] + 1 == row_bits[t] { 3 } else { 1 });
+        let tag_fold_bits = match predictor.tage_variant {
+            TageVariant::Standard => {
+                array::from_fn(|t| tag_bits[t] + if tag_bits[t] + 1 == row_bits[t] { 3 } else { 1 })
+            }
+            TageVariant::Boom => tag_bits,
+        };
+        let taken_at_first = predictor.tage_variant == TageVariant::Boom;
         let vacant = Entry { tag: u16::MAX, counter: 0, useful: 0 };
         Tage {
-            bimodal: Ring::new(predictor.bimodal_entries, -1),
+            bimodal: Ring::new(predictor.bimodal_entries, i8::from(taken_at_first) - 1),
             entries: table(vacant),
             starts: lanes(|table| (table as u16) << index_bits),
             lengths,
@@ -155,6 +179,10 @@ impl Tage {
             outcomes: table(0),
             distrust_fresh: 0,
             trained: 0,
+            column_bits: column_bits.into(),
+            table_bits,
+            variant: predictor.tage_variant,
+            random: 1,
         }
     }
 
@@ -177,6 +205,14 @@ impl Tage {
         }
     }
 
+    /// Makes `history` one of branches that were not taken.
+    pub fn clear(&mut self, history: &mut History) {
+        // Those in flight have all gone, so nothing needs the outcomes so far.
+        *history = History::default();
+        let longest = usize::from(self.lengths[self.tables - 1]);
+        self.outcomes[usize::from(u16::MAX) - longest..].fill(0);
+    }
+
     /// Looks up the next sixteen outcomes to leave each of the longer histories.
     #[cold]
     #[inline(never)]
@@ -191,9 +227,18 @@ impl Tage {
     #[inline(always)]
     pub fn predict(&self, address: u64, history: &History, lookup: &mut Lookup) {
         let History { index_folds, tag_folds, .. } = *history;
-        let scrambled = Lanes::splat((address ^ address >> self.index_bits) as u16);
-        lookup.indices = self.starts | (scrambled ^ index_folds) & self.index_masks;
-        lookup.tags = (Lanes::splat(address as u16) ^ tag_folds ^ tag_folds >> 3) & self.tag_masks;
+        let (indices, tags) = match self.variant {
+            TageVariant::Standard => (
+                Lanes::splat((address ^ address >> self.index_bits) as u16) ^ index_folds,
+                Lanes::splat(address as u16) ^ tag_folds ^ tag_folds >> 3,
+            ),
+            TageVariant::Boom => (
+                Lanes::splat(address as u16) ^ index_folds << self.column_bits,
+                lanes(|t| (address as u32 >> (self.table_bits[t] % 32)) as u16) ^ tag_folds,
+            ),
+        };
+        (lookup.indices, lookup.tags) =
+            (self.starts | indices & self.index_masks, tags & self.tag_masks);
         let entry = |table: usize| &self.entries[lookup.index(table)];
         let hits = lanes(|t| entry(t).tag).simd_eq(lookup.tags).to_bitmask() as u8;
 
@@ -202,17 +247,68 @@ impl Tage {
             Some((table, shorter)) => {
                 let Entry { counter, useful, .. } = *entry(table);
                 let alternative = longest(shorter).map_or(base, |(t, _)| entry(t).counter >= 0);
-                (counter >= 0, alternative, (useful == 0) & matches!(counter, -1 | 0))
+                let unproven = useful == 0 || self.variant == TageVariant::Boom;
+                (counter >= 0, alternative, unproven & matches!(counter, -1 | 0))
             }
             None => (base, base, false),
         };
         let taken = if fresh & (self.distrust_fresh >= 0) { alternative } else { provided };
-        *lookup = Lookup { hits, provided, alternative, fresh, taken, ..*lookup };
+        *lookup = Lookup { hits, provided, alternative, fresh, bimodal: base, taken, ..*lookup };
     }
 
     /// Learns the outcome of a branch that commits.
+    #[inline(always)]
+    pub fn train(&mut self, address: u64, lookup: &Lookup, taken: bool, mispredicted: bool) {
+        match self.variant {
+            TageVariant::Standard => self.train_standard(address, lookup, taken),
+            TageVariant::Boom => self.train_boom(address, lookup, taken, mispredicted),
+        }
+        self.trained += 1;
+        if self.trained == AGEING_PERIOD {
+            self.trained = 0;
+            self.entries[..self.tables << self.index_bits]
+                .iter_mut()
+                .for_each(|entry| entry.useful /= 2);
+        }
+    }
+
+    /// The bimodal table always learns, and every misprediction claims an entry.
+    #[inline(always)]
+    fn train_boom(&mut self, address: u64, lookup: &Lookup, taken: bool, mispredicted: bool) {
+        nudge(&mut self.bimodal[address], taken, 2);
+        let provider = longest(lookup.hits).map(|(table, _)| table);
+        if let Some(table) = provider {
+            let entry = &mut self.entries[lookup.index(table)];
+            entry.tag = lookup.tag(table);
+            nudge(&mut entry.counter, taken, 4);
+            if lookup.taken != lookup.alternative {
+                entry.credit(!mispredicted);
+            }
+        }
+        if mispredicted {
+            self.allocate_at_random(provider, lookup, taken);
+        }
+    }
+
+    /// Claims an entry that is of no use and sees more than the `provider`; or else frees them all.
+    #[inline(never)]
+    fn allocate_at_random(&mut self, provider: Option<usize>, lookup: &Lookup, taken: bool) {
+        let longer = provider.map_or(0, |table| table + 1)..self.tables;
+        let (coins, last) = (xorshift(&mut self.random), self.tables - 1);
+        let mut useless =
+            longer.clone().filter(|&table| self.entries[lookup.index(table)].useful == 0);
+        let tossed = useless.clone().find(|&table| coins >> table & 1 == 1 || table == last);
+        match tossed.or(useless.next()) {
+            Some(table) => self.entries[lookup.index(table)] = Entry::new(lookup.tag(table), taken),
+            None if provider.is_some() => {
+                longer.for_each(|table| self.entries[lookup.index(table)].useful = 0);
+            }
+            None => {}
+        }
+    }
+
     #[inline]
-    pub fn train(&mut self, address: u64, lookup: &Lookup, taken: bool) {
+    fn train_standard(&mut self, address: u64, lookup: &Lookup, taken: bool) {
         let provider = longest(lookup.hits);
         if lookup.provided != taken && lookup.taken != taken {
             self.allocate(provider.map_or(0, |(table, _)| table + 1), lookup, taken);
@@ -226,22 +322,13 @@ impl Tage {
             // An older branch may have taken the entry over since the lookup.
             if entry.tag == lookup.tag(table) {
                 nudge(&mut entry.counter, taken, 4);
-                entry.useful = match (disagreed, lookup.provided == taken) {
-                    (true, true) => (entry.useful + 1).min(3),
-                    (true, false) => entry.useful.saturating_sub(1),
-                    (false, _) => entry.useful,
-                };
+                if disagreed {
+                    entry.credit(lookup.provided == taken);
+                }
             }
         }
         if provider.is_none_or(|(_, shorter)| lookup.fresh && shorter == 0) {
             nudge(&mut self.bimodal[address], taken, 2);
-        }
-        self.trained += 1;
-        if self.trained == AGEING_PERIOD {
-            self.trained = 0;
-            self.entries[..self.tables << self.index_bits]
-                .iter_mut()
-                .for_each(|entry| entry.useful /= 2);
         }
     }
 
@@ -252,13 +339,11 @@ impl Tage {
         let skip = usize::from(self.trained.is_multiple_of(3) && first + 1 < self.tables);
         let useless = |&table: &usize| self.entries[lookup.index(table)].useful == 0;
         if let Some(table) = (first + skip..self.tables).find(useless) {
-            let entry = Entry { tag: lookup.tag(table), counter: i8::from(taken) - 1, useful: 0 };
-            self.entries[lookup.index(table)] = entry;
+            self.entries[lookup.index(table)] = Entry::new(lookup.tag(table), taken);
             return;
         }
         for table in first..self.tables {
-            let entry = &mut self.entries[lookup.index(table)];
-            entry.useful = entry.useful.saturating_sub(1);
+            self.entries[lookup.index(table)].credit(false);
         }
     }
 }

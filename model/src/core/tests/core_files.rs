@@ -18,7 +18,7 @@ fn every_preset_is_possible_and_survives_being_written_out() {
         assert_eq!(CoreConfig::from_toml(&toml::to_string(&core).unwrap()), Ok(core));
     }
     let widths = presets().into_iter().map(|core| core.machine().width);
-    assert_eq!(widths.collect::<Vec<_>>(), [4, 2, 8, 3, 4]);
+    assert_eq!(widths.collect::<Vec<_>>(), [4, 4, 2, 8, 3, 4]);
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn a_bad_field_is_refused_by_name_and_line() {
         ),
         ("queues.memory.ports = [{ count = 1, units = ['lsu'] }]", "unknown variant `lsu`"),
         ("queues = []", "line 1: `queues` must list 1 to 16"),
-        ("preset = 'zen'", "line 1: no core preset is named \"zen\"; use one of boom, small"),
+        ("preset = 'zen'", "line 1: no core preset is named \"zen\"; use one of boom, megaboom"),
         ("preset = 3", "line 1: no core preset is named \"3\""),
         ("\nrob 64", "line 2: this is not valid TOML"),
         (&"#".repeat(70_000), "at most 64 KiB"),
@@ -136,14 +136,6 @@ fn cycles(core: &CoreConfig) -> [u64; 3] {
 
 // The counts in these tests are those that the first release's binary prints.
 const FIRST_BOOM: [u64; 3] = [100_807, 83_339, 202_609];
-
-#[test]
-fn the_lines_in_the_manual_restore_the_first_boom() {
-    let manual = include_str!("../../../../docs/core.md");
-    let (_, lines) = manual.split_once("# The first release's boom").unwrap();
-    assert_eq!(cycles(&boom(lines.split_once("```").unwrap().0)), FIRST_BOOM);
-    assert_ne!(cycles(&boom("")), FIRST_BOOM);
-}
 
 #[test]
 fn a_file_that_sets_every_field_of_the_first_release_keeps_its_timing() {

@@ -7,7 +7,7 @@ use crate::assembler::{Count, F, Float, Op, Size};
 
 #[test]
 fn a_dependent_chain_takes_the_sum_of_its_latencies() {
-    let core = ungrouped(
+    let core = plain(
         "latency = { alu = 2, bit_count = 3, multiply = 5, divide = 70, float_add = 6, \
          float_multiply = 7, float_divide = 11 }",
     );
@@ -23,7 +23,7 @@ fn a_dependent_chain_takes_the_sum_of_its_latencies() {
 
 #[test]
 fn independent_work_is_bound_by_its_ports() {
-    let twelve = |body: fn(&mut Assembler)| loop_cycles(&boom(""), 12, body);
+    let twelve = |body: fn(&mut Assembler)| loop_cycles(&plain(""), 12, body);
     assert_eq!(twelve(|asm| asm.op(Op::Mul, A, B, B)), 12.0);
     assert_eq!(twelve(|asm| asm.load(Size::Double, A, BASE, 0)), 6.0);
     assert_eq!(twelve(|asm| asm.float(Float::Add, F(1), F(2), F(2))), 6.0);
@@ -31,7 +31,7 @@ fn independent_work_is_bound_by_its_ports() {
 
 #[test]
 fn the_narrowest_stage_sets_the_rate() {
-    let cycles = |overrides| loop_cycles(&ungrouped(overrides), 22, |asm| asm.op(Op::Add, A, B, B));
+    let cycles = |overrides| loop_cycles(&plain(overrides), 22, |asm| asm.op(Op::Add, A, B, B));
     assert_eq!(cycles(""), 6.0);
     assert_eq!(cycles("width = 3"), 8.0);
     assert_eq!(cycles("issue_width = 2"), 12.0);
@@ -42,7 +42,7 @@ fn the_narrowest_stage_sets_the_rate() {
 #[test]
 fn a_divider_takes_one_division_at_a_time() {
     let divide = |asm: &mut Assembler| asm.op(Op::Divu, A, B, B);
-    assert_eq!(loop_cycles(&ungrouped("latency.divide = 17"), 4, divide), 4.0 * 17.0);
+    assert_eq!(loop_cycles(&plain("latency.divide = 17"), 4, divide), 4.0 * 17.0);
     let two_dividers = CoreConfig::preset("gem5").unwrap();
     assert_eq!(loop_cycles(&two_dividers, 4, divide), 2.0 * 20.0);
 }
@@ -85,7 +85,7 @@ fn the_feeder_is_the_producer_of_the_last_operand() {
         asm.op(Op::Mul, B, C, C);
         asm.op(Op::Add, C, B, A);
     });
-    let run = Simulated::of(&boom(""), &code);
+    let run = Simulated::of(&plain(""), &code);
     let [divide, multiply, add] = run.lifetimes[1..4] else { unreachable!() };
     assert_eq!((divide.kind, divide.feeder, multiply.feeder), (Kind::Divide, None, None));
     assert_eq!((add.feeder, add.issued), (Some(divide.pc), divide.completed));

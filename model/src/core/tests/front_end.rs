@@ -6,7 +6,7 @@ use super::*;
 use crate::assembler::{Csr, Op, Size};
 
 /// Leaves a bit that no predictor can learn in `B`.
-fn toss(asm: &mut Assembler) {
+pub(super) fn toss(asm: &mut Assembler) {
     for (shift, by) in [(Imm::Sll, 13), (Imm::Srl, 7), (Imm::Sll, 17)] {
         asm.imm(shift, B, A, by);
         asm.op(Op::Xor, A, A, B);
@@ -34,7 +34,7 @@ pub(super) fn coin_tosses(heads: impl FnOnce(&mut Assembler)) -> Program {
 #[test]
 fn a_misprediction_costs_the_redirect_and_the_depth_of_the_front_end() {
     for (delay, depth) in [(0, 3), (2, 6), (5, 20)] {
-        let core = boom(&format!("fetch = {{ redirect_delay = {delay}, depth = {depth} }}"));
+        let core = plain(&format!("fetch = {{ redirect_delay = {delay}, depth = {depth} }}"));
         let run = Simulated::of(&core, &coin_tosses(|asm| asm.op(Op::Add, C, C, C)));
         assert!((420..580).contains(&run.summary.mispredictions));
         let committed: Vec<_> = run.committed().collect();
@@ -53,7 +53,7 @@ fn the_wrong_path_is_the_real_code_and_its_loads_touch_no_cache() {
         skip_if(asm, If::Ne, |asm| asm.load(Size::Double, C, BASE, 0));
         asm.load(Size::Double, C, BASE, 0);
     });
-    let run = Simulated::of(&boom(""), &code);
+    let run = Simulated::of(&plain(""), &code);
     let [branch, skipped] = run.lifetimes[2..4] else { unreachable!() };
     assert_eq!((skipped.pc, skipped.kind), (Pc(branch.pc.0 + 4), Kind::Load));
     assert!(!skipped.committed() && skipped.completed < branch.issued);
@@ -72,7 +72,7 @@ fn a_pattern_is_learnt_if_the_history_is_long_enough_or_by_the_loop_predictor() 
     });
     let wrong = |history: u32, loops: u32| {
         let core = format!("predictor = {{ max_history = {history}, loop_entries = {loops} }}");
-        Simulated::of(&boom(&core), &every_32nd).summary.mispredictions
+        Simulated::of(&plain(&core), &every_32nd).summary.mispredictions
     };
     assert!(wrong(256, 0) < 20 && wrong(16, 0) >= 200);
     assert!(wrong(16, 128) < 20);
@@ -102,7 +102,7 @@ fn returns_are_predicted_to_the_depth_of_the_stack_whatever_the_wrong_path_did()
         repeat(asm, 100, |asm| asm.jal(X::RA, functions[0]));
     });
     let wrong = |entries: u32| {
-        let run = Simulated::of(&boom(&format!("predictor.return_stack = {entries}")), &nested);
+        let run = Simulated::of(&plain(&format!("predictor.return_stack = {entries}")), &nested);
         run.all(Kind::Return).iter().filter(|life| life.flush.is_some()).count()
     };
     assert_eq!([wrong(6), wrong(5), wrong(4)], [0, 100, 200]);
@@ -122,7 +122,7 @@ fn an_indirect_jump_that_cycles_through_its_targets_is_learnt_by_an_indirect_pre
             (0..4).for_each(|_| asm.op(Op::Add, C, C, C));
         });
     });
-    let wrong = |overrides| Simulated::of(&boom(overrides), &code).summary.mispredictions;
+    let wrong = |overrides| Simulated::of(&plain(overrides), &code).summary.mispredictions;
     assert!(wrong("predictor.indirect_entries = 512") < 50);
     // The BTB alone predicts the last target, which is never the next.
     assert!(wrong("") >= 1000);
@@ -138,7 +138,7 @@ fn a_jump_that_the_btb_lacks_is_redirected_by_decode_once() {
             asm.bind(after);
         });
     });
-    let run = Simulated::of(&boom("fetch.decode_depth = 4"), &code);
+    let run = Simulated::of(&plain("fetch.decode_depth = 4"), &code);
     let [jump, dropped] = run.lifetimes[2..4] else { unreachable!() };
     assert_eq!((jump.redirect, jump.flush), (Some(FlushKind::Mispredict), None));
     assert_eq!((dropped.pc, dropped.arrived), (Pc(jump.pc.0 + 4), Cycle::NEVER));
@@ -148,13 +148,13 @@ fn a_jump_that_the_btb_lacks_is_redirected_by_decode_once() {
 
 #[test]
 fn a_taken_branch_ends_the_fetch_group_and_pays_its_penalty() {
-    assert_eq!(loop_cycles(&boom(""), 0, |_| ()), 1.0);
-    assert_eq!(loop_cycles(&boom("fetch.taken_penalty = 2"), 0, |_| ()), 3.0);
+    assert_eq!(loop_cycles(&plain(""), 0, |_| ()), 1.0);
+    assert_eq!(loop_cycles(&plain("fetch.taken_penalty = 2"), 0, |_| ()), 3.0);
 }
 
 #[test]
 fn code_that_overflows_the_l1i_misses_on_the_first_instruction_of_each_line() {
-    let core = ungrouped("l1i = { kib = 1, prefetch_lines = 0 }\nllc.latency = 20");
+    let core = plain("l1i = { kib = 1, prefetch_lines = 0 }\nllc.latency = 20");
     let code = program(|asm| repeat(asm, 8, |asm| (0..508).for_each(|_| asm.op(Op::Add, A, B, B))));
     let run = Simulated::of(&core, &code);
     // Each of 32 lines takes a lookup, the outer cache, and two cycles of fetch.
@@ -172,7 +172,7 @@ fn a_csr_access_runs_alone_and_flushes() {
         asm.op(Op::Divu, A, B, B);
         asm.read_csr(B, Csr::FloatFlags);
     });
-    let run = Simulated::of(&boom(""), &code);
+    let run = Simulated::of(&plain(""), &code);
     let [divide, csr, next] = run.lifetimes[1..4] else { unreachable!() };
     assert_eq!((csr.dispatched, csr.holder), (divide.left + 1, Some(divide.pc)));
     assert_eq!(csr.refused_in(csr.arrived), (Cause::Serialize.into(), csr.dispatched));

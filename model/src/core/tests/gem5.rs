@@ -15,7 +15,7 @@ fn flushes(life: &Lifetime) -> bool {
 fn issue_and_commit_follow_at_their_delays() {
     let code = program(|asm| asm.op(Op::Mul, A, B, B));
     for (issue, commit) in [(0, 2), (3, 5)] {
-        let core = ungrouped(&format!("issue_delay = {issue}\ncommit_delay = {commit}"));
+        let core = plain(&format!("issue_delay = {issue}\ncommit_delay = {commit}"));
         let multiply = Simulated::of(&core, &code).lifetimes[1];
         assert_eq!(multiply.issued, multiply.dispatched + issue);
         assert_eq!(multiply.left, multiply.issued + 3 + commit);
@@ -24,7 +24,7 @@ fn issue_and_commit_follow_at_their_delays() {
 
 #[test]
 fn a_squash_from_commit_stops_commit_for_the_walk_and_dispatch_for_longer() {
-    let core = ungrouped(
+    let core = plain(
         "commit_delay = 2\nbranch_checkpoints = false\nrecovery_width = 2\nrecovery_delay = 9\n\
          recovery_stops_commit = true",
     );
@@ -62,7 +62,7 @@ fn dispatch_learns_of_a_free_entry_after_the_release_delay() {
 #[test]
 fn a_load_may_keep_its_issue_queue_entry_until_it_has_its_data() {
     let cycles = |keeps: bool| {
-        let core = ungrouped(&format!("queues.memory.entries = 1\nmemory_keeps_entries = {keeps}"));
+        let core = plain(&format!("queues.memory.entries = 1\nmemory_keeps_entries = {keeps}"));
         loop_cycles(&core, 1, |asm| asm.load(Size::Word, A, BASE, 0))
     };
     assert_eq!([cycles(false), cycles(true)], [2.0, 2.0 + 4.0]);
@@ -72,7 +72,7 @@ fn a_load_may_keep_its_issue_queue_entry_until_it_has_its_data() {
 fn a_trap_adds_its_latency_to_the_redirect() {
     let code = program(|asm| repeat(asm, 400, |_| ()));
     let entry = |latency: u32| {
-        let core = ungrouped(&format!("trap_latency = {latency}"));
+        let core = plain(&format!("trap_latency = {latency}"));
         let mut run = simulation(&core, &code, Span::default()).with_interrupts([(Cycle(400), 8)]);
         let run = Simulated::play(&mut run);
         run.committed().find(|life| Simulation::HANDLER.contains(&life.pc)).unwrap().fetched
@@ -86,7 +86,7 @@ fn a_csr_access_may_run_alone_between_two_delays_and_not_flush() {
         asm.op(Op::Divu, A, B, B);
         asm.read_csr(B, Csr::FloatFlags);
     });
-    let run = Simulated::of(&ungrouped("csr_flushes = false\nserialize_delay = 5"), &code);
+    let run = Simulated::of(&plain("csr_flushes = false\nserialize_delay = 5"), &code);
     let [divide, csr, next] = run.lifetimes[1..4] else { unreachable!() };
     assert_eq!((csr.issued, csr.flush), (divide.left + 2 + 5, None));
     assert_eq!((next.dispatched, next.holder), (csr.left + 1 + 5, Some(csr.pc)));
@@ -95,14 +95,14 @@ fn a_csr_access_may_run_alone_between_two_delays_and_not_flush() {
 
 #[test]
 fn a_load_is_replayed_for_any_store_to_its_block() {
-    let core = ungrouped("dependence_bytes = 16");
+    let core = plain("dependence_bytes = 16");
     let replays = |offset| Simulated::of(&core, &late_store(offset)).summary.replays;
     assert_eq!([replays(0), replays(8), replays(15), replays(16)], [100, 100, 100, 0]);
 }
 
 #[test]
 fn an_early_replay_is_made_when_the_store_has_its_address() {
-    let run = Simulated::of(&ungrouped("early_replays = true"), &late_store(0));
+    let run = Simulated::of(&plain("early_replays = true"), &late_store(0));
     let replays = run.lifetimes.windows(2).filter(|pair| pair[1].kind == Kind::Load);
     let on_time = replays
         .filter(|pair| pair[1].flush == Some(Flush::new(FlushKind::Replay, pair[0].issued + 1)));
@@ -169,7 +169,7 @@ fn memory_takes_longer_to_open_a_row_and_longer_still_to_change_it() {
 
 #[test]
 fn a_line_buffer_delays_a_redirect_to_another_line_and_asks_early_for_the_next() {
-    let core = |buffer| ungrouped(&format!("fetch.line_buffer = {buffer}\nl1i.latency = 3"));
+    let core = |buffer| plain(&format!("fetch.line_buffer = {buffer}\nl1i.latency = 3"));
     let first_fetches = |buffer, skipped| {
         let code = program(|asm| {
             repeat(asm, 2, |asm| {
@@ -217,7 +217,7 @@ fn neighbours() -> Program {
 #[test]
 fn transfers_that_differ_only_in_the_ignored_bits_share_an_entry_of_the_btb() {
     let redirects = |shift: u32| {
-        let core = ungrouped(&format!("predictor.address_shift = {shift}"));
+        let core = plain(&format!("predictor.address_shift = {shift}"));
         let jumps = Simulated::of(&core, &neighbours()).all(Kind::Jump);
         jumps[30..].iter().filter(|jump| jump.redirect.is_some()).count()
     };
@@ -230,7 +230,7 @@ fn a_taken_branch_that_the_btb_lacks_is_found_by_decode_or_else_mispredicted() {
         let btb = format!(
             "predictor = {{ btb_entries = 1, btb_ways = 1, decode_takes_branches = {takes} }}"
         );
-        let branch = Simulated::of(&ungrouped(&btb), &neighbours()).all(Kind::Branch)[50];
+        let branch = Simulated::of(&plain(&btb), &neighbours()).all(Kind::Branch)[50];
         (branch.redirect.is_some(), flushes(&branch))
     };
     assert_eq!([closing(true), closing(false)], [(true, false), (false, true)]);
@@ -251,7 +251,7 @@ fn a_target_is_learnt_at_the_flush_or_else_at_commit() {
     });
     let missed = |early: bool| {
         let core = format!("latency.divide = 1000\npredictor.learns_targets_at_flush = {early}");
-        let jumps = Simulated::of(&ungrouped(&core), &code).all(Kind::Indirect);
+        let jumps = Simulated::of(&plain(&core), &code).all(Kind::Indirect);
         jumps.into_iter().filter(flushes).count()
     };
     assert_eq!([missed(true), missed(false)], [1, 10]);
@@ -272,7 +272,7 @@ fn jumps_push_branches_out_of_the_history() {
     let wrong = |jumps: bool| {
         let core =
             format!("[predictor]\nmax_history = 8\nloop_entries = 0\njumps_in_history = {jumps}");
-        Simulated::of(&ungrouped(&core), &alternating).summary.mispredictions
+        Simulated::of(&plain(&core), &alternating).summary.mispredictions
     };
     assert!(wrong(false) < 20 && wrong(true) >= 500, "{} {}", wrong(false), wrong(true));
 }
@@ -295,7 +295,7 @@ fn the_hashed_indirect_predictor_sees_the_last_three_targets() {
                 (0..33).for_each(|_| asm.op(Op::Add, C, A, A));
             });
         });
-        let core = ungrouped("predictor = { indirect_entries = 512, indirect_ways = 2 }");
+        let core = plain("predictor = { indirect_entries = 512, indirect_ways = 2 }");
         let jumps = Simulated::of(&core, &code).all(Kind::Indirect);
         jumps[512..].iter().filter(|jump| flushes(jump)).count()
     };
@@ -320,7 +320,7 @@ fn with_the_fault_a_compressed_branch_that_was_once_taken_is_mispredicted_for_ev
     let code = Program::from_image("test", TEXT, code, Vec::new(), Vec::new());
     let wrong = |fault: bool| {
         let core = format!("[predictor]\nloop_entries = 0\ncompressed_branch_fault = {fault}");
-        let branches = Simulated::of(&ungrouped(&core), &code).all(Kind::Branch);
+        let branches = Simulated::of(&plain(&core), &code).all(Kind::Branch);
         branches[100..].iter().step_by(2).filter(|branch| flushes(branch)).count()
     };
     assert_eq!([wrong(false), wrong(true)], [0, 50]);

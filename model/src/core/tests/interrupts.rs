@@ -8,7 +8,7 @@ use crate::assembler::Op;
 fn multiplying(interrupts: &[(u64, u32)]) -> Simulation {
     let code = program(|asm| repeat(asm, 4000, |asm| asm.op(Op::Mul, A, A, A)));
     let interrupts = interrupts.iter().map(|&(cycle, bytes)| (Cycle(cycle), bytes));
-    simulation(&boom(""), &code, Span::default()).with_interrupts(interrupts)
+    simulation(&plain(""), &code, Span::default()).with_interrupts(interrupts)
 }
 
 fn in_handler(life: &Lifetime) -> bool {

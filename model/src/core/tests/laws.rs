@@ -26,7 +26,13 @@ const CHOICES: &[(&str, &[i64])] = &[
     ("branch_tags", &[1, 4, 4096]),
     ("recovery_width", &[1, 4096]),
     ("issue_delay", &[0, 2]),
-    ("commit_delay", &[1, 2, 9]),
+    ("commit_delay", &[0, 1, 9]),
+    ("execute_depth", &[0, 1, 64]),
+    ("branch_tag_delay", &[0, 5]),
+    ("latency.divide_step", &[0, 3]),
+    ("latency.float_divide_overlap", &[0, 64]),
+    ("latency.late_wakeup", &[0, 4]),
+    ("latency.jump", &[0, 3]),
     ("release_delay", &[0, 3]),
     ("recovery_delay", &[0, 64]),
     ("serialize_delay", &[0, 7]),
@@ -83,6 +89,21 @@ const SWITCHES: &[&str] = &[
     "predictor.decode_takes_branches",
     "predictor.learns_targets_at_flush",
     "predictor.compressed_branch_fault",
+    "any_queue_holds",
+    "strict_barriers",
+    "flushes_free_divider",
+    "replays_stop_fetch",
+    "load_retries",
+    "ordered_loads",
+    "line_buffers",
+    "fetch.whole_groups",
+    "fetch.holds_short_branches",
+    "l1d.random_replacement",
+    "dram.duplex",
+    "predictor.history_by_bank",
+    "predictor.flushes_clear_history",
+    "predictor.repairs_top_return",
+    "predictor.late_overrides",
 ];
 
 /// Each preset, and then presets with a third of their fields changed, each with its own program.
@@ -98,7 +119,8 @@ fn cases() -> impl Iterator<Item = (CoreConfig, Program, Simulation)> {
         }
         for field in SWITCHES {
             if seed >= 10 && rng.random_ratio(1, 2) {
-                core = core.with(field, rng.random::<bool>().into()).unwrap();
+                // Some need another.
+                core = core.with(field, rng.random::<bool>().into()).unwrap_or(core);
             }
         }
         let program = RandomProgram::new(seed).program();
@@ -186,30 +208,37 @@ fn a_held_instruction_names_exactly_the_resources_that_are_full() {
     for (seed, (core, _, mut simulation)) in cases().enumerate() {
         let (run, core) = (Simulated::play(&mut simulation), core.0);
         let (mut older, mut stalled): (Vec<&Lifetime>, u64) = (Vec::new(), 0);
-        let delay = u64::from(core.release_delay);
+        let (delay, tag_delay) = (u64::from(core.release_delay), u64::from(core.branch_tag_delay));
+        // The instructions of a row arrive together.
+        let mut row = Cycle::NEVER;
         // The first cycle with a slot for the next instruction, and the slots that are used in it.
         let (mut turn, mut used) = (Cycle(0), 0);
         for life in run.lifetimes.iter().filter(|life| life.arrived != Cycle::NEVER) {
             let (from, to) = (life.arrived.max(turn), life.dispatched.min(life.left + 1));
-            older.retain(|older| older.left + delay >= from);
-            let edges =
-                (from < to).then(|| [from, Cycle(from.0.midpoint(to.0 - 1)), Cycle(to.0 - 1)]);
+            older.retain(|older| older.left + delay + tag_delay >= from);
+            // A core with rows asks for nothing in the cycle of a flush.
+            let asks = if core.rob_rows { to.min(life.left) } else { to };
+            let edges = (from < asks)
+                .then(|| [from, Cycle(from.0.midpoint(asks.0 - 1)), Cycle(asks.0 - 1)]);
             for cycle in edges.into_iter().flatten() {
                 // A squash frees entries at once.
                 let freed = |life: &Lifetime| life.left + if life.committed() { delay } else { 0 };
                 let in_window = || older.iter().filter(|older| freed(older) >= cycle);
-                let resolved =
-                    |life: &Lifetime| life.issued.known().map_or(life.left, |at| at + delay);
+                let resolved = |life: &Lifetime| {
+                    life.issued.known().map_or(life.left, |at| at + delay + tag_delay)
+                };
                 let tagged = |kind| matches!(kind, Kind::Branch | Kind::Indirect | Kind::Return);
                 let loads = in_window().filter(|older| older.kind == Kind::Load);
                 let tags =
                     older.iter().filter(|older| tagged(older.kind) && resolved(older) >= cycle);
                 let causes = life.refused_in(cycle).0;
-                let mut rows: Vec<Cycle> = in_window().map(|older| older.dispatched).collect();
+                let mut rows: Vec<Cycle> = in_window().map(|older| older.arrived).collect();
                 rows.dedup();
                 let full = [
                     in_window().count() == core.rob as usize
-                        || core.rob_rows && rows.len() == core.rob.div_ceil(core.width) as usize,
+                        || core.rob_rows
+                            && life.arrived != row
+                            && rows.len() == core.rob.div_ceil(core.width) as usize,
                     life.kind == Kind::Load && loads.count() == core.load_queue as usize,
                     tagged(life.kind) && tags.count() == core.branch_tags as usize,
                 ];
@@ -226,6 +255,7 @@ fn a_held_instruction_names_exactly_the_resources_that_are_full() {
             assert_eq!(life.holder.is_some(), from < to, "{seed}: {life:?}");
             used = if to == turn { used + 1 } else { 1 };
             (turn, used) = if used == core.width { (to + 1, 0) } else { (to, used) };
+            row = life.arrived;
             older.push(life);
         }
         // What is fetched after the last instruction is counted, but not recorded.

@@ -17,7 +17,7 @@ const HIERARCHY: &str = "
 pub(super) fn hierarchy(overrides: &[(&str, i64)]) -> CoreConfig {
     let with =
         |core: CoreConfig, &(field, value): &(&str, i64)| core.with(field, value.into()).unwrap();
-    overrides.iter().fold(ungrouped(HIERARCHY), with)
+    overrides.iter().fold(plain(HIERARCHY), with)
 }
 
 /// The cycles a hop round a ring of `nodes` pointers that lie `stride` apart, and a hop's events.
@@ -33,7 +33,7 @@ pub(super) fn chase(core: &CoreConfig, nodes: u64, stride: u64) -> (f64, Causes)
 }
 
 /// The cycles an access, when each is to the line after the last.
-fn stream(core: &CoreConfig, access: fn(&mut Assembler)) -> f64 {
+pub(super) fn stream(core: &CoreConfig, access: fn(&mut Assembler)) -> f64 {
     let step = |asm: &mut Assembler| {
         access(asm);
         asm.imm(Imm::Add, BASE, BASE, 64);
@@ -129,14 +129,14 @@ pub(super) fn late_store(offset: i32) -> Program {
 #[test]
 fn a_load_that_passes_its_store_is_replayed_every_time_without_store_sets() {
     let replays =
-        |overrides, offset| Simulated::of(&boom(overrides), &late_store(offset)).summary.replays;
+        |overrides, offset| Simulated::of(&plain(overrides), &late_store(offset)).summary.replays;
     assert_eq!([replays("", 0), replays("", 7), replays("", 8)], [100, 100, 0]);
     assert_eq!(replays("store_sets = 1024", 0), 1);
 }
 
 #[test]
 fn a_replay_is_followed_by_a_walk_of_the_window() {
-    let run = Simulated::of(&boom("recovery_width = 1"), &late_store(0));
+    let run = Simulated::of(&plain("recovery_width = 1"), &late_store(0));
     let replayed = |life: &Lifetime| life.flush_kind() == Some(FlushKind::Replay);
     let at = run.lifetimes.iter().rposition(replayed).unwrap();
     let at = run.lifetimes[..at - 2000].iter().rposition(replayed).unwrap();

@@ -1,6 +1,8 @@
 //! The core against closed-form answers, and against the laws of well-formed executions.
 
 mod boom;
+mod boom_front_end;
+mod boom_memory;
 mod core_files;
 mod execution;
 mod front_end;
@@ -37,9 +39,9 @@ fn boom(overrides: &str) -> CoreConfig {
     CoreConfig::from_toml(overrides).unwrap()
 }
 
-/// The same without rows or banks, so that instructions move one by one and not in groups.
-fn ungrouped(overrides: &str) -> CoreConfig {
-    boom(&format!("rob_rows = false\nfetch.bytes = 64\n{overrides}"))
+/// A core with no mechanism that is particular to BOOM or to gem5, but for these lines.
+fn plain(overrides: &str) -> CoreConfig {
+    CoreConfig::from_toml(include_str!("plain.toml")).unwrap().layered(&[overrides]).unwrap()
 }
 
 fn presets() -> Vec<CoreConfig> {

@@ -15,7 +15,7 @@ pub(super) fn fill(
         asm.op(Op::Divu, A, B, B);
         (0..30).for_each(|_| filler(asm));
     });
-    let run = Simulated::of(&ungrouped(&format!("latency.divide = 1000\n{overrides}")), &code);
+    let run = Simulated::of(&plain(&format!("latency.divide = 1000\n{overrides}")), &code);
     let (divide, fillers) = (run.lifetimes[1], &run.lifetimes[2..]);
     let room = fillers.iter().take_while(|life| life.dispatched < divide.completed).count();
     let held = fillers[room];
@@ -96,7 +96,7 @@ fn an_atomic_waits_for_older_stores_and_holds_what_follows_without_a_flush() {
         asm.store(Size::Double, B, BASE, 0);
         asm.op(Op::AtomicAdd, A, BASE, B);
     });
-    let run = Simulated::of(&boom(""), &code);
+    let run = Simulated::of(&plain(""), &code);
     let [store, atomic, next] = run.lifetimes[1..4] else { unreachable!() };
     assert_eq!((atomic.dispatched, atomic.holder), (store.left + 3 + 24 + 168, Some(store.pc)));
     assert_eq!((next.dispatched, next.holder), (atomic.left + 1, Some(atomic.pc)));

@@ -16,8 +16,8 @@ pub(super) struct Selector {
     issue_width: usize,
     grants: Vec<Grant>,
     taken: PortSet,
-    /// When the divider of a kind behind a port is free again.
-    dividers: HashMap<(u8, PortSet), Cycle>,
+    /// When the divider of a kind behind a port is free again, and who has it.
+    dividers: HashMap<(u8, PortSet), (Cycle, Slot)>,
 }
 
 impl Selector {
@@ -37,13 +37,14 @@ impl Selector {
         unit: FunctionalUnit,
         now: Cycle,
     ) -> Option<PortSet> {
-        let idle = |port| self.dividers.get(&(unit as u8, port)).is_none_or(|&free| free <= now);
+        let idle =
+            |port| self.dividers.get(&(unit as u8, port)).is_none_or(|&(free, _)| free <= now);
         let port = (0..PortSet::BITS)
             .map(|index| 1 << index)
             .find(|&port| ports & !self.taken & port != 0 && idle(port))
             .filter(|_| self.grants.len() < self.issue_width)?;
         self.taken |= port;
-        self.grants.push(grant);
+        self.grants.push(Grant { port: port.ilog2() as u8, ..grant });
         Some(port)
     }
 }
@@ -59,6 +60,11 @@ impl Scheduler for Selector {
     }
 
     fn outdate(&mut self, _: Cycle) {}
+
+    fn free_dividers(&mut self, squashed: impl Fn(Slot) -> bool, _: Cycle) {
+        let integer = FunctionalUnit::Divide as u8;
+        self.dividers.retain(|&(unit, _), &mut (_, slot)| unit != integer || !squashed(slot));
+    }
 
     fn select(&mut self, Units { window, routes, queues, .. }: Units, now: Cycle) -> usize {
         (self.grants, self.taken) = (Vec::new(), 0);
@@ -76,27 +82,28 @@ impl Scheduler for Selector {
             operands.push(Stamp::at(uop.earliest));
 
             let route = routes.of(&uop.step);
-            let (ports, latency) = (queues.ports(uop.queue, route.reach), u64::from(route.latency));
-            let data = route.splits.then(|| operands.remove(1));
+            let ports = queues.ports(uop.queue, route.reach);
+            let divides = uop.step.op.class.divides();
+            let (latency, busy) =
+                if divides { route.division(&uop.step) } else { (route.latency.into(), 0) };
+            let data = route.splits.then(|| [operands.remove(1), Stamp::at(uop.earliest)]);
             let waited = uop.last_issue().cycle == Cycle::NEVER;
             if Selector::wake(&mut uop.issue, &operands, now)
                 && let Some(port) =
-                    self.grant_port(Grant { slot, data: false }, ports, route.unit, now)
+                    self.grant_port(Grant::wanted(slot, false), ports, route.unit, now)
             {
                 uop.issue.cycle = now;
-                if uop.step.op.class.divides() {
-                    self.dividers.insert((route.unit as u8, port), now + latency);
-                }
+                self.dividers.insert((route.unit as u8, port), (now + busy, slot));
             }
-            if let Some(data) = data
-                && Selector::wake(&mut uop.data, &[data], now)
-                && uop.issue.cycle <= now
-                && (uop.issue.cycle == now
-                    || self
-                        .grant_port(Grant { slot, data: true }, ports, route.unit, now)
-                        .is_some())
-            {
-                uop.data.cycle = now;
+            if data.is_some_and(|data| Selector::wake(&mut uop.data, &data, now)) {
+                let mut granted = |ports| {
+                    self.grant_port(Grant::wanted(slot, true), ports, route.unit, now).is_some()
+                };
+                let goes = match uop.data_queue {
+                    Some(queue) => granted(queues.ports(queue, route.data_reach)),
+                    None => uop.issue.cycle == now || uop.issue.cycle < now && granted(ports),
+                };
+                uop.data.cycle = if goes { now } else { Cycle::NEVER };
             }
             if waited && uop.last_issue().cycle == now {
                 uop.done = Stamp::new(now + latency, slot);

@@ -12,7 +12,7 @@ fn loads() -> Program {
 }
 
 fn span(skip: u64, warmup: u64, instructions: Option<u64>) -> Simulation {
-    simulation(&boom("predictor.loop_entries = 0"), &loads(), Span { skip, warmup, instructions })
+    simulation(&plain("predictor.loop_entries = 0"), &loads(), Span { skip, warmup, instructions })
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_warm_up_from_a_checkpoint_starts_with_the_earlier_lines_in_the_outer_caches
     let llc_misses = |stops: &[u64], warmup| {
         let mut forward = FastForward::new(&twice, &Environment::default()).unwrap();
         let last = stops.iter().map(|&at| forward.checkpoint_at(at).unwrap()).last().unwrap();
-        let (core, span) = (boom("l1d.prefetch_lines = 0"), Span::new(0, warmup, Some(4000)));
+        let (core, span) = (plain("l1d.prefetch_lines = 0"), Span::new(0, warmup, Some(4000)));
         Simulated::play(&mut Simulation::from_checkpoint(last, core, span)).summary.llc_misses
     };
     assert_eq!([llc_misses(&[8100], 0), llc_misses(&[8100], 100)], [1000, 0]);
@@ -96,7 +96,7 @@ fn an_endless_run_is_refused_before_the_core_has_run_to_the_limit() {
     let endless = Program::from_image("endless", TEXT, jump_to_itself, Vec::new(), Vec::new());
     let environment = Environment { instruction_limit: 20_000_000, ..Environment::default() };
     let mut count = Count(0);
-    let played = Simulation::new(endless, environment, boom(""), Span::default()).play(&mut count);
+    let played = Simulation::new(endless, environment, plain(""), Span::default()).play(&mut count);
     assert!(played.unwrap_err().to_string().contains("limit of 20000000 instructions"));
     assert!(count.0 < 17_000_000);
 }
@@ -109,7 +109,7 @@ fn gem5s_markers_run_and_can_bound_the_span() {
         let code = code.iter().flat_map(|bits| bits.to_le_bytes()).collect();
         let program = Program::from_image("marked", TEXT, code, Vec::new(), Vec::new());
         let environment = Environment { between_markers: true, ..Environment::default() };
-        let mut simulation = Simulation::new(program, environment, boom(""), span);
+        let mut simulation = Simulation::new(program, environment, plain(""), span);
         Execution::record(&mut simulation).map_err(|error| error.to_string())?;
         let run = Simulated::play(&mut simulation);
         Ok::<Vec<_>, String>(run.committed().map(|life| (life.pc.0 - TEXT) / 4).collect())
