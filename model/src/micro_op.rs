@@ -53,6 +53,7 @@ impl Class {
         ]
     };
 
+    #[inline]
     pub fn kind(self) -> Kind {
         use Class::*;
         match self {
@@ -97,6 +98,12 @@ impl Class {
     #[inline]
     pub fn is_direct(self) -> bool {
         matches!(self, Class::Branch | Class::Jump | Class::Call)
+    }
+
+    /// Whether it transfers control, or may flush when it commits.
+    #[inline]
+    pub fn may_lead_elsewhere(self) -> bool {
+        self == Class::Atomic || self.transfers_control() || self.is_system()
     }
 
     #[inline]

@@ -68,6 +68,12 @@ const NAMES: [(Cause, &str); 18] = [
 ];
 
 impl Cause {
+    /// The set of this cause if it `holds`, or else the empty one.
+    #[inline]
+    pub fn when(self, holds: bool) -> Causes {
+        if holds { self.into() } else { Causes::NONE }
+    }
+
     /// The name used in every report, such as `issue-queue`.
     pub fn name(self) -> &'static str {
         NAMES[self as usize].1

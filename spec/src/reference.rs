@@ -39,7 +39,7 @@ impl Stacks {
 
     /// Plays `source` and attributes all of its time.
     pub fn of(source: &mut dyn Source) -> Result<Stacks, SourceError> {
-        let mut reference = Reference::default();
+        let mut reference = Reference::for_source(source);
         source.play(&mut reference)?;
         Ok(reference.finish()?)
     }
@@ -72,20 +72,32 @@ impl Stacks {
 
 /// A [`Sink`] that checks an execution and computes its [`Stacks`].
 #[derive(Default)]
-pub struct Reference(Option<Box<Stream>>);
+pub struct Reference {
+    stream: Option<Box<Stream>>,
+    checker: Option<Checker>,
+    trusting: bool,
+}
 
 impl Reference {
+    /// One that leaves out the check where `source` needs none. A debug build always checks.
+    #[doc(hidden)]
+    pub fn for_source(source: &dyn Source) -> Reference {
+        let trusting = source.is_well_formed() && !cfg!(debug_assertions);
+        Reference { trusting, ..Reference::default() }
+    }
+
     /// The stacks of all that was played.
     pub fn finish(self) -> Result<Stacks, IllFormed> {
-        self.0.ok_or(Flaw::NoCommit)?.finish()
+        self.checker.iter().try_for_each(Checker::finish)?;
+        self.stream.ok_or(Flaw::NoCommit)?.finish()
     }
 }
 
 impl Sink for Reference {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
-        self.0 = Some(Box::new(Stream {
+        self.checker = (!self.trusting).then(|| Checker::new(machine)).transpose()?;
+        self.stream = Some(Box::new(Stream {
             machine: *machine,
-            checker: Checker::new(machine)?,
             first: None,
             prev: Prev::default(),
             attempts: Attempts::default(),
@@ -97,14 +109,17 @@ impl Sink for Reference {
     }
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        let stream = self.0.as_mut().ok_or("records came before the machine was named")?;
-        Ok(lifetimes.iter().try_for_each(|life| stream.push(life))?)
+        let stream = self.stream.as_mut().ok_or("records came before the machine was named")?;
+        if let Some(checker) = &mut self.checker {
+            lifetimes.iter().try_for_each(|life| checker.check(life))?;
+        }
+        lifetimes.iter().for_each(|life| stream.push(life));
+        Ok(())
     }
 }
 
 struct Stream {
     machine: Machine,
-    checker: Checker,
     /// When the first instruction dispatched and committed.
     first: Option<[Cycle; 2]>,
     prev: Prev,
@@ -153,14 +168,12 @@ impl Gap {
 
 impl Stream {
     #[inline]
-    fn push(&mut self, life: &Lifetime) -> Result<(), IllFormed> {
-        self.checker.check(life)?;
+    fn push(&mut self, life: &Lifetime) {
         if life.committed() {
             self.commit(life);
         } else {
             self.attempts.note(life);
         }
-        Ok(())
     }
 
     #[inline]
@@ -279,7 +292,6 @@ impl Stream {
     }
 
     fn finish(mut self) -> Result<Stacks, IllFormed> {
-        self.checker.finish()?;
         self.close_group();
         let [dispatched, committed] = self.first.ok_or(Flaw::NoCommit)?;
         let (profiles, flow) = self.ledger.finish(&self.machine);

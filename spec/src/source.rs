@@ -18,6 +18,12 @@ pub trait Source {
         true
     }
 
+    /// Whether its executions are well formed by construction, and so need no [check](crate::Checker).
+    #[doc(hidden)]
+    fn is_well_formed(&self) -> bool {
+        false
+    }
+
     /// The code of the executables that ran, if they are at hand. It is asked for after a play, and
     /// only if a policy [reads it](crate::About::reads_code).
     fn static_code(&self) -> Option<StaticCode> {

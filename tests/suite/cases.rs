@@ -134,24 +134,16 @@ fn the_instruction_pointer_sits_after_each_missing_load() {
     let mnemonics: Vec<_> = body.iter().map(|place| mnemonic(place)).collect();
     assert_eq!(mnemonics, ["ld", "ld", "xor", "add", "add", "addi", "addi", "bne"]);
 
-    // The positions in the loop that get over 30% of the time.
-    let blamed = |policy: Option<&str>, stage: &str| -> Vec<usize> {
+    // The position in the loop that gets over half of the time.
+    let blamed = |policy: Option<&str>, stage: &str| {
         let stack = |at: usize| policy.map_or(&body[at][stage], |name| seen(body[at], name, stage));
-        (0..body.len()).filter(|&at| float(&stack(at)["pct"]) > 30.0).collect()
+        (0..body.len()).find(|&at| float(&stack(at)["pct"]) > 50.0).unwrap()
     };
-    for policy in [None, Some("tip"), Some("nci")] {
-        assert_eq!(blamed(policy, "commit"), [0, 1], "{policy:?}");
-    }
-    assert_eq!(blamed(Some("software"), "commit"), [1, 2]);
-    assert_eq!(blamed(Some("lci"), "commit"), [0, 7]);
-    assert_eq!(blamed(Some("dt"), "commit"), [5, 6]);
-    for policy in [None, Some("dip"), Some("dt")] {
-        assert_eq!(blamed(policy, "dispatch"), [5, 6], "{policy:?}");
-    }
-    for increment in [5, 6] {
-        let hold = &body[increment]["holds"][0];
-        assert_eq!((&hold["holder"], text(&hold["resources"][0])), (&body[1]["pc"], "rob"));
-    }
+    let policies = [None, Some("tip"), Some("nci"), Some("software"), Some("lci"), Some("dt")];
+    assert_eq!(policies.map(|policy| blamed(policy, "commit")), [0, 0, 0, 1, 7, 6]);
+    assert_eq!([None, Some("dip"), Some("dt")].map(|policy| blamed(policy, "dispatch")), [6; 3]);
+    let hold = &body[6]["holds"][0];
+    assert_eq!((&hold["holder"], text(&hold["resources"][0])), (&body[0]["pc"], "registers"));
 }
 
 /// The costliest finding in a function.
@@ -177,10 +169,11 @@ fn the_findings_name_the_three_culprits() {
 
 #[test]
 fn a_multiply_is_not_taken_for_a_miss_even_when_it_is_as_slow() {
-    for (core, suspect) in [("preset = 'boom'", false), ("latency.multiply = 24", true)] {
+    for (core, leader) in [("preset = 'boom'", "addi"), ("latency.multiply = 24", "mul")] {
         let profile = on_core(core, &["three_culprits"]);
         let found = finding(&profile, "step_generator");
-        assert_eq!((mnemonic(found), &found["meets_dcpi_rule"]), ("mul", &suspect.into()));
+        assert_eq!((mnemonic(found), &found["meets_dcpi_rule"]), (leader, &(leader == "mul").into()));
+        assert!(text(&found["explanation"]).contains("`mul a0, a0, a1`"));
         for found in list(&profile["findings"]) {
             let is_a_miss = list(&found["causes"]).contains(&"dcache-miss".into());
             assert!(!is_a_miss || found["function"] != "step_generator", "{found}");
@@ -219,19 +212,19 @@ fn a_replayed_reload_stands_out_at_dispatch_while_a_miss_leads_at_commit() {
     let most = |key: &dyn Fn(&Value) -> f64| places.iter().max_by(|a, b| key(a).total_cmp(&key(b)));
     let reload = most(&|place| float(&place["activity"]["replays"])).unwrap();
     let miss = most(&|place| float(&place["commit"]["pct"])).unwrap();
-    assert_eq!(reload["activity"]["replays"], reload["activity"]["executions"]);
-    assert!(float(&reload["dispatch"]["pct"]) > 25.0 && float(&reload["commit"]["pct"]) < 10.0);
+    assert_eq!(most(&|place| float(&place["dispatch"]["pct"])), Some(reload));
+    assert!(float(&reload["dispatch"]["pct"]) > 15.0 && float(&reload["commit"]["pct"]) < 2.0);
     assert!(
         miss != reload && cycles(&miss["commit"], "llc-miss") > 0.15 * float(&profile["cycles"])
     );
 }
 
 #[test]
-fn without_the_reload_most_of_its_time_goes_to_the_misses_that_it_hid() {
+fn without_the_reload_most_of_its_time_goes_to_a_full_issue_queue() {
     let diff = cyclestack(["diff", "fdtd_reload", "fdtd_no_reload", "--format", "json"]).fine();
     let speed_up = float(&serde_json::from_str::<Value>(&diff).unwrap()["speed_up"]);
-    assert!((1.01..1.05).contains(&speed_up), "{speed_up}");
+    assert!((1.05..1.10).contains(&speed_up), "{speed_up}");
     let (before, after) = (json(&["fdtd_reload"]), json(&["fdtd_no_reload"]));
     assert_eq!(share(&after, "dispatch", "replay"), 0.0);
-    assert!(share(&after, "commit", "llc-miss") > share(&before, "commit", "llc-miss") + 0.15);
+    assert!(share(&after, "dispatch", "issue-queue") > share(&before, "dispatch", "issue-queue") + 0.15);
 }

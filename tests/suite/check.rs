@@ -116,7 +116,7 @@ fn an_execution_is_played_once_for_all_seeds_and_triggers_and_each_bound_gets_it
     let real = [
         "policy = 'dip-burst'\nperiod = 700",
         "policy = 'dip'\nperiod = 90\ntrigger = 'jitter'",
-        "policy = 'tip'\nperiod = 90\ncollisions = true",
+        "policy = 'tip'\nperiod = 900\ncollisions = true",
     ];
     for (run, settings) in [("", [independent, real].concat()), ("regions = 2", independent.into())]
     {

@@ -59,7 +59,7 @@ fn assert_unbiased(inputs: &str, core: &str) {
     }
 }
 
-const PRESETS: [&str; 5] = ["boom", "small", "wide", "k10", "gem5"];
+const PRESETS: [&str; 6] = ["boom", "megaboom", "small", "wide", "k10", "gem5"];
 
 #[test]
 fn the_exact_policies_have_no_bias_on_any_preset() {

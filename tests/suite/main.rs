@@ -1,5 +1,6 @@
 //! Properties that span crates, and the command line end to end.
 
+mod boom;
 mod cases;
 mod caveats;
 mod check;

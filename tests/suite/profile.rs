@@ -164,7 +164,7 @@ fn a_place_that_a_policy_never_sees_is_judged_by_the_samples_that_it_should_have
             list(&profile["findings"]).iter().find(|f| f["disassembly"] == "jalr a2").unwrap();
         let [seen, expected] =
             ["samples", "expected_samples"].map(|key| jump["policies"][0][key].as_u64().unwrap());
-        assert!(seen < 10 && (expected >= 100) == significant, "{jump}");
+        assert!(seen * 10 <= expected && (expected >= 100) == significant, "{jump}");
         assert_eq!(jump["policies"][0]["significant"], significant);
         assert_eq!(jump["explanation"].as_str().unwrap().contains("not significant"), !significant);
     }

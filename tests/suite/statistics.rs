@@ -42,7 +42,7 @@ fn measured_noise_meets_the_prediction_at_every_granularity() {
     let mut experiment = experiment(
         &["dip", "dip-1", "tip", "dt", "spe", "nci-ilp"],
         &[Rate::Samples(1000), Rate::Samples(10_000)],
-        100,
+        200,
     );
     (experiment.granularities, experiment.stages) = (Granularity::ALL.into(), Stage::BOTH.into());
     for score in on("four_phases", &experiment).iter().filter(|score| score.note.is_none()) {

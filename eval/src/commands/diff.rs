@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction};
-use cyclestack_model::Span;
-use cyclestack_spec::Caveat;
+use cyclestack_model::{Program, Span};
+use cyclestack_spec::{Caveat, Stage};
 
 use super::flags::{JobsFlag, TableFlags};
 use super::profile::LayoutFlags;
@@ -20,6 +20,7 @@ use crate::run::{Input, Origin, RunOptions, Spelling, StageOption};
 Examples:
   cyclestack diff ./before ./after
   cyclestack diff four_phases --core boom,wide
+  cyclestack diff rtl.kanata ./program --core megaboom --skip 1M --warmup 40k
   cyclestack diff before.o3.zst after.o3.zst --elf before,after")]
 #[command(mut_arg("core", |core| for_each_side(core, "The core of both runs, or of each [default: boom]")))]
 #[command(mut_arg("elf", |elf| for_each_side(elf, "The executable of both traces, or of each")))]
@@ -44,6 +45,26 @@ fn for_each_side(flag: Arg, help: &'static str) -> Arg {
     flag.action(ArgAction::Append).value_delimiter(',').value_name("A[,B]").help(help)
 }
 
+/// A log that lacks the program's first instruction is a window of its run. It is read whole, and
+/// the span says where in the program it lies.
+fn log_and_program(log: &Input, program: &Input, request: &Request) -> Result<[Profiled; 2]> {
+    let (span, mut whole, mut program) = (log.setup.span, log.clone(), program.clone());
+    whole.setup.span = Span::default();
+    let mut logged = Profiled::of(&whole, request)?;
+    let entry = program.program().map(Program::entry);
+    let from_start = logged.stacks.at(Stage::Commit).ticks().any(|(key, _)| Some(key.pc) == entry);
+    if !from_start && span.skip.saturating_add(span.warmup) > 0 {
+        program.setup.span.instructions = Some(logged.stacks.instructions());
+        whole.setup.span.instructions = span.instructions;
+        if span.instructions.is_some_and(|wanted| wanted < logged.stacks.instructions()) {
+            (logged, program.setup.span) = (Profiled::of(&whole, request)?, span);
+        }
+    } else if span != Span::default() {
+        logged = Profiled::of(log, request)?;
+    }
+    Ok([logged, Profiled::of(&program, request)?])
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         let layout = self.layout.layout(&self.table.output);
@@ -62,8 +83,15 @@ impl Args {
             (skip.saturating_add(moved), instructions)
         });
         let other = self.after.as_ref().is_some_and(|after| *after != self.before);
-        let mut sides = [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?];
-        if other && spans != [(0, None); 2] {
+        let twice = |log: &Input| log.path().is_some_and(Path::is_file);
+        let mut sides = match (before.program(), after.program()) {
+            (None, Some(_)) if twice(&before) => log_and_program(&before, &after, &request)?,
+            (Some(_), None) if twice(&after) => {
+                log_and_program(&after, &before, &request).map(|[a, b]| [b, a])?
+            }
+            _ => [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?],
+        };
+        if other && spans != [(0, None); 2] && !sides[0].ran_the_same_as(&sides[1]) {
             sides[1].caveats.push(Caveat::UnlikeSpans);
         }
         let diff = Diff::new(sides, layout.by)?;

@@ -139,7 +139,7 @@ fn by_policy(summaries: &[&SuiteScore], experiment: &Experiment) -> Table {
     }
     let scores = || summaries.iter().flat_map(|summary| summary.scores.iter().copied());
     table.caveats = caveats::of_scores(scores());
-    table.notes.extend(scores().any(caveats::by_construction).then(|| caveats::HINDSIGHT.into()));
+    table.notes.extend(caveats::remarks(scores()));
     let least = scores().filter_map(|score| score.coverage_pct).fold(100.0, f64::min);
     let covered = format!("The regions saw at least {least:.1}% of a run's distinct instructions.");
     table.notes.extend((least < 100.0).then_some(covered));

@@ -8,9 +8,6 @@ use super::table::Cell;
 use crate::measure::Score;
 use crate::run::distinct;
 
-/// Why `dip`'s zero bias on a trace proves less than it seems to.
-pub(crate) const HINDSIGHT: &str = "Where a trace does not state its flushes, they are inferred with hindsight, so a bias of 0 at dispatch holds by construction.";
-
 /// The names, joined by `+`.
 pub(crate) fn cell(caveats: &[Caveat]) -> Cell {
     Cell::Text(caveats.iter().map(|caveat| caveat.name()).collect::<Vec<_>>().join("+"))
@@ -40,8 +37,7 @@ pub(crate) fn of_scores<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Vec<
     words(scores.into_iter().map(|score| (score.workload.as_str(), &score.caveats[..])))
 }
 
-/// Whether the score is a zero bias that hindsight may have given.
-pub(crate) fn by_construction(score: &Score) -> bool {
-    let unbiased = score.bias_pct.is_some_and(|bias| bias < 1e-9);
-    score.core.is_none() && score.stage == cyclestack_spec::Stage::Dispatch && unbiased
+/// Their remarks, each once.
+pub(crate) fn remarks<'a>(scores: impl Iterator<Item = &'a Score>) -> Vec<String> {
+    distinct(scores.flat_map(|score| &score.remarks)).into_iter().cloned().collect()
 }

@@ -87,7 +87,7 @@ fn for_people(verdicts: &[Verdict]) -> Table {
     let scores = || verdicts.iter().flat_map(|verdict| verdict.measured.scores());
     table.caveats = caveats::of_scores(scores());
     table.notes.extend(distinct(verdicts.iter().filter_map(doubt)));
-    table.notes.extend(scores().any(caveats::by_construction).then(|| caveats::HINDSIGHT.into()));
+    table.notes.extend(caveats::remarks(scores()));
     let count = |outcome| verdicts.iter().filter(|verdict| verdict.outcome() == outcome).count();
     let outcome = match (count(Outcome::Doubt), count(Outcome::Fail), verdicts.len()) {
         (0, 0, all) => format!("Passed: {all} of {all} checks hold"),

@@ -42,6 +42,8 @@ pub(crate) struct Played {
     pub caveats: Vec<Caveat>,
     /// The share of the run's distinct instructions that were measured; none for a trace.
     pub coverage_pct: Option<f64>,
+    /// Whether it is a trace that does not state its flushes.
+    pub flushes_inferred: bool,
 }
 
 impl Input {
@@ -160,7 +162,9 @@ impl Run<'_> {
         if self.input.suite.is_some() {
             self.input.setup.progress.note(format!("{}: {}", self.input.name(), character(stacks)));
         }
-        Ok(Played { code, caveats: in_order(caveats), coverage_pct })
+        let flushes_inferred = matches!(&self.player, Player::Trace(trace)
+            if trace.summary().is_some_and(|summary| summary.flushes_were_inferred()));
+        Ok(Played { code, caveats: in_order(caveats), coverage_pct, flushes_inferred })
     }
 }
 

@@ -139,6 +139,10 @@ impl Source for Run<'_> {
         self.symbols()?.static_code()
     }
 
+    fn is_well_formed(&self) -> bool {
+        true
+    }
+
     fn restartable(&self) -> bool {
         match &self.player {
             Player::Trace(trace) => trace.restartable(),

@@ -103,7 +103,7 @@ mod tests {
     use std::{collections::BTreeSet, fs, process::Command};
 
     use cyclestack_model::{CoreConfig, Environment, Output, Simulation, Span, Symbols, emulate};
-    use cyclestack_spec::{Causes, Pc, Stacks, Stage, State};
+    use cyclestack_spec::{Cause, Causes, Pc, Stacks, Stage, State};
 
     use super::*;
 
@@ -154,10 +154,12 @@ mod tests {
         }
         let states =
             State::ALL.into_iter().flat_map(|s| [format!("dispatch {s}"), format!("commit {s}")]);
+        // Nothing arrives at BOOM's dispatch while it recovers.
+        let stalls = Causes::RESOURCES - Causes::from(Cause::Recovery);
         let starved = ["icache-miss", "itlb-miss", "bubble"];
         let flushes = ["mispredict", "replay", "exception", "serialize"];
         let wanted: BTreeSet<_> = states
-            .chain(Causes::RESOURCES.iter().map(|cause| format!("dispatch stall {cause}")))
+            .chain(stalls.iter().map(|cause| format!("dispatch stall {cause}")))
             .chain(starved.map(|cause| format!("dispatch starved {cause}")))
             .chain(flushes.map(|cause| format!("dispatch flush {cause}")))
             .chain(Causes::EVENTS.iter().map(|cause| format!("commit {cause}")))

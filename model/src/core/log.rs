@@ -7,7 +7,7 @@ use cyclestack_spec::Lifetime;
 
 /// A record's number in fetch order. It wraps.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct RecordId(u32);
+pub(crate) struct RecordId(u32);
 
 #[derive(Default)]
 pub(super) struct Log {
@@ -18,11 +18,16 @@ pub(super) struct Log {
 }
 
 impl Log {
+    /// The numbers of the records that are yet to be added.
     #[inline(always)]
-    pub fn push(&mut self, record: Lifetime) -> RecordId {
-        let id = RecordId(self.first.0.wrapping_add(self.records.len() as u32));
-        self.records.push(record);
-        id
+    pub fn next_ids(&self) -> impl Iterator<Item = RecordId> + use<> {
+        let first = self.first.0.wrapping_add(self.records.len() as u32);
+        std::iter::successors(Some(RecordId(first)), |id| Some(RecordId(id.0.wrapping_add(1))))
+    }
+
+    #[inline(always)]
+    pub fn extend(&mut self, records: impl IntoIterator<Item = Lifetime>) {
+        self.records.extend(records);
     }
 
     #[inline(always)]
@@ -32,8 +37,9 @@ impl Log {
 
     /// Notes that a record is final, as are all before it.
     #[inline(always)]
-    pub fn settle(&mut self, id: RecordId) {
+    pub fn settle(&mut self, id: RecordId) -> &mut Lifetime {
         self.settled = self.offset(id) + 1;
+        &mut self.records[self.settled - 1]
     }
 
     #[inline]

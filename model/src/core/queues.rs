@@ -59,7 +59,7 @@ impl Reach {
 
 pub(crate) struct IssueQueues {
     free_entries: [u16; MAX_QUEUES],
-    sizes: [u16; MAX_QUEUES],
+    sizes: Box<[u16]>,
     ports: [PortSet; MAX_QUEUES],
     /// For each port, the least time from issue to commit.
     depths: [u8; PortSet::BITS as usize],
@@ -67,8 +67,9 @@ pub(crate) struct IssueQueues {
 
 impl IssueQueues {
     pub(super) fn new(core: &Parameters) -> IssueQueues {
-        let sizes = std::array::from_fn(|at| core.queues.get(at).map_or(0, |it| it.entries as u16));
-        let mut queues = IssueQueues { free_entries: sizes, sizes, ports: [0; _], depths: [0; _] };
+        let sizes: Box<[u16]> = core.queues.iter().map(|queue| queue.entries as u16).collect();
+        let free_entries = std::array::from_fn(|at| sizes.get(at).copied().unwrap_or(0));
+        let mut queues = IssueQueues { free_entries, sizes, ports: [0; _], depths: [0; _] };
         for (queue, port, ports) in ports(core) {
             queues.ports[queue.index()] |= port;
             queues.depths[port.ilog2() as usize] = ports.depth.max(core.execute_depth) as u8;
@@ -84,21 +85,20 @@ impl IssueQueues {
 
     /// The free entries of each queue. An empty one counts as having any number, however small it is.
     #[inline(always)]
-    fn rooms(&self) -> [u16; MAX_QUEUES] {
-        let (free, sizes) = (self.free_entries, self.sizes);
-        std::array::from_fn(|at| if free[at] == sizes[at] { u16::MAX } else { free[at] })
+    fn rooms(&self) -> impl Iterator<Item = u16> {
+        let rooms = self.sizes.iter().zip(&self.free_entries);
+        rooms.map(|(&size, &free)| if free == size { u16::MAX } else { free })
     }
 
     #[inline(always)]
     pub(super) fn least_room(&self) -> u16 {
-        self.rooms().into_iter().fold(u16::MAX, u16::min)
+        self.rooms().fold(u16::MAX, u16::min)
     }
 
     /// Those that have no more than so many free `entries`.
     pub(super) fn with_at_most(&self, entries: u64) -> QueueSet {
-        let rooms = self.rooms();
-        (0..MAX_QUEUES)
-            .fold(0, |set, at| set | QueueSet::from(u64::from(rooms[at]) <= entries) << at)
+        let short = self.rooms().zip(0..).filter(|&(room, _)| u64::from(room) <= entries);
+        short.fold(0, |set, (_, index)| set | Queue(index).bit())
     }
 
     /// The ports through which `queue` reaches a unit.

@@ -1,6 +1,6 @@
 //! How each class of micro-op goes through the core.
 
-use cyclestack_spec::{FlushKind, Kind};
+use cyclestack_spec::FlushKind;
 
 use super::config::parameters::{FunctionalUnit, Parameters};
 use super::pools::{Entries, Pool};
@@ -23,7 +23,7 @@ pub(super) enum Barrier {
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(super) struct Route {
-    pub kind: Kind,
+    pub class: Class,
     pub unit: FunctionalUnit,
     pub reach: Reach,
     /// Where a store's data issues, if it has a queue of its own for that.
@@ -63,12 +63,12 @@ impl Route {
     }
 }
 
-pub(crate) struct Routes(Box<[Route; Shape::COUNT]>);
+pub(crate) struct Routes([Route; Shape::COUNT]);
 
 impl Routes {
     pub(super) fn new(core: &Parameters) -> Routes {
         let blank = route(Class::Illegal, Writes { integers: 0, floats: 0 }, core);
-        let mut routes = Box::new([blank; _]);
+        let mut routes = [blank; _];
         for (class, writes) in Shape::all() {
             routes[Shape::new(class, writes).index()] = route(class, writes, core);
         }
@@ -130,7 +130,7 @@ fn route(class: Class, writes: Writes, core: &Parameters) -> Route {
     let registers = |file: Pool, count: u8| Entries::of(file, file.size(core).min(count.into()));
     let tagged = matches!(class, Branch | IndirectJump | IndirectCall | Return);
     Route {
-        kind: class.kind(),
+        class,
         unit,
         reach: Reach::of(unit, core),
         data_reach,

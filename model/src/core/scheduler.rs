@@ -12,16 +12,24 @@ use super::memory::Memory;
 use super::position::{Slot, Stamp};
 use super::queues::IssueQueues;
 use super::reservations::{Grant, Reservations};
-use super::routes::Routes;
+use super::routes::{Route, Routes};
 use super::window::{Awaits, Issue, Uop, Window};
 use crate::micro_op::Reg;
 
-/// What a scheduler works on.
+/// What a scheduler asks for ports and latencies.
 pub(crate) struct Units<'a> {
-    pub(super) window: &'a mut Window,
     pub(super) routes: &'a Routes,
     pub(super) queues: &'a IssueQueues,
     pub(super) memory: &'a mut Memory,
+}
+
+/// An instruction that has yet to issue.
+pub(crate) struct Entering<'a> {
+    pub(super) uop: &'a mut Uop,
+    pub(super) slot: Slot,
+    pub(super) route: &'a Route,
+    /// What it waits for besides its registers.
+    pub(super) awaited: Stamp,
 }
 
 /// Wake-up and select. It sets when each instruction issues and is done. The core has one,
@@ -30,7 +38,7 @@ pub(crate) trait Scheduler: Send {
     fn new(core: &Parameters) -> Self;
 
     /// Takes in an instruction that dispatches in cycle `now`.
-    fn enter(&mut self, units: Units, slot: Slot, now: Cycle);
+    fn enter(&mut self, entering: Entering, units: &mut Units, now: Cycle);
 
     /// Takes note that results or waits have changed in the window, from `cycle` on.
     fn outdate(&mut self, cycle: Cycle);
@@ -39,7 +47,7 @@ pub(crate) trait Scheduler: Send {
     fn free_dividers(&mut self, squashed: impl Fn(Slot) -> bool, now: Cycle);
 
     /// Grants the ports of cycle `now`, and returns how many.
-    fn select(&mut self, units: Units, now: Cycle) -> usize;
+    fn select(&mut self, window: &mut Window, units: Units, now: Cycle) -> usize;
 
     /// One of those grants, the oldest instruction's first.
     fn grant(&self, now: Cycle, index: usize) -> Grant;
@@ -59,9 +67,53 @@ impl Scheduler for Planner {
         Planner { table: Reservations::new(core.issue_width), values: [Stamp::READY; _] }
     }
 
+    /// Plans what an instruction has yet to issue.
     #[inline(always)]
-    fn enter(&mut self, mut units: Units, slot: Slot, now: Cycle) {
-        self.schedule(&mut units, slot, now);
+    fn enter(&mut self, entering: Entering, units: &mut Units, now: Cycle) {
+        let (Entering { uop, slot, route, awaited }, Units { queues, memory, .. }) =
+            (entering, units);
+        let (ports, mut latency) = (queues.ports(uop.queue, route.reach), route.latency.into());
+        let [base, second, third, fourth] = uop.step.op.sources.map(|it| self.values[it.index()]);
+        let others = awaited.max(base).max(third).max(fourth);
+        let grant = Grant::wanted(slot, false);
+
+        if route.splits {
+            if uop.issue.cycle >= now {
+                let from = uop.issue.wait_for(others, now);
+                uop.issue.cycle = self.table.reserve(grant, ports, from, now);
+            }
+            if uop.data.cycle >= now {
+                let from = uop.data.wait_for(second.max(Stamp::at(uop.earliest)), now);
+                let own_ports = uop.data_queue.map(|queue| queues.ports(queue, route.data_reach));
+                // In one queue with the address, data that is there in time goes with it.
+                uop.data.cycle = match own_ports {
+                    None if uop.data.ready.cycle() <= uop.issue.cycle => uop.issue.cycle,
+                    _ => self.table.reserve(
+                        Grant::wanted(slot, true),
+                        own_ports.unwrap_or(ports),
+                        from,
+                        now,
+                    ),
+                };
+            }
+        } else {
+            let from = uop.issue.wait_for(others.max(second), now);
+            uop.issue.cycle = if route.class.divides() {
+                let busy;
+                (latency, busy) = route.division(&uop.step);
+                self.table.reserve_divider(grant, (route.unit, busy), ports, from, now)
+            } else {
+                self.table.reserve(grant, ports, from, now)
+            };
+        }
+        uop.done = match uop.last_issue().cycle.known() {
+            None => Stamp::unknown(slot),
+            Some(cycle) if route.class.loads() && uop.on_path => {
+                Stamp::new(memory.expect(uop.step.address, cycle + latency), slot)
+            }
+            Some(cycle) => Stamp::new(Cycle(cycle.0 + latency), slot),
+        };
+        self.rename(uop);
     }
 
     #[inline]
@@ -74,9 +126,9 @@ impl Scheduler for Planner {
     }
 
     #[inline(always)]
-    fn select(&mut self, units: Units, now: Cycle) -> usize {
+    fn select(&mut self, window: &mut Window, units: Units, now: Cycle) -> usize {
         if self.table.outdated <= now {
-            self.reschedule(units, now);
+            self.reschedule(window, units, now);
         }
         self.table.take_row(now)
     }
@@ -95,17 +147,24 @@ impl Scheduler for Planner {
 impl Planner {
     /// Makes the reservation table and the rename map anew.
     #[inline(never)]
-    fn reschedule(&mut self, mut units: Units, now: Cycle) {
+    fn reschedule(&mut self, window: &mut Window, mut units: Units, now: Cycle) {
         self.table.clear(now);
         self.values.fill(Stamp::READY);
-        for position in units.window.head..units.window.tail {
-            let uop = units.window.at(position);
-            if uop.last_issue().cycle < now {
+        let (positions, mut uops) = (window.head..window.tail, window.uops());
+        for position in positions {
+            let uop = uops.at(position);
+            if uop.issue.cycle < now && uop.data.cycle < now {
                 self.rename(uop);
-            } else {
-                let slot = units.window.slot(position);
-                self.schedule(&mut units, slot, now);
+                continue;
             }
+            let awaited = match uop.awaits {
+                Awaits::Registers => Stamp::at(uop.earliest),
+                Awaits::Store(store) => Stamp::at(uop.earliest).max(uops.in_slot(store).done),
+                Awaits::Commit | Awaits::Cycle => uop.issue.ready,
+            };
+            let (slot, uop) = (uops.slot(position), uops.at(position));
+            let entering = Entering { route: units.routes.of(&uop.step), uop, slot, awaited };
+            self.enter(entering, &mut units, now);
         }
     }
 
@@ -114,64 +173,6 @@ impl Planner {
     fn rename(&mut self, uop: &Uop) {
         uop.step.op.destinations.iter().for_each(|it| self.values[it.index()] = uop.done);
         self.values[Reg::NONE.index()] = Stamp::READY;
-    }
-
-    /// Plans what an instruction has yet to issue.
-    #[inline(always)]
-    fn schedule(&mut self, units: &mut Units, slot: Slot, now: Cycle) {
-        let awaited = match units.window[slot].awaits {
-            Awaits::Registers => Stamp::at(units.window[slot].earliest),
-            Awaits::Store(store) => {
-                units.window[store].done.max(Stamp::at(units.window[slot].earliest))
-            }
-            Awaits::Commit | Awaits::Cycle => units.window[slot].issue.ready,
-        };
-        let uop = &mut units.window[slot];
-        let (route, class) = (units.routes.of(&uop.step), uop.step.op.class);
-        let (ports, mut latency) =
-            (units.queues.ports(uop.queue, route.reach), route.latency.into());
-        let [base, second, third, fourth] = uop.step.op.sources.map(|it| self.values[it.index()]);
-        let others = awaited.max(base).max(third).max(fourth);
-        let grant = Grant::wanted(slot, false);
-
-        if route.splits {
-            if uop.issue.cycle >= now {
-                let from = uop.issue.wait_for(others, now);
-                uop.issue.cycle = self.table.reserve(grant, ports, from, now);
-            }
-            if uop.data.cycle >= now {
-                let from = uop.data.wait_for(second.max(Stamp::at(uop.earliest)), now);
-                let own_ports =
-                    uop.data_queue.map(|queue| units.queues.ports(queue, route.data_reach));
-                // In one queue with the address, data that is there in time goes with it.
-                uop.data.cycle = match own_ports {
-                    None if uop.data.ready.cycle() <= uop.issue.cycle => uop.issue.cycle,
-                    _ => self.table.reserve(
-                        Grant::wanted(slot, true),
-                        own_ports.unwrap_or(ports),
-                        from,
-                        now,
-                    ),
-                };
-            }
-        } else {
-            let from = uop.issue.wait_for(others.max(second), now);
-            uop.issue.cycle = if class.divides() {
-                let busy;
-                (latency, busy) = route.division(&uop.step);
-                self.table.reserve_divider(grant, (route.unit, busy), ports, from, now)
-            } else {
-                self.table.reserve(grant, ports, from, now)
-            };
-        }
-        uop.done = match uop.last_issue().cycle.known() {
-            None => Stamp::unknown(slot),
-            Some(cycle) if class.loads() && uop.on_path => {
-                Stamp::new(units.memory.expect(uop.step.address, cycle + latency), slot)
-            }
-            Some(cycle) => Stamp::new(Cycle(cycle.0 + latency), slot),
-        };
-        self.rename(uop);
     }
 }
 

@@ -15,7 +15,7 @@ const GRANULES: usize = 1024;
 
 /// A store's number in program order. A flush takes numbers back.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct StoreId(u64);
+pub(crate) struct StoreId(u64);
 
 impl StoreId {
     /// Older than every store.

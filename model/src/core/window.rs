@@ -12,7 +12,7 @@ use crate::micro_op::Step;
 
 /// What an instruction waits for, to issue.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Awaits {
+pub(crate) enum Awaits {
     Registers,
     /// Its registers, and the store in this slot.
     Store(Slot),
@@ -24,7 +24,7 @@ pub(super) enum Awaits {
 
 /// One pass through an issue port. A cycle that is still to come is only a plan.
 #[derive(Clone, Copy)]
-pub(super) struct Issue {
+pub(crate) struct Issue {
     /// When its last operand comes, and from whom.
     pub ready: Stamp,
     pub cycle: Cycle,
@@ -39,13 +39,14 @@ impl Issue {
 
 /// A micro-op in flight.
 #[derive(Clone, Copy)]
+#[repr(align(128))]
 pub(crate) struct Uop {
     pub step: Step,
     pub record: RecordId,
     pub on_path: bool,
     /// The flush that it is bound to cause.
     pub flush: Option<FlushKind>,
-    /// When the front end offers it to dispatch.
+    /// When the front end offers it to dispatch; once its row is there, when that came.
     pub arrives: Cycle,
     /// The first cycle in which it could issue, if it had its operands. Dispatch sets this and the rest.
     pub earliest: Cycle,
@@ -67,6 +68,12 @@ pub(crate) struct Uop {
 }
 
 impl Uop {
+    /// The first cycle in which it may commit, as scheduled.
+    #[inline(always)]
+    pub fn finished(&self, commit_delay: u32) -> Cycle {
+        self.executed.max(Cycle(self.done.cycle().0 + u64::from(commit_delay)))
+    }
+
     /// Its last pass through a port.
     #[inline]
     pub fn last_issue(&self) -> Issue {
@@ -120,19 +127,61 @@ impl Window {
 
     #[inline(always)]
     pub(super) fn at(&self, position: Position) -> &Uop {
-        &self[self.slot(position)]
+        &self.uops[position as usize & (self.uops.len() - 1)]
     }
 
     #[inline(always)]
     pub(super) fn at_mut(&mut self, position: Position) -> &mut Uop {
-        let slot = self.slot(position);
-        &mut self[slot]
+        &mut self.uops[position as usize & (self.uops.len() - 1)]
+    }
+
+    /// Visits what the front end offers in cycle `now`, before `limit`. Gives the position after it.
+    #[inline(always)]
+    pub(super) fn arrived(
+        &mut self,
+        limit: Position,
+        now: Cycle,
+        visit: impl Fn(&mut Uop),
+    ) -> Position {
+        let (mut end, limit) = (self.tail, limit.min(self.fetched));
+        let mut uops = self.uops();
+        while end < limit && uops.at(end).arrives <= now {
+            visit(uops.at(end));
+            end += 1;
+        }
+        end
+    }
+
+    /// For a loop over many instructions.
+    #[inline(always)]
+    pub(super) fn uops(&mut self) -> Uops<'_> {
+        assert!(!self.uops.is_empty());
+        Uops(&mut self.uops)
     }
 
     /// The address of the instruction that delivers an operand, if one does.
     #[inline(always)]
     pub(super) fn producer(&self, operand: Stamp) -> Option<u64> {
         self.uops.get(operand.producer().index()).map(|uop| uop.step.pc)
+    }
+}
+
+/// The window's storage, lent to a loop, which then needs no check of bounds.
+pub(super) struct Uops<'a>(&'a mut [Uop]);
+
+impl Uops<'_> {
+    #[inline(always)]
+    pub fn slot(&self, position: Position) -> Slot {
+        Slot((position as usize & (self.0.len() - 1)) as u16)
+    }
+
+    #[inline(always)]
+    pub fn at(&mut self, position: Position) -> &mut Uop {
+        &mut self.0[position as usize & (self.0.len() - 1)]
+    }
+
+    pub fn in_slot(&self, slot: Slot) -> &Uop {
+        &self.0[slot.index()]
     }
 }
 

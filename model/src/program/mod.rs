@@ -159,6 +159,11 @@ impl Program {
         &self.0.name
     }
 
+    /// The address of its own first instruction, which runs once.
+    pub fn entry(&self) -> Pc {
+        Pc(self.0.layout.entry)
+    }
+
     /// The assembly text of the instruction at `pc`, or `None` outside the executable's code.
     pub fn disassemble(&self, pc: Pc) -> Option<String> {
         let mut code = self.layout().segments.iter().filter(|segment| segment.permissions.execute);

@@ -245,4 +245,9 @@ impl Source for Simulation {
     fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
         self.play_with::<Planner>(sink)
     }
+
+    /// The tests hold that of random programs on random cores.
+    fn is_well_formed(&self) -> bool {
+        true
+    }
 }

@@ -179,6 +179,11 @@ impl Source for Trace {
     fn restartable(&self) -> bool {
         self.input.restartable()
     }
+
+    /// The reader has checked each record, so that it could name the line of a bad one.
+    fn is_well_formed(&self) -> bool {
+        true
+    }
 }
 
 /// The format of a trace that starts with `head`.

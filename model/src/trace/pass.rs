@@ -215,7 +215,7 @@ impl<'a> Pass<'a> {
         }
         let depth = self.calibrator.usual_depth();
         summary.frontend_depth = Some(Setting::new(self.options.frontend_depth, depth));
-        summary.flushes_inferred = summary.counts.flushes > 0;
+        summary.flushes_inferred = true;
         let times = self.squashed.iter().flat_map(|it| [it.fetched, it.dispatched, it.issued]);
         let end = times.filter(|&tick| tick != NEVER).fold(self.end, Tick::max);
         self.calibrator.warn(end, &mut summary);

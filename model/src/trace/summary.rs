@@ -125,7 +125,7 @@ impl Summary {
         self.caveats.iter().cloned()
     }
 
-    /// Whether the trace has flushes that it does not state, and that were inferred with hindsight.
+    /// Whether the trace does not state its flushes, so that they were inferred with hindsight.
     #[doc(hidden)]
     pub fn flushes_were_inferred(&self) -> bool {
         self.flushes_inferred
@@ -153,7 +153,7 @@ impl fmt::Display for Summary {
             "records: {micro_ops} committed ({instructions} instructions), {squashed} squashed, \
              {dropped} dropped, {unfinished} unfinished; {flushes} flushes, of which {replays} replays"
         )?;
-        if self.flushes_inferred {
+        if self.flushes_inferred && flushes > 0 {
             f.write_str(
                 "\nnote:    flushes are inferred with hindsight, so `dip`'s zero bias here holds by \
                  construction",

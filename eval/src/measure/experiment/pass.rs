@@ -31,7 +31,7 @@ pub(crate) fn pass_beside<T: Send + 'static>(
     build: impl Fn(&Machine) -> Vec<Option<Evaluator<T>>>,
 ) -> Result<Passed<T>> {
     let mut pass =
-        Pass { first: Both(Reference::default(), beside), build, threads, hardware: None };
+        Pass { first: Both(Reference::for_source(source), beside), build, threads, hardware: None };
     source.play(&mut pass)?;
     let stacks = pass.first.0.finish()?;
     Ok(Passed { stacks, results: finish(pass.hardware)? })

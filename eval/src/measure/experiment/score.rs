@@ -11,6 +11,9 @@ use crate::run::{Played, in_order};
 pub(crate) const NO_SYMBOLS: &str =
     "no functions are known; give a trace its executable with --elf, and do not strip that";
 
+/// Why `dip`'s zero bias on a trace proves less than it seems to.
+const HINDSIGHT: &str = "Where a trace does not state its flushes, they are inferred with hindsight, so a bias of 0 at dispatch holds by construction.";
+
 /// How far one policy is from the truth on one execution. The fields are `eval`'s columns.
 ///
 /// Percentages are of all time. The figures are missing where `note` says why.
@@ -64,6 +67,9 @@ pub struct Score {
     /// The share of the run's distinct instructions that were measured, where that is known.
     #[serde(default)]
     pub coverage_pct: Option<f64>,
+    /// What a reader should know of how the execution was made, a sentence each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
 }
 
 impl Score {
@@ -97,6 +103,7 @@ impl Score {
             errors_pct: Vec::new(),
             caveats: Vec::new(),
             coverage_pct: None,
+            remarks: Vec::new(),
         }
     }
 
@@ -105,7 +112,10 @@ impl Score {
         let by_function = self.granularity == Granularity::Function;
         let inherited = played.caveats.iter().filter(|&&it| it != Caveat::Symbols || by_function);
         let caveats = in_order(inherited.chain(&self.caveats).copied().chain(more));
-        Score { caveats, coverage_pct: played.coverage_pct, ..self }
+        let unbiased = self.stage == Stage::Dispatch && self.bias_pct.is_some_and(|it| it < 1e-9);
+        let remarks =
+            Vec::from_iter((played.flushes_inferred && unbiased).then(|| HINDSIGHT.into()));
+        Score { caveats, coverage_pct: played.coverage_pct, remarks, ..self }
     }
 
     /// This row with the errors of its seeds, their mean, and its interval.

@@ -145,6 +145,10 @@ impl Source for Tapped<'_> {
         }
     }
 
+    fn is_well_formed(&self) -> bool {
+        self.source.is_well_formed()
+    }
+
     fn restartable(&self) -> bool {
         self.source.restartable()
     }

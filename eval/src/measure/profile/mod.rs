@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
 use cyclestack_model::Summary;
-use cyclestack_spec::{Causes, Caveat, CodeMap, Pc, Source, Stacks, Stage, State};
+use cyclestack_spec::{Caveat, CodeMap, Pc, Source, Stacks, Stage, State};
 
 pub(crate) use places::By;
 
@@ -45,6 +45,8 @@ pub(crate) struct Profiled {
     pub code: CodeMap,
     pub caveats: Vec<Caveat>,
     pub coverage_pct: Option<f64>,
+    /// Whether flushes and replays were worked out from squashed records, and not recorded.
+    pub flushes_inferred: bool,
     pub stages: Vec<Stage>,
     /// The exact stacks in the order of [`Stage::BOTH`], then the policies' views.
     pub columns: Vec<Column>,
@@ -82,7 +84,8 @@ impl Profiled {
         let (observation, activities) = observe(&mut run, request)?;
         let columns = columns::of(&observation, request.sampling.as_ref())
             .map_err(|error| error.about(input.name()))?;
-        let Played { code, mut caveats, coverage_pct } = run.finish(&observation.stacks)?;
+        let Played { code, mut caveats, coverage_pct, flushes_inferred } =
+            run.finish(&observation.stacks)?;
         if let Some(experiment) = &request.sampling {
             caveats = in_order(caveats.into_iter().chain(experiment.caveats(&observation)));
         }
@@ -99,6 +102,7 @@ impl Profiled {
             code,
             caveats,
             coverage_pct,
+            flushes_inferred,
             columns,
             activities,
         };
@@ -118,6 +122,15 @@ impl Profiled {
     /// The length of the run: the time of the commit stage.
     pub fn cycles(&self) -> f64 {
         self.exact(Stage::Commit).cycles
+    }
+
+    /// Whether both committed each address equally often.
+    pub fn ran_the_same_as(&self, other: &Profiled) -> bool {
+        let [ours, theirs] = [self, other].map(|side| {
+            let slots = side.stacks.at(Stage::Dispatch).ticks();
+            slots.filter(|(key, _)| key.state == State::Base)
+        });
+        ours.eq(theirs)
     }
 
     pub fn ipc(&self) -> f64 {
@@ -147,11 +160,6 @@ impl Profiled {
     pub fn top_down(&self) -> [(&'static str, State, f64); 4] {
         let dispatch = self.exact(Stage::Dispatch);
         TOP_DOWN.map(|(name, state)| (name, state, dispatch.percent(dispatch.total.within(state))))
-    }
-
-    /// Whether flushes and replays were worked out from squashed records, and not recorded.
-    pub fn flushes_are_inferred(&self) -> bool {
-        self.stacks.machine().records != Causes::ALL
     }
 
     pub fn location(&self, pc: Pc) -> &Location {

@@ -67,7 +67,7 @@ pub(super) fn summary(profiled: &Profiled) -> Value {
         "counters": profiled.core.as_ref().map(|(_, counters)| counters),
         "caveats": profiled.caveats.iter().map(|caveat| caveat.name()).collect::<Value>(),
         "coverage_pct": profiled.coverage_pct,
-        "flushes_inferred": profiled.flushes_are_inferred(),
+        "flushes_inferred": profiled.flushes_inferred,
     });
     merged([totals].into_iter().chain(newer.map(|paths| json!({ "newer_sources": paths }))))
 }
@@ -182,7 +182,8 @@ fn activity(profiled: &Profiled, pc: Pc) -> Value {
     let records = profiled.stacks.machine().records;
     let recorded = |cause, times: u64| records.contains(cause).then_some(times);
     // Where a trace has issue and completion times at all, they mean something else.
-    let timed = |total| (!profiled.flushes_are_inferred()).then(|| activity.mean(total));
+    let timed =
+        |total| (!profiled.flushes_inferred && activity.latency > 0).then(|| activity.mean(total));
     json!({
         "executions": activity.executions,
         "mispredictions": activity.mispredictions,

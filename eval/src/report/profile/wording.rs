@@ -137,7 +137,7 @@ impl Profiled {
         let Some((_, counters)) = &self.core else {
             let caveat = "Flushes and replays are inferred from squashed records. \
                           A state with no cause is one whose cause the trace does not record.";
-            return self.flushes_are_inferred().then(|| caveat.into());
+            return self.flushes_inferred.then(|| caveat.into());
         };
         let shares = [
             ("dispatch stall", counters.dispatch_stall_cycles),
@@ -155,7 +155,7 @@ impl Profiled {
     pub(crate) fn headline(&self, finding: &Finding) -> String {
         let kind = self.micro_op(finding).map_or(self.activity(finding.pc).kind, |part| part.0);
         let (noun, has) = (noun(kind), |cause| finding.causes.contains(cause));
-        let inferred = if self.flushes_are_inferred() { " (inferred)" } else { "" };
+        let inferred = if self.flushes_inferred { " (inferred)" } else { "" };
         let spread = finding.spread_over.is_some();
         match finding.problem {
             Problem::Mispredictions if spread && has(Cause::Unknown) => {
@@ -308,7 +308,10 @@ impl Profiled {
                 .into()
         } else if !frequent.is_empty() {
             format!("misses {} of {}", frequent.join(", "), counted(activity.executions, "run"))
-        } else if self.flushes_are_inferred() {
+        } else if self.flushes_inferred
+            || activity.latency == 0
+            || !self.stacks.machine().records.contains(Cause::DcacheMiss)
+        {
             "holds up commit, and the trace does not record why".into()
         } else {
             let latency = counted(activity.mean(activity.latency).round() as u64, "cycle");

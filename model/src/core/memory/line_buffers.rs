@@ -91,6 +91,8 @@ pub(super) struct LineBuffers {
     mshrs: Box<[Mshr]>,
     /// The MSHR that each set has, of which it can have only one.
     of_set: Box<[Option<u8>]>,
+    /// Those that have steps to take, in their order.
+    busy: Vec<usize>,
     /// MSHRs are given out in turn, from this one on.
     turn: usize,
     stores: u32,
@@ -125,6 +127,7 @@ impl LineBuffers {
             lines: Sets::of_cache(cache),
             mshrs: (0..cache.mshrs).map(|_| free()).collect(),
             of_set: vec![None; (cache.lines() / cache.ways) as usize].into(),
+            busy: Vec::new(),
             turn: 0,
             stores: 0,
             asked: Cycle(0),
@@ -249,6 +252,9 @@ impl LineBuffers {
         mshr.queue.extend(request.map(|request| (request, now)));
         self.stores += u32::from(writes);
         self.next = self.next.min(mshr.next);
+        if let Err(place) = self.busy.binary_search(&index) {
+            self.busy.insert(place, index);
+        }
         Lookup::Miss { from_dram: mshr.from_dram && mshr.phase == Phase::Refill }
     }
 
@@ -283,7 +289,8 @@ impl LineBuffers {
 
     /// Forgets the loads from position `first` on.
     pub fn squash(&mut self, first: Position) {
-        for mshr in self.mshrs.iter_mut().filter(|mshr| !mshr.queue.is_empty()) {
+        for &index in &self.busy {
+            let mshr = &mut self.mshrs[index];
             let stays = |request: &Request| request.load.is_none_or(|load| load < first);
             self.stores -=
                 mshr.queue.iter().filter(|(it, _)| it.writes && !stays(it)).count() as u32;
@@ -317,15 +324,17 @@ impl LineBuffers {
         }
         // The line buffers have one port, and an arriving line has it first.
         let arrives = |mshr: &Mshr| mshr.phase == Phase::Refill && mshr.next < now + ROWS;
-        let mut buffer_free = !self.mshrs.iter().any(arrives);
-        self.next = Cycle::NEVER;
-        for index in 0..self.mshrs.len() {
+        let mut buffer_free = !self.busy.iter().any(|&index| arrives(&self.mshrs[index]));
+        let (mut busy, mut next) = (std::mem::take(&mut self.busy), Cycle::NEVER);
+        busy.retain(|&index| {
             if self.mshrs[index].next <= now {
                 let (phase, cycles) = self.advance(index, now, &mut buffer_free, behind, answers);
                 (self.mshrs[index].phase, self.mshrs[index].next) = (phase, now + cycles);
             }
-            self.next = self.next.min(self.mshrs[index].next);
-        }
+            next = next.min(self.mshrs[index].next);
+            self.mshrs[index].next != Cycle::NEVER
+        });
+        (self.busy, self.next) = (busy, next);
     }
 
     /// Takes an MSHR's step. Gives its next phase, and the cycles until that begins.

@@ -105,8 +105,7 @@ impl Memory {
         let reply = self.l1i.access(line, false, translated, behind);
         Access {
             ready: if reply.missed { reply.ready } else { translated },
-            events: event(Cause::ItlbMiss, translated > at)
-                | event(Cause::IcacheMiss, reply.missed),
+            events: Cause::ItlbMiss.when(translated > at) | Cause::IcacheMiss.when(reply.missed),
         }
     }
 
@@ -120,7 +119,7 @@ impl Memory {
     #[cold]
     fn translate_in_full(&mut self, address: u64, at: Cycle) -> Access {
         let ready = self.dtlb.translate(address, at, &mut self.walker);
-        Access { ready, events: event(Cause::DtlbMiss, ready > at) }
+        Access { ready, events: Cause::DtlbMiss.when(ready > at) }
     }
 
     /// Whether the L1D leaves its ports to the accesses of cycle `now`.
@@ -149,11 +148,9 @@ impl Memory {
                 let outcome = match cache.access(line, request, looked_up, behind) {
                     Lookup::Hit => return Outcome::Done(Access::plain(looked_up)),
                     Lookup::Miss { from_dram } => {
-                        Outcome::Missed(event(Cause::LlcMiss, from_dram) | Cause::DcacheMiss)
+                        Outcome::Missed(Cause::LlcMiss.when(from_dram) | Cause::DcacheMiss)
                     }
-                    Lookup::Refused => {
-                        Outcome::Refused(event(Cause::DcacheMiss, !cache.holds(line)))
-                    }
+                    Lookup::Refused => Outcome::Refused(Cause::DcacheMiss.when(!cache.holds(line))),
                 };
                 self.next_step = Cycle(cache.next_event() - Cycle(self.hit_latency));
                 outcome
@@ -214,12 +211,7 @@ fn timed_access(
 ) -> Access {
     let first = cache.access(line, writes, at, behind);
     let second = if last == line { first } else { cache.access(line + 1, writes, at + 1, behind) };
-    let events = event(Cause::DcacheMiss, first.missed | second.missed)
-        | event(Cause::LlcMiss, first.from_dram | second.from_dram);
+    let events = Cause::DcacheMiss.when(first.missed | second.missed)
+        | Cause::LlcMiss.when(first.from_dram | second.from_dram);
     Access { ready: first.ready.max(second.ready), events }
-}
-
-#[inline]
-fn event(cause: Cause, happened: bool) -> Causes {
-    if happened { cause.into() } else { Causes::NONE }
 }

@@ -1,34 +1,42 @@
 //! Commit: finished instructions leave in order, and traps, replays and interrupts are taken.
 
-use cyclestack_spec::{Cause, Cycle, Fate, FlushKind, Pc};
+use cyclestack_spec::{Cause, Cycle, Fate, FlushKind, Lifetime, Pc};
 
 use super::release::{Also, Release};
 use super::{Pause, Pending, Pipeline};
 use crate::core::memory::{Outcome, Request};
 use crate::core::paths::Paths;
 use crate::core::position::Position;
+use crate::core::routes::{Route, Routes};
 use crate::core::scheduler::Scheduler;
 use crate::core::stores::Extent;
+use crate::core::window::{Uop, Window};
+
+/// Enters when an instruction that leaves the window arrived, dispatched and was to issue.
+#[inline(always)]
+pub(super) fn record_passage(window: &Window, uop: &Uop, route: &Route, record: &mut Lifetime) {
+    let issue = uop.last_issue();
+    (record.arrived, record.dispatched) =
+        (uop.arrives, Cycle(uop.earliest.0 - u64::from(route.delay)));
+    (record.issued, record.feeder) = (issue.cycle, window.producer(issue.ready).map(Pc));
+}
 
 impl<S: Scheduler> Pipeline<S> {
     /// Returns whether it committed anything.
     #[inline(always)]
-    pub(super) fn commit(&mut self, paths: &Paths) -> bool {
+    pub(super) fn commit(&mut self, paths: &Paths, routes: &Routes) -> bool {
         let (first, now) = (self.window.head, self.now);
-        if first == self.window.tail || self.finished(first) > now || self.is_recovering() {
-            return false;
-        }
         let end = self.window.tail.min(first + u64::from(self.core.commit_width));
-        let mut rows_left = self.commit_rows;
-        while self.window.head < end && self.finished(self.window.head) <= now {
-            let position = self.window.head;
-            rows_left -= u32::from(position > first && self.window.at(position).starts_row);
-            if rows_left == 0 {
+        let mut rows_left = if self.is_recovering() { 0 } else { self.commit_rows };
+        for position in first..end {
+            let uop = self.window.at(position);
+            rows_left -= u32::from(position > first && uop.starts_row);
+            if uop.finished(self.core.commit_delay) > now || rows_left == 0 {
                 break;
             }
-            let bound = self.window.at(position).flush;
+            let bound = uop.flush;
             if bound != Some(FlushKind::Replay) {
-                self.retire();
+                self.retire(position, routes);
             }
             let kind = match bound {
                 // Its flush was made when it resolved.
@@ -45,19 +53,16 @@ impl<S: Scheduler> Pipeline<S> {
         let committed = self.window.head > first;
         if committed {
             self.last_commit = now;
+            if self.window.head == self.window.tail {
+                let last = self.window.at(self.window.head - 1);
+                self.hold.freed(Cause::Serialize.into(), last.step.pc);
+            }
             if std::mem::take(&mut self.serialising) {
                 let until = now + (1 + u64::from(self.core.serialize_delay));
                 self.serialised = Pause { until, pc: self.window.at(first).step.pc };
             }
         }
         committed
-    }
-
-    /// The first cycle in which an instruction in the window may commit, as scheduled.
-    #[inline(always)]
-    pub(super) fn finished(&self, position: Position) -> Cycle {
-        let uop = self.window.at(position);
-        uop.executed.max(Cycle(uop.done.cycle().0 + u64::from(self.core.commit_delay)))
     }
 
     #[inline(always)]
@@ -74,17 +79,12 @@ impl<S: Scheduler> Pipeline<S> {
 
     /// Commits the oldest instruction.
     #[inline(always)]
-    fn retire(&mut self) {
-        let (position, now) = (self.window.head, self.now);
-        self.window.head += 1;
-        let uop = self.window.at(position);
-        let (step, mut wakes) = (&uop.step, false);
-        self.log.settle(uop.record);
-        let record = &mut self.log[uop.record];
-        let issue = uop.last_issue();
-        let feeder = self.window.producer(issue.ready).map(Pc);
-        (record.issued, record.feeder, record.completed) = (issue.cycle, feeder, uop.done.cycle());
-        (record.left, record.fate) = (now, Fate::Committed);
+    fn retire(&mut self, position: Position, routes: &Routes) {
+        let (uop, now) = (self.window.at(position), self.now);
+        let (step, route, mut wakes) = (&uop.step, routes.of(&uop.step), false);
+        let record = self.log.settle(uop.record);
+        record_passage(&self.window, uop, route, record);
+        (record.completed, record.left, record.fate) = (uop.done.cycle(), now, Fate::Committed);
         if step.op.class.transfers_control() {
             self.predictor.train(step, uop.flush.is_some());
             self.summary.mispredictions += u64::from(uop.flush.is_some());
@@ -103,13 +103,11 @@ impl<S: Scheduler> Pipeline<S> {
         if !record.events.is_empty() {
             self.summary.count_misses(record.events);
         }
-        let (pc, entries) = (step.pc, self.routes.of(step).until_commit);
+        let (pc, entries) = (step.pc, route.until_commit);
+        self.window.head = position + 1;
         if wakes {
             self.wake_loads();
         }
         self.release(Release { pc, entries, also: Also::Rob }, now);
-        if self.window.head == self.window.tail {
-            self.hold.freed(Cause::Serialize.into(), pc);
-        }
     }
 }

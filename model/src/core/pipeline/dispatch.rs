@@ -3,17 +3,19 @@
 use cyclestack_spec::{Cause, Causes, Pc};
 
 use super::Pipeline;
-use crate::core::position::Position;
-use crate::core::queues::{IssueQueues, Queue};
-use crate::core::routes::Barrier;
-use crate::core::scheduler::Scheduler;
+use crate::core::position::{Position, Stamp};
+use crate::core::queues::Queue;
+use crate::core::routes::{Barrier, Route, Routes};
+use crate::core::scheduler::{Entering, Scheduler, Units};
 use crate::core::stores::{Extent, Store};
 use crate::core::window::{Awaits, Issue};
 
-/// The first positions that the reorder buffer and the issue queues have no room for in this cycle,
-/// whatever those instructions are.
+/// What refuses any instruction in this cycle.
 #[derive(Clone, Copy)]
 struct Limits {
+    /// The pauses that have yet to end.
+    pauses: Causes,
+    /// The first positions that the reorder buffer and the issue queues have no room for.
     rob: Position,
     queues: Position,
 }
@@ -25,7 +27,7 @@ struct Steering(Queue, Option<Queue>);
 impl<S: Scheduler> Pipeline<S> {
     /// Returns whether it dispatched anything.
     #[inline(always)]
-    pub(super) fn dispatch(&mut self) -> bool {
+    pub(super) fn dispatch(&mut self, routes: &Routes) -> bool {
         let (first, now) = (self.window.tail, self.now);
         if self.hold.persists()
             || first == self.window.fetched
@@ -35,33 +37,27 @@ impl<S: Scheduler> Pipeline<S> {
         {
             return false;
         }
-        let ((slot_zero, end), head) = (self.rows.slots(first), self.known_head());
-        let end = end.min(self.window.fetched);
-        let limits = Limits {
-            rob: if self.rows.is_full(head) { first } else { head + u64::from(self.core.rob) },
-            queues: match self.core.any_queue_holds {
-                true => slot_zero + u64::from(self.queues.least_room()),
-                false => Position::MAX,
-            },
-        };
-        let short_queues =
-            |queues: &IssueQueues, position| queues.with_at_most(position - slot_zero);
-        while self.window.tail < end && self.window.at(self.window.tail).arrives <= now {
-            let route = self.routes.of(&self.window.at(self.window.tail).step);
+        let (slot_zero, mut end) = self.rows.slots(first);
+        if !self.core.rob_rows {
+            end = self.window.arrived(end, now, |_| ());
+        }
+        let limits = self.limits(slot_zero);
+        for position in first..end {
+            let route = routes.of(&self.window.at(position).step);
             let data = route.data_reach.exists().then(|| self.queues.steer(route.data_reach));
             let steering = Steering(self.queues.steer(route.reach), data);
-            let refused = self.refusals(steering, limits);
+            let refused = self.refusals(position, route, steering, limits);
             if !(refused | self.hold.causes).is_empty() {
-                self.hold.queues = route.reach.queues | route.data_reach.queues;
-                if self.window.tail >= limits.queues {
-                    self.hold.queues = short_queues(&self.queues, self.window.tail);
-                }
-                self.update_hold(refused);
+                self.hold.queues = match position >= limits.queues {
+                    true => self.queues.with_at_most(position - slot_zero),
+                    false => route.reach.queues | route.data_reach.queues,
+                };
+                self.update_hold(route, refused);
                 if !refused.is_empty() {
                     break;
                 }
             }
-            self.enter(steering);
+            self.enter(position, route, steering);
         }
         self.window.tail > first
     }
@@ -69,41 +65,56 @@ impl<S: Scheduler> Pipeline<S> {
     /// Brings the next row to dispatch, unless decode has to wait.
     #[inline(always)]
     fn open_row(&mut self) -> bool {
-        if self.now < self.recovery.until || self.now >= self.front.halts {
+        let now = self.now;
+        if now < self.recovery.until || now >= self.front.halts {
             return false;
         }
-        let (mut end, limit) = (self.window.tail, self.rows.next_limit().min(self.window.fetched));
-        while end < limit && self.window.at(end).arrives <= self.now {
-            self.log[self.window.at(end).record].arrived = self.now;
-            end += 1;
-        }
+        let end = self.window.arrived(self.rows.next_limit(), now, |uop| uop.arrives = now);
         self.rows.open(end);
         true
     }
 
+    #[inline(always)]
+    fn limits(&self, slot_zero: Position) -> Limits {
+        let head = self.known_head();
+        Limits {
+            pauses: Cause::Serialize.when(self.serialised.until > self.now)
+                | Cause::Recovery.when(self.recovery.until > self.now),
+            rob: match self.rows.is_full(head) {
+                true => self.window.tail,
+                false => head + u64::from(self.core.rob),
+            },
+            queues: match self.core.any_queue_holds {
+                true => slot_zero + u64::from(self.queues.least_room()),
+                false => Position::MAX,
+            },
+        }
+    }
+
     /// Every resource that refuses the next instruction.
     #[inline(always)]
-    fn refusals(&self, Steering(queue, data): Steering, limits: Limits) -> Causes {
-        let (now, position) = (self.now, self.window.tail);
-        let step = &self.window.at(position).step;
-        let route = self.routes.of(step);
-        let mut refused = self.pools.short_of(route.entries());
+    fn refusals(
+        &self,
+        position: Position,
+        route: &Route,
+        Steering(queue, data): Steering,
+        limits: Limits,
+    ) -> Causes {
+        let mut refused = limits.pauses | self.pools.short_of(route.entries());
         let mut refuse_if = |refuses: bool, resource: Cause| {
             if refuses {
                 std::hint::cold_path();
                 refused |= resource;
             }
         };
-        let is_full = |queue| self.queues.room(queue) == 0;
         refuse_if(position == limits.rob, Cause::Rob);
-        refuse_if(position >= limits.queues || is_full(queue), Cause::IssueQueue);
+        refuse_if(position >= limits.queues || self.queues.room(queue) == 0, Cause::IssueQueue);
         refuse_if(
             data.is_some_and(|data| self.queues.room(data) <= u16::from(data == queue)),
             Cause::IssueQueue,
         );
-        refuse_if(step.op.class.stores() && self.stores.next_free() > now, Cause::StoreQueue);
-        refuse_if(self.is_barred(route.barrier) || self.serialised.until > now, Cause::Serialize);
-        refuse_if(self.recovery.until > now, Cause::Recovery);
+        refuse_if(route.class.stores() && self.stores.next_free() > self.now, Cause::StoreQueue);
+        refuse_if(self.is_barred(route.barrier), Cause::Serialize);
         refused
     }
 
@@ -119,14 +130,15 @@ impl<S: Scheduler> Pipeline<S> {
 
     /// Begins, continues or ends the hold of the next instruction.
     #[inline(never)]
-    fn update_hold(&mut self, refused: Causes) {
+    fn update_hold(&mut self, route: &Route, refused: Causes) {
         let uop = self.window.at(self.window.tail);
         let (hold, record) = (&mut self.hold, &mut self.log[uop.record]);
+        record.arrived = uop.arrives;
         if refused.is_empty() {
             record.holder = Some(Pc(hold.holder));
         }
         hold.narrow(record, refused, self.now);
-        hold.entries = self.routes.of(&uop.step).entries();
+        hold.entries = route.entries();
         // Time alone lifts some refusals, and then the holder is known in advance.
         if refused.contains(Cause::StoreQueue) {
             hold.holder = self.stores.blocker().pc;
@@ -140,36 +152,37 @@ impl<S: Scheduler> Pipeline<S> {
 
     /// Moves the next instruction into the window.
     #[inline(always)]
-    fn enter(&mut self, Steering(queue, data): Steering) {
-        let (now, position) = (self.now, self.window.tail);
-        let slot = self.window.slot(position);
-        let uop = &mut self.window[slot];
-        let (route, class) = (self.routes.of(&uop.step), uop.step.op.class);
+    fn enter(&mut self, position: Position, route: &Route, Steering(queue, data): Steering) {
+        let (now, slot) = (self.now, self.window.slot(position));
+        let (earliest, mut awaits) = (now + route.delay.into(), Awaits::Registers);
+        let mut awaited = Stamp::at(earliest);
+        if (route.class.loads() || route.class.stores())
+            && let Some(sets) = &mut self.store_sets
+            && let Some(store) = sets.dispatch(&self.window, position)
+        {
+            (awaits, awaited) = (Awaits::Store(store), awaited.max(self.window[store].done));
+        }
+        self.window.tail = position + 1;
         self.pools.take(route.entries());
         self.queues.take_entry(queue);
         data.into_iter().for_each(|data| self.queues.take_entry(data));
         self.serialising = route.barrier != Barrier::None;
-        self.log[uop.record].dispatched = now;
-        (uop.queue, uop.data_queue, uop.awaits) = (queue, data, Awaits::Registers);
-        (uop.starts_row, uop.executed) = (self.rows.enter(), now);
-        (uop.earliest, uop.issue) = (now + route.delay.into(), Issue::PENDING);
-        uop.data = if route.splits { Issue::PENDING } else { Issue::NONE };
-        if class.loads() || class.stores() {
-            uop.store = match class.loads() {
-                true => self.stores.bound_for(Extent::of(&uop.step)),
-                false => {
-                    let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
-                    self.stores.push(Store::new(uop.step.pc, slot, extent))
-                }
-            };
-            if let Some(sets) = &mut self.store_sets
-                && let Some(store) = sets.dispatch(&self.window, position)
-            {
-                self.window[slot].awaits = Awaits::Store(store);
-            }
+        let (starts_row, uop) = (self.rows.enter(), self.window.at_mut(position));
+        if route.class.loads() {
+            uop.store = self.stores.bound_for(Extent::of(&uop.step));
+        } else if route.class.stores() {
+            let extent = if uop.on_path { Extent::of(&uop.step) } else { Extent::NOTHING };
+            uop.store = self.stores.push(Store::new(uop.step.pc, slot, extent));
         }
-        self.window.tail += 1;
-        let (scheduler, units) = self.scheduling();
-        scheduler.enter(units, slot, now);
+        (uop.queue, uop.data_queue, uop.awaits) = (queue, data, awaits);
+        (uop.starts_row, uop.executed, uop.earliest) = (starts_row, now, earliest);
+        uop.issue = Issue::PENDING;
+        uop.data = if route.splits { Issue::PENDING } else { Issue::NONE };
+        let entering = Entering { uop, slot, route, awaited };
+        self.scheduler.enter(
+            entering,
+            &mut Units { routes: &self.routes, queues: &self.queues, memory: &mut self.memory },
+            now,
+        );
     }
 }

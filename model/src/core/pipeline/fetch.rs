@@ -7,15 +7,14 @@ use super::front_end::Overrun;
 use crate::core::paths::{Paths, Walk};
 use crate::core::position::Position;
 use crate::core::predictor::{Prediction, Way};
-use crate::core::routes::Routes;
 use crate::core::window::Window;
-use crate::micro_op::{Class, Step};
+use crate::micro_op::Step;
 
 /// The record of an instruction that is fetched in cycle `now`.
 #[inline(always)]
-fn begin_record(step: &Step, routes: &Routes, now: Cycle) -> Lifetime {
+fn begin_record(step: &Step, now: Cycle) -> Lifetime {
     let mut record = Lifetime::new(Pc(step.pc), now);
-    (record.kind, record.continues) = (routes.of(step).kind, step.op.continues);
+    (record.kind, record.continues) = (step.op.class.kind(), step.op.continues);
     record
 }
 
@@ -90,7 +89,7 @@ impl<S> Pipeline<S> {
         for position in group {
             let uop = self.window.at_mut(position);
             if uop.arrives > self.now {
-                (uop.arrives, self.log[uop.record].arrived) = (arrives, arrives);
+                uop.arrives = arrives;
             }
         }
     }
@@ -116,29 +115,38 @@ impl<S> Pipeline<S> {
             self.predictor.start_group(front.reader.second_bank, front.reader.last_byte);
             front.holding = false;
         }
-        let arrives = Cycle(now.0 + u64::from(self.core.fetch.depth));
-        for step in steps {
-            if step.last_byte() > front.reader.last_byte {
-                return false;
+        let (on_path, last_byte) = (front.on_path, front.reader.last_byte);
+        let (arrives, mut count) = (Cycle(now.0 + u64::from(self.core.fetch.depth)), 0);
+        let mut uops = self.window.uops();
+        for (step, record) in steps.iter().zip(self.log.next_ids()) {
+            if step.last_byte() > last_byte {
+                break;
             }
-            let mut record = begin_record(step, &self.routes, now);
-            record.arrived = arrives;
-            let position = self.window.fetched;
-            self.window.fetched += 1;
-            let uop = self.window.at_mut(position);
-            (uop.step, uop.record) = (*step, self.log.push(record));
-            (uop.on_path, uop.flush, uop.arrives) = (front.on_path, None, arrives);
-            if step.op.class.transfers_control() {
-                return self.predict(position);
-            } else if (step.op.class.is_system() || step.op.class == Class::Atomic)
-                && let Some(flush) = self.routes.of(step).flush
-            {
-                (uop.flush, front.on_path) = (Some(flush), false);
-                front.wrong.jump(uop.step.end());
+            let uop = uops.at(start + count as u64);
+            (uop.step, uop.record, uop.arrives) = (*step, record, arrives);
+            (uop.on_path, uop.flush) = (on_path, None);
+            count += 1;
+            if step.op.class.may_lead_elsewhere() {
                 break;
             }
         }
-        true
+        self.window.fetched += count as u64;
+        self.log.extend(steps[..count].iter().map(|step| begin_record(step, now)));
+        match steps[..count].last() {
+            Some(step) if step.op.class.transfers_control() => {
+                self.predict(self.window.fetched - 1)
+            }
+            Some(step) if step.op.class.may_lead_elsewhere() => {
+                if let Some(flush) = self.routes.of(step).flush {
+                    self.window.at_mut(self.window.fetched - 1).flush = Some(flush);
+                    let after = step.end();
+                    front.on_path = false;
+                    front.wrong.jump(after);
+                }
+                true
+            }
+            _ => count == steps.len(),
+        }
     }
 
     /// Follows the prediction for a transfer. Returns whether the group goes on after it.
@@ -192,9 +200,9 @@ impl<S> Pipeline<S> {
                 false => step.last_byte() <= reader.last_byte,
             }
         {
-            let mut record = begin_record(step, &self.routes, self.now);
+            let mut record = begin_record(step, self.now);
             (record.left, record.events) = (overrun.until, std::mem::take(&mut reader.misses));
-            self.log.push(record);
+            self.log.extend([record]);
             overrun.fetched += 1;
         }
         overrun.fetched > first

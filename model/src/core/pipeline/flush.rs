@@ -1,7 +1,8 @@
 //! Flushes: at the end of a cycle, every unit forgets the instructions from some position on.
 
-use cyclestack_spec::{Causes, Cycle, Flush, FlushKind, Pc};
+use cyclestack_spec::{Causes, Cycle, Flush, FlushKind};
 
+use super::commit::record_passage;
 use super::{Pause, Pending, Pipeline};
 use crate::core::paths::Paths;
 use crate::core::position::Position;
@@ -73,10 +74,11 @@ impl<S: Scheduler> Pipeline<S> {
     /// Removes an instruction from the front end.
     #[inline]
     fn drop_fetched(&mut self, position: Position) {
-        let record = &mut self.log[self.window.at(position).record];
+        let (uop, behind) = (self.window.at(position), self.rows.is_behind(position));
+        let record = &mut self.log[uop.record];
         record.left = self.now;
-        if record.arrived > self.now || self.rows.is_behind(position) {
-            record.arrived = Cycle::NEVER;
+        if uop.arrives <= self.now && !behind {
+            record.arrived = uop.arrives;
         }
     }
 
@@ -85,14 +87,12 @@ impl<S: Scheduler> Pipeline<S> {
     fn squash(&mut self, position: Position) {
         let (uop, now) = (self.window.at(position), self.now);
         let (route, record) = (self.routes.of(&uop.step), &mut self.log[uop.record]);
-        let (issue, done) = (uop.last_issue(), uop.done.cycle());
+        record_passage(&self.window, uop, route, record);
         record.left = now;
-        record.completed = if done <= now { done } else { Cycle::NEVER };
+        record.completed = if uop.done.cycle() <= now { uop.done.cycle() } else { Cycle::NEVER };
         self.pools.free(route.until_commit);
-        if issue.cycle <= now {
-            (record.issued, record.feeder) =
-                (issue.cycle, self.window.producer(issue.ready).map(Pc));
-        } else {
+        if record.issued > now {
+            (record.issued, record.feeder) = (Cycle::NEVER, None);
             self.pools.free(route.until_issue);
         }
         if uop.issue.cycle > now || uop.data.cycle > now && uop.data_queue.is_none() {

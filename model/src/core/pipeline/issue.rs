@@ -7,33 +7,34 @@ use super::release::{Also, Release};
 use crate::core::pools::Entries;
 use crate::core::position::Stamp;
 use crate::core::reservations::Grant;
-use crate::core::scheduler::Scheduler;
+use crate::core::routes::Routes;
+use crate::core::scheduler::{Scheduler, Units};
 
 impl<S: Scheduler> Pipeline<S> {
     /// Returns whether any instruction used a port.
     #[inline(always)]
-    pub(super) fn issue(&mut self) -> bool {
+    pub(super) fn issue(&mut self, routes: &Routes) -> bool {
         let now = self.now;
-        let (scheduler, units) = self.scheduling();
-        let grants = scheduler.select(units, now);
+        let Pipeline { scheduler, window, queues, memory, .. } = self;
+        let grants = scheduler.select(window, Units { routes, queues, memory }, now);
         for index in 0..grants {
-            self.execute(self.scheduler.grant(now, index));
+            self.execute(self.scheduler.grant(now, index), routes);
         }
         grants > 0
     }
 
     #[inline(always)]
-    fn execute(&mut self, grant: Grant) {
+    fn execute(&mut self, grant: Grant, routes: &Routes) {
         let (now, uop) = (self.now, &mut self.window[grant.slot]);
         let (class, pc, queue) = (uop.step.op.class, uop.step.pc, uop.queue);
         uop.executed = uop.executed.max(Cycle(now.0 + self.queues.depth(grant.port)));
         if class.loads() || class.stores() {
             return self.execute_access(grant);
         }
-        let tag = self.routes.of(&uop.step).until_issue;
+        let tag = routes.of(&uop.step).until_issue;
         if uop.flush == Some(FlushKind::Mispredict) {
-            let position = self.window.position(grant.slot);
-            self.plan_flush(position, FlushKind::Mispredict, self.finished(position));
+            let finished = uop.finished(self.core.commit_delay);
+            self.plan_flush(self.window.position(grant.slot), FlushKind::Mispredict, finished);
         }
         self.release(Release { pc, entries: Entries::NONE, also: Also::Queue(queue) }, now);
         if tag != Entries::NONE {

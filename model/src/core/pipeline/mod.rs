@@ -12,6 +12,7 @@ mod load_store;
 mod release;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use cyclestack_spec::{Cause, Causes, Cycle, FlushKind, Lifetime, SourceError};
 
@@ -28,7 +29,7 @@ use super::queues::IssueQueues;
 use super::retries::Retries;
 use super::routes::Routes;
 use super::rows::Rows;
-use super::scheduler::{Scheduler, Units};
+use super::scheduler::Scheduler;
 use super::store_sets::StoreSets;
 use super::stores::StoreQueue;
 use super::summary::Summary;
@@ -63,7 +64,7 @@ struct Pause {
 
 pub(super) struct Pipeline<S> {
     core: Parameters,
-    routes: Routes,
+    routes: Arc<Routes>,
     now: Cycle,
 
     front: FrontEnd,
@@ -116,7 +117,7 @@ impl<S: Scheduler> Pipeline<S> {
             if core.fetch.target_queue == 0 { slots + 2 } else { core.fetch.target_queue };
         Pipeline {
             core: core.clone(),
-            routes: Routes::new(core),
+            routes: Routes::new(core).into(),
             now: Cycle(0),
             front: FrontEnd::new(Cycle(0)),
             front_capacity: FrontEnd::capacity(core).into(),
@@ -186,27 +187,22 @@ impl<S: Scheduler> Pipeline<S> {
         self.interrupt = paths.next_interrupt() + self.origin.0;
     }
 
-    #[inline(always)]
-    fn scheduling(&mut self) -> (&mut S, Units<'_>) {
-        let Pipeline { scheduler, window, routes, queues, memory, .. } = self;
-        (scheduler, Units { window, routes, queues, memory })
-    }
-
     #[inline(never)]
     fn fill_page(&mut self, paths: &mut Paths, records: usize) -> Result<(), SourceError> {
+        let routes = self.routes.clone();
         while self.log.settled() < records && !paths.ends_at(self.window.head) {
-            self.cycle(paths)?;
+            self.cycle(paths, &routes)?;
         }
         Ok(())
     }
 
     /// One cycle, and the idle ones after it. What a stage frees, dispatch can use in the next cycle.
     #[inline(always)]
-    fn cycle(&mut self, paths: &mut Paths) -> Result<(), SourceError> {
+    fn cycle(&mut self, paths: &mut Paths, routes: &Routes) -> Result<(), SourceError> {
         self.deliver_releases();
-        let dispatched = self.dispatch();
-        let issued = self.issue();
-        let committed = self.commit(paths);
+        let dispatched = self.dispatch(routes);
+        let issued = self.issue(routes);
+        let committed = self.commit(paths, routes);
         let stepped = self.core.load_retries && self.use_cache_ports();
         let fetched = self.fetch(paths)?;
         let (refused, flushed) = (self.hold.causes, self.flush.at == self.now);
@@ -258,7 +254,11 @@ impl<S: Scheduler> Pipeline<S> {
             self.next_cache_event(),
             self.flush.at,
             self.commit_resumes,
-            if head < tail { self.finished(head) } else { Cycle::NEVER },
+            if head < tail {
+                self.window.at(head).finished(self.core.commit_delay)
+            } else {
+                Cycle::NEVER
+            },
         ];
         let next = events.into_iter().filter(|&event| event > self.now).min();
         self.scheduler.next_use(self.now, next.unwrap_or(Cycle::NEVER))

@@ -31,11 +31,14 @@ impl<S> Pipeline<S> {
         if known == self.now { self.free(release) } else { self.withhold(release, known + 1) }
     }
 
-    #[inline(never)]
+    #[inline]
     fn withhold(&mut self, release: Release, until: Cycle) {
         self.withheld += u64::from(release.also == Also::Rob);
-        let place = self.releases.iter().rposition(|&(earlier, _)| earlier <= until);
-        self.releases.insert(place.map_or(0, |place| place + 1), (until, release));
+        if self.releases.back().is_none_or(|&(last, _)| last <= until) {
+            return self.releases.push_back((until, release));
+        }
+        let place = self.releases.partition_point(|&(earlier, _)| earlier <= until);
+        self.releases.insert(place, (until, release));
     }
 
     /// Frees the entries whose time has come.

@@ -3,12 +3,15 @@
 //! A row stands for one bank of code, and has a column for each place where a transfer may lie in
 //! it. A new transfer takes the way that others of its bank have, or else one that a hash picks.
 
+use wide::u32x4;
+
 const COLUMNS: usize = 4;
-const VACANT: u32 = 0;
+const VACANT: u32 = u32::MAX;
 
 pub(super) struct Banked<T> {
-    /// By set, then column, then way.
-    tags: Box<[u32]>,
+    /// By set, then column, then way. A column fills `vectors` vector registers.
+    tags: Box<[u32x4]>,
+    vectors: usize,
     values: Box<[T]>,
     /// For each set, the exclusive or of its tags.
     hashes: Box<[u32]>,
@@ -20,7 +23,8 @@ impl<T: Copy + Default> Banked<T> {
     pub fn new(entries: u32, ways: u32) -> Banked<T> {
         let (sets, ways) = ((entries / ways).div_ceil(COLUMNS as u32) as usize, ways as usize);
         Banked {
-            tags: vec![VACANT; sets * COLUMNS * ways].into(),
+            tags: vec![u32x4::splat(VACANT); sets * COLUMNS * ways.div_ceil(4)].into(),
+            vectors: ways.div_ceil(4),
             values: vec![T::default(); sets * COLUMNS * ways].into(),
             hashes: vec![0; sets].into(),
             ways,
@@ -37,13 +41,17 @@ impl<T: Copy + Default> Banked<T> {
     #[inline(always)]
     fn locate(&self, address: u64) -> (usize, u32) {
         let columns = self.hashes.len() * COLUMNS;
-        (address as usize & (columns - 1), (address >> columns.trailing_zeros()) as u32)
+        (
+            address as usize & (columns - 1),
+            (address >> columns.trailing_zeros()) as u32 & VACANT >> 1,
+        )
     }
 
     #[inline(always)]
     fn way(&self, column: usize, tag: u32) -> Option<usize> {
-        let tags = &self.tags[column * self.ways..][..self.ways];
-        tags.iter().position(|&it| it == tag && tag != VACANT)
+        let vectors = self.tags[column * self.vectors..][..self.vectors].iter().zip(0..);
+        let mut hits = vectors.map(|(tags, at)| (tags.simd_eq(u32x4::splat(tag)).to_bitmask(), at));
+        hits.find(|&(hits, _)| hits != 0).map(|(hits, at)| 4 * at + hits.trailing_zeros() as usize)
     }
 
     #[inline(always)]
@@ -66,12 +74,16 @@ impl<T: Copy + Default> Banked<T> {
         let set = column / COLUMNS;
         let shared = (0..COLUMNS).filter_map(|other| self.way(set * COLUMNS + other, tag)).min();
         let way = shared.unwrap_or_else(|| {
-            let (hash, bits) =
-                (self.hashes[set] ^ tag, self.ways.next_power_of_two().ilog2().max(1));
-            let chunks = (0..u32::BITS).step_by(bits as usize).map(|shift| hash >> shift);
-            chunks.fold(0, |fold, chunk| fold ^ chunk) as usize % (1 << bits) % self.ways
+            let (mut hash, mut bits) = (self.hashes[set] ^ tag, u32::BITS);
+            while bits > 1 && 1 << (bits / 2) >= self.ways {
+                bits /= 2;
+                hash ^= hash >> bits;
+            }
+            hash as usize % (1 << bits) % self.ways
         });
-        self.hashes[set] ^= std::mem::replace(&mut self.tags[column * self.ways + way], tag) ^ tag;
+        let entry = &mut self.tags[column * self.vectors + way / 4].as_mut_array()[way % 4];
+        self.hashes[set] ^= tag ^ if *entry == VACANT { 0 } else { *entry };
+        *entry = tag;
         way
     }
 }

@@ -157,7 +157,8 @@ impl Predictor {
         let top_return = self.returns[self.below(self.state.calls)];
         let guess = &mut self.guesses[self.in_flight.end];
         self.in_flight.end += 1;
-        (guess.position, guess.before) = (position, self.state);
+        guess.before = self.state;
+        guess.position = position;
         (guess.address, guess.top_return) = (address, top_return);
 
         // Where it goes, as far as that is known without a BTB; none if it falls through.

@@ -136,9 +136,10 @@ pub(super) struct Tage {
     /// From 0 up, the alternative prediction beats that of a fresh entry.
     distrust_fresh: i8,
     trained: u32,
-    /// The bits of an address that pick a column, and those that pick a column and a row of each table.
+    /// The bits of an address that pick a column.
     column_bits: u32,
-    table_bits: [u16; TABLES],
+    /// For each table, 2¹⁶ over its size.
+    tag_shifts: Lanes,
     variant: TageVariant,
     random: u32,
 }
@@ -180,7 +181,7 @@ impl Tage {
             distrust_fresh: 0,
             trained: 0,
             column_bits: column_bits.into(),
-            table_bits,
+            tag_shifts: lanes(|t| 1 << (16 - table_bits[t].max(1))),
             variant: predictor.tage_variant,
             random: 1,
         }
@@ -234,7 +235,7 @@ impl Tage {
             ),
             TageVariant::Boom => (
                 Lanes::splat(address as u16) ^ index_folds << self.column_bits,
-                lanes(|t| (address as u32 >> (self.table_bits[t] % 32)) as u16) ^ tag_folds,
+                self.above_index(address) ^ tag_folds,
             ),
         };
         (lookup.indices, lookup.tags) =
@@ -254,6 +255,13 @@ impl Tage {
         };
         let taken = if fresh & (self.distrust_fresh >= 0) { alternative } else { provided };
         *lookup = Lookup { hits, provided, alternative, fresh, bimodal: base, taken, ..*lookup };
+    }
+
+    /// The bits of an address above those that index each table. The multiplications are shifts.
+    #[inline(always)]
+    fn above_index(&self, address: u64) -> Lanes {
+        let [low, high] = [address, address >> u16::BITS].map(|half| Lanes::splat(half as u16));
+        low.mul_keep_high(self.tag_shifts) | (high * self.tag_shifts)
     }
 
     /// Learns the outcome of a branch that commits.

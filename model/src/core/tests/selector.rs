@@ -8,8 +8,8 @@ use crate::core::config::parameters::{FunctionalUnit, Parameters};
 use crate::core::position::{Slot, Stamp};
 use crate::core::queues::PortSet;
 use crate::core::reservations::Grant;
-use crate::core::scheduler::{Scheduler, Units};
-use crate::core::window::{Awaits, Issue};
+use crate::core::scheduler::{Entering, Scheduler, Units};
+use crate::core::window::{Awaits, Issue, Window};
 use crate::micro_op::Reg;
 
 pub(super) struct Selector {
@@ -55,8 +55,8 @@ impl Scheduler for Selector {
         Selector { issue_width, grants: Vec::new(), taken: 0, dividers: HashMap::new() }
     }
 
-    fn enter(&mut self, units: Units, slot: Slot, _: Cycle) {
-        units.window[slot].done = Stamp::unknown(slot);
+    fn enter(&mut self, entering: Entering, _: &mut Units, _: Cycle) {
+        entering.uop.done = Stamp::unknown(entering.slot);
     }
 
     fn outdate(&mut self, _: Cycle) {}
@@ -66,7 +66,12 @@ impl Scheduler for Selector {
         self.dividers.retain(|&(unit, _), &mut (_, slot)| unit != integer || !squashed(slot));
     }
 
-    fn select(&mut self, Units { window, routes, queues, .. }: Units, now: Cycle) -> usize {
+    fn select(
+        &mut self,
+        window: &mut Window,
+        Units { routes, queues, .. }: Units,
+        now: Cycle,
+    ) -> usize {
         (self.grants, self.taken) = (Vec::new(), 0);
         let mut writers: [Option<Slot>; Reg::COUNT] = [None; _];
         for position in window.head..window.tail {

@@ -33,10 +33,13 @@ impl Diff {
             Format::Csv => self.every_part().render(format),
             Format::Json => {
                 let [before, after] = self.sides.each_ref().map(json::summary);
+                let distance =
+                    |&stage: &Stage| (stage.name().into(), json!(self.distance_pct(stage)));
                 let body = json!({
                     "before": before,
                     "after": after,
                     "speed_up": self.speed_up(),
+                    "distance_pct": serde_json::Map::from_iter(self.stages().iter().map(distance)),
                     "by": self.by.name(),
                     "changes": self.every_part().json(),
                 });
@@ -80,6 +83,11 @@ impl Diff {
         table.caveats = caveats::words(self.sides.iter().map(|it| (&*it.name, &it.caveats[..])));
         table.caveats.extend(self.newer_sources());
         table.notes.push(format!("Speed-up, in cycles: {:.3}×", self.speed_up()));
+        let distance =
+            |&stage: &Stage| Some(format!("{:.1}% at {stage}", self.distance_pct(stage)?));
+        if let Some(distances) = self.stages().iter().map(distance).collect::<Option<Vec<_>>>() {
+            table.notes.push(format!("Distance between the stacks: {}", distances.join(", ")));
+        }
         if before.stacks.machine().records != after.stacks.machine().records {
             table
                 .notes
@@ -129,10 +137,11 @@ impl Diff {
 
     fn every_part(&self) -> Table {
         let names = ["stage", "function", "place_before", "place_after", "state", "causes"];
-        let figures = ["cycles_before", "cycles_after", "change", "text"];
+        let figures = ["cycles_before", "cycles_after", "change", "text", "distance_pct"];
         let mut table = Table::new(names.into_iter().chain(figures));
         let rows = self.rows(self.by);
         for &stage in self.stages() {
+            let distance = Cell::number(self.distance_pct(stage), 6);
             for row in &rows {
                 let [before, after] =
                     row.labels.clone().map(|label| label.map_or(Cell::Blank, Cell::Text));
@@ -140,7 +149,8 @@ impl Diff {
                 for (part, cycles) in row.changes.parts(stage) {
                     let part = [Cell::text(part.state_name()), Cell::text(part.causes)];
                     let cycles = [cycles[0], cycles[1], change(cycles)].map(|n| Cell::Number(n, 6));
-                    table.push([&place[..], &part, &cycles, &[Cell::text(&row.text)]].concat());
+                    let rest = [Cell::text(&row.text), distance.clone()];
+                    table.push([&place[..], &part, &cycles, &rest].concat());
                 }
             }
         }

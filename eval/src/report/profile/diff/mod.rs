@@ -4,7 +4,7 @@ mod formats;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cyclestack_spec::{Pc, Stage};
+use cyclestack_spec::{Granularity, Pc, Shares, Stage};
 
 use crate::error::{Error, Result};
 use crate::measure::profile::locations::{SourceAge, file_name, original_name};
@@ -20,6 +20,8 @@ pub(crate) struct Diff {
     by: By,
     /// Whether some address holds another instruction after than before.
     edited: bool,
+    /// Whether their addresses can be matched.
+    same_code: bool,
 }
 
 /// What a place is known by on both sides.
@@ -90,7 +92,8 @@ impl Diff {
             let texts = ours.disassembly.as_ref().zip(theirs.disassembly.as_ref());
             comparable && texts.is_some_and(|(ours, theirs)| ours != theirs)
         });
-        if matches!(by, By::Instruction | By::Block) && (edited || common().next().is_none()) {
+        let same_code = !edited && common().next().is_some();
+        if matches!(by, By::Instruction | By::Block) && !same_code {
             return Err(Error::new(format!(
                 "{} and {} run different code, so their addresses cannot be matched; use --by line \
                  or --by function, with symbols for both (--elf A,B for traces)",
@@ -100,7 +103,7 @@ impl Diff {
         if edited {
             notice_quick_edits(&mut sides);
         }
-        Ok(Diff { sides, by, edited })
+        Ok(Diff { sides, by, edited, same_code })
     }
 
     /// For each side that has them, the source files that are newer than its executable, in words.
@@ -115,6 +118,14 @@ impl Diff {
     /// How many times as fast the run has become, in cycles.
     fn speed_up(&self) -> f64 {
         self.sides[0].cycles() / self.sides[1].cycles()
+    }
+
+    /// The percentage of the time that the sides put on different instructions, if they ran the same code.
+    fn distance_pct(&self, stage: Stage) -> Option<f64> {
+        let shares = |side: &Profiled| {
+            Shares::new(side.stacks.at(stage), Granularity::Instruction, &side.code)
+        };
+        self.same_code.then(|| 100.0 * shares(&self.sides[0]).error(&shares(&self.sides[1])))
     }
 
     fn totals(&self) -> Changes {
