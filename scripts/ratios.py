@@ -176,8 +176,8 @@ def large_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterat
     sqlite = [tool, "profile", options.real_programs / "sqlite.elf"]
     gcc = [f"{options.debian_suite}/suite.toml:gcc", "--instructions", GCC_INSTRUCTIONS]
     pair = paired(rounds, sqlite, mca)
-    yield against_mca("`profile sqlite.elf`", instructions(pair.cost), pair, 10)
-    yield against_mca("`profile` of GCC", GCC_INSTRUCTIONS, paired(rounds, [tool, "profile", *gcc], mca, 2), 10)
+    yield against_mca("`profile sqlite.elf`", instructions(pair.cost), pair, 8)
+    yield against_mca("`profile` of GCC", GCC_INSTRUCTIONS, paired(rounds, [tool, "profile", *gcc], mca, 2), 8)
     pair = paired(rounds, [tool, "eval", *gcc, *POLICIES, "--jobs", 1], sqlite + ["--jobs", 1], 3, processor=True)
     yield for_each_instruction("`eval` of GCC, against `profile sqlite.elf`: processor time for each instruction", pair, 2)
     yield Row("`eval` of GCC: MB", "", pair.cost.megabytes, (), "<=", 600)
@@ -194,7 +194,7 @@ def small_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterat
     lua, zlib = (shared / f"programs/real/{name}.elf" for name in ("lua", "zlib"))
     for program in lua, zlib:
         pair = paired(rounds, [tool, "profile", program], mca)
-        yield against_mca(f"`profile {program.name}`", instructions(pair.cost), pair, 15)
+        yield against_mca(f"`profile {program.name}`", instructions(pair.cost), pair, 12)
 
     evaluate = [tool, "eval", lua, *POLICIES, "--seeds"]
     yield times("`eval lua.elf`, 10 seeds, against `profile`", paired(rounds, evaluate + [10], [tool, "profile", lua]), "<=", 3)

@@ -28,7 +28,7 @@ pub use random::Knob;
 pub use random::{RandomProgram, RandomProgramError};
 
 mod core;
-pub use self::core::{CoreConfig, CoreConfigError, Summary};
+pub use self::core::{CoreConfig, CoreConfigError, CoreField, Summary};
 
 mod simulation;
 pub use simulation::{Simulation, Span};

@@ -172,7 +172,10 @@ fn a_multiply_is_not_taken_for_a_miss_even_when_it_is_as_slow() {
     for (core, leader) in [("preset = 'boom'", "addi"), ("latency.multiply = 24", "mul")] {
         let profile = on_core(core, &["three_culprits"]);
         let found = finding(&profile, "step_generator");
-        assert_eq!((mnemonic(found), &found["meets_dcpi_rule"]), (leader, &(leader == "mul").into()));
+        assert_eq!(
+            (mnemonic(found), &found["meets_dcpi_rule"]),
+            (leader, &(leader == "mul").into())
+        );
         assert!(text(&found["explanation"]).contains("`mul a0, a0, a1`"));
         for found in list(&profile["findings"]) {
             let is_a_miss = list(&found["causes"]).contains(&"dcache-miss".into());
@@ -226,5 +229,7 @@ fn without_the_reload_most_of_its_time_goes_to_a_full_issue_queue() {
     assert!((1.05..1.10).contains(&speed_up), "{speed_up}");
     let (before, after) = (json(&["fdtd_reload"]), json(&["fdtd_no_reload"]));
     assert_eq!(share(&after, "dispatch", "replay"), 0.0);
-    assert!(share(&after, "dispatch", "issue-queue") > share(&before, "dispatch", "issue-queue") + 0.15);
+    assert!(
+        share(&after, "dispatch", "issue-queue") > share(&before, "dispatch", "issue-queue") + 0.15
+    );
 }

@@ -1,7 +1,9 @@
 //! `list`: what can be named on the command line.
 
+use std::path::{Path, PathBuf};
+
 use clap::ValueEnum;
-use cyclestack_model::{CoreConfig, RandomProgram};
+use cyclestack_model::{CoreConfig, CoreField, RandomProgram};
 use cyclestack_policies::Policies;
 use cyclestack_spec::Stage;
 
@@ -9,7 +11,7 @@ use super::flags::TableFlags;
 use super::{Context, Status};
 use crate::error::Result;
 use crate::report::table::{Cell, Format, Table, render_all};
-use crate::run::workloads;
+use crate::run::{core_named, workloads};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  cyclestack list policies")]
@@ -17,6 +19,9 @@ pub(super) struct Args {
     /// What to list [default: policies, workloads and cores]
     #[arg(value_enum, ignore_case = true)]
     what: Option<What>,
+    /// The preset or core file whose fields are listed
+    #[arg(long, value_name = "NAME|FILE", default_value = "boom")]
+    core: PathBuf,
     #[command(flatten)]
     table: TableFlags,
 }
@@ -31,24 +36,28 @@ enum What {
     Workloads,
     /// For --core
     Cores,
+    /// For core files, with the values of --core
+    Fields,
     /// For random:SEED:knob=value
     Knobs,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
-        let format = self.table.format;
+        let (format, core) = (self.table.format, &core_named(Path::new(""), &self.core)?);
         let overview =
             [("policy", What::Policies), ("workload", What::Workloads), ("core", What::Cores)];
         let text = match self.what {
-            Some(what) => what.table(context.policies, format).render(format),
-            None if format.for_people() => {
-                render_all(&overview.map(|(_, what)| what.table(context.policies, format)), format)
-            }
+            Some(What::Fields) if format == Format::Table => core_file(core),
+            Some(what) => what.table(context.policies, core, format).render(format),
+            None if format.for_people() => render_all(
+                &overview.map(|(_, what)| what.table(context.policies, core, format)),
+                format,
+            ),
             None => {
                 let mut all = Table::new(["kind", "name", "description"]);
                 for (kind, what) in overview {
-                    for row in what.table(context.policies, format).rows {
+                    for row in what.table(context.policies, core, format).rows {
                         all.push(
                             [Cell::text(kind)]
                                 .into_iter()
@@ -65,8 +74,18 @@ impl Args {
     }
 }
 
+/// A core file that sets every field, with a comment on each.
+fn core_file(core: &CoreConfig) -> String {
+    let field = |field: &CoreField| {
+        let takes = Some(field.takes()).filter(|it| !it.is_empty()).map(|it| format!(" # {it}"));
+        let help = textwrap::indent(&textwrap::fill(field.help, 98), "# ");
+        format!("{help}\n{} = {}{}\n\n", field.name, field.value(), takes.unwrap_or_default())
+    };
+    core.fields().iter().map(field).collect()
+}
+
 impl What {
-    fn table(self, policies: &Policies, format: Format) -> Table {
+    fn table(self, policies: &Policies, core: &CoreConfig, format: Format) -> Table {
         fn table<const N: usize>(
             header: [&str; N],
             rows: impl Iterator<Item = [String; N]>,
@@ -115,6 +134,11 @@ impl What {
                 ["core", "description"],
                 CoreConfig::presets().map(|(name, what)| [name.into(), what.into()]),
             ),
+            What::Fields => {
+                let rows = core.fields().into_iter();
+                let rows = rows.map(|it| [it.name.clone(), it.value(), it.takes(), it.help.into()]);
+                table(["field", "value", "takes", "description"], rows)
+            }
             What::Knobs => {
                 let rows = RandomProgram::knobs()
                     .iter()

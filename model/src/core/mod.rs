@@ -31,7 +31,7 @@ mod tests;
 mod window;
 
 pub(crate) use config::parameters::LINE_BYTES;
-pub use config::{CoreConfig, CoreConfigError};
+pub use config::{CoreConfig, CoreConfigError, CoreField};
 pub(crate) use feed::{Feed, Interrupts};
 pub(crate) use runner::Core;
 pub(crate) use scheduler::{Planner, Scheduler};

@@ -1,5 +1,6 @@
 //! The description of a core: presets, core files and single overrides.
 
+mod field;
 mod fields;
 mod first_release;
 mod limits;
@@ -12,8 +13,9 @@ use std::path::Path;
 use cyclestack_spec::{Causes, Machine};
 use serde::Serialize;
 
-pub(super) use limits::{MAX_HISTORY, MAX_QUEUES};
+pub use field::CoreField;
 use parameters::Parameters;
+pub(super) use parameters::{MAX_HISTORY, MAX_QUEUES};
 
 use crate::toml_file;
 
@@ -196,6 +198,11 @@ impl CoreConfig {
     ) -> Result<CoreConfig, CoreConfigError> {
         let changes = changes.into_iter().map(|(field, value)| fields::entry(field, value));
         Ok(CoreConfig(first_release::set(&self.0, self.name(), &changes.collect::<Vec<_>>())?))
+    }
+
+    /// Every field of a core file, with the value that it has in this core.
+    pub fn fields(&self) -> Vec<CoreField> {
+        self.0.fields()
     }
 
     /// The name that reports show.

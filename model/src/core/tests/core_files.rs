@@ -103,6 +103,16 @@ fn a_bad_field_is_refused_by_name_and_line() {
 }
 
 #[test]
+fn the_listed_fields_each_have_help_and_together_are_the_core() {
+    for core in presets() {
+        let lines =
+            core.fields().into_iter().inspect(|it| assert!(it.help.ends_with('.'), "{it:?}"));
+        let lines: String = lines.map(|it| format!("{} = {}\n", it.name, it.value())).collect();
+        assert_eq!(CoreConfig::from_toml(&lines), Ok(core));
+    }
+}
+
+#[test]
 fn one_field_can_be_changed_and_is_checked() {
     let core = CoreConfig::default();
     let changed = core.with("Queues.Integer.Entries", 12.into()).unwrap();

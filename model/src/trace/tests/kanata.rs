@@ -220,13 +220,9 @@ fn a_long_log_streams_past_an_instruction_that_never_ends() {
 }
 
 #[test]
-fn the_manuals_smallest_log_gives_the_stacks_that_it_describes() {
+fn the_manuals_logs_give_the_stacks_that_it_describes() {
     let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/traces.md"));
     let manual = manual.unwrap();
-    let (text, _) = manual.split_once("```kanata").unwrap().1.split_once("```").unwrap();
-    let stacks = Stacks::of(&mut in_memory(text, TraceOptions::default())).unwrap();
-    let cycles = stacks.at(Stage::Dispatch).cycles();
-    let cycles: Vec<_> = cycles.map(|(key, cycles)| (key.pc.0, key.state, cycles)).collect();
     let (branch, load) = (0x8000_0000, 0x8000_0040);
     let expected = [
         (branch, State::Base, 1.0),
@@ -234,7 +230,14 @@ fn the_manuals_smallest_log_gives_the_stacks_that_it_describes() {
         (load, State::Base, 1.0),
         (load, State::Stall, 2.0),
     ];
-    assert_eq!(cycles, expected);
+    let logs = manual.split("```kanata").skip(1).map(|rest| rest.split("```").next().unwrap());
+    assert_eq!(logs.clone().count(), 2);
+    for log in logs {
+        let stacks = Stacks::of(&mut in_memory(log, TraceOptions::default())).unwrap();
+        let cycles = stacks.at(Stage::Dispatch).cycles();
+        let cycles: Vec<_> = cycles.map(|(key, cycles)| (key.pc.0, key.state, cycles)).collect();
+        assert_eq!(cycles, expected);
+    }
 }
 
 #[test]
