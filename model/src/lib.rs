@@ -3,15 +3,15 @@
 #[cfg_attr(not(test), allow(dead_code, reason = "some instructions serve only the core's tests"))]
 mod assembler;
 
+mod digest;
 mod emulator;
 mod isa;
 mod micro_op;
 mod program;
 
+pub use digest::Digest;
 #[doc(hidden)]
-pub use emulator::{
-    BlockVector, Checkpoint, FastForward, block_vectors, executed_addresses, marked_instructions,
-};
+pub use emulator::{BlockVector, block_vectors};
 pub use emulator::{Environment, Fault, Outcome, Output, emulate};
 #[doc(hidden)]
 pub use program::OpenedFiles;
@@ -31,4 +31,6 @@ mod core;
 pub use self::core::{CoreConfig, CoreConfigError, CoreField, Summary};
 
 mod simulation;
+#[doc(hidden)]
+pub use simulation::{FastForward, Survey};
 pub use simulation::{Simulation, Span};

@@ -63,11 +63,11 @@ caveats! {
         "Only parts of the run were measured, which misses rare code and understates noise; measure \
          more or longer regions.",
     ExitStatus "exit-status"
-        "The program ended with a status other than 0, so its error path may be what was measured; \
+        "The program crashed or ended with a status other than 0, so its error path may be what was measured; \
          check its inputs, or state `exit_status`.",
     Symbols "symbols"
-        "Much of the time lies outside the functions of `--elf`, so figures by function say little; \
-         give the executable that was traced, with its symbols.",
+        "Much of the time lies outside the known functions, so figures by function say little; \
+         give the executable and its libraries with their symbols.",
     Unsound "unsound"
         "The policy breaks a law, so hardware could not give its figures; run `verify` on it.",
     FewInterrupts "few-interrupts"

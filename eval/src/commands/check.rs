@@ -8,7 +8,7 @@ use super::{Context, Status};
 use crate::error::Result;
 use crate::measure::check::{self, Baseline, Measurements, Outcome};
 use crate::report;
-use crate::run::{Percent, distinct, output, stored};
+use crate::run::{Percent, Setup, Subject, distinct, output, stored};
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
@@ -37,6 +37,15 @@ pub(super) struct Args {
     /// The growth over the baseline that is no regression, in percentage points
     #[arg(long, value_name = "POINTS", default_value_t = 0.0, requires = "baseline", value_parser = points)]
     tolerance: f64,
+    /// What may differ from the baseline, since that is the change to be judged
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        requires = "baseline",
+        ignore_case = true
+    )]
+    changed: Vec<Subject>,
     /// Store the results in this file, as a later baseline
     #[arg(long, value_name = "RESULTS.json")]
     save: Option<PathBuf>,
@@ -62,33 +71,36 @@ pub(super) fn withdraw_report(path: &Path, cause: &dyn std::fmt::Display) {
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
-        let bounds = check::read(&self.bounds, context.policies, &context.progress)?;
+        let base = Setup { stores: self.save.is_some(), runs_on: true, ..context.base.clone() };
+        let bounds = check::read(&self.bounds, context.policies, &base)?;
         let plans = bounds.chunk_by(|a, b| Arc::ptr_eq(&a.plan, &b.plan)).map(|same| &same[0].plan);
         context.outputs.spare(plans.flat_map(|plan| plan.all_files()))?;
         if self.baseline.is_some() || self.save.is_some() {
             check::refuse_ambiguous_names(&bounds)?;
         }
-        let baseline =
-            self.baseline.as_deref().map(|path| Baseline::read(path, &bounds)).transpose()?;
-        let missing = baseline.iter().filter_map(|baseline| {
-            let (count, first) = (baseline.missing.len(), baseline.missing.first()?);
-            Some(format!("The baseline lacks {count} of the results, such as {first}; those are held to their bounds alone."))
-        });
-        let notes: Vec<_> = missing.collect();
-        context.warn(notes.clone());
+        let baseline = self
+            .baseline
+            .as_deref()
+            .map(|path| Baseline::read(path, &bounds, &self.changed))
+            .transpose()?;
 
         let measurements = Measurements::of(&bounds, self.jobs.get(), &context.progress)?;
         let measured = measurements.by_bound(&bounds);
         let mut verdicts: Vec<_> = measured.iter().flat_map(check::judge).collect();
         verdicts
             .extend(baseline.iter().flat_map(|baseline| baseline.judge(&measured, self.tolerance)));
+        let mut notes = baseline.map(|baseline| baseline.notes).unwrap_or_default();
+        notes.extend(report::caveats::remarks(measured.iter().flat_map(|it| it.scores())));
+        if !self.table.format.for_people() {
+            notes.iter().for_each(|note| context.progress.note(note));
+        }
         let holds = verdicts.iter().all(|verdict| verdict.outcome() == Outcome::Pass);
         let failed = verdicts.iter().any(|verdict| verdict.outcome() == Outcome::Fail);
         let refused = verdicts.iter().any(|verdict| !verdict.refused().is_empty());
 
         self.table.output.write(report::check::render(&verdicts, &notes, self.table.format))?;
         if let Some(path) = &self.junit {
-            output::write(Some(path), |out| report::junit::junit(&verdicts, out))?;
+            output::write(Some(path), |out| report::junit::junit(&verdicts, &notes, out))?;
         }
         match &self.save {
             // A second run would otherwise pass, against the regression itself.

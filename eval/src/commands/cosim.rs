@@ -1,7 +1,7 @@
 //! `cosim`: a SystemVerilog module against its policy.
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cyclestack_policies::AnyPolicy;
 use cyclestack_spec::Machine;
@@ -14,7 +14,7 @@ use crate::measure::cosim::{
     sources, stream,
 };
 use crate::report::Format;
-use crate::report::cosim::{TESTBENCH, VectorWriter, describe, table, template};
+use crate::report::cosim::{VectorWriter, describe, table, template};
 use crate::run::{Input, InputOptions, RunOptions, Within, refuse_regions};
 
 /// With no input, so many instructions of these follow the random executions.
@@ -88,7 +88,6 @@ impl Args {
 
         let mut report = None;
         if let Some(folder) = &self.vectors {
-            self.spare_sources(&folder.join(TESTBENCH))?;
             let mut writer = VectorWriter::new(folder)?;
             let (outcomes, _) = self.drive(policy, &inputs, &mut writer)?;
             writer.finish(&top)?;
@@ -131,15 +130,6 @@ impl Args {
         }
         let inputs = context.inputs(&options)?;
         refuse_regions(&inputs).map(|()| inputs)
-    }
-
-    fn spare_sources(&self, written: &Path) -> Result<()> {
-        let Ok(written) = written.canonicalize() else { return Ok(()) };
-        if self.rtl.iter().any(|path| path.canonicalize().is_ok_and(|path| path == written)) {
-            let advice = "is both read and written; give --vectors another folder";
-            return Err(Error::new(format!("{} {advice}", written.display())));
-        }
-        Ok(())
     }
 
     /// Gives `bench` all the stimulus, up to the first mismatch, and describes that.

@@ -53,13 +53,13 @@ fn log_and_program(log: &Input, program: &Input, request: &Request) -> Result<[P
     let mut logged = Profiled::of(&whole, request)?;
     let entry = program.program().map(Program::entry);
     let from_start = logged.stacks.at(Stage::Commit).ticks().any(|(key, _)| Some(key.pc) == entry);
-    if !from_start && span.skip.saturating_add(span.warmup) > 0 {
+    if !from_start && span.range().start > 0 {
         program.setup.span.instructions = Some(logged.stacks.instructions());
         whole.setup.span.instructions = span.instructions;
         if span.instructions.is_some_and(|wanted| wanted < logged.stacks.instructions()) {
             (logged, program.setup.span) = (Profiled::of(&whole, request)?, span);
         }
-    } else if span != Span::default() {
+    } else if !span.is_whole() {
         logged = Profiled::of(log, request)?;
     }
     Ok([logged, Profiled::of(&program, request)?])
@@ -76,12 +76,7 @@ impl Args {
             threads: self.jobs.get(),
         };
         let [before, after] = self.inputs(context)?;
-        let spans = [&before, &after].map(|side| {
-            let Span { skip, warmup, instructions, .. } = side.setup.span;
-            // The warm-up of a region moves no instruction out of the span.
-            let moved = if side.options().has_regions() { 0 } else { warmup };
-            (skip.saturating_add(moved), instructions)
-        });
+        let whole = [&before, &after].iter().all(|side| side.setup.span.is_whole());
         let other = self.after.as_ref().is_some_and(|after| *after != self.before);
         let twice = |log: &Input| log.path().is_some_and(Path::is_file);
         let mut sides = match (before.program(), after.program()) {
@@ -91,7 +86,7 @@ impl Args {
             }
             _ => [Profiled::of(&before, &request)?, Profiled::of(&after, &request)?],
         };
-        if other && spans != [(0, None); 2] && !sides[0].ran_the_same_as(&sides[1]) {
+        if other && !whole && !sides[0].ran_the_same_as(&sides[1]) {
             sides[1].caveats.push(Caveat::UnlikeSpans);
         }
         let diff = Diff::new(sides, layout.by)?;
@@ -114,7 +109,7 @@ impl Args {
             let mut options = self.run.clone();
             options.core = cores.get(side).or(cores.first()).cloned().into_iter().collect();
             options.trace.elf = elfs.get(side).or(elfs.first()).cloned().into_iter().collect();
-            Input::named(text, &options.setup(Path::new(""), &context.progress)?)
+            Input::named(text, &options.setup(Path::new(""), &context.base)?)
         };
         let inputs =
             [input(&self.before, 0)?, input(self.after.as_ref().unwrap_or(&self.before), 1)?];

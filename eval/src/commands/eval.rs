@@ -4,8 +4,8 @@ use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::measure::{Experiment, Results};
-use crate::report::{accuracy, caveats};
-use crate::run::Description;
+use crate::report::{Format, accuracy, caveats};
+use crate::run::{Description, Setup};
 
 /// The policies of the main comparison.
 pub(super) const DEFAULT_POLICIES: &[&str] = &["dip", "dt", "dt-m", "tip", "nci"];
@@ -36,14 +36,16 @@ impl Args {
         let policies = context.policies(&description.policy, DEFAULT_POLICIES)?;
         let experiment =
             Experiment { jobs: self.jobs.get(), ..Experiment::described(description, policies) };
-        let inputs = context.inputs(&description.inputs)?;
-        let results = Results::new(description, &inputs, experiment.run(&inputs)?);
+        let base = Setup { stores: self.table.format == Format::Json, ..context.base.clone() };
+        let inputs = context.inputs_on(&description.inputs, &base)?;
+        let results = Results::new(description, &inputs, experiment.scores_on(&inputs)?);
         let format = self.table.format;
         if self.compare || !format.for_people() {
             accuracy::blanks(&results.scores).iter().for_each(|note| context.progress.note(note));
         }
         if !format.for_people() {
             context.warn(caveats::of_scores(&results.scores));
+            caveats::remarks(results.scores.iter()).iter().for_each(|it| context.progress.note(it));
         }
         let text = if self.compare {
             let table = accuracy::comparisons(&results.scores, format);

@@ -81,7 +81,7 @@ fn kanata(input: &Input, jobs: JobsFlag, out: &mut dyn Write) -> io::Result<()> 
 
 /// One line for each interval: `T`, then `:BLOCK:INSTRUCTIONS` for each block, numbered from 1.
 fn vectors(input: &Input, out: &mut dyn Write) -> io::Result<()> {
-    let whole = input.setup.span.skip == 0 && input.setup.span.instructions.is_none();
+    let whole = input.setup.span.is_whole() && !input.setup.environment.between_markers;
     let Some(program) = input.program().filter(|_| whole) else {
         let cause = "basic-block vectors are of a program's whole run; give a program, and no span";
         return Err(io::Error::other(Error::new(cause)));
@@ -98,6 +98,12 @@ fn vectors(input: &Input, out: &mut dyn Write) -> io::Result<()> {
             written = writeln!(out, "T{}", vector.into_iter().map(&mut block).collect::<String>());
         }
     });
-    ran.map_err(|fault| io::Error::other(Error::from(fault).about(input.name())))?;
+    let length =
+        ran.map_err(|fault| io::Error::other(Error::from(fault).about(input.name())))?.instructions;
+    if length < interval.get() {
+        let cause =
+            format!("its {length} instructions fill no interval; give a shorter --region-length");
+        return Err(io::Error::other(Error::new(cause).about(input.name())));
+    }
     written
 }

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::report::Format;
 use crate::run::{Within, output};
 
-/// A warning for each list of numbers that could as well be one number with thousands commas.
-pub(super) fn doubtful_lists(arguments: &clap::ArgMatches) -> impl Iterator<Item = String> {
-    ["samples", "period", "rate"].into_iter().flat_map(|flag| {
+/// Refuses a list of numbers that could as well be one number with thousands commas.
+pub(super) fn refuse_thousands(arguments: &clap::ArgMatches) -> Result<()> {
+    let mut doubtful = ["samples", "period", "rate"].into_iter().flat_map(|flag| {
         let lists = arguments.try_get_raw_occurrences(flag).ok().flatten().into_iter().flatten();
         lists.filter_map(move |list| {
             let list: Vec<&str> = list.map(|value| value.to_str()).collect::<Option<_>>()?;
@@ -21,13 +21,12 @@ pub(super) fn doubtful_lists(arguments: &clap::ArgMatches) -> impl Iterator<Item
                 && rest.iter().all(|group| group.len() == 3)
                 && list.concat().bytes().all(|byte| byte.is_ascii_digit());
             grouped.then(|| {
-                let (typed, count, one) = (list.join(","), list.len(), list.concat());
-                format!(
-                    "warning: --{flag} {typed} is taken as {count} values; for one, write {one}"
-                )
+                let (typed, one, each) = (list.join(","), list.concat(), list.join(&format!(" --{flag} ")));
+                format!("--{flag} {typed} can be read in two ways; for one value write --{flag} {one}, and for several --{flag} {each}")
             })
         })
-    })
+    });
+    doubtful.next().map_or(Ok(()), |cause| Err(Error::new(cause)))
 }
 
 /// How many threads.

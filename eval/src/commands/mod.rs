@@ -26,7 +26,9 @@ use cyclestack_policies::{AnyPolicy, Policies};
 use cyclestack_spec::Policy;
 
 use crate::error::{Error, Result};
-use crate::run::{Input, InputOptions, PolicyOption, Progress, RunOptions, Spelling, output};
+use crate::run::{
+    Input, InputOptions, PolicyOption, Progress, RunOptions, Setup, Spelling, output,
+};
 use outputs::Outputs;
 
 /// Tells how wrong a hardware profiler is, and why
@@ -93,9 +95,22 @@ struct Context<'a> {
     policies: &'a Policies,
     progress: Progress,
     outputs: Outputs,
+    /// What all runs of the command share.
+    base: Setup,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    fn new(policies: &'a Policies, progress: Progress, outputs: Outputs) -> Context<'a> {
+        let mut base = Setup { progress: progress.clone(), ..Setup::default() };
+        base.environment.guards_input = true;
+        Context { policies, progress, outputs, base }
+    }
+
+    /// Writes to the disk what the programs have written.
+    fn save_files(&self) -> Result<()> {
+        Ok(self.base.environment.save_files()?)
+    }
+
     /// The policies named; with none, the built-in ones in `default` and all of the user's own.
     fn policies(&self, named: &PolicyOption, default: &[&str]) -> Result<Vec<AnyPolicy>> {
         if !named.policy.is_empty() {
@@ -106,14 +121,18 @@ impl Context<'_> {
     }
 
     fn inputs(&self, options: &InputOptions) -> Result<Vec<Input>> {
+        self.inputs_on(options, &self.base)
+    }
+
+    fn inputs_on(&self, options: &InputOptions, base: &Setup) -> Result<Vec<Input>> {
         let here = Path::new("");
-        let inputs = options.inputs(here, &options.run.setup(here, &self.progress)?)?;
+        let inputs = options.inputs(here, &options.run.setup(here, base)?)?;
         self.outputs.spare(inputs.iter().flat_map(Input::all_files))?;
         options.run.refuse_idle(&inputs, Spelling::Flag).map(|()| inputs)
     }
 
     fn input(&self, text: &Path, options: &RunOptions) -> Result<Input> {
-        let input = Input::named(text, &options.setup(Path::new(""), &self.progress)?)?;
+        let input = Input::named(text, &options.setup(Path::new(""), &self.base)?)?;
         self.outputs.spare(input.all_files())?;
         options.refuse_idle(std::slice::from_ref(&input), Spelling::Flag).map(|()| input)
     }
@@ -158,19 +177,21 @@ pub fn run(policies: &Policies) -> ExitCode {
 
     let matches = Cli::command().get_matches();
     let arguments = matches.subcommand().map_or(&matches, |(_, arguments)| arguments);
-    let outputs = match Outputs::of(arguments) {
+    let outputs = match flags::refuse_thousands(arguments).and_then(|()| Outputs::of(arguments)) {
         Ok(outputs) => outputs,
         Err(error) => return refuse(error),
     };
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let progress = Progress::to_stderr();
-    flags::doubtful_lists(arguments).for_each(|warning| progress.note(warning));
     let policies = &match command {
         Command::Verify(_) => policies.clone(),
         _ => quickly_checked(policies, progress.clone()),
     };
-    let context = Context { policies, progress, outputs };
-    match command.run(&context) {
+    let context = Context::new(policies, progress, outputs);
+    // A command that can be resumed saves its programs' files when it has finished, and no sooner.
+    let resumable = matches!(command, Command::Sweep(_) | Command::Paper(_));
+    let status = command.run(&context);
+    match if resumable { status } else { context.save_files().and(status) } {
         Ok(Status::Fine) => ExitCode::SUCCESS,
         Ok(Status::Failed) => ExitCode::from(1),
         Ok(Status::Doubtful) => ExitCode::from(2),
@@ -192,7 +213,7 @@ pub fn run_with(policy: impl Policy) -> ExitCode {
 pub fn run_quietly(arguments: &[&str]) -> Result<()> {
     let cli = Cli::try_parse_from(["cyclestack"].iter().chain(arguments)).map_err(Error::new)?;
     let (policies, progress) = (&Policies::builtin(), Progress::default());
-    cli.command.run(&Context { policies, progress, outputs: Outputs::default() }).map(drop)
+    cli.command.run(&Context::new(policies, progress, Outputs::default())).map(drop)
 }
 
 fn refuse(error: impl std::fmt::Display) -> ExitCode {

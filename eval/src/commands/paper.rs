@@ -1,6 +1,6 @@
 //! `paper`: every table and figure.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use cyclestack_model::toml_file::count;
@@ -11,10 +11,12 @@ use super::flags::JobsFlag;
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::measure::Experiment;
+use crate::measure::jobs::Store;
 use crate::measure::overhead::Study;
-use crate::measure::paper::{Paper, Provenance, Store};
+use crate::measure::paper::{Paper, Provenance};
 use crate::report;
-use crate::run::{Description, InputOptions, PolicyOption, RunOptions, SeedOptions, Within};
+use crate::run::{Description, HIDDEN, InputOptions, PolicyOption, SeedOptions, Setup, Within};
+use crate::run::{hide_path, hide_value, refuse_pipes};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -71,23 +73,18 @@ impl Args {
         })?;
         let typed = recordable(typed);
         let earlier = self.repeat.as_deref().map(Provenance::load).transpose()?;
-        let (arguments, recorded) = match (&earlier, typed.first()) {
-            (None, _) => (typed, self.recorded),
-            (Some(earlier), None) => (earlier.arguments.clone(), parsed(earlier)?),
-            (Some(_), Some(extra)) => {
-                return Err(Error::new(format!(
-                    "--repeat takes its arguments from the record; leave out `{extra}`"
-                )));
-            }
+        let (arguments, recorded) = match &earlier {
+            None => (published(&typed), self.recorded),
+            Some(earlier) => (earlier.arguments.clone(), parsed(earlier, &typed)?),
         };
-        refuse_writing(&recorded.inputs.run)?;
         let builtin = Policies::builtin();
         let all: Vec<_> = builtin.all().iter().map(AnyPolicy::label).collect();
         let policies = context.policies(&recorded.policy, &all)?;
         let mut description = Description { inputs: recorded.inputs, ..Description::default() };
         description.sampling.seeds = recorded.seeds;
-        let inputs = context.inputs(&description.inputs)?;
-        inputs.iter().try_for_each(|input| refuse_writing(&input.setup.options))?;
+        let inputs = context
+            .inputs_on(&description.inputs, &Setup { stores: true, ..context.base.clone() })?;
+        refuse_pipes(&inputs)?;
         let featured = featured(&policies, &recorded.policy, context)?;
         let paper = Paper {
             on_long_runs: if recorded.policy.policy.is_empty() { &featured } else { &policies }
@@ -103,21 +100,21 @@ impl Args {
             os_cycles: recorded.os_cycles,
             progress: context.progress.clone(),
         };
-        let record = Provenance::new(arguments, &paper.experiment, &inputs)?;
-        earlier.map_or(Ok(()), |earlier| record.repeats(&earlier))?;
         paper.validate()?;
-        report::paper::prepare(&self.out)?;
+        report::paper::open(&self.out)?;
+        paper.survey(&inputs)?;
+        let mut record = Provenance::new(arguments, &paper.experiment, &inputs)?;
+        earlier.iter().try_for_each(|earlier| record.repeats(earlier))?;
         let open = if self.redraw { Store::finished } else { Store::new };
         let evidence = paper.gather(&inputs, &open(&self.out, &context.progress)?)?;
+        record.figures = Some(evidence.digest);
+        earlier.iter().try_for_each(|earlier| record.repeats(earlier))?;
         report::paper::write(&self.out, &evidence, &record)?;
+        // Only now: a run that is resumed must find the files that the first one found.
+        context.save_files()?;
         context.progress.note(format!("open {}", self.out.join(report::paper::PAGE).display()));
         Ok(Status::Fine)
     }
-}
-
-fn refuse_writing(options: &RunOptions) -> Result<()> {
-    let cause = "`paper` runs a program many times, and each run must find the same files; leave out --allow-write";
-    options.executable.allow_write.as_ref().map_or(Ok(()), |_| Err(Error::new(cause)))
 }
 
 /// The policies of the curves: those named, if they are few, or else those that `eval` would run
@@ -138,8 +135,39 @@ fn featured(
     Ok(if usual.is_empty() { policies.iter().take(LEGIBLE).cloned().collect() } else { usual })
 }
 
-fn parsed(record: &Provenance) -> Result<Recorded> {
-    Recorded::try_parse_from(&record.arguments).map_err(|error| {
+/// The arguments as a record may hold them, one for one. A path under the working directory becomes
+/// relative. Other absolute paths, and the values of variables, are hidden.
+fn published(arguments: &[String]) -> Vec<String> {
+    let here = std::env::current_dir().ok().filter(|here| here.parent().is_some());
+    let own = arguments.iter().take_while(|word| *word != "--").count();
+    let publish = |(index, word): (usize, &String)| {
+        let within = here.as_ref().and_then(|here| Path::new(word).strip_prefix(here).ok());
+        match within {
+            _ if index >= own => hide_path(word),
+            _ if index > 0 && arguments[index - 1] == "--env" => hide_value(word),
+            Some(relative) => Path::new(".").join(relative).display().to_string(),
+            None => hide_path(word),
+        }
+    };
+    arguments.iter().enumerate().map(publish).collect()
+}
+
+/// The record's arguments, in which what is hidden is filled in from those that were `typed`.
+fn parsed(record: &Provenance, typed: &[String]) -> Result<Recorded> {
+    let shown = published(typed);
+    if let Some((extra, _)) = typed.iter().zip(&shown).find(|it| !record.arguments.contains(it.1)) {
+        return Err(Error::new(format!(
+            "--repeat takes its arguments from the record, which does not have `{extra}`; leave that out"
+        )));
+    }
+    let filled = record.arguments.iter().map(|word| match shown.iter().position(|it| it == word) {
+        _ if !word.contains(HIDDEN) => Ok(word),
+        Some(index) => Ok(&typed[index]),
+        None => Err(Error::new(format!(
+            "the record does not publish `{word}`; give that argument again, beside --repeat"
+        ))),
+    });
+    Recorded::try_parse_from(filled.collect::<Result<Vec<_>>>()?).map_err(|error| {
         let version = &record.cyclestack;
         Error::new(format!(
             "the record's arguments are not `paper`'s ({}); repeat it with cyclestack {version}",
@@ -162,7 +190,13 @@ fn recordable(typed: Vec<String>) -> Vec<String> {
         } else if IDLE.contains(&argument.as_str()) {
             typed.next();
         } else if argument != "--redraw" && !IDLE.iter().any(with_value) {
-            kept.push(argument);
+            match argument
+                .split_once('=')
+                .filter(|(flag, value)| flag.starts_with("--") && !value.starts_with('-'))
+            {
+                Some((flag, value)) => kept.extend([flag.into(), value.into()]),
+                None => kept.push(argument),
+            }
         }
     }
     kept

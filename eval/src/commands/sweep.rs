@@ -2,14 +2,16 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
+use crate::measure::Results;
+use crate::measure::paper::Provenance;
 use crate::measure::sweep::{Shard, Submission, Sweep};
 use crate::report::Format;
-use crate::run::output::write_bytes;
+use crate::run::{Folder, Setup};
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
@@ -70,7 +72,8 @@ pub(super) struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         let folder = self.dir.clone().unwrap_or_else(|| self.file.with_extension("results"));
-        let sweep = Sweep::read(&self.file, folder.clone(), context.policies, &context.progress)?;
+        let base = Setup { stores: true, ..context.base.clone() };
+        let sweep = Sweep::read(&self.file, &folder, context.policies, &base)?;
         context.outputs.spare(sweep.files())?;
         let (shard, output) = (self.shard.unwrap_or(Shard::WHOLE), &self.table.output);
         let submission = Submission {
@@ -82,23 +85,46 @@ impl Args {
             wait: self.wait,
         };
         let leaves_early = self.slurm && !self.wait;
+        if leaves_early && !self.dry_run && output.output.is_some() {
+            return Err(Error::new("with --slurm, --output needs --wait"));
+        }
+        if !self.dry_run {
+            results(&folder)?.check(&RESULTS.map(|(name, _)| name))?;
+        }
+        // Before the array is submitted too, since its merge changes what the programs find.
+        if self.merge || self.wait || self.dry_run && !self.slurm {
+            sweep.survey(shard, self.jobs.get(), false)?;
+        }
         match (self.slurm, self.dry_run) {
             (true, true) => output.write(submission.array_script()?)?,
             (false, true) => output.write(sweep.to_do(shard)?)?,
-            _ if leaves_early && output.output.is_some() => {
-                return Err(Error::new("with --slurm, --output needs --wait"));
-            }
             (true, false) => submission.submit(&context.progress)?,
             (false, false) if self.merge => {}
             (false, false) => sweep.run(shard, self.jobs.get())?,
         }
         if !(self.dry_run || leaves_early || self.shard.is_some()) {
-            let merged = sweep.merge()?;
-            for (name, format) in [("results.csv", Format::Csv), ("results.json", Format::Json)] {
-                write_bytes(Some(&folder.join(name)), merged.render(format))?;
+            let (merged, mut results) = (sweep.merge()?, results(&folder)?);
+            RESULTS
+                .iter()
+                .try_for_each(|&(name, format)| results.write(name, merged.render(format)))?;
+            results.commit(&[])?;
+            // Only now: every job must find the files that the first one found.
+            if !self.slurm {
+                context.save_files()?;
             }
             output.write(merged.render(self.table.format))?;
         }
         Ok(Status::Fine)
     }
+}
+
+const RESULTS: [(&str, Format); 2] = [("results.csv", Format::Csv), ("results.json", Format::Json)];
+
+fn results(folder: &Path) -> Result<Folder> {
+    Folder::open(folder, "sweep", |folder, _| {
+        // A paper's folder has these two as well, and its record besides.
+        let merged =
+            folder.join("jobs").is_dir() && Results::read(&folder.join("results.json")).is_ok();
+        merged && !folder.join(Provenance::FILE).exists()
+    })
 }

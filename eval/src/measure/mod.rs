@@ -3,6 +3,7 @@
 pub(crate) mod check;
 pub(crate) mod cosim;
 pub(crate) mod experiment;
+pub(crate) mod jobs;
 pub(crate) mod overhead;
 pub(crate) mod paper;
 pub(crate) mod plan;

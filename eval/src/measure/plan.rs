@@ -11,8 +11,8 @@ use super::experiment::{Experiment, Score};
 use super::results::Results;
 use crate::error::{Error, Result};
 use crate::run::{
-    Description, Input, MAX_INPUTS, Progress, Spelling, core_named, grouped, refuse_pipes,
-    repeated, workloads,
+    Description, Input, MAX_INPUTS, Setup, Spelling, core_named, grouped, refuse_pipes, repeated,
+    workloads,
 };
 
 /// What to evaluate, on which inputs and cores.
@@ -34,7 +34,7 @@ impl Plan {
         table: &Entry,
         earlier_inputs: usize,
         policies: &Policies,
-        progress: &Progress,
+        base: &Setup,
     ) -> Result<Plan> {
         let here = |error: Error| Error::from(table.place.error(error));
         let at = |key| {
@@ -67,7 +67,7 @@ impl Plan {
             let cause = format!("a file has at most {MAX_INPUTS} inputs in all; split this one");
             return Err(here(Error::new(cause)));
         }
-        let setup = options.run.setup(folder, progress).map_err(at("elf"))?;
+        let setup = options.run.setup(folder, base).map_err(at("elf"))?;
         let inputs = options.inputs(folder, &setup).map_err(at("inputs|input"))?;
         refuse_pipes(&inputs).map_err(at("inputs|input"))?;
         options.run.refuse_idle(&inputs, Spelling::Key).map_err(here)?;
@@ -90,11 +90,12 @@ impl Plan {
     /// rates and for the content of [`Input::files`].
     pub fn conditions(&self, input: &Input) -> Value {
         let folders = input.options().folders().into_iter();
-        let folders = folders.map(|(_, it)| it.canonicalize().unwrap_or(it).display().to_string());
+        let folders = folders.map(|it| it.canonicalize().unwrap_or(it).display().to_string());
         json!({
             "input": input.name(),
             "core": input.core(),
             "run": input.options().portable(),
+            "variables": input.options().executable.environment,
             "folders": folders.collect::<Vec<_>>(),
             "sampling": self.description.sampling,
         })

@@ -1,6 +1,6 @@
 //! Verdicts for people and for scripts.
 
-use crate::measure::check::{Blame, Figure, Outcome, Verdict};
+use crate::measure::check::{Blame, Figure, Outcome, Undecided, Verdict};
 use crate::report::{Cell, Format, Table, caveats, render_all};
 use crate::run::distinct;
 
@@ -37,7 +37,7 @@ fn for_scripts(verdicts: &[Verdict]) -> Table {
     let mut table = Table::new(names.into_iter().chain(figures));
     for verdict in verdicts {
         let question = &verdict.bound.question;
-        let p = if let Figure::ErrorGrowth(p) = verdict.figure { Some(p) } else { None };
+        let p = if let Figure::ErrorGrowth(p) = verdict.figure { p } else { None };
         table.push([
             Cell::text(["pass", "fail", "doubt"][verdict.outcome() as usize]),
             line(verdict),
@@ -48,7 +48,7 @@ fn for_scripts(verdicts: &[Verdict]) -> Table {
             Cell::text(workload(verdict)),
             core(verdict).map_or(Cell::Blank, Cell::text),
             Cell::text(verdict.figure),
-            Cell::number(verdict.value, 6),
+            Cell::number(value(verdict), 6),
             Cell::number(verdict.upper, 6),
             Cell::number(verdict.limit, 6),
             Cell::number(p, 6),
@@ -75,7 +75,7 @@ fn for_people(verdicts: &[Verdict]) -> Table {
             Cell::text(question.stage),
             Cell::text(workload(verdict)),
             Cell::text(verdict.figure),
-            Cell::number(verdict.value, decimals),
+            Cell::number(value(verdict), decimals),
             Cell::number(verdict.upper, decimals),
             Cell::Figure(verdict.limit.to_string()),
         ];
@@ -84,10 +84,8 @@ fn for_people(verdicts: &[Verdict]) -> Table {
     if verdicts.iter().any(|verdict| verdict.upper.is_some()) {
         table.notes.push("Where there is noise, the limit is held against \"at most\": the upper end of the 95% interval.".into());
     }
-    let scores = || verdicts.iter().flat_map(|verdict| verdict.measured.scores());
-    table.caveats = caveats::of_scores(scores());
+    table.caveats = caveats::of_scores(verdicts.iter().flat_map(|it| it.measured.scores()));
     table.notes.extend(distinct(verdicts.iter().filter_map(doubt)));
-    table.notes.extend(caveats::remarks(scores()));
     let count = |outcome| verdicts.iter().filter(|verdict| verdict.outcome() == outcome).count();
     let outcome = match (count(Outcome::Doubt), count(Outcome::Fail), verdicts.len()) {
         (0, 0, all) => format!("Passed: {all} of {all} checks hold"),
@@ -108,9 +106,19 @@ pub(crate) fn doubt(verdict: &Verdict) -> Option<String> {
         ));
     }
     let (on, upper) = (workload(verdict), verdict.judged());
-    verdict.undecided.then(|| {
-        format!("{place}too few seeds to see a regression: the error on {on} may have grown by {upper:.2} points; use more seeds, for the baseline too")
+    Some(match verdict.undecided? {
+        Undecided::FewSeeds => format!(
+            "{place}too few seeds to see a regression: the error on {on} may have grown by {upper:.2} points; use more seeds, for the baseline too"
+        ),
+        Undecided::NotInBaseline => format!(
+            "{place}the baseline lacks {} on {on}; store one that has it with `check --save`",
+            verdict.bound.question.policy
+        ),
     })
+}
+
+fn value(verdict: &Verdict) -> Option<f64> {
+    (verdict.undecided != Some(Undecided::NotInBaseline)).then_some(verdict.value)
 }
 
 /// Why a verdict failed, over the instructions that took the wrong time.
@@ -148,7 +156,10 @@ pub(super) fn complaint(verdict: &Verdict) -> String {
         Figure::BetterThan(rival) => format!(
             "its error less {rival}'s is {value:+.2} points and may be {upper:+.2}, so it fails {figure}"
         ),
-        Figure::ErrorGrowth(p) => format!(
+        Figure::ErrorGrowth(None) => {
+            format!("the expected error has grown by {value:.decimals$} points since the baseline")
+        }
+        Figure::ErrorGrowth(Some(p)) => format!(
             "the error has grown by {value:.decimals$} points since the baseline (corrected p = {p:.1e})"
         ),
         Figure::BiasGrowth => {

@@ -11,7 +11,7 @@ use crate::measure::check::{Outcome, Verdict};
 use crate::report::{Format, caveats, printable};
 
 /// One test for each limit, under a name that is the same whether it holds or fails.
-pub(crate) fn junit(verdicts: &[Verdict], out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn junit(verdicts: &[Verdict], notes: &[String], out: &mut dyn Write) -> io::Result<()> {
     let same_limit = |a: &Verdict, b: &Verdict| {
         std::ptr::eq(a.bound, b.bound) && a.figure.to_string() == b.figure.to_string()
     };
@@ -19,7 +19,10 @@ pub(crate) fn junit(verdicts: &[Verdict], out: &mut dyn Write) -> io::Result<()>
     let count = |outcome| tests.iter().filter(|test| test[0].outcome() == outcome).count();
     let counts = [tests.len(), count(Outcome::Fail), count(Outcome::Doubt)];
     let mut names = HashMap::new();
-    document(counts, out, |xml| tests.iter().try_for_each(|test| test_case(xml, test, &mut names)))
+    document(counts, out, |xml| {
+        tests.iter().try_for_each(|test| test_case(xml, test, &mut names))?;
+        if notes.is_empty() { Ok(()) } else { system_out(xml, notes) }
+    })
 }
 
 /// The report of a check that gave no verdicts.
@@ -83,23 +86,29 @@ fn test_case(
     let case = xml.create_element("testcase");
     let case = case.with_attributes(attributes.iter().map(|(key, value)| (*key, value.as_str())));
     let caveats = caveats::of_scores(first.measured.scores());
-    let caveats: String = caveats.iter().map(|caveat| printable(caveat) + "\n").collect();
     if first.outcome() == Outcome::Pass && caveats.is_empty() {
         return case.write_empty().map(drop);
     }
     let content = |xml: &mut Xml| {
         if let Some(doubt) = doubt(first) {
-            outcome(xml, "error", &doubt, &caveats)?;
+            outcome(xml, "error", &doubt, &lines(&caveats))?;
         } else if !first.holds {
             let details = verdicts.iter().filter_map(explanation);
             let details: Vec<_> = details.map(|table| table.render(Format::Table)).collect();
             outcome(xml, "failure", &complaint(first), &details.join("\n"))?;
         }
-        xml.create_element("system-out")
-            .write_text_content(BytesText::new(&legal(&caveats)))
-            .map(drop)
+        system_out(xml, &caveats)
     };
     case.write_inner_content(content).map(drop)
+}
+
+fn lines(sentences: &[String]) -> String {
+    sentences.iter().map(|sentence| printable(sentence) + "\n").collect()
+}
+
+fn system_out(xml: &mut Xml, sentences: &[String]) -> io::Result<()> {
+    let text = legal(&lines(sentences));
+    xml.create_element("system-out").write_text_content(BytesText::new(&text)).map(drop)
 }
 
 /// Besides control characters, XML has no way to write these two.

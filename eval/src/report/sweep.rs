@@ -62,6 +62,7 @@ impl Merged<'_> {
         table.notes = accuracy::blanks(&self.scores);
         table.notes.sort();
         table.caveats = caveats::of_scores(&self.scores);
+        table.notes.extend(caveats::remarks(self.scores.iter()));
         let seeds = self.plan.experiment.seeds.clone().count();
         table
             .notes

@@ -134,10 +134,10 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "NAME|FILE", action = ArgAction::Set, help_heading = PROGRAMS)]
     #[serde(skip_serializing, rename = "core|cores")]
     pub core: Vec<PathBuf>,
-    /// Pass over so many instructions first, in the emulator alone
+    /// Pass over so many instructions first, which only warm the core
     #[arg(long, value_name = "N", value_parser = count, help_heading = PROGRAMS)]
     pub skip: Option<u64>,
-    /// Then run so many on the core without counting them [default: 0, and for a region 500k]
+    /// Then start the core cold, and run so many on it without counting them
     #[arg(long, value_name = "N", value_parser = count, help_heading = PROGRAMS)]
     pub warmup: Option<u64>,
     /// Then measure at most so many
@@ -197,7 +197,7 @@ pub(crate) struct ExecutableOptions {
 #[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct RegionOptions {
-    /// Cut the run into so many equal parts, which run side by side, each after its own --warmup
+    /// Cut the run into so many equal parts, which run side by side on warmed cores
     #[arg(long, value_name = "N", help_heading = REGIONS)]
     pub regions: Option<Within<1, MAX_REGIONS>>,
     /// Measure only so many instructions of each part; for SimPoint, the interval [its default: 10M]
@@ -269,11 +269,6 @@ impl RunOptions {
     /// Whether any option for regions is given.
     pub fn has_regions(&self) -> bool {
         self.regions != RegionOptions::default()
-    }
-
-    /// A region that started cold would mostly measure empty caches and predictors.
-    pub fn warmup(&self) -> u64 {
-        self.warmup.unwrap_or(if self.has_regions() { 500_000 } else { 0 })
     }
 }
 

@@ -19,7 +19,7 @@ impl<'a> Excerpt<'a> {
     }
 
     pub fn finish(&self) -> Result<(), SourceError> {
-        if self.begun || self.span == Span::default() {
+        if self.begun || self.span.is_whole() {
             return Ok(());
         }
         let advice = "--skip, --warmup and --instructions leave none to measure";
@@ -35,11 +35,10 @@ impl Sink for Excerpt<'_> {
     }
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        if self.span == Span::default() {
+        if self.span.is_whole() {
             return self.sink.accept(lifetimes);
         }
-        let before = self.span.skip.saturating_add(self.span.warmup);
-        let last = before.saturating_add(self.span.instructions.unwrap_or(u64::MAX));
+        let std::ops::Range { start: before, end: last } = self.span.range();
         let mut ready = 0;
         for life in lifetimes {
             self.seen += u64::from(life.committed() && !life.continues);

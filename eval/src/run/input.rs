@@ -5,9 +5,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use cyclestack_model::{Checkpoint, CoreConfig, Output, Program, RandomProgram, Simulation};
+use cyclestack_model::{CoreConfig, Output, Program, RandomProgram, Simulation};
 
 use super::description::{InputOptions, RunOptions};
+use super::digests::Reads;
 use super::outcome::Emulated;
 use super::progress::Progress;
 use super::setup::Setup;
@@ -28,8 +29,9 @@ pub struct Input {
     /// The suite file that gave it, with options of its own.
     pub(super) suite: Option<PathBuf>,
     pub(super) emulated: Arc<OnceLock<Result<Arc<Emulated>>>>,
-    /// Where its span is counted from, if that is not the program's start.
-    pub(super) checkpoint: Option<Checkpoint>,
+    pub(super) reads: Arc<OnceLock<Result<Arc<Reads>>>>,
+    /// What is played, if that is a stretch of its run that starts from a checkpoint.
+    pub(super) stretch: Option<Simulation>,
 }
 
 #[derive(Clone)]
@@ -58,15 +60,9 @@ impl Input {
         }
     }
 
-    fn new(name: String, origin: Origin, mut setup: Setup) -> Input {
-        // A trace beside programs in regions is read whole, so their default warm-up is not its.
-        if matches!(origin, Origin::Trace(_) | Origin::Stdin)
-            && setup.options.warmup.is_none()
-            && setup.options.has_regions()
-        {
-            setup.span.warmup = 0;
-        }
-        Input { name, origin, setup, suite: None, emulated: Arc::default(), checkpoint: None }
+    fn new(name: String, origin: Origin, setup: Setup) -> Input {
+        let (emulated, reads) = Default::default();
+        Input { name, origin, setup, suite: None, emulated, reads, stretch: None }
     }
 
     pub(super) fn of_suite(
@@ -140,15 +136,17 @@ impl Input {
         }
     }
 
-    /// The files that a run of it is known to read, each with the option that names it.
-    pub(crate) fn files(&self) -> Vec<(String, PathBuf)> {
-        let own = self.path().map(|path| ("input".into(), path.to_owned()));
-        own.into_iter().chain(self.options().files()).collect()
+    /// Its own file, and those that its options name.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        self.path().map(Path::to_owned).into_iter().chain(self.options().files()).collect()
     }
 
-    /// Those files and its suite's, which no result may replace.
+    /// Those files, its suite's, and those among its arguments. No result may replace one.
     pub(crate) fn all_files(&self) -> impl Iterator<Item = PathBuf> {
-        self.files().into_iter().map(|(_, path)| path).chain(self.suite.clone())
+        let executable = self.options().executable;
+        let folder = executable.directory.map(|folder| folder.0).unwrap_or_default();
+        let arguments = executable.arguments.into_iter().map(move |word| folder.join(word));
+        self.files().into_iter().chain(arguments).chain(self.suite.clone())
     }
 
     /// The same input on another core. A trace is not changed by that.
@@ -198,18 +196,21 @@ impl Input {
     /// Its program on its core, unless it is a trace.
     pub(crate) fn simulation(&self) -> Option<Simulation> {
         let Setup { core, span, environment, .. } = &self.setup;
-        Some(match self.checkpoint.clone() {
-            Some(checkpoint) => Simulation::from_checkpoint(checkpoint, core.clone(), *span),
-            None => {
-                Simulation::new(self.program()?.clone(), environment.clone(), core.clone(), *span)
-            }
-        })
+        let whole =
+            |it: &Program| Simulation::new(it.clone(), environment.clone(), core.clone(), *span);
+        self.stretch.clone().or_else(|| self.program().map(whole))
+    }
+
+    /// The same input, whose program prints nothing.
+    pub(crate) fn without_output(&self) -> Input {
+        let mut input = self.clone();
+        input.setup.environment.output = Output::Discard;
+        input
     }
 
     /// The same input for playing once more, without its program's output and its notes.
     pub(crate) fn silenced(&self) -> Input {
-        let mut input = self.clone();
-        input.setup.environment.output = Output::Discard;
+        let mut input = self.without_output();
         input.setup.progress = Progress::default();
         input
     }
@@ -228,7 +229,7 @@ impl InputOptions {
         let told_apart = |(mut input, text): (Input, &PathBuf)| {
             let shared = names.iter().filter(|name| **name == input.name).count() > 1;
             if shared && input.path().is_some() && input.suite.is_none() {
-                input.name = text.display().to_string();
+                input.name = short_name(text, &self.inputs);
             }
             input
         };
@@ -247,6 +248,14 @@ impl InputOptions {
     }
 }
 
+/// A path as it was typed. Of an absolute one, only as much of the end as tells it from `all` others.
+fn short_name(path: &Path, all: &[PathBuf]) -> String {
+    let ends = path.ancestors().skip(1).filter_map(|above| path.strip_prefix(above).ok());
+    let mut ends = ends.filter(|_| path.is_absolute());
+    let own = ends.find(|end| all.iter().all(|other| other == path || !other.ends_with(end)));
+    own.unwrap_or(path).display().to_string()
+}
+
 /// For the commands that need one unbroken execution of each input.
 pub(crate) fn refuse_regions(inputs: &[Input]) -> Result<()> {
     match inputs.iter().find(|input| input.options().has_regions()) {
@@ -261,7 +270,7 @@ pub(super) const UNBROKEN: &str =
 /// For the commands that may play an input many times.
 pub(crate) fn refuse_pipes(inputs: &[Input]) -> Result<()> {
     let piped = inputs.iter().filter(|input| matches!(input.origin, Origin::Stdin));
-    let files = inputs.iter().flat_map(Input::files).map(|(_, path)| path);
+    let files = inputs.iter().flat_map(Input::files).filter(|path| path != Path::new("/dev/null"));
     let mut names =
         piped.map(|input| input.name().into()).chain(files.filter(|path| !path.is_file()));
     let advice = "is not a regular file, and can be read only once; save the trace to a file";

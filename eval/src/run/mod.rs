@@ -1,7 +1,9 @@
 //! Describes a run and opens it: options, inputs, and the files and threads that a run uses.
 
 pub(crate) mod description;
+mod digests;
 mod excerpt;
+pub(crate) mod folder;
 pub(crate) mod input;
 pub(crate) mod names;
 mod outcome;
@@ -22,11 +24,13 @@ pub(crate) use description::{
     Description, GranularityOption, InputOptions, MAX_DRAWS, MAX_INPUTS, PolicyOption, RunOptions,
     SamplingOptions, SeedOptions, StageOption,
 };
+pub(crate) use digests::{Digests, FileDigests, HIDDEN, Reads, Subject, hide_path, hide_value};
+pub(crate) use folder::Folder;
 pub(crate) use input::{Input, Origin, Spelling, refuse_pipes, refuse_regions};
 pub(crate) use outcome::{Played, TOP_DOWN, addresses, in_order};
 pub(crate) use player::{Player, Run};
 pub(crate) use progress::{Progress, printable};
 pub(crate) use record::conditions;
-pub(crate) use setup::core_named;
+pub(crate) use setup::{Setup, core_named};
 pub(crate) use threads::{in_parallel, threads_each};
 pub(crate) use values::{Percent, Within, distinct, grouped, number, repeated};

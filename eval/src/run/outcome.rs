@@ -3,15 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cyclestack_model::{OpenedFiles, Output, Program, Summary, executed_addresses};
+use cyclestack_model::{Environment, OpenedFiles, Output, Program, Summary, Survey, emulate};
 use cyclestack_spec::{Caveat, CodeMap, Stacks, Stage, State};
 
+use super::digests::Digests;
 use super::input::Input;
 use super::player::{Player, Run};
 use super::values::distinct;
 use crate::error::{Error, Result};
 
-/// With more of a trace's time than this in no function, its `--elf` lacks too much.
+/// With more of the time than this in no function, the executable lacks too many symbols.
 const UNNAMED_PCT: f64 = 5.0;
 
 /// The top-down method's four shares of the dispatch slots, with the state that each one is.
@@ -24,7 +25,7 @@ pub(crate) const TOP_DOWN: [(&str, State); 4] = [
 
 /// What the emulator alone finds of a program's run.
 pub(crate) struct Emulated {
-    /// Those that `--skip` and `--instructions` leave.
+    /// From the first that is measured to the last. Only markers leave gaps in between.
     pub instructions: Range<u64>,
     /// How many addresses those have.
     pub addresses: usize,
@@ -44,6 +45,9 @@ pub(crate) struct Played {
     pub coverage_pct: Option<f64>,
     /// Whether it is a trace that does not state its flushes.
     pub flushes_inferred: bool,
+    /// What a reader should know of it, a sentence each.
+    pub remarks: Vec<String>,
+    pub digests: Option<Digests>,
 }
 
 impl Input {
@@ -51,25 +55,64 @@ impl Input {
     pub(crate) fn emulated(&self) -> Result<Arc<Emulated>> {
         let emulate = || {
             let program = self.program().ok_or_else(|| Error::new("a trace cannot be run"))?;
-            let (span, mut environment) = (self.setup.span, self.setup.environment.clone());
-            let expected = self.setup.options.executable.stdout.as_ref();
-            if expected.is_some() {
-                environment.output = Output::CaptureStdout;
-            }
-            let end = span.skip.saturating_add(span.instructions.unwrap_or(u64::MAX));
-            let (outcome, addresses) = executed_addresses(program, &environment, span.skip..end)?;
-            let exit_status = (outcome.instructions < end).then_some(outcome.exit_status);
-            self.exit_caveat(exit_status)?;
-            if let Some(file) = expected.filter(|_| exit_status.is_some())
-                && std::fs::read(&file.0).map_err(Error::new)? != outcome.output
-            {
-                return Err(Error::new(format!("its output is not that in {}", file.0.display())));
-            }
-            let instructions = span.skip.min(outcome.instructions)..outcome.instructions;
-            let (addresses, files) = (addresses.len(), outcome.files);
+            let survey = Survey::of(program, &self.checked_environment(), self.setup.span)?;
+            let Survey { stretches, addresses, exit_status, output, files, .. } = survey;
+            exit_status.map(|status| self.check_ending(status, &output)).transpose()?;
+            let (first, last) = (&stretches[0], &stretches[stretches.len() - 1]);
+            let (instructions, addresses) = (first.start..last.end, addresses.len());
             Ok(Arc::new(Emulated { instructions, addresses, exit_status, files }))
         };
         self.emulated.get_or_init(emulate).clone().map_err(|error| error.about(self.name()))
+    }
+
+    /// Its environment, with the output captured if that is to be compared.
+    fn checked_environment(&self) -> Environment {
+        let mut environment = self.setup.environment.clone();
+        if self.setup.options.executable.stdout.is_some() {
+            environment.output = Output::CaptureStdout;
+        }
+        environment
+    }
+
+    fn check_ending(&self, status: u8, output: &[u8]) -> Result<Option<Caveat>> {
+        let caveat = self.exit_caveat(Some(status))?;
+        if let Some(file) = &self.setup.options.executable.stdout
+            && std::fs::read(&file.0).map_err(|error| Error::new(error).about(file.0.display()))?
+                != output
+        {
+            return Err(Error::new(format!("its output is not that in {}", file.0.display())));
+        }
+        Ok(caveat)
+    }
+
+    /// For a run that is cut short: checks how its program would end.
+    fn run_on(&self, program: &Program, played: &mut Played) -> Result<()> {
+        let options = &self.setup.options;
+        let stated = options.exit_status.is_some() || options.executable.stdout.is_some();
+        if !stated && !self.is_own_executable() {
+            return Ok(());
+        }
+        let mut environment = self.silenced().checked_environment().apart();
+        environment.instruction_limit = self
+            .silenced()
+            .emulated()?
+            .instructions
+            .end
+            .saturating_add(Environment::DEFAULT_INSTRUCTION_LIMIT);
+        match emulate(program, &environment) {
+            Ok(end) => played.caveats.extend(self.check_ending(end.exit_status, &end.output)?),
+            Err(fault) if fault.is_crash() && stated => return Err(fault.into()),
+            Err(fault) if fault.is_crash() => played.caveats.push(Caveat::ExitStatus),
+            Err(fault) => played.remarks.push(format!(
+                "The exit status and output of {} were not checked: {}.",
+                self.name(),
+                match fault.is_limit() {
+                    true => "its end lies too far beyond what is measured".into(),
+                    false => format!("after what is measured, {fault}"),
+                }
+            )),
+        }
+        Ok(())
     }
 
     /// Refuses a status other than the stated one. Built-in programs return checksums.
@@ -141,17 +184,17 @@ impl Run<'_> {
         let (mut caveats, exact) = (self.caveats()?, stacks.at(Stage::Commit));
         let functions = self.symbols().map(|symbols| symbols.functions().to_vec());
         let code = stacks.code().clone().with_functions(functions.unwrap_or_default());
-        if self.input.program().is_none() && code.has_functions() {
+        if code.has_functions() {
             let outside = exact.ticks().filter(|(key, _)| code.function(key.pc).is_none());
             let outside: u128 = outside.map(|(_, ticks)| ticks).sum();
-            if outside == exact.total_ticks() {
+            if outside == exact.total_ticks() && self.input.program().is_none() {
                 let cause = "no address of the trace lies in a function of the --elf file; give the executable that was traced";
                 return Err(Error::new(cause).about(self.input.name()));
             }
             let percent = 100.0 * outside as f64 / exact.total_ticks() as f64;
             caveats.extend((percent > UNNAMED_PCT).then_some(Caveat::Symbols));
         }
-        let whole = self.exit_status().is_some() && self.input.setup.span == Default::default();
+        let whole = self.exit_status().is_some() && self.input.setup.span.is_whole();
         let coverage_pct = match &self.player {
             Player::Regions(_) => {
                 let seen = addresses(stacks);
@@ -164,7 +207,17 @@ impl Run<'_> {
         }
         let flushes_inferred = matches!(&self.player, Player::Trace(trace)
             if trace.summary().is_some_and(|summary| summary.flushes_were_inferred()));
-        Ok(Played { code, caveats: in_order(caveats), coverage_pct, flushes_inferred })
+        let (input, mut remarks) = (self.input, Vec::new());
+        if let Player::Regions(regions) = &self.player {
+            remarks.extend(regions.remark(input.name()));
+        }
+        let digests = if input.setup.stores { input.digests(&self.opened_files()?)? } else { None };
+        let mut played = Played { code, caveats, coverage_pct, flushes_inferred, remarks, digests };
+        let cut_short = input.setup.runs_on && self.exit_status().is_none();
+        if let Some(program) = input.program().filter(|_| cut_short) {
+            input.run_on(program, &mut played).map_err(|error| error.about(input.name()))?;
+        }
+        Ok(Played { caveats: in_order(played.caveats), ..played })
     }
 }
 

@@ -1,9 +1,7 @@
 //! Where results go: standard output, or a file that is written whole or not at all.
 
 use std::io::{self, BufWriter, Seek, Write};
-use std::path::{Path, PathBuf};
-
-use rustix::fs::{CWD, RenameFlags};
+use std::path::Path;
 
 use crate::error::{Error, Result};
 
@@ -35,54 +33,6 @@ pub(crate) fn write_bytes(file: Option<&Path>, bytes: impl AsRef<[u8]>) -> Resul
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path)
         .map_err(|error| Error::new(format!("cannot create {}: {error}", path.display())))
-}
-
-/// Puts these files into `folder` all at once, and keeps whatever else is there.
-///
-/// A complete new folder changes places with the old one. The working directory or a mount point
-/// cannot do that. There the last file goes first and comes last, so a mixture never has it.
-pub(crate) fn write_all(folder: &Path, files: &[(PathBuf, String)]) -> Result<()> {
-    let fill = |folder: &Path| {
-        files.iter().try_for_each(|(name, text)| {
-            let path = folder.join(name);
-            create_folder(path.parent().unwrap_or(folder))?;
-            write_bytes(Some(&path), text)
-        })
-    };
-    let whole =
-        folder.canonicalize().or_else(|_| std::path::absolute(folder)).map_err(Error::new)?;
-    let staged = || {
-        let outside = !std::env::current_dir().ok()?.starts_with(&whole);
-        let parent = whole.parent().filter(|_| outside)?;
-        let new = tempfile::Builder::new().prefix(".cyclestack-").tempdir_in(parent).ok()?;
-        link_all(&whole, &new.path().join("new")).ok().map(|()| new)
-    };
-    if let Some(staged) = staged() {
-        let new = staged.path().join("new");
-        fill(&new)?;
-        let how = if whole.exists() { RenameFlags::EXCHANGE } else { RenameFlags::empty() };
-        if rustix::fs::renameat_with(CWD, &new, CWD, &whole, how).is_ok() {
-            return Ok(());
-        }
-    }
-    files.last().map(|(name, _)| std::fs::remove_file(folder.join(name)));
-    fill(folder)
-}
-
-/// Makes the folder `to`, with a hard link to each file under `from`.
-fn link_all(from: &Path, to: &Path) -> io::Result<()> {
-    std::fs::create_dir(to)?;
-    let Ok(metadata) = from.metadata() else { return Ok(()) };
-    std::fs::set_permissions(to, metadata.permissions())?;
-    from.read_dir()?.try_for_each(|entry| {
-        let entry = entry?;
-        let link = if entry.file_type()?.is_dir() {
-            link_all
-        } else {
-            |a: &Path, b: &Path| std::fs::hard_link(a, b)
-        };
-        link(&entry.path(), &to.join(entry.file_name()))
-    })
 }
 
 fn buffered(

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 
 use cyclestack_model::trace::Trace;
-use cyclestack_model::{Simulation, Summary, Symbols};
+use cyclestack_model::{OpenedFiles, Simulation, Summary, Symbols};
 use cyclestack_spec::{Kind, Lifetime, Machine, Pc, Sink, Source, SourceError};
 
 use super::excerpt::Excerpt;
@@ -30,6 +30,10 @@ impl Input {
     /// Makes it ready to be played, on up to so many threads.
     pub(crate) fn open(&self, threads: NonZeroUsize) -> Result<Run<'_>> {
         let (options, trace) = (self.options(), self.setup.trace.clone());
+        if self.setup.stores {
+            // So that a file that changes during the play is found out.
+            self.digests(&OpenedFiles::default())?;
+        }
         let player = match (self.simulation(), self.path()) {
             (Some(_), _) if options.regions.count()?.is_some() => {
                 if options.executable.between_markers {
@@ -68,15 +72,22 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// What a program has read and loaded by the end of its span.
+    pub(super) fn opened_files(&self) -> Result<OpenedFiles> {
+        Ok(match &self.player {
+            Player::Simulation(simulation) => simulation.opened_files()?,
+            Player::Regions(_) => self.input.emulated()?.files.clone(),
+            Player::Trace(_) => OpenedFiles::default(),
+        })
+    }
+
     /// Those of a program and of the libraries that it loads, or those given for a trace.
     pub fn symbols(&self) -> Option<&Symbols> {
         let load = || {
-            let files = match &self.player {
-                Player::Simulation(simulation) => simulation.opened_files().ok()?,
-                Player::Regions(_) => self.input.emulated().ok()?.files.clone(),
-                Player::Trace(_) => return self.input.setup.symbols.clone(),
+            let Some(program) = self.input.program() else {
+                return self.input.setup.symbols.clone();
             };
-            Some(Symbols::of_run(self.input.program()?, &files))
+            Some(Symbols::of_run(program, &self.opened_files().ok()?))
         };
         self.symbols.get_or_init(load).as_ref()
     }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::description::{Description, ExecutableOptions, RegionOptions, RunOptions};
+use super::digests::{hide_path, hide_value};
 use super::input::Input;
 
 /// Results that differ in these must still compare: the first format left some out, and the others
@@ -19,26 +20,14 @@ const UNRECORDED: [&str; 7] =
 const TRACE: &str = "trace options: ";
 
 impl RunOptions {
-    /// The files that these options name, each with its option. An argument may be one, unless
-    /// the program may write it.
-    pub fn files(&self) -> Vec<(String, PathBuf)> {
-        let folder = self.executable.directory.as_ref().map_or(Path::new(""), |folder| &folder.0);
-        let arguments = self.executable.arguments.iter().map(|word| folder.join(word));
-        let written = |path: &PathBuf| {
-            let folder =
-                self.executable.allow_write.as_ref().and_then(|it| it.0.canonicalize().ok());
-            folder
-                .zip(path.canonicalize().ok())
-                .is_some_and(|(folder, path)| path.starts_with(folder))
-        };
-        let arguments = arguments.filter(|path| path.is_file() && !written(path));
-        let arguments = arguments.map(|path| ("arguments".into(), path));
-        tagged("file", "", &json!(self)).into_iter().chain(arguments).collect()
+    /// The files that these options name.
+    pub fn files(&self) -> Vec<PathBuf> {
+        tagged("file", &json!(self))
     }
 
     /// The same for folders.
-    pub fn folders(&self) -> Vec<(String, PathBuf)> {
-        tagged("folder", "", &json!(self))
+    pub fn folders(&self) -> Vec<PathBuf> {
+        tagged("folder", &json!(self))
     }
 
     /// Every option under its key, with each path as `spell` gives it. Those for traces stay a group.
@@ -64,11 +53,15 @@ impl RunOptions {
         fields(spelled(json!(self), spell)).into_iter().flat_map(ungrouped).collect()
     }
 
-    /// Every option, with a path by its last name: results move between machines, and folders do not.
+    /// Every option as it may be published. A path stands by its last name, also because results
+    /// move between machines, and folders do not.
     pub fn portable(&self) -> Map<String, Value> {
-        let (skip, warmup) = (self.skip.or(Some(0)), Some(self.warmup()));
-        let resolved = RunOptions { skip, warmup, ..self.clone() };
-        resolved.flat(|path| path.file_name().unwrap_or_default().into())
+        let (skip, markers) = (self.skip.unwrap_or(0), self.executable.between_markers);
+        let starts_cold = skip == 0 && !markers && !self.has_regions();
+        let warmup = self.warmup.or(starts_cold.then_some(0));
+        let resolved = RunOptions { skip: Some(skip), warmup, ..self.clone() };
+        let all = resolved.flat(|path| path.file_name().unwrap_or_default().into());
+        all.into_iter().map(|(key, value)| (key.clone(), hidden(&key, value))).collect()
     }
 
     fn record(&self) -> Value {
@@ -80,13 +73,22 @@ impl RunOptions {
     }
 }
 
-/// The paths under `tag` in the value of the option `key`.
-fn tagged(tag: &str, key: &str, value: &Value) -> Vec<(String, PathBuf)> {
+/// The paths under `tag` in `value`.
+fn tagged(tag: &str, value: &Value) -> Vec<PathBuf> {
     match (OsString::deserialize(&value[tag]), value) {
-        (Ok(path), _) => vec![(key.into(), path.into())],
-        (_, Value::Array(items)) => items.iter().flat_map(|item| tagged(tag, key, item)).collect(),
-        (_, Value::Object(fields)) => fields.iter().flat_map(|(k, v)| tagged(tag, k, v)).collect(),
+        (Ok(path), _) => vec![path.into()],
+        (_, Value::Array(items)) => items.iter().flat_map(|item| tagged(tag, item)).collect(),
+        (_, Value::Object(fields)) => fields.values().flat_map(|item| tagged(tag, item)).collect(),
         _ => Vec::new(),
+    }
+}
+
+/// The value of the option `key`, without what must not be published.
+fn hidden(key: &str, value: Value) -> Value {
+    let hide = if key == "environment" { hide_value } else { hide_path };
+    match value {
+        Value::Array(words) => words.iter().map(|word| word.as_str().map(hide)).collect(),
+        value => value,
     }
 }
 
@@ -114,7 +116,9 @@ pub(crate) fn conditions(record: &Map<String, Value>, input: &Input) -> BTreeMap
                 ("trace", Value::Object(trace), _) => return words(TRACE, trace),
                 ("seeds", _, Ok(seeds)) => format!("{} to {}", seeds.start, seeds.end.max(1) - 1),
                 ("instructions", Value::Null, _) => "all".into(),
-                _ => value.as_str().map_or_else(|| value.to_string(), String::from),
+                ("warmup", Value::Null, _) => "default".into(),
+                (_, Value::String(text), _) => text.clone(),
+                _ => hidden(key, value.clone()).to_string(),
             };
             vec![(format!("{prefix}{key}"), text)]
         };
@@ -128,7 +132,12 @@ pub(crate) fn conditions(record: &Map<String, Value>, input: &Input) -> BTreeMap
         Some(_) => !key.starts_with(TRACE),
         None => of_programs.iter().all(|group| group.get(key).is_none()),
     };
-    all.filter(bears).collect()
+    // A trace has no core to warm.
+    let settled = |(key, text): (String, String)| match (&*key, &*text, input.program()) {
+        ("warmup", "default", None) => (key, "0".into()),
+        _ => (key, text),
+    };
+    all.filter(bears).map(settled).collect()
 }
 
 fn fields(object: Value) -> Map<String, Value> {

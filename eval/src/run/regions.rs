@@ -22,6 +22,9 @@ const BATCH: usize = 8;
 /// Each region starts with an empty pipeline, which distorts those that are shorter than this.
 const SHORT_REGION: u64 = 1000;
 
+/// How far from 1 the rounded weights of SimPoints may add up.
+const ROUNDING: f64 = 0.011;
+
 /// The instructions that are measured, counted from the program's first, and how often they count.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Region {
@@ -66,18 +69,7 @@ impl RegionOptions {
     fn cut(&self, run: Range<u64>) -> Result<Vec<Region>> {
         let length = run.end - run.start;
         if let Some((points, weights)) = self.simpoints.as_ref().zip(self.weights.as_ref()) {
-            let region = |(interval, share): (u64, f64)| {
-                let start = interval.saturating_mul(self.interval());
-                if run.start > 0 || start >= run.end {
-                    return Err(Error::new(format!(
-                        "SimPoint's interval {interval} is not in this run of {length} instructions; \
-                         leave out --skip, and give the --region-length that `export` had"
-                    )));
-                }
-                let end = start.saturating_add(self.interval()).min(run.end);
-                Region::new(start..end, share * length as f64)
-            };
-            return simpoints(&points.0, &weights.0)?.into_iter().map(region).collect();
+            return of_simpoints(&simpoints(&points.0, &weights.0)?, self.interval(), run);
         }
         let count = self.regions.map_or(1, |regions| regions.0);
         if count > length {
@@ -96,6 +88,35 @@ impl RegionOptions {
         };
         (0..count).map(region).collect()
     }
+}
+
+/// The regions for SimPoint's intervals of `length` instructions, each with its share of the run.
+fn of_simpoints(points: &[(u64, f64)], length: u64, run: Range<u64>) -> Result<Vec<Region>> {
+    let mut parts = Vec::new();
+    for &(interval, share) in points {
+        let start = interval.saturating_mul(length);
+        if run.start > 0 || start >= run.end {
+            return Err(Error::new(format!(
+                "SimPoint's interval {interval} is not in this run of {} instructions; \
+                 leave out --skip, and give the --region-length that `export` had",
+                run.end - run.start
+            )));
+        }
+        let instructions = start..start.saturating_add(length).min(run.end);
+        // Where SimPoint was given a short last interval, it has counted that as a whole one.
+        let size = (instructions.end - start) as f64 / length as f64;
+        let others = (share * run.end.div_ceil(length) as f64 - 1.0).max(0.0);
+        parts.push((
+            instructions,
+            if size < 1.0 { share * (others + size) / (others + 1.0) } else { share },
+        ));
+    }
+    let covered: f64 = points.iter().map(|(_, share)| share).sum();
+    let scale = covered / parts.iter().map(|(_, share)| share).sum::<f64>() * run.end as f64;
+    parts
+        .into_iter()
+        .map(|(instructions, share)| Region::new(instructions, share * scale))
+        .collect()
 }
 
 /// Each interval that SimPoint chose, in order, with its share of the run.
@@ -124,9 +145,14 @@ fn simpoints(points: &Path, weights: &Path) -> Result<Vec<(u64, f64)>> {
         format!("its clusters are not those of {}, each once", points.display())
     } else if shares.iter().any(|share| *share < 0.0) || !(total > 0.0 && total.is_finite()) {
         "the weights must be 0 or more, and not all 0".into()
+    } else if total > 1.0 + ROUNDING {
+        format!(
+            "the weights add up to {total:.3}, which is more than the whole run; give shares of 1"
+        )
     } else if shares.len() as u64 > MAX_REGIONS {
         format!("a run has at most {MAX_REGIONS} regions")
     } else {
+        let total = if total < 1.0 - ROUNDING { 1.0 } else { total };
         let chosen = intervals.into_iter().zip(shares).filter(|&(_, share)| share > 0.0);
         let mut chosen: Vec<_> = chosen.map(|(at, share)| (at, share / total)).collect();
         chosen.sort_by_key(|&(interval, _)| interval);
@@ -135,11 +161,22 @@ fn simpoints(points: &Path, weights: &Path) -> Result<Vec<(u64, f64)>> {
     Err(Error::new(cause).about(weights.display()))
 }
 
+impl Input {
+    /// Its run, for regions to branch off from.
+    pub(super) fn fast_forward(&self) -> Result<FastForward> {
+        let program = self.program().ok_or_else(|| Error::new("a trace has no regions"))?;
+        let (setup, warmup) = (&self.setup, self.setup.options.warmup.unwrap_or(Span::WARMUP));
+        Ok(FastForward::new((program, &setup.environment), &setup.core, setup.span, warmup)?)
+    }
+}
+
 /// The regions of one input's run.
 pub(crate) struct Regions {
     pub all: Vec<Region>,
     /// What makes their sum differ from the run.
     pub caveats: Vec<Caveat>,
+    /// The share of the run that they stand for.
+    covered: f64,
     /// The weighted sum of what the core counted in those that have been played.
     pub counters: Summary,
 }
@@ -153,10 +190,21 @@ impl Regions {
         let measured: u64 = all.iter().map(|it| it.instructions.end - it.instructions.start).sum();
         let partial = (measured < run.end - run.start).then_some(Caveat::Partial);
         let short = (measured < SHORT_REGION * all.len() as u64).then_some(Caveat::ShortRun);
+        let stood_for =
+            all.iter().map(|it| it.weight.times(it.instructions.end - it.instructions.start));
         Ok(Regions {
+            covered: stood_for.sum::<u64>() as f64 / (run.end - run.start) as f64,
             all,
             caveats: partial.into_iter().chain(short).collect(),
             counters: Summary::default(),
+        })
+    }
+
+    /// That they do not stand for the whole run, if they do not.
+    pub(super) fn remark(&self, name: &str) -> Option<String> {
+        let percent = 100.0 * self.covered;
+        (self.covered < 1.0 - ROUNDING).then(|| {
+            format!("The weights cover {percent:.0}% of the run of {name}, and the figures are of that part alone.")
         })
     }
 
@@ -170,16 +218,14 @@ impl Regions {
         mut gather: impl FnMut(T, Weight) -> Result<()>,
     ) -> Result<()> {
         let (setup, threads) = (&input.setup, threads_each(jobs, indices.len()));
-        let Some(program) = input.program() else { return Ok(()) };
-        let mut emulator = FastForward::new(program, &setup.environment)?;
+        let (mut forward, mut next) = (input.fast_forward()?, 0);
         // A batch keeps threads from waiting for each other. One thread would only hold more memory.
         for batch in indices.chunks(if jobs.get() == 1 { 1 } else { BATCH * jobs.get() }) {
             let simulation = |&index: &usize| {
-                let Range { start, end } = self.all[index].instructions;
-                let warmup = setup.span.warmup.min(start);
-                let checkpoint = emulator.checkpoint_at(start - warmup)?;
-                let span = Span::new(0, warmup, Some(end - start));
-                Ok((index, Simulation::from_checkpoint(checkpoint, setup.core.clone(), span)))
+                for earlier in &self.all[std::mem::replace(&mut next, index + 1)..index] {
+                    forward.approach(earlier.instructions.start)?;
+                }
+                Ok((index, forward.region(self.all[index].instructions.clone())?))
             };
             let simulations = batch.iter().map(simulation).collect::<Result<Vec<_>>>()?;
             let play = |(index, simulation): &(usize, Simulation)| {

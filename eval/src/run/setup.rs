@@ -6,6 +6,7 @@ use cyclestack_model::trace::TraceOptions;
 use cyclestack_model::{CoreConfig, Environment, Span, Symbols};
 
 use super::description::RunOptions;
+use super::digests::FileDigests;
 use super::progress::Progress;
 use crate::error::{Error, Result};
 
@@ -29,13 +30,19 @@ pub struct Setup {
     /// The options that it was made from, if it was.
     pub(crate) options: RunOptions,
     pub(crate) progress: Progress,
+    /// Whether scores say what they were measured on, for which a trace is read once more.
+    pub(crate) stores: bool,
+    pub(crate) digests: FileDigests,
+    /// Whether a program whose run is cut short goes on in the emulator, to see how it ends.
+    pub(crate) runs_on: bool,
 }
 
 impl RunOptions {
-    /// The setup on the first of the cores. Paths are taken from `folder`.
-    pub fn setup(&self, folder: &Path, progress: &Progress) -> Result<Setup> {
+    /// The setup on the first of the cores. Paths are taken from `folder`. It shares the files that
+    /// programs find, and where notes go, with `base`.
+    pub fn setup(&self, folder: &Path, base: &Setup) -> Result<Setup> {
         let RunOptions { executable, trace: given, .. } = self.clone();
-        let mut environment = Environment::default();
+        let mut environment = base.environment.beside();
         environment.arguments = executable.arguments;
         environment.input = executable.stdin.map(|file| file.0);
         environment.writable = executable.allow_write.map(|folder| folder.0);
@@ -65,14 +72,16 @@ impl RunOptions {
             return Err(Error::new("`elf`: give one value"));
         }
         let core = self.core.first().map(|name| core_named(folder, name)).transpose()?;
+        // SimPoint's intervals are counted from the program's start, so there a warm-up moves nothing.
+        let warmup = self.warmup.filter(|_| self.regions.simpoints.is_none());
         Ok(Setup {
             core: core.unwrap_or_default(),
-            span: Span::new(self.skip.unwrap_or(0), self.warmup(), self.instructions),
+            span: Span::new(self.skip.unwrap_or(0), warmup, self.instructions),
             environment,
             trace,
             symbols: given.elf.first().map(|file| Symbols::load(&file.0)).transpose()?,
             options: self.clone(),
-            progress: progress.clone(),
+            ..base.clone()
         })
     }
 }

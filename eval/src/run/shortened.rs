@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cyclestack_model::{FastForward, Span};
+use cyclestack_model::Span;
 
 use super::description::RegionOptions;
 use super::input::Input;
@@ -13,7 +13,7 @@ use crate::error::Result;
 
 impl Input {
     /// What the emulator finds of its run. None for a trace, and for a run between markers, which
-    /// the emulator alone does not stop at.
+    /// may have gaps.
     pub(crate) fn emulated_span(&self) -> Result<Option<Arc<Emulated>>> {
         let known = self.program().is_some() && !self.setup.environment.between_markers;
         known.then(|| self.silenced().emulated()).transpose()
@@ -30,43 +30,32 @@ impl Input {
     }
 
     /// The same run, of which `count` regions of `length` instructions are measured.
-    pub(crate) fn in_regions(&self, count: u64, length: u64, warmup: u64) -> Input {
+    pub(crate) fn in_regions(&self, count: u64, length: u64) -> Input {
         let mut input = self.silenced();
         input.setup.options.regions = RegionOptions {
             regions: Some(Within(count)),
             region_length: Some(Within(length)),
             ..RegionOptions::default()
         };
-        input.setup.span.warmup = self.warmup_or(warmup);
-        input.setup.options.warmup = Some(input.setup.span.warmup);
         input
     }
 
     /// At most `length` unbroken instructions from the middle of its run. The emulator runs up to
     /// them once, here, and every play starts from its checkpoint.
-    pub(crate) fn stretch(&self, length: u64, warmup: u64) -> Result<Input> {
+    pub(crate) fn stretch(&self, length: u64) -> Result<Input> {
         let mut input = self.silenced();
-        let (Some(program), Some(emulated)) = (self.program(), self.emulated_span()?) else {
-            return Ok(input);
-        };
+        let Some(emulated) = self.emulated_span()? else { return Ok(input) };
         let run = &emulated.instructions;
         let length = length.min(run.end - run.start);
         let start = run.start + (run.end - run.start - length) / 2;
-        let warmup = self.warmup_or(warmup).min(start);
-        let mut emulator = FastForward::new(program, &input.setup.environment)?;
-        input.checkpoint = Some(emulator.checkpoint_at(start - warmup)?);
-        input.setup.span = Span::new(0, warmup, Some(length));
+        input.stretch = Some(self.fast_forward()?.region(start..start + length)?);
+        input.setup.span = Span::new(start, None, Some(length));
         input.setup.options.regions = RegionOptions::default();
         Ok(input)
     }
 
     /// Its instructions, if it is an [`Input::stretch`].
     pub(crate) fn stretch_length(&self) -> Option<u64> {
-        self.checkpoint.as_ref().and(self.setup.span.instructions)
-    }
-
-    /// The warm-up of the user's own regions is one that suits a part of the run.
-    fn warmup_or(&self, default: u64) -> u64 {
-        if self.setup.options.has_regions() { self.setup.span.warmup } else { default }
+        self.stretch.as_ref().and(self.setup.span.instructions)
     }
 }

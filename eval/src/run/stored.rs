@@ -4,7 +4,6 @@ use std::io::Read;
 use std::path::Path;
 
 use cyclestack_model::toml_file::{Entry, MAX_VALUES, Value};
-use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
 
@@ -56,15 +55,6 @@ pub(crate) fn toml(path: &Path) -> Result<Entry> {
     check_lists(&top)?;
     let others = top.fields().iter().filter(|entry| entry.key != "format_version");
     Ok(Entry { value: Value::Table(others.cloned().collect()), ..top })
-}
-
-/// The SHA-256 of a regular file, in hex.
-pub(crate) fn hash(path: &Path) -> Result<String> {
-    let mut hasher = Sha256::new();
-    std::fs::File::open(path)
-        .and_then(|mut file| std::io::copy(&mut file, &mut hasher))
-        .map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
-    Ok(format!("{:x}", hasher.finalize()))
 }
 
 /// The running program.

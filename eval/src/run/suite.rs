@@ -62,7 +62,7 @@ fn read(path: &Path, only: Option<&str>, setup: &Setup) -> Result<Vec<Input>> {
         if run.core.len() > 1 || run.trace != Default::default() {
             return Err(here(Error::new("a program takes one core, and no option for traces")));
         }
-        let mut own = run.setup(folder, &setup.progress).map_err(here)?;
+        let mut own = run.setup(folder, setup).map_err(here)?;
         if run.core.is_empty() || !setup.options.core.is_empty() {
             own.core = setup.core.clone();
         }

@@ -30,7 +30,6 @@ mod summary;
 mod tests;
 mod window;
 
-pub(crate) use config::parameters::LINE_BYTES;
 pub use config::{CoreConfig, CoreConfigError, CoreField};
 pub(crate) use feed::{Feed, Interrupts};
 pub(crate) use runner::Core;

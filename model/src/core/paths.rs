@@ -34,7 +34,7 @@ impl Walk {
 
 pub(super) struct Paths<'a> {
     feed: &'a mut dyn Feed,
-    interrupts: Option<Interrupts>,
+    interrupts: Option<&'a mut Interrupts>,
     /// The correct path from position `first` on, and room for more. A step is kept until it
     /// commits, so that it can be fetched again after a flush.
     steps: Box<[Step]>,
@@ -50,7 +50,7 @@ impl<'a> Paths<'a> {
     /// past the oldest instruction in flight.
     pub fn new(
         feed: &'a mut dyn Feed,
-        interrupts: Option<Interrupts>,
+        interrupts: Option<&'a mut Interrupts>,
         first: Position,
         reach: u32,
     ) -> Paths<'a> {

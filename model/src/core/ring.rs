@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 /// A circular buffer, indexed by a counter that never wraps. Its user tracks which entries are live.
+#[derive(Clone)]
 pub(super) struct Ring<T>(Box<[T]>);
 
 impl<T: Clone> Ring<T> {

@@ -19,27 +19,38 @@ const LEAD: usize = 3;
 /// A core that is empty between runs. Its caches and predictors keep their state.
 pub(crate) struct Core<S>(Pipeline<S>);
 
+impl<S> Core<S> {
+    /// Another, with what this one's caches and predictors have learned.
+    pub fn fork<T: Scheduler>(&self) -> Core<T> {
+        Core(self.0.fork())
+    }
+
+    /// Lets the caches and predictors learn from all that `feed` allows, without running it.
+    pub fn warm(&mut self, feed: &mut dyn Feed) -> Result<(), SourceError> {
+        self.0.warm(feed)
+    }
+}
+
 impl<S: Scheduler> Core<S> {
     pub fn new(config: &CoreConfig) -> Core<S> {
         Core(Pipeline::new(&config.0))
     }
 
-    /// Puts the lines of `footprint` into the outer caches, and then runs unrecorded.
-    pub fn warm_up(&mut self, footprint: &[u64], feed: &mut dyn Feed) -> Result<(), SourceError> {
-        self.0.warm(footprint);
-        self.0.run(feed, None, BATCH, &mut Ok).map(drop)
+    /// Runs all that `feed` allows, unrecorded.
+    pub fn warm_up(&mut self, feed: &mut dyn Feed) -> Result<(), SourceError> {
+        self.0.run((feed, &mut None), self.0.now(), BATCH, &mut Ok).map(drop)
     }
 
-    /// Runs all that `feed` allows, with cycle 0 at the first fetch. If `threaded`, the core gets a
-    /// thread of its own, while this one serves the sink.
+    /// Runs all that the feed allows, with the first fetch in cycle `first`. If `threaded`, the core
+    /// gets a thread of its own, while this one serves the sink.
     pub fn run(
         &mut self,
-        feed: &mut dyn Feed,
-        interrupts: Option<Interrupts>,
+        feeds: (&mut dyn Feed, &mut Option<Interrupts>),
+        first: u64,
         sink: &mut dyn Sink,
         threaded: bool,
     ) -> Result<Summary, SourceError> {
-        let (origin, pipeline) = (self.0.now(), &mut self.0);
+        let (origin, pipeline) = (Cycle(self.0.now().0 - first), &mut self.0);
         let mut serve = |mut page: Vec<Lifetime>| {
             for batch in page.chunks_mut(BATCH + BATCH / 2) {
                 if origin > Cycle(0) {
@@ -50,13 +61,13 @@ impl<S: Scheduler> Core<S> {
             Ok(page)
         };
         if !threaded {
-            return pipeline.run(feed, interrupts, BATCH, &mut serve);
+            return pipeline.run(feeds, origin, BATCH, &mut serve);
         }
         let (to_sink, full) = mpsc::channel();
         let (to_core, blank) = mpsc::channel();
         (0..LEAD).try_for_each(|_| to_core.send(Vec::new()))?;
         let run = move || {
-            pipeline.run(feed, interrupts, SHARED_PAGE, &mut |page| {
+            pipeline.run(feeds, origin, SHARED_PAGE, &mut |page| {
                 to_sink.send(page)?;
                 Ok(blank.recv()?)
             })

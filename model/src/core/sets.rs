@@ -27,6 +27,7 @@ impl<T> Entry<T> {
 pub(super) struct Way(usize);
 
 /// A set-associative table.
+#[derive(Clone)]
 pub(super) struct Sets<T> {
     /// Set after set.
     entries: Box<[Entry<T>]>,

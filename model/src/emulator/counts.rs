@@ -9,21 +9,19 @@ use super::blocks::{Block, Observer};
 use super::{Emulator, Environment, Executed, Fault, Outcome};
 use crate::{micro_op::Class, program::Program};
 
-/// As [`emulate`](super::emulate), and with the address of every instruction in `range`, in ascending
-/// order. Where the range ends before the program does, so does the run, with an exit status of 0.
-pub fn executed_addresses(
-    program: &Program,
-    environment: &Environment,
-    range: Range<u64>,
-) -> Result<(Outcome, Vec<Pc>), Fault> {
-    let (mut emulator, mut addresses) =
-        (Emulator::new(program, environment)?, Addresses::default());
-    emulator.run(range.start)?;
-    emulator.run_until(range.end, &mut addresses)?;
-    let outcome = emulator.outcome();
-    let mut addresses: Vec<_> = addresses.0.into_iter().map(Pc).collect();
-    addresses.sort_unstable();
-    Ok((outcome, addresses))
+impl Emulator {
+    /// Runs to the end of the last stretch, and gives the addresses in all, in ascending order.
+    pub(crate) fn addresses_in(&mut self, stretches: &[Range<u64>]) -> Result<Vec<Pc>, Fault> {
+        let mut addresses = Addresses::default();
+        for stretch in stretches {
+            self.run_to(stretch.start)?;
+            self.allow_up_to(stretch.end);
+            self.run_until(stretch.end, &mut addresses)?;
+        }
+        let mut addresses: Vec<_> = addresses.0.into_iter().map(Pc).collect();
+        addresses.sort_unstable();
+        Ok(addresses)
+    }
 }
 
 #[derive(Default)]
@@ -46,8 +44,8 @@ impl Observer for Addresses {
 pub type BlockVector = BTreeMap<Pc, u64>;
 
 /// As [`emulate`](super::emulate), and hands on the basic-block vector of every `interval`
-/// instructions, and then of those that are left. A block ends with a control transfer or a
-/// system call.
+/// instructions. Those that are left over get none, since SimPoint weighs all intervals the same.
+/// A block ends with a control transfer or a system call.
 pub fn block_vectors(
     program: &Program,
     environment: &Environment,
@@ -57,8 +55,11 @@ pub fn block_vectors(
     let mut emulator = Emulator::new(program, environment)?;
     let mut counts = BlockCounts::default();
     while emulator.exit_status().is_none() {
-        emulator.run_until(emulator.instructions.saturating_add(interval.get()), &mut counts)?;
-        each(counts.by_entry.drain().map(|(pc, count)| (Pc(pc), count)).collect());
+        let end = emulator.instructions.saturating_add(interval.get());
+        emulator.run_until(end, &mut counts)?;
+        if emulator.instructions == end {
+            each(counts.by_entry.drain().map(|(pc, count)| (Pc(pc), count)).collect());
+        }
     }
     emulator.finish(&mut ())
 }

@@ -17,6 +17,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &*self.trap {
             Trap::Loader(cause) => write!(f, "the program cannot be loaded: {cause}"),
+            trap @ Trap::Unsaved(..) => trap.fmt(f),
             trap => write!(f, "the program stopped at {}: {trap}", self.pc),
         }
     }
@@ -27,11 +28,27 @@ impl Fault {
         move |trap| Self { pc: Pc(pc), trap }
     }
 
-    pub(super) fn is_limit(&self) -> bool {
+    /// Whether the program went past a limit that ends an endless run.
+    pub fn is_limit(&self) -> bool {
         use Trap::*;
         matches!(
             *self.trap,
             InstructionLimit(_) | MemoryLimit(_) | OutputLimit(_) | TransferLimit(_)
+        )
+    }
+
+    /// Whether Linux would have ended the program here too, or it could never go on.
+    pub fn is_crash(&self) -> bool {
+        use Trap::*;
+        matches!(
+            *self.trap,
+            Breakpoint
+                | Wild(..)
+                | StackOverflow(_)
+                | Misaligned(_)
+                | Deadlock(_)
+                | Abort
+                | Signal(_)
         )
     }
 
@@ -115,6 +132,10 @@ pub(super) enum Trap {
         "it exited without m5_work_begin or m5_reset_stats; add a marker, or choose a part of the run with --skip and --instructions"
     )]
     Unmarked,
+    #[error(
+        "{0} instructions lie between its markers so far, and it goes on too long to find them all; give --instructions {0} to measure those"
+    )]
+    MarkedSoFar(u64),
     #[error("it called abort, as a failed assertion or an uncaught exception does; see its output")]
     Abort,
     #[error("it was ended by signal {0}, for which it has no handler; see its output")]
@@ -127,6 +148,14 @@ pub(super) enum Trap {
     ReadOnly(PathBuf),
     #[error("{0:?} cannot be read again for each run; give it a readable, regular file")]
     SpecialFile(PathBuf),
+    #[error(
+        "it reads standard input, and what was piped or redirected to cyclestack is not passed on; name a file with --stdin, or /dev/null for none"
+    )]
+    UnnamedInput,
+    #[error("{0:?} has changed since this command first looked; run it again")]
+    Changed(PathBuf),
+    #[error("cannot save {0:?}, which the program changed: {1}")]
+    Unsaved(PathBuf, io::Error),
     #[error("{0}")]
     Loader(String),
     #[error("cannot use {0:?}: {1}")]

@@ -20,6 +20,9 @@ const SWITCH_CPU: i32 = 0x52;
 const WORK_BEGIN: i32 = 0x5a;
 const WORK_END: i32 = 0x5b;
 
+/// The most stretches between markers.
+const MAX_STRETCHES: usize = 1 << 24;
+
 impl Emulator {
     /// Returns the value for `a0`.
     #[cold]
@@ -28,7 +31,7 @@ impl Emulator {
             NANOSECONDS => return Ok(self.instructions),
             EXIT | FAIL => {
                 let status = if function == FAIL { self.registers[A0 + 1] as u8 } else { 0 };
-                self.linux.exit(status, &mut self.memory)?;
+                self.linux.exit(status);
                 self.update_stop();
             }
             RESET_STATS..=CHECKPOINT | SWITCH_CPU | WORK_BEGIN | WORK_END => {}
@@ -38,45 +41,80 @@ impl Emulator {
     }
 }
 
-/// The instructions between a program's first pair of gem5 markers, counted from its start. They
-/// begin after `m5_work_begin` and end before `m5_work_end`, or begin after a reset of the
-/// statistics and end before a dump. Without the second marker they end at the exit.
-pub fn marked_instructions(
+/// The stretches between a program's gem5 markers, counted from its start, as far as they are needed
+/// to hold `enough` instructions.
+///
+/// A stretch ends before a dump of the statistics or `m5_work_end`, and begins after the last reset
+/// or `m5_work_begin` before that. If no marker ends one, the program's exit does.
+pub(crate) fn marked_instructions(
     program: &Program,
     environment: &Environment,
-) -> Result<Range<u64>, Fault> {
+    enough: u64,
+) -> Result<Vec<Range<u64>>, Fault> {
     let mut emulator = Emulator::new(program, environment)?.isolated();
     let mut markers = Markers::default();
-    emulator.run_until(u64::MAX, &mut markers)?;
+    while emulator.exit_status().is_none() && markers.marked < enough {
+        // The search for a further stretch must end, even where the run has no limit.
+        let further = !markers.stretches.is_empty();
+        let patience = if further { Environment::DEFAULT_INSTRUCTION_LIMIT } else { u64::MAX };
+        markers.found = false;
+        let end = emulator.instructions.saturating_add(patience);
+        emulator.allow_up_to(end);
+        emulator.run_until(end, &mut markers)?;
+        if emulator.instructions == end || markers.stretches.len() > MAX_STRETCHES {
+            return Trap::MarkedSoFar(markers.marked).raise().map_err(Fault::at(emulator.pc));
+        }
+    }
+    if markers.stretches.is_empty() {
+        markers.end_before(emulator.instructions);
+    }
     match markers.begin {
-        Some((start, _)) => Ok(start..markers.end.unwrap_or(emulator.instructions)),
+        Some(_) => Ok(markers.stretches),
         None => Trap::Unmarked.raise().map_err(Fault::at(emulator.pc)),
     }
 }
 
 #[derive(Default)]
 struct Markers {
-    /// The first marked instruction, and the function that began the part.
-    begin: Option<(u64, i32)>,
-    end: Option<u64>,
+    /// The instruction after the last reset.
+    begin: Option<u64>,
+    stretches: Vec<Range<u64>>,
+    /// How many instructions those hold.
+    marked: u64,
+    /// Whether a marker has run.
+    found: bool,
+}
+
+impl Markers {
+    fn end(&self) -> Option<u64> {
+        self.stretches.last().map(|last| last.end)
+    }
+
+    /// A second dump after one reset adds only what has come since the first.
+    fn end_before(&mut self, end: u64) {
+        let start = self.begin.max(self.end().map(|marker| marker + 1));
+        if let Some(start) = start.filter(|&start| start < end) {
+            self.stretches.push(start..end);
+            self.marked += end - start;
+        }
+    }
 }
 
 impl Observer for Markers {
     fn instruction(&mut self, step: &Executed, executed: u64) {
-        match (self.begin, step.inst.imm) {
-            _ if step.inst.op != Op::M5 => {}
-            (None, function @ (WORK_BEGIN | RESET_STATS | DUMP_RESET_STATS)) => {
-                self.begin = Some((executed, function));
-            }
-            (Some((_, WORK_BEGIN)), WORK_END)
-            | (Some((_, RESET_STATS | DUMP_RESET_STATS)), DUMP_STATS | DUMP_RESET_STATS) => {
-                self.end = Some(executed - 1);
-            }
-            _ => {}
+        if step.inst.op != Op::M5 {
+            return;
+        }
+        if matches!(step.inst.imm, WORK_END | DUMP_STATS | DUMP_RESET_STATS) {
+            self.end_before(executed - 1);
+            self.found = true;
+        }
+        if matches!(step.inst.imm, WORK_BEGIN | RESET_STATS | DUMP_RESET_STATS) {
+            (self.begin, self.found) = (Some(executed), true);
         }
     }
 
     fn is_done(&self) -> bool {
-        self.end.is_some()
+        self.found
     }
 }

@@ -10,7 +10,6 @@ mod environment;
 mod execute;
 mod fault;
 mod float;
-mod footprint;
 mod linux;
 mod m5;
 mod memory;
@@ -22,14 +21,14 @@ use crate::isa::Inst;
 use crate::micro_op::{Class, Step};
 use crate::program::{OpenedFiles, Program};
 use blocks::{Block, Blocks, Observer};
-pub use checkpoint::{Checkpoint, FastForward};
+pub(crate) use checkpoint::Checkpoint;
 use code::Code;
-pub use counts::{BlockVector, block_vectors, executed_addresses};
+pub use counts::{BlockVector, block_vectors};
 pub use environment::{Environment, Output};
 pub use fault::Fault;
 use fault::{Access, Trap, Trapping};
 use linux::Linux;
-pub use m5::marked_instructions;
+pub(crate) use m5::marked_instructions;
 use memory::Memory;
 
 /// The end of the user half of an Sv39 address space, and of the stack.
@@ -239,20 +238,22 @@ impl Emulator {
 
     /// Adds `count` to the instruction limit. That limit is for runs of unknown length, and must
     /// not cut short what was asked for by number.
-    pub(crate) fn allow(&mut self, count: u64) {
+    fn allow(&mut self, count: u64) {
         self.limit_at = self.limit_at.saturating_add(count);
         self.update_stop();
     }
 
-    /// Fast-forwards `count` instructions, which do not use up the limit, or to the program's exit.
-    pub(crate) fn run(&mut self, count: u64) -> Result<(), Fault> {
-        self.allow(count);
-        self.advance(count)
+    /// Fast-forwards to the instruction of this number, or to the program's exit. That does not use
+    /// up the limit, unless the number is the largest, which asks for a run of unknown length.
+    pub(crate) fn run_to(&mut self, instruction: u64) -> Result<(), Fault> {
+        self.allow_up_to(instruction);
+        self.run_until(instruction, &mut ())
     }
 
-    /// As [`Emulator::run`], within the limit.
-    pub(crate) fn advance(&mut self, count: u64) -> Result<(), Fault> {
-        self.run_until(self.instructions.saturating_add(count), &mut ())
+    pub(crate) fn allow_up_to(&mut self, instruction: u64) {
+        if instruction < u64::MAX {
+            self.allow(instruction.saturating_sub(self.instructions));
+        }
     }
 
     pub(crate) fn has_limit(&self) -> bool {
@@ -274,7 +275,7 @@ impl Emulator {
         Ok(self.outcome())
     }
 
-    fn outcome(mut self) -> Outcome {
+    pub(crate) fn outcome(mut self) -> Outcome {
         let (exit_status, instructions) = (self.exit_status().unwrap_or(0), self.instructions);
         let (files, output) =
             (self.opened_files().clone(), self.linux.files.console.take_captured());

@@ -98,12 +98,6 @@ impl Inst {
         self.step(pc).target()
     }
 
-    /// The size of its memory access, or 0 if it makes none.
-    #[inline]
-    pub(crate) fn access_bytes(&self) -> u8 {
-        self.access_bytes
-    }
-
     fn measure_access(self) -> u8 {
         match self.op {
             Op::Lb | Op::Lbu | Op::Sb => 1,

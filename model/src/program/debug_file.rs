@@ -14,7 +14,7 @@ pub(super) fn find(bytes: &[u8], path: Option<&Path>, sysroot: Option<&Path>) ->
     let file = object::File::parse(bytes).ok()?;
     let by_build_id = || {
         let id = file.build_id().ok()??;
-        let hex: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let hex = hex::encode(id);
         let (first, rest) = hex.split_at_checked(2)?;
         let name = format!("{DEBUG_DIRECTORY}/.build-id/{first}/{rest}.debug");
         let debug = read(&sysroot?.join(name))?;

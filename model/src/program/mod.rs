@@ -10,11 +10,12 @@ mod static_code;
 mod symbols;
 
 use std::path::{Path, PathBuf};
-use std::{borrow::Cow, fmt, ops::Range, sync::Arc};
+use std::sync::{Arc, OnceLock};
+use std::{borrow::Cow, fmt, ops::Range};
 
 use cyclestack_spec::{Function, Pc};
 
-use crate::isa;
+use crate::{Digest, isa};
 pub(crate) use error::BUILD_FOR_LINUX;
 pub use error::ProgramError;
 pub(crate) use opened::CodeMapping;
@@ -81,6 +82,7 @@ impl Layout {
     }
 }
 
+#[derive(Default)]
 struct Image {
     name: String,
     /// Without links.
@@ -89,6 +91,7 @@ struct Image {
     layout: Layout,
     /// A generated program's functions; `None` if `bytes` is an ELF file, which has its own.
     functions: Option<Vec<Function>>,
+    digest: OnceLock<Digest>,
 }
 
 /// An RV64 Linux executable, ready to run. Clones share one copy.
@@ -116,13 +119,13 @@ impl Program {
     fn from_file(path: &Path, bytes: Vec<u8>, layout: Layout) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let path = path.canonicalize().ok();
-        Self(Arc::new(Image { name, path, bytes: bytes.into(), layout, functions: None }))
+        Self(Arc::new(Image { name, path, bytes: bytes.into(), layout, ..Image::default() }))
     }
 
     /// An executable that is already in memory.
     pub fn from_elf(name: &str, bytes: Cow<'static, [u8]>) -> Result<Self, ProgramError> {
         let layout = elf::executable(&bytes).map_err(|problem| problem.of(name))?;
-        Ok(Self(Arc::new(Image { name: name.into(), path: None, bytes, layout, functions: None })))
+        Ok(Self(Arc::new(Image { name: name.into(), bytes, layout, ..Image::default() })))
     }
 
     /// A generated program that starts at the first byte of `code`, which lies at `address`.
@@ -147,10 +150,10 @@ impl Program {
         let functions = Some(functions);
         Self(Arc::new(Image {
             name: name.into(),
-            path: None,
             bytes: bytes.into(),
             layout,
             functions,
+            ..Image::default()
         }))
     }
 
@@ -174,6 +177,11 @@ impl Program {
             let inst = isa::decode(bits);
             (inst.len() <= rest.len() as u64).then(|| inst.disassemble(pc.0))
         })
+    }
+
+    /// Of its file, or of a generated program's code and data.
+    pub fn digest(&self) -> Digest {
+        *self.0.digest.get_or_init(|| Digest::of(&self.0.bytes))
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {

@@ -1,8 +1,10 @@
 //! The host's files that a run has used.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+
+use crate::digest::Digest;
 
 /// A part of a file that was mapped as code.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,11 +15,12 @@ pub(crate) struct CodeMapping {
     pub(crate) offset: u64,
 }
 
-/// The files that a run has read, and where it has loaded those that hold code. A library's
-/// addresses are never given to another, so a later state of a run names all that an earlier does.
+/// What a run has read, and where it has loaded the files that hold code. A library's addresses are
+/// never given to another, so a later state of a run names all that an earlier does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct OpenedFiles {
-    pub(crate) read: BTreeSet<PathBuf>,
+    answers: Digest,
+    read: BTreeMap<PathBuf, Digest>,
     pub(crate) code: Vec<CodeMapping>,
     /// Whether it has switched threads or handled a signal.
     pub(crate) has_kernel_code: bool,
@@ -25,18 +28,26 @@ pub struct OpenedFiles {
 }
 
 impl OpenedFiles {
-    /// The regular files of the host that were opened for reading, sorted, by their paths without
-    /// links. Standard input, the interpreter and libraries are among them; the executable is not.
-    pub fn read(&self) -> impl Iterator<Item = &Path> {
-        self.read.iter().map(PathBuf::as_path)
+    /// Of all that the host has told the run: bytes, sizes, names in folders, and which files are
+    /// not there. It does not depend on where the files are.
+    pub fn digest(&self) -> Digest {
+        self.answers
     }
 
-    /// Adds those of another part of the same run.
-    pub fn merge(&mut self, other: &OpenedFiles) {
-        self.read.extend(other.read.iter().cloned());
-        other.code.iter().cloned().for_each(|mapping| self.add_code(mapping));
-        self.has_kernel_code |= other.has_kernel_code;
-        self.sysroot.clone_from(&other.sysroot);
+    /// The files of the host that it has read, by their paths without links, each with the digest
+    /// of what was read. The interpreter and libraries are among them; the executable is not.
+    pub fn read(&self) -> impl Iterator<Item = (&Path, Digest)> {
+        self.read.iter().map(|(path, &digest)| (&**path, digest))
+    }
+
+    pub(crate) fn add_answer(&mut self, answer: impl AsRef<[u8]>) {
+        self.answers = self.answers.then(answer);
+    }
+
+    pub(crate) fn add_read(&mut self, path: &Path, bytes: &[u8]) {
+        let file = self.read.entry(path.into()).or_default();
+        *file = file.then(bytes);
+        self.answers = self.answers.then(*file);
     }
 
     pub(crate) fn add_code(&mut self, mapping: CodeMapping) {

@@ -19,6 +19,12 @@ impl ProgramFeed {
     pub fn new(emulator: Emulator) -> ProgramFeed {
         ProgramFeed { emulator, allowance: 0 }
     }
+
+    /// Lets the program go on up to the instruction of this number, as [`Emulator::run_to`] does.
+    pub fn allow_up_to(&mut self, instruction: u64) {
+        self.emulator.allow_up_to(instruction);
+        self.allow(instruction.saturating_sub(self.emulator.instructions()));
+    }
 }
 
 impl Feed for ProgramFeed {

@@ -1,59 +1,52 @@
 //! A program on a core, as a source of lifetimes.
 
+mod fast_forward;
 mod feed;
 mod handler;
+mod span;
+mod survey;
 mod watchdog;
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::sync::Arc;
 
-use cyclestack_spec::{Cycle, Pc, Sink, Source, SourceError};
+use cyclestack_spec::{Cycle, Pc, Sink, Source, SourceError, Weight};
 
-use crate::core::{Core, CoreConfig, Feed, Planner, Scheduler, Summary};
-use crate::emulator::{Checkpoint, Emulator, Environment, Fault, Output, marked_instructions};
+use crate::core::{Core, CoreConfig, Planner, Scheduler, Summary};
+use crate::emulator::{Checkpoint, Emulator, Environment, Fault, Output};
 use crate::program::{OpenedFiles, Program};
+pub use fast_forward::FastForward;
 use feed::ProgramFeed;
+use span::Located;
+pub use span::Span;
+pub use survey::Survey;
 use watchdog::Watchdog;
-
-/// The part of a program that is measured, in instructions. The default is all of it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Span {
-    /// How many the emulator runs alone at the start.
-    pub skip: u64,
-    /// How many the core then runs unrecorded, to warm its caches and predictors.
-    pub warmup: u64,
-    /// The most that are then recorded.
-    pub instructions: Option<u64>,
-}
-
-impl Span {
-    /// The span with these fields.
-    pub fn new(skip: u64, warmup: u64, instructions: Option<u64>) -> Span {
-        Span { skip, warmup, instructions }
-    }
-}
 
 /// A program that runs on an out-of-order core.
 ///
 /// Each play runs it afresh and gives the same lifetimes, with cycle 0 at the first fetch after the
-/// warm-up. The program's own output is shown on the first play only.
+/// warm-up. Stretches between markers follow each other without a gap. The program's own output is
+/// shown on the first play only.
 ///
 /// ```no_run
 /// use cyclestack_model::{CoreConfig, Environment, Program, Simulation, Span};
 /// use cyclestack_spec::Execution;
 ///
-/// let span = Span::new(0, 0, Some(10_000));
+/// let span = Span::new(0, None, Some(10_000));
 /// let program = Program::load("program.elf")?;
 /// let mut simulation = Simulation::new(program, Environment::default(), CoreConfig::default(), span);
 /// let execution = Execution::record(&mut simulation)?;
 /// # Ok::<(), cyclestack_spec::SourceError>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Simulation {
+    program: Program,
     start: Start,
     core: CoreConfig,
     span: Span,
+    /// Once it is known.
+    located: Option<Located>,
     interrupts: Vec<(Cycle, u32)>,
     threads: NonZeroUsize,
     /// Of the last play, if it succeeded.
@@ -61,62 +54,20 @@ pub struct Simulation {
 }
 
 /// Where each play begins.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 enum Start {
-    Program(Program, Box<Environment>),
-    Checkpoint(Checkpoint),
-}
-
-impl Start {
-    fn program(&self) -> &Program {
-        match self {
-            Start::Program(program, _) => program,
-            Start::Checkpoint(checkpoint) => checkpoint.program(),
-        }
-    }
-
-    /// `span` as counted from here, if it was given as counted from the program's first marker.
-    fn locate(&self, span: Span) -> Result<Span, SourceError> {
-        let marked = match self {
-            Start::Program(program, environment) if environment.between_markers => {
-                marked_instructions(program, environment)?
-            }
-            _ => return Ok(span),
-        };
-        let first = marked.start.saturating_add(span.skip);
-        if first >= marked.end {
-            let (marked, skip) = (marked.end - marked.start, span.skip);
-            return Err(Unrunnable::PastTheMarker { marked, skip }.into());
-        }
-        let warmup = span.warmup.min(first);
-        let instructions = span.instructions.unwrap_or(u64::MAX).min(marked.end - first);
-        Ok(Span::new(first - warmup, warmup, Some(instructions)))
-    }
-
-    fn emulator(&self) -> Result<Emulator, Fault> {
-        match self {
-            Start::Program(program, environment) => Emulator::new(program, environment),
-            Start::Checkpoint(checkpoint) => Ok(checkpoint.resume()),
-        }
-    }
+    Entry(Box<Environment>),
+    Checkpoint(Checkpoint, Arc<Core<Planner>>),
 }
 
 /// Why a simulation cannot run as it was asked to.
 #[derive(Debug, thiserror::Error)]
 enum Unrunnable {
     #[error(
-        "{program} exits after {executed} instructions, so none is left to measure after --skip {} \
-         and --warmup {}; make them smaller",
-        span.skip,
-        span.warmup
+        "{program} exits after {executed} instructions, so none is left to measure after the first \
+         {start}; make --skip or --warmup smaller"
     )]
-    PastTheEnd { program: String, executed: u64, span: Span },
-    #[error(
-        "{marked} instructions lie between the markers, so none is left to measure after --skip {skip}"
-    )]
-    PastTheMarker { marked: u64, skip: u64 },
-    #[error("--instructions 0 leaves nothing to measure; give 1 or more")]
-    Empty,
+    PastTheEnd { program: String, executed: u64, start: u64 },
     #[error("an interrupt copies {0} bytes, and the most is {max}; use a smaller sample buffer", max = handler::MAX_BYTES)]
     Buffer(u32),
 }
@@ -128,19 +79,9 @@ impl Simulation {
 
     /// Nothing runs until it is played.
     pub fn new(program: Program, environment: Environment, core: CoreConfig, span: Span) -> Self {
-        Self::starting_at(Start::Program(program, environment.into()), core, span)
-    }
-
-    /// Each play starts at the checkpoint, and counts `span` from there. A warm-up starts with the
-    /// checkpoint's footprint in the outer caches. It prints nothing and writes nothing to the disk.
-    #[doc(hidden)]
-    pub fn from_checkpoint(checkpoint: Checkpoint, core: CoreConfig, span: Span) -> Self {
-        Self::starting_at(Start::Checkpoint(checkpoint), core, span)
-    }
-
-    fn starting_at(start: Start, core: CoreConfig, span: Span) -> Self {
-        let (interrupts, threads) = (Vec::new(), NonZeroUsize::MIN);
-        Simulation { start, core, span, interrupts, threads, played: None }
+        let (start, interrupts, threads) =
+            (Start::Entry(environment.into()), Vec::new(), NonZeroUsize::MIN);
+        Simulation { program, start, core, span, located: None, interrupts, threads, played: None }
     }
 
     /// With more than one thread, the core runs on one of its own, ahead of the sink. The lifetimes
@@ -176,69 +117,84 @@ impl Simulation {
         if let Some((_, files)) = &self.played {
             return Ok(files.clone());
         }
-        let span = self.start.locate(self.span)?;
-        let mut emulator = skip(self.start.emulator()?.isolated(), span)?;
-        emulator.advance(span.warmup.saturating_add(span.instructions.unwrap_or(u64::MAX)))?;
+        let mut emulator = self.emulator()?.isolated();
+        for stretch in self.locate()?.stretches {
+            emulator.run_to(stretch.start)?;
+            emulator.run_to(stretch.end)?;
+        }
         Ok(emulator.opened_files().clone())
+    }
+
+    fn emulator(&self) -> Result<Emulator, Fault> {
+        match &self.start {
+            Start::Entry(environment) => Emulator::new(&self.program, environment),
+            Start::Checkpoint(checkpoint, _) => Ok(checkpoint.resume()),
+        }
+    }
+
+    fn locate(&self) -> Result<Located, SourceError> {
+        match (&self.located, &self.start) {
+            (Some(located), _) => Ok(located.clone()),
+            (None, Start::Entry(environment)) => self.span.locate(&self.program, environment),
+            (None, Start::Checkpoint(..)) => self.span.locate(&self.program, &Default::default()),
+        }
     }
 
     pub(crate) fn play_with<S: Scheduler>(
         &mut self,
         sink: &mut dyn Sink,
     ) -> Result<(), SourceError> {
-        let (played, span) = (self.played.take(), self.start.locate(self.span)?);
-        let ends = played.is_some() || span.instructions.is_some();
-        if span.instructions == Some(0) {
-            return Err(Unrunnable::Empty.into());
-        }
+        let played = self.played.take();
+        let Located { cold_at, warmup, stretches } = self.located.insert(self.locate()?).clone();
         if let Some(&(_, bytes)) =
             self.interrupts.iter().find(|(_, bytes)| *bytes > handler::MAX_BYTES)
         {
             return Err(Unrunnable::Buffer(bytes).into());
         }
-        let emulator = self.start.emulator().and_then(|emulator| skip(emulator, span));
-        if let Start::Program(_, environment) = &mut self.start {
-            environment.output = Output::Discard;
-        }
-
-        let (mut core, mut feed) = (Core::<S>::new(&self.core), ProgramFeed::new(emulator?));
-        feed.allow(span.warmup);
-        let footprint = match &self.start {
-            Start::Checkpoint(checkpoint) if span.warmup > 0 => checkpoint.footprint(),
-            _ => &[],
+        let mut feed = ProgramFeed::new(self.emulator()?);
+        let mut core: Core<S> = match &mut self.start {
+            Start::Entry(environment) => {
+                environment.output = Output::Discard;
+                Core::new(&self.core)
+            }
+            Start::Checkpoint(_, warm) => warm.fork(),
         };
-        core.warm_up(footprint, &mut feed)?;
-        let executed = feed.emulator.instructions();
-        if feed.emulator.exit_status().is_some() {
-            let program = self.start.program().name().to_owned();
-            return Err(Unrunnable::PastTheEnd { program, executed, span }.into());
-        }
-
-        feed.allow(span.instructions.unwrap_or(u64::MAX));
-        let interrupts =
-            (!self.interrupts.is_empty()).then(|| handler::interrupts(&self.interrupts));
-        sink.start(&self.core.machine())?;
-        let unknown = (!ends && feed.emulator.has_limit()).then(|| self.start.clone());
-        let check = unknown
-            .map(|start| move || skip(start.emulator()?.isolated(), span)?.check_that_it_ends());
+        let mut interrupts = (!self.interrupts.is_empty())
+            .then(|| handler::interrupts(&self.interrupts))
+            .transpose()?;
+        let ends = played.is_some() || stretches.iter().all(|stretch| stretch.end < u64::MAX);
+        let unknown = (!ends && feed.emulator.has_limit()).then(|| self.clone());
+        let check = unknown.map(|run| {
+            move || {
+                let mut emulator = run.emulator()?.isolated();
+                emulator.run_to(run.span.range().start)?;
+                emulator.check_that_it_ends()
+            }
+        });
         let threaded = self.threads.get() > 1;
         let mut sink = Watchdog::new(sink, check, threaded);
-        let summary = core.run(&mut feed, interrupts.transpose()?, &mut sink, threaded)?;
-        let summary = Summary {
-            exit_status: feed.emulator.exit_status(),
-            instructions: feed.emulator.instructions() - executed,
-            ..summary
-        };
-        self.played = Some((summary, feed.emulator.opened_files().clone()));
+        sink.start(&self.core.machine())?;
+
+        let mut total = Summary::default();
+        for Range { start, end } in stretches {
+            fast_forward::pass(&mut feed, &mut core, cold_at..start.saturating_sub(warmup))?;
+            feed.allow_up_to(start);
+            core.warm_up(&mut feed)?;
+            let executed = feed.emulator.instructions();
+            if feed.emulator.exit_status().is_some() {
+                let program = self.program.name().to_owned();
+                return Err(Unrunnable::PastTheEnd { program, executed, start }.into());
+            }
+            feed.allow_up_to(end);
+            let summary =
+                core.run((&mut feed, &mut interrupts), total.cycles, &mut sink, threaded)?;
+            let instructions = feed.emulator.instructions() - executed;
+            total.add(&Summary { instructions, ..summary }, Weight::ONE);
+        }
+        total.exit_status = feed.emulator.exit_status();
+        self.played = Some((total, feed.emulator.opened_files().clone()));
         Ok(())
     }
-}
-
-/// The program, just after the instructions that are skipped.
-fn skip(mut emulator: Emulator, span: Span) -> Result<Emulator, Fault> {
-    emulator.run(span.skip)?;
-    emulator.allow(span.warmup.saturating_add(span.instructions.unwrap_or(0)));
-    Ok(emulator)
 }
 
 impl Source for Simulation {

@@ -3,6 +3,10 @@
 /// A count as people type it: `187500`, `187_500`, `2e6`, `10M`.
 pub fn count(text: &str) -> Result<u64, String> {
     let digits = text.trim().replace('_', "").to_lowercase();
+    if let Some((1..1000, "000")) = digits.split_once('.').map(|(a, b)| (a.parse().unwrap_or(0), b))
+    {
+        return Err("is that point a thousands separator? Write the number without it".into());
+    }
     let scientific = [("k", "e3"), ("m", "e6"), ("g", "e9")]
         .iter()
         .find_map(|(suffix, power)| Some(digits.strip_suffix(suffix)?.to_owned() + power));
@@ -29,7 +33,11 @@ mod tests {
         let typed = ["187500", "187_500", "187.5k", "1.875e5"];
         assert_eq!(typed.map(count), [const { Ok(187_500) }; 4]);
         assert_eq!(count("18446744073709551615"), Ok(u64::MAX));
-        assert!(["", "-1", "1.5", "nan", "1e30", "ten"].iter().all(|text| count(text).is_err()));
+        assert!(
+            ["", "-1", "1.5", "nan", "1e30", "ten", "100.000"]
+                .iter()
+                .all(|text| count(text).is_err())
+        );
     }
 
     #[test]

@@ -7,10 +7,10 @@ use cyclestack_spec::{Granularity, Stage};
 
 use super::bounds::{Bound, Question};
 use super::measure::{Finding, Measured};
-use super::verdict::{Figure, ROUNDING, Verdict, less, over_inputs, telling};
+use super::verdict::{Figure, ROUNDING, Undecided, Verdict, less, over_inputs, telling};
 use crate::error::{Error, Result};
 use crate::measure::{Estimate, Results, Score, holm, mean};
-use crate::run::{Input, conditions};
+use crate::run::{Digests, Input, Subject, conditions};
 
 /// The chance of a false alarm, over all comparisons together.
 const SIGNIFICANCE: f64 = 0.05;
@@ -18,11 +18,13 @@ const SIGNIFICANCE: f64 = 0.05;
 /// A comparison must be able to rule out that an error has grown by this share of itself.
 const VISIBLE_GROWTH: f64 = 0.5;
 
-/// What a stored score is known by.
+/// How far the noise that two releases predict for the same samples may differ, as a share of it.
+const RELEASES_DIFFER: f64 = 0.01;
+
+/// What a stored score is known by, besides its core.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Key {
     workload: String,
-    core: Option<String>,
     policy: String,
     setting: (Stage, Granularity, String),
 }
@@ -31,7 +33,6 @@ impl Key {
     fn of(score: &Score) -> Key {
         Key {
             workload: score.workload.clone(),
-            core: score.core.clone(),
             policy: score.policy.clone(),
             setting: (score.stage, score.granularity, score.rate.to_string()),
         }
@@ -40,7 +41,6 @@ impl Key {
     fn asked(question: &Question, input: &Input) -> Key {
         Key {
             workload: input.name().into(),
-            core: input.core().map(|core| core.name().into()),
             policy: question.policy.label().into(),
             setting: (question.stage, question.granularity, question.rate.to_string()),
         }
@@ -77,30 +77,28 @@ pub(crate) fn to_json(measured: &[Measured]) -> String {
             sets.len() - 1
         });
         sets[index].1.extend(
-            measured.scores().filter(|score| seen.insert((index, Key::of(score)))).cloned(),
+            measured
+                .scores()
+                .filter(|score| seen.insert((index, Key::of(score), &score.core)))
+                .cloned(),
         );
     }
     let sets: Vec<_> = sets.into_iter().map(|(set, scores)| Results { scores, ..set }).collect();
     format!("{:#}\n", serde_json::json!(sets))
 }
 
-/// An earlier score, with what it must have to be compared.
-struct Earlier {
-    errors_pct: Vec<f64>,
-    bias_pct: f64,
-}
-
 /// The earlier scores of each bound's inputs.
 pub(crate) struct Baseline {
-    /// None for a bound that asks only what an earlier one does.
-    by_bound: Vec<Option<Vec<Option<Earlier>>>>,
-    /// What the bounds measure and the baseline lacks.
-    pub missing: Vec<String>,
+    /// None for a bound that asks only what an earlier one does, and for what the baseline lacks.
+    by_bound: Vec<Option<Vec<Option<Score>>>>,
+    /// What could not be compared, and what was allowed to differ.
+    pub notes: Vec<String>,
 }
 
 impl Baseline {
     /// Reads stored results, and refuses those that cannot be compared with what `bounds` measure.
-    pub fn read(path: &Path, bounds: &[Bound]) -> Result<Baseline> {
+    /// They may differ in what has `changed`.
+    pub fn read(path: &Path, bounds: &[Bound], changed: &[Subject]) -> Result<Baseline> {
         let sets = Results::read(path)?;
         let refuse = |cause: String| Error::new(format!("{}: {cause}", path.display()));
         let mut stored = HashMap::<Key, Vec<(&Results, &Score)>>::new();
@@ -109,47 +107,79 @@ impl Baseline {
                 stored.entry(Key::of(score)).or_default().push((set, score));
             }
         }
-        let mut baseline = Baseline { by_bound: Vec::new(), missing: Vec::new() };
-        let mut seen = HashSet::new();
+        let (mut by_bound, mut seen, mut notes) = (Vec::new(), HashSet::new(), Vec::new());
         for bound in bounds {
-            let now = bound.plan.results(Vec::new()).record;
-            let asked = |input| (Key::asked(&bound.question, input), conditions(&now, input));
+            let (now, Question { policy, stage, .. }) =
+                (bound.plan.results(Vec::new()).record, &bound.question);
+            let asked = |input| {
+                (
+                    Key::asked(&bound.question, input),
+                    Input::core_digest(input),
+                    conditions(&now, input),
+                )
+            };
             if !seen.insert(bound.inputs.iter().map(asked).collect::<Vec<_>>()) {
-                baseline.by_bound.push(None);
+                by_bound.push(None);
                 continue;
             }
             let mut earlier = Vec::new();
             for input in bound.inputs.iter() {
-                let Question { policy, stage, .. } = &bound.question;
-                let name = format!("{policy} at {stage} on {}", input.name());
-                let candidates = stored.get(&Key::asked(&bound.question, input));
-                let found = candidates.map(|candidates| comparable(candidates, bound, input));
-                earlier.push(found.transpose().map_err(|cause| refuse(format!("{name} {cause}")))?);
-                baseline.missing.extend(candidates.is_none().then_some(name));
+                let about =
+                    |cause| refuse(format!("{policy} at {stage} on {} {cause}", input.name()));
+                let mut candidates =
+                    stored.get(&Key::asked(&bound.question, input)).cloned().unwrap_or_default();
+                let core = input.core().map(|core| core.name());
+                let named = |(_, score): &(_, &Score)| score.core.as_deref() == core;
+                if candidates.iter().any(named) || !changed.contains(&Subject::Core) {
+                    candidates.retain(named);
+                }
+                let found = (!candidates.is_empty()).then(|| comparable(&candidates, bound, input));
+                let found = found.transpose().map_err(about)?;
+                if let Some(score) = found {
+                    let reads = input.silenced().reads()?;
+                    let now = Digests {
+                        core: input.core_digest(),
+                        program: reads.program,
+                        files: reads.files,
+                    };
+                    notes.extend(same_subjects(score, &now, changed).map_err(about)?);
+                }
+                earlier.push(found.cloned());
             }
-            baseline.by_bound.push(Some(earlier));
+            by_bound.push(Some(earlier));
         }
-        if baseline.by_bound.iter().flatten().flatten().all(Option::is_none) {
+        if by_bound.iter().flatten().flatten().all(Option::is_none) {
             return Err(refuse(
-                "it has nothing in common with the bounds: workload, core, policy, stage, granularity and rate must all agree; store a baseline with `check --save`".into(),
+                "it has nothing in common with the bounds: workload, core, policy, stage, granularity and rate must all agree; store a baseline with `check --save`, or to judge a new core give --changed core".into(),
             ));
         }
-        Ok(baseline)
+        Ok(Baseline { by_bound, notes: crate::run::distinct(notes.into_iter()) })
     }
 
     /// Whether an error or a bias has grown by more than `tolerance` percentage points.
     pub fn judge<'a>(&self, measured: &'a [Measured<'a>], tolerance: f64) -> Vec<Verdict<'a>> {
-        let (mut tests, mut biases) = (Vec::new(), Vec::new());
+        let (mut tests, mut certain) = (Vec::new(), Vec::new());
         for (measured, earlier) in measured.iter().zip(&self.by_bound) {
-            let pairs = measured.own.iter().zip(earlier.iter().flatten());
-            let pairs: Vec<_> =
-                pairs.filter_map(|(&now, then)| Some((now, then.as_ref()?))).collect();
-            biases.push(telling(pairs.iter().map(|(now, then)| {
-                let growth = now.bias_pct - then.bias_pct;
-                Verdict::exact((measured, Figure::BiasGrowth), now, growth, tolerance)
-            })));
+            let (mut errors, mut biases, mut pairs) = (Vec::new(), Vec::new(), Vec::new());
+            for (&now, then) in measured.own.iter().zip(earlier.iter().flatten()) {
+                let exact =
+                    |figure, growth| Verdict::exact((measured, figure), now, growth, tolerance);
+                let Some(then) = then else {
+                    let undecided = Some(Undecided::NotInBaseline);
+                    errors.push(Verdict { undecided, ..exact(Figure::ErrorGrowth(None), 0.0) });
+                    continue;
+                };
+                biases.extend(
+                    then.bias_pct.map(|bias| exact(Figure::BiasGrowth, now.bias_pct - bias)),
+                );
+                match expected_growth(&now.score, then) {
+                    Some(growth) => errors.push(exact(Figure::ErrorGrowth(None), growth)),
+                    None => pairs.push((now, then)),
+                }
+            }
+            certain.push((errors, telling(biases)));
             // The mean shows a growth that is too slight to be seen on any one input.
-            let test = |group: &[(&'a Finding, &Earlier)]| {
+            let test = |group: &[(&'a Finding, &Score)]| {
                 let growths = group.iter().map(|(now, then)| less(now, &then.errors_pct));
                 let earlier: Vec<_> = group.iter().flat_map(|it| it.1.errors_pct.clone()).collect();
                 let estimate = over_inputs(&growths.collect::<Vec<_>>())?;
@@ -165,28 +195,74 @@ impl Baseline {
         });
         let mut corrected = holm(&p_values.collect::<Vec<_>>()).into_iter();
         let mut verdicts = Vec::new();
-        for (tests, biases) in tests.into_iter().zip(biases) {
+        for (tests, (expected, biases)) in tests.into_iter().zip(certain) {
             let errors = tests.into_iter().zip(&mut corrected).map(|(test, p)| {
                 let ((measured, earlier), inputs, (finding, growth)) = test;
-                let (figure, holds) = ((measured, Figure::ErrorGrowth(p)), p >= SIGNIFICANCE);
+                let (figure, holds) = ((measured, Figure::ErrorGrowth(Some(p))), p >= SIGNIFICANCE);
                 let verdict = Verdict::exact(figure, finding, growth.mean, tolerance);
                 let visible = tolerance + VISIBLE_GROWTH * earlier + ROUNDING;
                 let upper =
                     growth.limits().map(|(_, upper)| upper).filter(|&it| holds && it > visible);
-                Verdict { inputs, holds, upper, undecided: upper.is_some(), ..verdict }
+                Verdict {
+                    inputs,
+                    holds,
+                    upper,
+                    undecided: upper.and(Some(Undecided::FewSeeds)),
+                    ..verdict
+                }
             });
-            verdicts.extend(telling(errors).into_iter().chain(biases));
+            verdicts.extend(telling(errors.chain(expected)).into_iter().chain(biases));
         }
         verdicts
     }
 }
 
+/// How much the expected error has grown, where both scores tell. No seed's luck is in that.
+fn expected_growth(now: &Score, then: &Score) -> Option<f64> {
+    if let Some(expected) = then.expected_error_pct {
+        return Some(now.expected_error_pct? - expected);
+    }
+    // Releases up to 0.2 stored only the expected noise. Without a bias, that is the expected error.
+    let (noise, earlier) = (now.predicted_noise_pct?, then.predicted_noise_pct?);
+    let (bias, earlier_bias) = (now.bias_pct?, then.bias_pct?);
+    if (noise - earlier).abs() <= RELEASES_DIFFER * earlier
+        && (bias - earlier_bias).abs() < ROUNDING
+    {
+        return Some(0.0);
+    }
+    Some(now.expected_error_pct? - earlier).filter(|_| earlier_bias < ROUNDING)
+}
+
+/// Refuses a score that was measured on something else than `now`, unless that has `changed`.
+/// Gives what the report must say of it.
+fn same_subjects(score: &Score, now: &Digests, changed: &[Subject]) -> Result<Vec<String>, String> {
+    let Some(then) = &score.digests else {
+        return Ok(vec!["The baseline does not say which core, programs and files it was measured on, so those could not be compared. A new one from `check --save` will.".into()]);
+    };
+    let note = |subject| {
+        let (flag, other) = match subject {
+            Subject::Core => ("core", "another core"),
+            Subject::Program => ("program", "another executable"),
+            Subject::Files => ("files", "other input files"),
+        };
+        match changed.contains(&subject) {
+            true => Ok(format!(
+                "The baseline was measured on {other}, which is the change that is judged."
+            )),
+            false => Err(format!(
+                "was measured on {other}; store a baseline with `check --save`, or to judge this change give --changed {flag}"
+            )),
+        }
+    };
+    now.differences(then).into_iter().map(note).collect()
+}
+
 /// The one candidate that was measured as `now` is, or why there is none.
-fn comparable(
-    candidates: &[(&Results, &Score)],
+fn comparable<'a>(
+    candidates: &[(&Results, &'a Score)],
     bound: &Bound,
     input: &Input,
-) -> Result<Earlier, String> {
+) -> Result<&'a Score, String> {
     let now = &bound.plan;
     let wanted = conditions(&now.results(Vec::new()).record, input);
     let mut alike = candidates.iter().filter(|(set, _)| conditions(&set.record, input) == wanted);
@@ -202,18 +278,21 @@ fn comparable(
             differences.join("; ")
         ));
     };
-    if let Some(caveat) = score.caveats.iter().find(|&&it| !bound.limits.allows(it)) {
+    if let Some(caveat) = score.caveats.iter().find(|it| !bound.limits.allow.contains(it)) {
         return Err(format!("was stored with the caveat {caveat}; store it again, or allow that"));
     }
     let seeds = now.experiment.seeds.clone().count();
     let possible = |value: &f64| (0.0..=100.0).contains(value);
-    let whole = score.errors_pct.len() == seeds && score.errors_pct.iter().all(possible);
+    let whole = score.errors_pct.len() == seeds
+        && score.errors_pct.iter().chain(&score.expected_error_pct).all(possible);
     match score.bias_pct.filter(|bias| whole && possible(bias)) {
         _ if alike.any(|(_, other)| other != score) => {
             Err("is stored twice, with different figures; keep one".into())
         }
-        _ if seeds < 2 => Err("has one seed, which allows no test; use 2 or more".into()),
-        Some(bias_pct) => Ok(Earlier { errors_pct: score.errors_pct.clone(), bias_pct }),
+        _ if seeds < 2 && score.expected_error_pct.is_none() => {
+            Err("has one seed, which allows no test; use 2 or more".into())
+        }
+        Some(_) => Ok(score),
         None => Err("lacks its bias or an error for each seed; store it again".into()),
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::measure::{Plan, Rate};
-use crate::run::{Description, Input, Percent, Progress, stored};
+use crate::run::{Description, Input, Percent, Setup, stored};
 
 const MAX_TABLES: usize = 1000;
 /// The most policies times stages, granularities, rates, cores and inputs, over the whole file.
@@ -73,18 +73,6 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    /// Whether a figure with this caveat is judged all the same.
-    pub fn allows(&self, caveat: Caveat) -> bool {
-        let limited = [self.max_mean_error_pct, self.max_error_pct, self.max_bias_pct];
-        match caveat {
-            // To refuse a status, a bound states the right one.
-            Caveat::ExitStatus => true,
-            // It flatters both sides of a comparison.
-            Caveat::Census if limited.iter().all(Option::is_none) => true,
-            _ => self.allow.contains(&caveat),
-        }
-    }
-
     fn need_intervals(&self) -> bool {
         self.max_mean_error_pct.is_some() || self.max_error_pct.is_some() || !self.rivals.is_empty()
     }
@@ -133,7 +121,7 @@ impl Bound {
 }
 
 /// The bounds in a file, of which there is at least one.
-pub(crate) fn read(path: &Path, policies: &Policies, progress: &Progress) -> Result<Vec<Bound>> {
+pub(crate) fn read(path: &Path, policies: &Policies, base: &Setup) -> Result<Vec<Bound>> {
     let top = stored::toml(path)?;
     let BoundsFile { bound } = top.read()?;
     let tables = top.get("bound|bounds").map_or(&[][..], Entry::items);
@@ -148,7 +136,7 @@ pub(crate) fn read(path: &Path, policies: &Policies, progress: &Progress) -> Res
         let rivals =
             rivals.map_err(|error| table.get("better_than").unwrap_or(table).error(error))?;
         let limits = Arc::new(Limits { rivals, ..limits });
-        let plan = Arc::new(Plan::new(description, table, earlier_inputs, policies, progress)?);
+        let plan = Arc::new(Plan::new(description, table, earlier_inputs, policies, base)?);
         let Plan { experiment, inputs, cores, .. } = &*plan;
         earlier_inputs += inputs.len();
         let factors = [experiment.scores_per_input(), 1 + limits.rivals.len(), cores.len().max(1)];

@@ -11,4 +11,4 @@ pub(crate) use baseline::{Baseline, refuse_ambiguous_names, to_json};
 pub(crate) use blame::Blame;
 pub(crate) use bounds::read;
 pub(crate) use measure::Measurements;
-pub(crate) use verdict::{Figure, Outcome, Verdict, judge};
+pub(crate) use verdict::{Figure, Outcome, Undecided, Verdict, judge};

@@ -24,7 +24,8 @@ pub(crate) enum Figure<'a> {
     /// The mean error less this rival's.
     BetterThan(&'a AnyPolicy),
     /// The error less the baseline's, and the corrected p-value of that exceeding the tolerance.
-    ErrorGrowth(f64),
+    /// There is none where the two errors are the expected ones, which have no noise.
+    ErrorGrowth(Option<f64>),
     /// The bias less the baseline's.
     BiasGrowth,
 }
@@ -59,8 +60,15 @@ pub(crate) struct Verdict<'a> {
     pub limit: f64,
     /// Whether the figure is within its limit. [`Verdict::outcome`] says if it can be trusted.
     pub holds: bool,
-    /// Whether the seeds are too few to tell a regression from noise.
-    pub undecided: bool,
+    pub undecided: Option<Undecided>,
+}
+
+/// Why a comparison with the baseline says nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Undecided {
+    /// They are too few to tell a regression from noise.
+    FewSeeds,
+    NotInBaseline,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,7 +88,7 @@ impl<'a> Verdict<'a> {
         limit: f64,
     ) -> Verdict<'a> {
         let holds = value <= limit + ROUNDING;
-        let (bound, upper, undecided) = (measured.bound, None, false);
+        let (bound, upper, undecided) = (measured.bound, None, None);
         Verdict {
             bound,
             measured,
@@ -119,12 +127,16 @@ impl<'a> Verdict<'a> {
 
     /// The caveats on it that its bound does not allow.
     pub fn refused(&self) -> Vec<Caveat> {
-        self.measured.caveats().into_iter().filter(|&it| !self.bound.limits.allows(it)).collect()
+        self.measured
+            .caveats()
+            .into_iter()
+            .filter(|it| !self.bound.limits.allow.contains(it))
+            .collect()
     }
 
     pub fn outcome(&self) -> Outcome {
         match self.holds {
-            _ if self.undecided || !self.refused().is_empty() => Outcome::Doubt,
+            _ if self.undecided.is_some() || !self.refused().is_empty() => Outcome::Doubt,
             true => Outcome::Pass,
             false => Outcome::Fail,
         }
@@ -163,7 +175,7 @@ pub(super) fn less<'a>(finding: &'a Finding, errors_pct: &[f64]) -> (&'a Finding
 /// Of verdicts on one limit, those that fail, the worst first; if none does, the nearest to it.
 pub(super) fn telling<'a>(verdicts: impl IntoIterator<Item = Verdict<'a>>) -> Vec<Verdict<'a>> {
     let mut verdicts: Vec<_> = verdicts.into_iter().collect();
-    let rank = |verdict: &Verdict| (verdict.holds, !verdict.undecided);
+    let rank = |verdict: &Verdict| (verdict.holds, verdict.undecided.is_none());
     verdicts.sort_by(|a, b| rank(a).cmp(&rank(b)).then(b.judged().total_cmp(&a.judged())));
     verdicts.truncate(verdicts.iter().filter(|verdict| !verdict.holds).count().max(1));
     verdicts

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use sha2::{Digest, Sha256};
+use cyclestack_model::Digest;
 use tempfile::TempDir;
 
 use super::interface::Interface;
@@ -140,11 +140,11 @@ impl Builder {
         let compiler = std::env::var_os("CXX").unwrap_or("c++".into());
         let parts =
             [self.version.as_bytes(), compiler.as_encoded_bytes(), level.as_bytes(), unit, headers];
-        let hash = parts.iter().fold(Sha256::new(), Digest::chain_update).finalize();
+        let hash = parts.iter().fold(Digest::default(), Digest::then);
         let name = if runtime.is_some() {
-            format!("module-{hash:.32x}")
+            format!("module-{hash:.32}")
         } else {
-            format!("runtime-{hash:.32x}.o")
+            format!("runtime-{hash:.32}.o")
         };
         let product = self.products.join(name);
         if product.exists() {

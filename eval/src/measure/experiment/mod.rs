@@ -97,8 +97,16 @@ impl Experiment {
         }
     }
 
-    /// One score for each input, policy, stage, rate and granularity, in that order.
+    /// One score for each input, policy, stage, rate and granularity, in that order. What
+    /// the programs have written then reaches the disk.
     pub fn run(&self, inputs: &[Input]) -> Result<Vec<Score>> {
+        let scores = self.scores_on(inputs);
+        inputs.iter().try_for_each(|input| input.setup.environment.save_files())?;
+        scores
+    }
+
+    /// As [`Experiment::run`], and saves nothing.
+    pub(crate) fn scores_on(&self, inputs: &[Input]) -> Result<Vec<Score>> {
         let scores = |input: &_, observation, played| self.scores_of(input, &observation, &played);
         Ok(self.for_each(inputs, scores)?.concat())
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Experiment, Rate};
 use crate::measure::{Estimate, NoiseModel, mean};
-use crate::run::{Played, in_order};
+use crate::run::{Digests, Played, in_order};
 
 pub(crate) const NO_SYMBOLS: &str =
     "no functions are known; give a trace its executable with --elf, and do not strip that";
@@ -50,6 +50,9 @@ pub struct Score {
     pub collisions_pct: Option<f64>,
     /// The noise that independent triggers are expected to give.
     pub predicted_noise_pct: Option<f64>,
+    /// The error that they are expected to give: the mean over all possible seeds.
+    #[serde(default)]
+    pub expected_error_pct: Option<f64>,
     /// The independent triggers that bring the expected error down to the experiment's target;
     /// missing if no number does, and under other triggers.
     pub samples_needed: Option<u64>,
@@ -70,6 +73,9 @@ pub struct Score {
     /// What a reader should know of how the execution was made, a sentence each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
+    /// What it was measured on, where it is to be stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) digests: Option<Digests>,
 }
 
 impl Score {
@@ -96,6 +102,7 @@ impl Score {
             lost_pct: None,
             collisions_pct: None,
             predicted_noise_pct: None,
+            expected_error_pct: None,
             samples_needed: None,
             core: None,
             note: None,
@@ -104,6 +111,7 @@ impl Score {
             caveats: Vec::new(),
             coverage_pct: None,
             remarks: Vec::new(),
+            digests: None,
         }
     }
 
@@ -113,9 +121,15 @@ impl Score {
         let inherited = played.caveats.iter().filter(|&&it| it != Caveat::Symbols || by_function);
         let caveats = in_order(inherited.chain(&self.caveats).copied().chain(more));
         let unbiased = self.stage == Stage::Dispatch && self.bias_pct.is_some_and(|it| it < 1e-9);
-        let remarks =
-            Vec::from_iter((played.flushes_inferred && unbiased).then(|| HINDSIGHT.into()));
-        Score { caveats, coverage_pct: played.coverage_pct, remarks, ..self }
+        let mut remarks = played.remarks.clone();
+        remarks.extend((played.flushes_inferred && unbiased).then(|| HINDSIGHT.into()));
+        Score {
+            caveats,
+            coverage_pct: played.coverage_pct,
+            remarks,
+            digests: played.digests,
+            ..self
+        }
     }
 
     /// This row with the errors of its seeds, their mean, and its interval.
@@ -187,18 +201,18 @@ impl Judge<'_> {
                 scores.push(match &yardsticks[at] {
                     Err(why) => Score { note: Some(why.clone()), ..blank },
                     Ok(yardstick) => {
-                        let noise = yardstick
-                            .model
-                            .as_ref()
-                            .map(|it| 100.0 * it.noise(counts as f64 / period));
+                        let (model, samples) = (yardstick.model.as_ref(), counts as f64 / period);
+                        let noise = model.map(|it| 100.0 * it.noise(samples));
+                        let expected = model.filter(|_| as_predicted).map(|it| it.error(samples));
                         let score = Score {
                             period: Some(period),
-                            samples: Some((counts as f64 / period).round() as u64),
+                            samples: Some(samples.round() as u64),
                             bias_pct: Some(100.0 * yardstick.every_trigger.error(&yardstick.exact)),
                             noise_pct: mean(&noises[at]),
                             lost_pct: Some(100.0 * lost / f64::max(triggers, 1.0)),
                             collisions_pct: Some(100.0 * collisions / f64::max(triggers, 1.0)),
                             predicted_noise_pct: noise.filter(|_| as_predicted),
+                            expected_error_pct: expected.map(|error| 100.0 * error),
                             samples_needed: yardstick.samples_needed.filter(|_| as_predicted),
                             ..blank.with_errors(errors)
                         };

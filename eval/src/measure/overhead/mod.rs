@@ -6,7 +6,6 @@ mod interrupted;
 mod scaled;
 mod undisturbed;
 
-use std::num::NonZeroUsize;
 use std::ops::RangeInclusive;
 
 use cyclestack_policies::AnyPolicy;
@@ -166,7 +165,7 @@ impl Study {
                     scores,
                 ));
             }
-            let stretch = input.stretch(Study::STRETCH, input.setup.span.warmup)?;
+            let stretch = input.stretch(Study::STRETCH)?;
             let undisturbed = Undisturbed::play(&experiment, &stretch)?;
             Ok(((stretch, undisturbed), scores))
         })?;
@@ -211,9 +210,7 @@ impl Study {
                 Method::Direct => direct::measure(input, undisturbed.cycles, &cases, seed),
             }
         };
-        // Two runs of a program that writes files would write the same ones.
-        let writes = inputs.iter().any(|(input, _)| input.setup.environment.writable.is_some());
-        let jobs = if writes { NonZeroUsize::MIN } else { self.experiment.jobs };
+        let jobs = self.experiment.jobs;
         let outcomes = in_parallel((&runs, "interrupted runs"), jobs, progress, measure)?;
         let by_input = outcomes.chunks(self.experiment.seeds.clone().count().max(1));
         let together = |((_, undisturbed), seeds): (&(_, Undisturbed), &[_])| Interruptions {

@@ -2,25 +2,25 @@
 
 mod breakdown;
 mod provenance;
-mod store;
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::time::Instant;
 
-use cyclestack_model::CoreConfig;
+use cyclestack_model::{CoreConfig, Digest};
 use cyclestack_policies::{AnyPolicy, Trigger};
-use cyclestack_spec::{Granularity, Stage};
+use cyclestack_spec::{Caveat, Granularity, Stage};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::measure::jobs::{Ending, Store};
 use crate::measure::overhead::{Cost, Hertz, Interruptions, Method, Study, Undisturbed};
 use crate::measure::{Experiment, Rate, Results, Score, SuiteScore, summarise};
 use crate::run::{Description, Input, Progress, in_parallel, threads_each};
 pub(crate) use breakdown::Breakdown;
 pub(crate) use provenance::Provenance;
-pub(crate) use store::Store;
-use store::settings;
 
 /// The rates of the curves. Each stands for a number of samples, and 4 kHz for the usual one.
 const RATES: [Hertz; 5] = [Hertz(16), Hertz(64), Hertz(256), Hertz(1000), Study::RATE];
@@ -73,6 +73,8 @@ pub(crate) struct Evidence<'a> {
     pub study: Study,
     /// Every policy at every rate.
     pub costs: Vec<Cost>,
+    /// Of what all the jobs gave.
+    pub digest: Digest,
 }
 
 /// One play of an execution, with independent triggers.
@@ -140,11 +142,6 @@ impl Paper {
         self.main(&self.experiment.policies).validate()
     }
 
-    /// The warm-up of a stretch or of a region, unless the user's own regions have another.
-    fn warmup(&self) -> u64 {
-        self.stretch / 10
-    }
-
     fn is_long(&self, input: &Input) -> Result<bool> {
         Ok(input.measured_instructions()? > Some(self.stretch.saturating_mul(LONG)))
     }
@@ -175,21 +172,28 @@ impl Paper {
         Ok(jobs)
     }
 
+    /// Runs each program in the emulator.
+    pub(crate) fn survey(&self, inputs: &[Input]) -> Result<()> {
+        self.progress.note("[1/3] each program in the emulator, for its length and its files");
+        let survey = |input: &Input| input.silenced().reads().and_then(|_| self.is_long(input));
+        in_parallel((inputs, "inputs"), self.experiment.jobs, &self.progress, survey).map(drop)
+    }
+
     pub(crate) fn gather<'a>(&'a self, inputs: &'a [Input], store: &Store) -> Result<Evidence<'a>> {
         let (jobs, progress) = (self.experiment.jobs, &self.progress);
         let threads = threads_each(jobs, inputs.len());
-        progress.note("[1/3] each program in the emulator, for its length and its files");
-        let long = in_parallel((inputs, "inputs"), jobs, progress, |input| self.is_long(input))?;
+        let long = inputs.iter().map(|input| self.is_long(input)).collect::<Result<Vec<_>>>()?;
         let any_long = long.contains(&true);
         let shorten = |(input, &long): (&Input, &bool)| match long {
-            true => input.in_regions(REGIONS, 2 * self.stretch / REGIONS, self.warmup()),
+            true => input.in_regions(REGIONS, 2 * self.stretch / REGIONS),
             false => input.silenced(),
         };
         let shortened: Vec<Input> = inputs.iter().zip(&long).map(shorten).collect();
 
         let all = self.jobs(inputs, &shortened, any_long)?;
         progress.note(format!("[2/3] accuracy and core widths, in {} jobs", all.len()));
-        let played = in_parallel((&all, "jobs"), jobs, progress, |job| job.run(store, threads))?;
+        let played =
+            in_parallel((&all, "jobs"), jobs, progress, |job| self.play(job, store, threads))?;
         let scores_of = |part| {
             let those = all.iter().zip(&played).filter(move |(job, _)| job.part == part);
             those.flat_map(|(_, played)| &played.scores)
@@ -239,6 +243,7 @@ impl Paper {
             results: Results::new(&self.description, inputs, scores),
             every_policy,
             costs: costs.collect(),
+            digest: Digest::of(json!((&played, &unbroken)).to_string()),
             study,
         })
     }
@@ -261,26 +266,27 @@ impl Paper {
         let cut = self.is_long(input)? || input.options().has_regions();
         let stretch = input.measured_instructions()?.filter(|_| cut).map(|it| it.min(self.stretch));
         let key = json!({
-            "triggers": settings(&triggers),
-            "interrupts": settings(&study.experiment),
+            "triggers": triggers.settings(),
+            "interrupts": study.experiment.settings(),
             "rates_hz": RATES.map(|rate| rate.0),
-            "stretch": stretch.map(|length| (length, self.warmup())),
+            "stretch": stretch,
         });
-        store.job("real triggers and interrupts", (input, key), || {
+        self.job("real triggers and interrupts", (input, key), store, || {
             let run = match stretch {
-                Some(length) => input.stretch(length, self.warmup())?,
+                Some(length) => input.stretch(length)?,
                 None => input.silenced(),
             };
             let by_trigger = Trigger::ALL.iter().map(|&trigger| {
-                Experiment { trigger, ..triggers.clone() }.run(std::slice::from_ref(&run))
+                Experiment { trigger, ..triggers.clone() }.scores_on(std::slice::from_ref(&run))
             });
-            let by_trigger = by_trigger.collect::<Result<_>>()?;
+            let by_trigger: Vec<Vec<Score>> = by_trigger.collect::<Result<_>>()?;
+            let caveats = by_trigger.iter().flatten().flat_map(|it| it.caveats.clone()).collect();
             let undisturbed = match known.filter(|_| !cut) {
                 Some(known) => known.clone(),
                 None => Undisturbed::play(&study.experiment, &run)?,
             };
             let interruptions = study.interrupt(&[(run, undisturbed)], &Progress::default())?;
-            Ok(Unbroken { by_trigger, interruptions })
+            Ok((Unbroken { by_trigger, interruptions }, caveats))
         })
     }
 
@@ -301,26 +307,51 @@ impl Paper {
         };
         Stage::BOTH.into_iter().filter_map(least).collect()
     }
-}
 
-impl Job {
-    fn run(&self, store: &Store, jobs: NonZeroUsize) -> Result<Played> {
-        let Job { part, experiment, input } = self;
+    fn play(&self, job: &Job, store: &Store, jobs: NonZeroUsize) -> Result<Played> {
+        let Job { part, experiment, input } = job;
         let name = match part {
             Part::Main => "accuracy".into(),
             Part::EveryPolicy => "every policy".into(),
             Part::Width(width) => format!("width {width}"),
         };
-        store.job(&name, (input, settings(experiment)), || {
+        self.job(&name, (input, experiment.settings()), store, || {
             let mut run = input.open(jobs)?;
             let (observation, played) = experiment.play(&mut run, jobs)?;
             run.tell();
-            Ok(Played {
+            let result = Played {
                 scores: experiment.scores_of(input, &observation, &played)?,
                 breakdown: Breakdown::of(&observation.stacks),
                 undisturbed: Undisturbed::of(experiment, input, &observation),
-            })
+            };
+            Ok((result, played.caveats))
         })
+    }
+
+    /// What `work` gives, unless that is stored already. It must depend only on `input` and
+    /// `settings`, and gives its caveats too.
+    fn job<T: Serialize + DeserializeOwned>(
+        &self,
+        name: &str,
+        (input, settings): (&Input, Value),
+        store: &Store,
+        work: impl FnOnce() -> Result<(T, Vec<Caveat>)>,
+    ) -> Result<T> {
+        let (key, name) = (store.key(input, settings)?, format!("{}, {name}", input.name()));
+        let endings = [Ending::Fine, Ending::Failed];
+        if let Some(kept) = store.load(&key, &endings[..if store.simulates { 1 } else { 2 }])? {
+            self.progress.note(format!("kept from before: {name}"));
+            return Ok(kept);
+        }
+        if !store.simulates {
+            let cause = "the finished run has no result for these arguments and files; give the same ones, or leave out --redraw";
+            return Err(Error::new(cause).about(name));
+        }
+        let start = Instant::now();
+        let (result, caveats) = work()?;
+        store.save((&key, input), &caveats, &result)?;
+        self.progress.note(format!("done in {} s: {name}", start.elapsed().as_secs()));
+        Ok(result)
     }
 }
 

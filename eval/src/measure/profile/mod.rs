@@ -45,6 +45,7 @@ pub(crate) struct Profiled {
     pub code: CodeMap,
     pub caveats: Vec<Caveat>,
     pub coverage_pct: Option<f64>,
+    pub remarks: Vec<String>,
     /// Whether flushes and replays were worked out from squashed records, and not recorded.
     pub flushes_inferred: bool,
     pub stages: Vec<Stage>,
@@ -84,7 +85,7 @@ impl Profiled {
         let (observation, activities) = observe(&mut run, request)?;
         let columns = columns::of(&observation, request.sampling.as_ref())
             .map_err(|error| error.about(input.name()))?;
-        let Played { code, mut caveats, coverage_pct, flushes_inferred } =
+        let Played { code, mut caveats, coverage_pct, flushes_inferred, remarks, .. } =
             run.finish(&observation.stacks)?;
         if let Some(experiment) = &request.sampling {
             caveats = in_order(caveats.into_iter().chain(experiment.caveats(&observation)));
@@ -102,6 +103,7 @@ impl Profiled {
             code,
             caveats,
             coverage_pct,
+            remarks,
             flushes_inferred,
             columns,
             activities,

@@ -65,7 +65,7 @@ impl Samples {
             }
         };
 
-        let (mut sums, mut decimal_mark) = (BTreeMap::<_, Sum>::new(), None);
+        let (mut sums, mut marks) = (BTreeMap::<_, Sum>::new(), Marks::default());
         let (mut policy, mut has_states) = (None, columns.state.is_some());
         let mut counted = vec![0.0; columns.unknown.len()];
         let mut records = reader(columns.delimiter, text.chain(&b"\n"[..])).into_byte_records();
@@ -76,8 +76,9 @@ impl Samples {
             let record = StringRecord::from_byte_record_lossy(record);
             if record.iter().any(|field| !field.is_empty()) {
                 columns.refuse_weights(&record, &mut counted).map_err(|cause| at(line, cause))?;
-                let (key, weight) =
-                    columns.row(&record, &mut decimal_mark).map_err(|cause| at(line, cause))?;
+                let (key, weight) = columns.row(&record).map_err(|cause| at(line, cause))?;
+                let typed = columns.weight.and_then(|column| record.get(column));
+                marks.add(typed.unwrap_or_default().trim(), line, columns.delimiter);
                 let field = |column: Option<usize>| {
                     column.and_then(|column| record.get(column)).unwrap_or_default()
                 };
@@ -91,6 +92,13 @@ impl Samples {
                 let sum = sums.entry(key).or_default();
                 *sum = Sum { weight: sum.weight + weight, rows: sum.rows + 1 };
             }
+        }
+        if let Some((line, text)) = marks.doubtful() {
+            let question = "is that a decimal mark or a thousands separator?";
+            return Err(at(
+                *line,
+                format!("in `{text}`, {question} Write every weight as in 1234.5"),
+            ));
         }
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Samples { name, sums, has_states, has_causes: columns.causes.is_some() })
@@ -161,12 +169,7 @@ impl Columns {
         Ok(())
     }
 
-    /// `decimal_mark` is the one that the file has used so far.
-    fn row(
-        &self,
-        record: &StringRecord,
-        decimal_mark: &mut Option<char>,
-    ) -> Result<(Key, f64), String> {
+    fn row(&self, record: &StringRecord) -> Result<(Key, f64), String> {
         if record.iter().skip(self.count).any(|field| !field.is_empty()) {
             return Err(format!(
                 "the row has {} fields and the header {}; write numbers with a decimal point",
@@ -188,7 +191,7 @@ impl Columns {
             state.map(names::parse).transpose()?.unwrap_or_default(),
             causes.collect::<Result<_, _>>()?,
         );
-        Ok((key, self.weight.map_or(Ok(1.0), |column| weight(field(column), decimal_mark))?))
+        Ok((key, self.weight.map_or(Ok(1.0), |column| weight(field(column)))?))
     }
 }
 
@@ -204,18 +207,35 @@ fn address(text: &str) -> Result<Address, String> {
     }
 }
 
-fn weight(text: &str, decimal_mark: &mut Option<char>) -> Result<f64, String> {
-    let mark = text.chars().find(|c| ['.', ','].contains(c));
-    let grouped = text
-        .split_once(',')
-        .is_some_and(|(whole, rest)| rest.len() == 3 && whole.len() <= 3 && whole != "0");
-    if grouped && *decimal_mark != Some(',')
-        || mark.is_some_and(|mark| mark != *decimal_mark.get_or_insert(mark))
-    {
-        return Err(format!(
-            "in `{text}`, is that a decimal mark or a thousands separator? Write every weight as in 1234.5"
-        ));
+/// What the weights show of whether a point or a comma in them is a decimal mark.
+#[derive(Default)]
+struct Marks {
+    /// For the point and the comma: the line and text of the first weight that has it.
+    first: [Option<(u64, String)>; 2],
+    /// Whether some weight has it where no thousands separator can stand.
+    decimal: [bool; 2],
+}
+
+impl Marks {
+    fn add(&mut self, text: &str, line: u64, delimiter: u8) {
+        for (index, mark) in ['.', ','].into_iter().enumerate() {
+            let Some((whole, rest)) = text.split_once(mark) else { continue };
+            let grouped = rest.len() == 3 && matches!(whole.parse(), Ok(1..1000));
+            // Where commas part the fields, numbers are not written in the continental way.
+            self.decimal[index] |= !grouped || mark == '.' && delimiter == b',';
+            self.first[index].get_or_insert_with(|| (line, text.into()));
+        }
     }
+
+    /// A weight that can be read in two ways, if there is one.
+    fn doubtful(&self) -> Option<&(u64, String)> {
+        let unproven = (0..2).find(|&index| self.first[index].is_some() && !self.decimal[index]);
+        let mixed = self.first.iter().min().and_then(Option::as_ref).and(self.first.iter().max());
+        unproven.map(|index| &self.first[index]).or(mixed)?.as_ref()
+    }
+}
+
+fn weight(text: &str) -> Result<f64, String> {
     let value =
         text.replace(',', ".").parse().ok().filter(|value| (0.0..=MAX_WEIGHT).contains(value));
     value.ok_or_else(|| {

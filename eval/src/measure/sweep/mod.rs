@@ -1,15 +1,13 @@
 //! Large experiments: one job for each input on each core, stored as it finishes.
 
 mod cores;
-pub(crate) mod job_key;
 mod run;
 mod shard;
 mod slurm;
-mod store;
 
 use std::path::{Path, PathBuf};
 
-use cyclestack_model::toml_file::{InputFile, Value};
+use cyclestack_model::toml_file::Value;
 use cyclestack_policies::Policies;
 use serde::Deserialize;
 
@@ -17,11 +15,11 @@ pub(crate) use shard::Shard;
 pub(crate) use slurm::Submission;
 
 use self::cores::{Grid, Variant};
-use self::job_key::{JobKey, JobKeys};
-use self::store::{Ending, Store};
-use crate::error::Result;
+use self::run::Finished;
+use crate::error::{Error, Result};
+use crate::measure::jobs::{Ending, JobKey, Store};
 use crate::measure::{Plan, Score};
-use crate::run::{Description, Input, Progress, printable, stored};
+use crate::run::{Description, Input, Progress, Setup, printable, stored};
 
 const MAX_JOBS: usize = 100_000;
 const MAX_ROWS: usize = 500_000;
@@ -33,8 +31,9 @@ struct SweepFile {
     /// Only so that the key is offered in place of an unknown one.
     #[serde(rename = "vary")]
     _vary: Option<()>,
-    #[serde(default)]
-    depends_on: Vec<InputFile>,
+    /// Version 1 of the format has it. It changes nothing: a job is known by what its run reads.
+    #[serde(default, rename = "depends_on")]
+    _depends_on: Vec<String>,
     #[serde(rename = "..description")]
     description: Description,
 }
@@ -56,7 +55,6 @@ pub(crate) struct Sweep {
     variants: Vec<Variant>,
     /// In the order of the results. The regions of one run follow each other.
     jobs: Vec<JobId>,
-    keys: JobKeys,
     store: Store,
     progress: Progress,
 }
@@ -70,10 +68,9 @@ struct JobId {
 }
 
 /// One execution or one region of it, under every policy, rate and seed.
-struct Job<'a> {
+struct Job {
     id: JobId,
     input: Input,
-    variant: Option<&'a Variant>,
     key: JobKey,
 }
 
@@ -83,21 +80,8 @@ impl JobId {
     }
 }
 
-impl Job<'_> {
-    fn name(&self) -> String {
-        let core = self.variant.map(|variant| format!(" on {}", variant.label));
-        let region = self.id.region.map(|index| format!(", region {}", index + 1));
-        format!("{}{}{}", self.input.name(), core.unwrap_or_default(), region.unwrap_or_default())
-    }
-}
-
 impl Sweep {
-    pub fn read(
-        file: &Path,
-        folder: PathBuf,
-        policies: &Policies,
-        progress: &Progress,
-    ) -> Result<Sweep> {
+    pub fn read(file: &Path, folder: &Path, policies: &Policies, base: &Setup) -> Result<Sweep> {
         let mut top = stored::toml(file)?;
         let place = top.place.clone();
         let refuse = |cause: &str| Err(place.error(cause).into());
@@ -105,8 +89,8 @@ impl Sweep {
         let Value::Table(entries) = &mut top.value else { return refuse("it is no table") };
         let vary = entries.extract_if(.., |entry| entry.key == "vary");
         let grid = Grid::read(&vary.flat_map(|vary| vary.items().to_vec()).collect::<Vec<_>>())?;
-        let SweepFile { depends_on, description, .. } = top.read()?;
-        let plan = Plan::new(description, &top, 0, policies, progress)?;
+        let SweepFile { description, .. } = top.read()?;
+        let plan = Plan::new(description, &top, 0, policies, base)?;
 
         let (programs, traces): (Vec<_>, Vec<_>) =
             (0..plan.inputs.len()).partition(|&index| plan.inputs[index].program().is_some());
@@ -148,46 +132,58 @@ impl Sweep {
             })
         });
         let jobs = jobs.collect();
-        let (keys, store) =
-            (JobKeys::new(depends_on.into_iter().map(|file| file.0).collect())?, Store(folder));
-        Ok(Sweep { plan, grid, variants, jobs, keys, store, progress: progress.clone() })
+        let (store, progress) = (Store::new(folder, &base.progress)?, base.progress.clone());
+        Ok(Sweep { plan, grid, variants, jobs, store, progress })
     }
 
     /// Every file that it is known to read.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        self.plan.all_files().chain(self.keys.depends_on.iter().cloned())
+        self.plan.all_files()
     }
 
     pub fn job_count(&self) -> usize {
         self.jobs.len()
     }
 
-    fn job(&self, id: JobId) -> Result<Job<'_>> {
-        let (input, variant) =
-            (&self.plan.inputs[id.input], id.variant.map(|at| &self.variants[at]));
-        let input = variant.map_or_else(|| input.clone(), |variant| input.on(&variant.core));
-        Ok(Job { key: self.keys.of(&self.plan, &input, id.region)?, id, input, variant })
+    fn name(&self, id: JobId) -> String {
+        let core = id.variant.map(|at| format!(" on {}", self.variants[at].label));
+        let region = id.region.map(|index| format!(", region {}", index + 1));
+        let input = self.plan.inputs[id.input].name();
+        format!("{input}{}{}", core.unwrap_or_default(), region.unwrap_or_default())
     }
 
-    /// The shard's jobs that have not finished. It tells how many those are.
-    fn pending(&self, shard: Shard) -> Result<Vec<Job<'_>>> {
-        let mut pending = Vec::new();
+    fn job(&self, id: JobId) -> Result<Job> {
+        let input = &self.plan.inputs[id.input];
+        let input =
+            id.variant.map_or_else(|| input.clone(), |at| input.on(&self.variants[at].core));
+        let mut work = self.plan.experiment.settings();
+        work["region"] = id.region.into();
+        Ok(Job { key: self.store.key(&input, work)?, id, input })
+    }
+
+    /// The shard's jobs that have not finished, and the first error of a program that cannot run.
+    /// It tells how many those jobs are.
+    fn pending(&self, shard: Shard) -> Result<(Vec<Job>, Option<Error>)> {
+        let (mut pending, mut found, mut failure) = (Vec::new(), 0, None);
         for &id in shard.of(&self.jobs) {
-            let job = self.job(id)?;
-            if self.store.load(&job.key, Ending::Fine, &self.progress)?.is_none() {
-                pending.push(job);
+            match self.job(id) {
+                Ok(job) => match self.store.load::<Finished>(&job.key, &[Ending::Fine])? {
+                    Some(_) => found += 1,
+                    None => pending.push(job),
+                },
+                Err(error) => failure = failure.or(Some(error)),
             }
         }
-        let (all, left) = (shard.of(&self.jobs).count(), pending.len());
-        let folder = self.store.0.display();
+        let (all, folder) = (shard.of(&self.jobs).count(), self.store.folder.display());
         self.progress
-            .note(format!("jobs: {} of {all} found in {folder}, {left} to run", all - left));
-        Ok(pending)
+            .note(format!("jobs: {found} of {all} found in {folder}, {} to run", all - found));
+        Ok((pending, failure))
     }
 
     /// The names of the shard's jobs that have not finished, a line each.
     pub fn to_do(&self, shard: Shard) -> Result<String> {
-        let line = |job: &Job| printable(&job.name()) + "\n";
-        Ok(self.pending(shard)?.iter().map(line).collect())
+        let (pending, failure) = self.pending(shard)?;
+        let line = |job: &Job| printable(&self.name(job.id)) + "\n";
+        failure.map_or_else(|| Ok(pending.iter().map(line).collect()), Err)
     }
 }

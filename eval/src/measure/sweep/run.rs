@@ -2,48 +2,67 @@
 
 use std::num::NonZeroUsize;
 
-use cyclestack_spec::{Caveat, Source};
+use cyclestack_spec::Source;
+use serde::{Deserialize, Serialize};
 
-use super::store::{Ending, Finished};
 use super::{Job, JobId, Merged, Shard, Sweep};
 use crate::error::{Error, Result};
 use crate::measure::Score;
-use crate::measure::experiment::RegionSum;
-use crate::run::{Player, Run, in_parallel, threads_each};
+use crate::measure::experiment::{ObservedRegion, RegionSum};
+use crate::measure::jobs::Ending;
+use crate::run::{Player, Run, distinct, in_parallel, output, threads_each};
+
+/// What a job gives: the scores of a whole run, or what is added up to give them.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Finished {
+    scores: Vec<Score>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    region: Option<ObservedRegion>,
+}
 
 impl Sweep {
+    /// Finds out what the shard's inputs read. One that fails says so again when its key is made.
+    pub fn survey(&self, shard: Shard, jobs: NonZeroUsize, shows_output: bool) -> Result<()> {
+        let inputs = distinct(shard.of(&self.jobs).map(|id| id.input));
+        let survey = |&index: &usize| {
+            let input = &self.plan.inputs[index];
+            Ok(if shows_output { input.reads() } else { input.silenced().reads() }.ok())
+        };
+        in_parallel((&inputs, "inputs"), jobs, &self.progress, survey).map(drop)
+    }
+
     /// Runs the shard's jobs that have not finished. A run that fails does not stop the others.
     pub fn run(&self, shard: Shard, jobs: NonZeroUsize) -> Result<()> {
-        let pending = self.pending(shard)?;
-        self.store.create()?;
+        // Before a program can look, since it may list the folder above this one.
+        output::create_folder(&self.store.folder.join("jobs"))?;
+        self.survey(shard, jobs, true)?;
+        let (pending, failure) = self.pending(shard)?;
         let runs: Vec<_> = pending.chunk_by(|a, b| a.id.same_run(&b.id)).collect();
         let threads = threads_each(jobs, runs.len());
-        let run = |jobs: &&[Job]| self.play(jobs, threads).map_err(|e| e.about(jobs[0].name()));
-        in_parallel((&runs, "runs"), jobs, &self.progress, run).map(drop)
+        let run = |jobs: &&[Job]| {
+            self.play(jobs, threads).map_err(|error| error.about(self.name(jobs[0].id)))
+        };
+        in_parallel((&runs, "runs"), jobs, &self.progress, run)?;
+        failure.map_or(Ok(()), Err)
     }
 
     /// Plays one whole run, or some regions of one. Those share one pass of the emulator.
     fn play(&self, jobs: &[Job], threads: NonZeroUsize) -> Result<()> {
-        let (experiment, input) = (&self.plan.experiment, &jobs[0].input);
-        let save = |job: &Job, caveats: &[Caveat], finished| {
-            self.keys.refuse_changes(self.keys.files_of(input))?;
-            let failed = caveats.contains(&Caveat::ExitStatus);
-            self.store.save(&job.key, if failed { Ending::Failed } else { Ending::Fine }, finished)
-        };
+        let (experiment, input) = (&self.plan.experiment, &jobs[0].input.without_output());
         let mut run = input.open(threads)?;
         let caveats = run.caveats()?;
         let Player::Regions(regions) = &mut run.player else {
             let (observation, played) = experiment.play(&mut run, threads)?;
             let scores = experiment.scores_of(input, &observation, &played)?;
             run.tell();
-            return save(&jobs[0], &played.caveats, Finished::Scores(scores));
+            let finished = Finished { scores, region: None };
+            return self.store.save((&jobs[0].key, input), &played.caveats, &finished);
         };
         let indices: Vec<_> = jobs.iter().filter_map(|job| job.id.region).collect();
-        let all = regions.all.clone();
         let observe = |run: &mut Run, index: usize, threads| {
-            let region = experiment.observe_region(run, index as u64, threads)?;
+            let region = Some(experiment.observe_region(run, index as u64, threads)?);
             let job = &jobs[indices.partition_point(|&earlier| earlier < index)];
-            save(job, &caveats, Finished::Region(all[index].instructions.clone(), region.into()))
+            self.store.save((&job.key, input), &caveats, &Finished { scores: Vec::new(), region })
         };
         regions.play(input, (&indices, threads), observe, |(), _| Ok(()))
     }
@@ -61,7 +80,7 @@ impl Sweep {
         if let Some(first) = missing.first() {
             return Err(Error::new(format!(
                 "{}: {} of {} jobs have no result from this build and these inputs, such as {first}; run the sweep again to finish them",
-                self.store.0.display(),
+                self.store.folder.display(),
                 missing.len(),
                 self.jobs.len()
             )));
@@ -74,24 +93,18 @@ impl Sweep {
         let (input, mut sum, mut run) =
             (self.job(ids[0])?.input.silenced(), RegionSum::default(), None);
         for (index, &id) in ids.iter().enumerate() {
-            let job = self.job(id)?;
-            let load = |ending| self.store.load(&job.key, ending, &self.progress).transpose();
-            match load(Ending::Fine).or_else(|| load(Ending::Failed)).transpose()? {
-                None => missing.push(job.name()),
-                Some(Finished::Scores(scores)) => return Ok(scores),
-                Some(Finished::Region(range, region)) if missing.is_empty() => {
+            match self.store.load(&self.job(id)?.key, &[Ending::Fine, Ending::Failed])? {
+                None => missing.push(self.name(id)),
+                Some(Finished { scores, region: None }) => return Ok(scores),
+                Some(Finished { region: Some(region), .. }) if missing.is_empty() => {
                     if run.is_none() {
                         run = Some(input.open(NonZeroUsize::MIN)?);
                     }
                     if let Some(Player::Regions(regions)) = run.as_ref().map(|run| &run.player) {
-                        if range != regions.all[index].instructions {
-                            let cause = "the program now runs otherwise than when this job was stored; list what has changed under `depends_on`";
-                            return Err(Error::new(cause).about(job.name()));
-                        }
-                        sum.add(*region, regions.all[index].weight)?;
+                        sum.add(region, regions.all[index].weight)?;
                     }
                 }
-                Some(Finished::Region(..)) => {}
+                Some(_) => {}
             }
         }
         let Some(run) = run.filter(|_| missing.is_empty()) else { return Ok(Vec::new()) };

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use crate::error::{Error, Result};
-use crate::run::Progress;
-use crate::run::output::{self, create_folder};
+use crate::run::folder::begins_with_words;
 use crate::run::stored::executable;
+use crate::run::{Folder, Progress};
+
+const START: &str = "#!/bin/sh\nset -eu\ncd ";
 
 /// What to hand to `sbatch`.
 pub(crate) struct Submission<'a> {
@@ -38,7 +40,7 @@ impl Submission<'_> {
         };
         // `sbatch` stops looking for options at the first command, so no path can become one.
         let parts: [&[u8]; 11] = [
-            b"#!/bin/sh\nset -eu\ncd ",
+            START.as_bytes(),
             &word(Path::new("."))?,
             b"\nexec ",
             &word(&executable()?)?,
@@ -55,14 +57,18 @@ impl Submission<'_> {
 
     pub fn submit(&self, progress: &Progress) -> Result<()> {
         let logs = self.folder.join("slurm");
-        create_folder(&logs)?;
+        let ours = |folder: &Path, name: &Path| begins_with_words(&folder.join(name), START);
+        let mut scripts = Folder::open(&logs, "sweep", ours)?;
+        scripts.write("array.sh", self.array_script()?)?;
+        scripts.write("merge.sh", self.script("--merge")?)?;
+        scripts.commit(&[])?;
         let array = [
             "--job-name=cyclestack".into(),
             format!("--cpus-per-task={}", self.threads),
             format!("--array=1-{}", self.tasks),
             format!("--output={}", log_pattern(&logs, "%A_%a.log")?),
         ];
-        let array = self.sbatch(&logs.join("array.sh"), self.array_script()?, &array)?;
+        let array = self.sbatch(&logs.join("array.sh"), &array)?;
         progress.note(format!(
             "submitted array {array} of {} tasks; its logs go to {}",
             self.tasks,
@@ -75,15 +81,14 @@ impl Submission<'_> {
             format!("--output={}", log_pattern(&logs, "merge_%j.log")?),
         ];
         merge.extend(self.wait.then(|| "--wait".into()));
-        let merge = self.sbatch(&logs.join("merge.sh"), self.script("--merge")?, &merge)?;
+        let merge = self.sbatch(&logs.join("merge.sh"), &merge)?;
         let results = self.folder.join("results.csv");
         progress.note(format!("job {merge} merges the results into {}", results.display()));
         Ok(())
     }
 
     /// Submits a script, and gives its job's number.
-    fn sbatch(&self, path: &Path, script: Vec<u8>, options: &[String]) -> Result<u64> {
-        output::write_bytes(Some(path), script)?;
+    fn sbatch(&self, path: &Path, options: &[String]) -> Result<u64> {
         let mut sbatch = Command::new("sbatch");
         sbatch.arg("--parsable").args(options).args(self.options).arg(absolute(path)?);
         let ended = sbatch.stdin(Stdio::null()).output().map_err(|error| {

@@ -6,7 +6,7 @@ mod vectors;
 
 pub(crate) use mismatch::describe;
 pub(crate) use template::template;
-pub(crate) use vectors::{TESTBENCH, VectorWriter};
+pub(crate) use vectors::VectorWriter;
 
 use super::table::{Cell, Table};
 use crate::measure::cosim::Outcome;

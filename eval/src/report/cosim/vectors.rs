@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 use super::hex;
 use crate::error::{Error, Result};
 use crate::measure::cosim::{Bench, Interface, Mismatch, Top, Vectors};
-use crate::run::output;
+use crate::run::Folder;
+use crate::run::folder::begins_with_words;
 
-pub(crate) const TESTBENCH: &str = "testbench.sv";
+const TESTBENCH: &str = "testbench.sv";
 
 /// Writes a stimulus file and a file of expected outputs for each machine.
 pub(crate) struct VectorWriter {
-    folder: PathBuf,
+    path: PathBuf,
+    folder: Folder,
     machines: Vec<Files>,
 }
 
@@ -25,9 +27,12 @@ struct Files {
 }
 
 impl VectorWriter {
-    pub fn new(folder: &Path) -> Result<VectorWriter> {
-        output::create_folder(folder)?;
-        Ok(VectorWriter { folder: folder.to_owned(), machines: Vec::new() })
+    pub fn new(path: &Path) -> Result<VectorWriter> {
+        let folder = Folder::open(path, "cosim", |folder, _| {
+            begins_with_words(&folder.join(TESTBENCH), "that `cyclestack cosim --vectors` wrote")
+        })?;
+        folder.check(&[TESTBENCH])?;
+        Ok(VectorWriter { path: path.into(), folder, machines: Vec::new() })
     }
 
     /// Writes the testbench, which runs the module `top` on every machine's files.
@@ -35,7 +40,7 @@ impl VectorWriter {
         let (mut runs, mut instances) = (String::new(), String::new());
         for (number, files) in (1..).zip(&mut self.machines) {
             let flushed = files.stimulus.flush().and(files.expected.flush());
-            flushed.map_err(|error| unwritable(&self.folder, error))?;
+            flushed.map_err(|error| unwritable(&self.path, error))?;
             runs += &files.module(number, top);
             instances += &format!("  testbench_{number} run_{number} (.done(done[{number}]));\n");
         }
@@ -45,7 +50,8 @@ impl VectorWriter {
             machines = self.machines.len(),
             instances = instances,
         );
-        output::write_bytes(Some(&self.folder.join(TESTBENCH)), text + &runs)
+        self.folder.write(TESTBENCH, text + &runs)?;
+        self.folder.commit(&[TESTBENCH])
     }
 
     fn index_of(&self, interface: &Interface) -> Option<usize> {
@@ -60,10 +66,9 @@ fn unwritable(folder: &Path, error: io::Error) -> Error {
 impl Bench for VectorWriter {
     fn select(&mut self, interface: &Interface) -> Result<()> {
         if self.index_of(interface).is_none() {
-            let create = |name: &str| {
-                let path = self.folder.join(format!("{name}_{}.hex", self.machines.len() + 1));
-                File::create(path).map(BufWriter::new).map_err(|it| unwritable(&self.folder, it))
-            };
+            let number = self.machines.len() + 1;
+            let mut create =
+                |name| self.folder.create(&format!("{name}_{number}.hex")).map(BufWriter::new);
             let (stimulus, expected) = (create("stimulus")?, create("expected")?);
             self.machines.push(Files {
                 interface: interface.clone(),
@@ -77,7 +82,7 @@ impl Bench for VectorWriter {
 
     fn run(&mut self, interface: &Interface, vectors: &Vectors) -> Result<Option<Mismatch>> {
         let written = self.index_of(interface).map(|index| self.machines[index].write(vectors));
-        written.transpose().map_err(|error| unwritable(&self.folder, error))?;
+        written.transpose().map_err(|error| unwritable(&self.path, error))?;
         Ok(None)
     }
 }

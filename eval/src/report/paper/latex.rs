@@ -3,7 +3,7 @@
 use super::document::{Content, Section};
 use crate::report::latex_text;
 
-const PREAMBLE: &str = r"\documentclass{article}
+pub(super) const PREAMBLE: &str = r"\documentclass{article}
 \usepackage{booktabs}
 \usepackage{graphicx}
 \usepackage[margin=2cm]{geometry}

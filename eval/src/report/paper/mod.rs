@@ -10,41 +10,44 @@ mod sections;
 
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::measure::paper::{Evidence, Provenance};
 use crate::report::Format;
 use crate::report::accuracy::every_score;
-use crate::run::output;
+use crate::run::Folder;
+use crate::run::folder::begins_with_words;
 
 /// The page that holds everything.
 pub(crate) const PAGE: &str = "index.html";
+const DOCUMENT: &str = "main.tex";
+/// The files that speak for all the others.
+const COVERS: [&str; 3] = [Provenance::FILE, DOCUMENT, PAGE];
 
-/// Makes sure that `folder` can be written: better to fail now than after minutes of simulation.
-pub(crate) fn prepare(folder: &Path) -> Result<()> {
-    let whole = std::path::absolute(folder).map_err(Error::new)?;
-    let written = match whole.parent().filter(|_| !whole.exists()) {
-        Some(parent) => {
-            std::fs::create_dir_all(parent).and_then(|()| tempfile::tempfile_in(parent))
-        }
-        None => tempfile::tempfile_in(&whole),
-    };
-    written
-        .map(drop)
-        .map_err(|error| Error::new(format!("cannot write in {}: {error}", folder.display())))
+/// The folder, if a paper can be written there. Better to fail now than after minutes of simulation.
+pub(crate) fn open(folder: &Path) -> Result<Folder> {
+    let folder = Folder::open(folder, "paper", |folder, name| {
+        let own = match name.to_str() {
+            Some(DOCUMENT) => begins_with_words(&folder.join(name), latex::PREAMBLE),
+            Some(PAGE) => begins_with_words(&folder.join(name), page::TITLE),
+            _ => true,
+        };
+        own && Provenance::load(&folder.join(Provenance::FILE)).is_ok()
+    })?;
+    folder.check(&COVERS).and(folder.check(&["results.json", "results.csv"])).map(|()| folder)
 }
 
-/// Fills `folder`. Every run writes the same names, so none goes stale.
 pub(crate) fn write(folder: &Path, evidence: &Evidence, record: &Provenance) -> Result<()> {
     let (answer, sections) = (answer::sentences(evidence), sections::all(evidence));
-    let mut files = vec![
-        ("results.json".into(), evidence.results.to_json()),
-        ("results.csv".into(), every_score(&evidence.results.scores).render(Format::Csv)),
-        ("main.tex".into(), latex::document(&answer, &sections)),
-        (PAGE.into(), page::html(&answer, &sections, record)),
-    ];
+    let mut folder = open(folder)?;
+    folder.write("results.json", evidence.results.to_json())?;
+    folder.write("results.csv", every_score(&evidence.results.scores).render(Format::Csv))?;
     for exhibit in sections.iter().flat_map(|section| &section.exhibits) {
-        files.extend(exhibit.paths().map(|(_, path)| path.into()).into_iter().zip(exhibit.texts()));
+        for ((_, path), text) in exhibit.paths().into_iter().zip(exhibit.texts()) {
+            folder.write(&path, text)?;
+        }
     }
-    files.push((Provenance::FILE.into(), record.to_json()));
-    output::write_all(folder, &files)
+    folder.write(Provenance::FILE, record.to_json())?;
+    folder.write(DOCUMENT, latex::document(&answer, &sections))?;
+    folder.write(PAGE, page::html(&answer, &sections, record))?;
+    folder.commit(&COVERS)
 }

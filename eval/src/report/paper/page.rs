@@ -2,11 +2,11 @@
 
 use maud::{Markup, PreEscaped, html};
 
-use super::Provenance;
 use super::document::{Content, Exhibit, Section};
+use crate::measure::paper::Provenance;
 use crate::report::html::page;
 
-const TITLE: &str = "How wrong are hardware profilers?";
+pub(super) const TITLE: &str = "How wrong are hardware profilers?";
 
 pub(super) fn html(answer: &[String], sections: &[Section], record: &Provenance) -> String {
     let body = html! {

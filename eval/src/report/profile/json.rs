@@ -65,6 +65,7 @@ pub(super) fn summary(profiled: &Profiled) -> Value {
         "ipc": profiled.ipc(),
         "top_down": Value::from_iter(shares),
         "counters": profiled.core.as_ref().map(|(_, counters)| counters),
+        "remarks": profiled.remarks,
         "caveats": profiled.caveats.iter().map(|caveat| caveat.name()).collect::<Value>(),
         "coverage_pct": profiled.coverage_pct,
         "flushes_inferred": profiled.flushes_inferred,

@@ -97,7 +97,7 @@ impl Profiled {
         words.extend(
             seen.map(|it| format!("The regions saw {it:.1}% of the run's distinct instructions.")),
         );
-        words.extend(self.newer_sources());
+        words.extend(self.remarks.iter().cloned().chain(self.newer_sources()));
         words
     }
 

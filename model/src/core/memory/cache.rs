@@ -26,6 +26,7 @@ struct Line {
     prefetched: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Cache {
     lines: Sets<Line>,
     /// When each MSHR is free again.
@@ -56,13 +57,6 @@ impl Cache {
             response_latency: cache.response_latency.into(),
             line_latency: cache.line_latency.into(),
             prefetch_lines: cache.prefetch_lines.into(),
-        }
-    }
-
-    /// Makes a line present and the most recently used, at no cost in time.
-    pub fn warm(&mut self, number: u64) {
-        if self.lines.touch(number).is_none() {
-            self.lines.insert(number, Line::default());
         }
     }
 

@@ -5,6 +5,7 @@ use cyclestack_spec::Cycle;
 use crate::core::config::parameters::{self, LINE_BYTES};
 
 /// One channel, which moves a line at a time in the order of the requests.
+#[derive(Clone)]
 pub(super) struct Dram {
     latency: u64,
     /// How long a line occupies the channel, and when that is free, in [`TICKS`] of a cycle.

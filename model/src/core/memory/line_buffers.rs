@@ -65,6 +65,7 @@ enum Phase {
     },
 }
 
+#[derive(Clone)]
 struct Mshr {
     phase: Phase,
     /// When it takes its next step.
@@ -85,6 +86,7 @@ impl Mshr {
 }
 
 /// Its cycles are those in which a hit has its data.
+#[derive(Clone)]
 pub(super) struct LineBuffers {
     /// Whether each line is dirty.
     lines: Sets<bool>,
@@ -178,6 +180,19 @@ impl LineBuffers {
     #[inline(always)]
     fn set(&self, line: u64) -> usize {
         line as usize & (self.of_set.len() - 1)
+    }
+
+    /// Makes an access with no MSHR and no prefetch. Returns when it has its data.
+    #[inline(always)]
+    pub fn warm(&mut self, line: u64, writes: bool, now: Cycle, behind: &mut Behind) -> Cycle {
+        if let Some(dirty) = self.lines.touch(line) {
+            *dirty |= writes;
+            return now;
+        }
+        if let Some((victim, true)) = self.lines.insert(line, writes) {
+            behind.write_back(victim, now);
+        }
+        behind.read(line, now).ready
     }
 
     /// Makes an access that has a port.

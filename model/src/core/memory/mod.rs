@@ -39,11 +39,13 @@ pub(super) enum Outcome {
     Refused(Causes),
 }
 
+#[derive(Clone)]
 enum DataCache {
     Timed(Box<Cache>),
     LineBuffers(Box<LineBuffers>),
 }
 
+#[derive(Clone)]
 pub(super) struct Memory {
     l1i: Cache,
     l1d: DataCache,
@@ -85,10 +87,17 @@ impl Memory {
         }
     }
 
-    /// Puts these lines into the outer caches, in this order.
-    pub fn warm(&mut self, lines: &[u64]) {
-        for cache in &mut self.outer {
-            lines.iter().for_each(|&line| cache.warm(line));
+    /// Makes an access that nothing overlaps, from cycle `at` on. Returns when the next can start.
+    #[inline(always)]
+    pub fn warm(&mut self, address: u64, writes: bool, at: Cycle) -> Cycle {
+        let (at, line) = (self.translate(address, at).ready, address / LINE_BYTES);
+        let behind = &mut Behind { caches: &mut self.outer, dram: &mut self.dram };
+        match &mut self.l1d {
+            DataCache::Timed(cache) => match cache.plain_hit(line, writes, at) {
+                Some(_) => at,
+                None => cache.access(line, writes, at, behind).ready,
+            },
+            DataCache::LineBuffers(cache) => cache.warm(line, writes, at, behind),
         }
     }
 

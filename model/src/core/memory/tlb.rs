@@ -8,9 +8,11 @@ use crate::core::sets::Sets;
 const PAGE_BYTES: u64 = 4096;
 
 /// A fully associative first-level TLB. It maps a page to the cycle in which its entry is filled.
+#[derive(Clone)]
 pub(super) struct Tlb(Option<Sets<Cycle>>);
 
 /// What serves the misses of both first-level TLBs.
+#[derive(Clone)]
 pub(super) struct Walker {
     pages: Sets<Cycle>,
     latency: u64,

@@ -10,6 +10,7 @@ mod hold;
 mod issue;
 mod load_store;
 mod release;
+mod warm;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -103,7 +104,7 @@ pub(super) struct Pipeline<S> {
     interrupt: Cycle,
 
     log: Log,
-    /// The cycle in which this run began.
+    /// The run's cycle 0.
     origin: Cycle,
     last_commit: Cycle,
     summary: Summary,
@@ -154,23 +155,20 @@ impl<S: Scheduler> Pipeline<S> {
         self.now
     }
 
-    /// Puts these lines into the outer caches.
-    pub fn warm(&mut self, lines: &[u64]) {
-        self.memory.warm(lines);
-    }
-
     /// Runs until all that `feed` allows has committed. Whenever `page` records are final, `emit`
     /// gets them and gives back storage to write on. The pipeline starts and ends empty.
+    /// Interrupts are raised in cycles since `origin`.
     pub fn run(
         &mut self,
-        feed: &mut dyn Feed,
-        interrupts: Option<Interrupts>,
+        (feed, interrupts): (&mut dyn Feed, &mut Option<Interrupts>),
+        origin: Cycle,
         page: usize,
         emit: &mut dyn FnMut(Vec<Lifetime>) -> Result<Vec<Lifetime>, SourceError>,
     ) -> Result<Summary, SourceError> {
         let reach = in_flight(&self.core) + self.core.fetch.width;
-        let mut paths = Paths::new(feed, interrupts, self.window.head, reach);
-        (self.origin, self.last_commit) = (self.now, self.now);
+        let mut paths = Paths::new(feed, interrupts.as_mut(), self.window.head, reach);
+        let start = self.now;
+        (self.origin, self.last_commit) = (origin, start);
         (self.front, self.log) = (FrontEnd::new(self.now), Log::default());
         self.await_interrupt(&paths);
         let mut spare = Vec::new();
@@ -180,7 +178,7 @@ impl<S: Scheduler> Pipeline<S> {
             spare = emit(self.log.turn_page(spare))?;
             ran?;
         }
-        Ok(Summary { cycles: self.now - self.origin, ..std::mem::take(&mut self.summary) })
+        Ok(Summary { cycles: self.now - start, ..std::mem::take(&mut self.summary) })
     }
 
     fn await_interrupt(&mut self, paths: &Paths) {

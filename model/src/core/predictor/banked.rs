@@ -8,6 +8,7 @@ use wide::u32x4;
 const COLUMNS: usize = 4;
 const VACANT: u32 = u32::MAX;
 
+#[derive(Clone)]
 pub(super) struct Banked<T> {
     /// By set, then column, then way. A column fills `vectors` vector registers.
     tags: Box<[u32x4]>,

@@ -11,6 +11,7 @@ struct Entry {
 }
 
 /// The last target of each taken transfer, by its address.
+#[derive(Clone)]
 pub(super) struct Btb {
     entries: Sets<Entry>,
     micro_entries: u64,

@@ -36,6 +36,7 @@ struct Entry {
 }
 
 /// Two tables, which see a short and a long path.
+#[derive(Clone)]
 pub(super) struct Tagged {
     tables: [Ring<Entry>; PATH_BITS.len()],
 }
@@ -81,6 +82,7 @@ impl Tagged {
 
 /// One table like gem5's. The address, the directions and the targets together pick a set, and the
 /// address alone is the tag.
+#[derive(Clone)]
 pub(super) struct Hashed {
     targets: Sets<u64>,
     set_bits: u32,
@@ -102,6 +104,7 @@ impl Hashed {
     }
 }
 
+#[derive(Clone)]
 pub(super) enum Indirect {
     Tagged(Tagged),
     Hashed(Box<Hashed>),

@@ -22,6 +22,7 @@ struct Entry {
 }
 
 /// Direct-mapped, by the branch's address.
+#[derive(Clone)]
 pub(super) struct Loops(Ring<Entry>);
 
 /// What a branch's entry had counted when the branch was fetched.

@@ -86,11 +86,13 @@ enum Changed {
 }
 
 /// What knows the targets of transfers before decode does.
+#[derive(Clone)]
 enum Targets {
     Btb(Box<Btb>),
     Overrides(Overrides),
 }
 
+#[derive(Clone)]
 pub(super) struct Predictor {
     rules: parameters::Predictor,
     tage: Tage,

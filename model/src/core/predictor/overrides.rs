@@ -47,6 +47,7 @@ pub(super) struct Known {
     pub target: Option<u64>,
 }
 
+#[derive(Clone)]
 pub(super) struct Overrides {
     micro: Option<Banked<MicroEntry>>,
     /// An offset; none for a target that is too far.

@@ -38,6 +38,7 @@ pub(super) struct History {
 }
 
 /// How each table's stretch of history is folded into a few bits, an outcome at a time.
+#[derive(Clone)]
 struct Folding {
     /// The largest fold whose top bit is clear.
     halves: Lanes,
@@ -112,6 +113,7 @@ impl Lookup {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Tage {
     /// -2 to 1; taken from 0 up.
     bimodal: Ring<i8>,

@@ -124,7 +124,8 @@ fn cases() -> impl Iterator<Item = (CoreConfig, Program, Simulation)> {
             }
         }
         let program = RandomProgram::new(seed).program();
-        let span = Span { skip: 0, warmup: seed % 2 * 20_000, instructions: Some(INSTRUCTIONS) };
+        let span =
+            Span { skip: 0, warmup: Some(seed % 2 * 20_000), instructions: Some(INSTRUCTIONS) };
         let interrupts = (0..seed % 3 * 4).map(|_| (Cycle(rng.random_range(0..3000)), 40));
         let simulation = simulation(&core, &program, span).with_interrupts(interrupts);
         (core, program, simulation)
@@ -137,7 +138,7 @@ fn every_execution_is_well_formed_and_commits_what_the_emulator_runs() {
     for (seed, (_, program, mut simulation)) in cases().enumerate() {
         let run = Simulated::play(&mut simulation);
         let mut emulator = Emulator::new(&program, &Environment::default()).unwrap();
-        emulator.run(seed as u64 % 2 * 20_000).unwrap();
+        emulator.run_to(seed as u64 % 2 * 20_000).unwrap();
         let expected = (0..INSTRUCTIONS).map(|_| Pc(emulator.step().unwrap().unwrap().pc));
         let committed = run.committed().map(|life| life.pc);
         assert!(committed.filter(|pc| !Simulation::HANDLER.contains(pc)).eq(expected), "{seed}");
@@ -175,7 +176,7 @@ fn scheduling_ahead_and_skipping_idle_cycles_change_nothing() {
 #[test]
 fn a_second_thread_changes_nothing() {
     let program = RandomProgram::new(1).program();
-    let span = Span { skip: 0, warmup: 1000, instructions: Some(60_000) };
+    let span = Span { skip: 0, warmup: Some(1000), instructions: Some(60_000) };
     for core in presets() {
         let mut alone = simulation(&core, &program, span).with_interrupts([(Cycle(9000), 40)]);
         let mut threaded = alone.clone().with_threads(2.try_into().unwrap());

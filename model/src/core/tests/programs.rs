@@ -31,7 +31,7 @@ fn a_stretch_of_every_benchmark_is_well_formed_on_every_preset() {
     for program in paths.iter().map(|path| Program::load(path).unwrap()) {
         let environment = Environment { output: Output::Discard, ..Environment::default() };
         let length = emulate(&program, &environment).unwrap().instructions;
-        let span = Span { skip: (length - 4000) / 2, warmup: 0, instructions: Some(4000) };
+        let span = Span { skip: (length - 4000) / 2, warmup: Some(0), instructions: Some(4000) };
         for core in &cores {
             assert_eq!(
                 Simulated::play(&mut simulation(core, &program, span)).committed().count(),

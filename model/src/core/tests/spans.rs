@@ -11,8 +11,12 @@ fn loads() -> Program {
     program(|asm| repeat(asm, 100, |asm| asm.load(Size::Double, A, BASE, 0)))
 }
 
-fn span(skip: u64, warmup: u64, instructions: Option<u64>) -> Simulation {
-    simulation(&plain("predictor.loop_entries = 0"), &loads(), Span { skip, warmup, instructions })
+fn span(skip: u64, warmup: impl Into<Option<u64>>, instructions: Option<u64>) -> Simulation {
+    simulation(
+        &plain("predictor.loop_entries = 0"),
+        &loads(),
+        Span::new(skip, warmup, instructions),
+    )
 }
 
 #[test]
@@ -26,20 +30,22 @@ fn a_whole_run_reports_its_exit_and_plays_the_same_each_time() {
 }
 
 #[test]
-fn a_warm_up_fills_the_caches_and_a_skip_does_not() {
-    let [cold, warm] =
-        [span(150, 0, Some(30)), span(50, 100, Some(30))].map(|mut s| Simulated::play(&mut s));
-    for run in [&cold, &warm] {
+fn the_core_is_warm_unless_a_warm_up_of_none_is_asked_for() {
+    let [cold, warm, skipped] =
+        [span(150, 0, Some(30)), span(50, 100, Some(30)), span(150, None, Some(30))]
+            .map(|mut s| Simulated::play(&mut s));
+    for run in [&cold, &warm, &skipped] {
         assert_eq!((run.lifetimes[0].pc, run.committed().count()), (Pc(TEXT + 12), 30));
         assert_eq!((run.summary.exit_status, run.summary.instructions), (None, 30));
     }
     assert!(cold.summary.dcache_misses > 0 && cold.summary.mispredictions > 0);
     assert_eq!((warm.summary.dcache_misses, warm.summary.mispredictions), (0, 0));
+    assert_eq!(skipped.summary, warm.summary);
     assert_eq!(warm.lifetimes[0].fetched, Cycle(0));
 }
 
 #[test]
-fn a_warm_up_from_a_checkpoint_starts_with_the_earlier_lines_in_the_outer_caches() {
+fn a_region_starts_with_what_the_caches_and_predictors_have_learned_before_it() {
     // Reads 2,000 lines twice, with four instructions for each.
     let twice = program(|asm| {
         for _ in 0..2 {
@@ -50,14 +56,22 @@ fn a_warm_up_from_a_checkpoint_starts_with_the_earlier_lines_in_the_outer_caches
             });
         }
     });
-    let llc_misses = |stops: &[u64], warmup| {
-        let mut forward = FastForward::new(&twice, &Environment::default()).unwrap();
-        let last = stops.iter().map(|&at| forward.checkpoint_at(at).unwrap()).last().unwrap();
-        let (core, span) = (plain("l1d.prefetch_lines = 0"), Span::new(0, warmup, Some(4000)));
-        Simulated::play(&mut Simulation::from_checkpoint(last, core, span)).summary.llc_misses
-    };
-    assert_eq!([llc_misses(&[8100], 0), llc_misses(&[8100], 100)], [1000, 0]);
-    assert_eq!(llc_misses(&[4000, 8100], 100), 0);
+    for (preset, _) in CoreConfig::presets() {
+        let core = CoreConfig::preset(preset).unwrap().with("l1d.prefetch_lines", 0.into()).unwrap();
+        let misses = |span| {
+            let forward = FastForward::new((&twice, &Environment::default()), &core, span, 0);
+            let summary =
+                Simulated::play(&mut forward.unwrap().region(8100..12_100).unwrap()).summary;
+            (
+                summary.llc_misses,
+                summary.icache_misses,
+                summary.mispredictions + summary.decode_redirects,
+            )
+        };
+        let (cold, warm) = (misses(Span::new(8100, 0, None)), misses(Span::default()));
+        assert!(cold.0 >= 990 && cold.1 > 0 && cold.2 > 0, "{}: {cold:?}", core.name());
+        assert_eq!(warm, (0, 0, 0), "{}", core.name());
+    }
 }
 
 #[test]
@@ -103,8 +117,8 @@ fn an_endless_run_is_refused_before_the_core_has_run_to_the_limit() {
 
 #[test]
 fn gem5s_markers_run_and_can_bound_the_span() {
-    let [work_begin, work_end, dump_reset, exit] =
-        [0x5a, 0x5b, 0x42, 0x21].map(|m5| m5 << 25 | 0x7b);
+    let [work_begin, work_end, reset, dump, dump_reset, exit] =
+        [0x5a, 0x5b, 0x40, 0x41, 0x42, 0x21].map(|m5| m5 << 25 | 0x7b);
     let measured = |code: &[u32], span| {
         let code = code.iter().flat_map(|bits| bits.to_le_bytes()).collect();
         let program = Program::from_image("marked", TEXT, code, Vec::new(), Vec::new());
@@ -115,9 +129,12 @@ fn gem5s_markers_run_and_can_bound_the_span() {
         Ok::<Vec<_>, String>(run.committed().map(|life| (life.pc.0 - TEXT) / 4).collect())
     };
     let (nop, all) = (0x13, Span::default());
-    let work = [nop, work_begin, nop, dump_reset, nop, work_end, nop, exit];
-    assert_eq!(measured(&work, all).unwrap(), [2, 3, 4]);
-    assert_eq!(measured(&work, Span::new(1, 100, Some(1))).unwrap(), [3]);
+    let work = [work_begin, nop, nop, work_end, nop, work_begin, nop, work_end, nop, exit];
+    assert_eq!(measured(&work, all).unwrap(), [1, 2, 6]);
+    assert_eq!(measured(&work, Span::new(1, 100, Some(1))).unwrap(), [2]);
+    assert_eq!(measured(&work, Span::new(1, None, Some(5))).unwrap(), [2, 6]);
+    assert_eq!(measured(&[reset, nop, reset, nop, dump, nop, exit], all).unwrap(), [3]);
+    assert_eq!(measured(&[reset, nop, dump, nop, dump, nop, exit], all).unwrap(), [1, 3]);
     assert_eq!(measured(&[dump_reset, nop, dump_reset, exit], all).unwrap(), [1]);
     assert_eq!(measured(&[work_begin, nop, exit], all).unwrap(), [1, 2]);
     assert!(measured(&work, Span::new(3, 0, None)).unwrap_err().starts_with("3 instructions lie"));

@@ -5,11 +5,23 @@ use std::time::Duration;
 
 use super::fs::{At, Files};
 use super::threads::{CloneArguments, Reason};
-use super::{Call, Errno, Linux, Memory, PROCESS_ID, Reply, Trap, USER_ID};
+use super::{Call, Errno, Failure, Linux, Memory, PROCESS_ID, Reply, Trap, USER_ID};
 use super::{get, mapping, process, put, time};
 
 impl Linux {
     pub(super) fn dispatch(&mut self, call: Call, memory: &mut Memory) -> Reply {
+        let reply = self.answer(call, memory);
+        // A file that is sought in vain shows in nothing but the answer.
+        let answer = match &reply {
+            Ok(value) => *value,
+            Err(Failure::Errno(errno)) => (*errno as u64).wrapping_neg(),
+            Err(_) => return reply,
+        };
+        self.files.opened.add_answer(answer.to_le_bytes());
+        reply
+    }
+
+    fn answer(&mut self, call: Call, memory: &mut Memory) -> Reply {
         let Self { files, heap, threads, signals, timers, clock, .. } = self;
         let [a, b, c, d, e, f] = call.arguments;
         let at = At { directory: a, name: b };
@@ -24,7 +36,7 @@ impl Linux {
             46 => files.ftruncate(a, b, memory),
             48 | 439 => files.faccessat(at, memory),
             49 => files.chdir(a, memory),
-            56 => files.openat(at, c, memory),
+            56 => files.openat(at, c, d, memory),
             57 => files.descriptors.close(a),
             61 => files.getdents64(a, b, c, memory),
             62 => files.lseek(a, b, c),
@@ -106,7 +118,10 @@ impl Linux {
             169 => clock.gettimeofday(a, memory),
 
             // The last thread's exit; exit_group
-            93 | 94 => Ok(self.exit(a as u8, memory).map(|()| 0)?),
+            93 | 94 => {
+                self.exit(a as u8);
+                Ok(0)
+            }
             // set_tid_address; gettid
             96 => {
                 threads.running.id_to_clear = a;

@@ -16,8 +16,8 @@ use super::memory::Memory;
 use super::{A0, Context, Environment, SP};
 use crate::program::Program;
 use errno::{Errno, Failure, Reply};
+pub(crate) use fs::Disk;
 use fs::Files;
-pub(crate) use fs::Originals;
 use loader::Interpreter;
 use mapping::Heap;
 use threads::{Signals, Threads, Timers};
@@ -80,11 +80,9 @@ impl Linux {
         Ok((linux, context))
     }
 
-    /// Ends the process, and saves its files.
-    pub(super) fn exit(&mut self, status: u8, memory: &mut Memory) -> Trapping<()> {
-        self.files.tree.save(memory)?;
+    pub(super) fn exit(&mut self, status: u8) {
+        self.files.tree.keep_changes();
         self.exit_status = Some(status);
-        Ok(())
     }
 
     pub(super) fn exit_status(&self) -> Option<u8> {

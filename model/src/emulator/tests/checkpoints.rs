@@ -7,12 +7,10 @@ use cyclestack_spec::{Execution, Pc};
 use tempfile::TempDir;
 
 use super::threads::spinning;
-use super::{CODE, DATA, assembled, call, capturing, steps};
+use super::{CODE, DATA, assembled, call, capturing, checkpoints, steps};
 use crate::assembler::{If, Imm, Op, Size, X};
 use crate::emulator::{Emulator, Environment, emulate};
-use crate::{
-    CoreConfig, FastForward, Program, Simulation, Span, block_vectors, executed_addresses,
-};
+use crate::{CoreConfig, FastForward, Program, Simulation, Span, Survey, block_vectors};
 
 const BUFFER: i64 = DATA as i64 + 0x1000;
 
@@ -49,39 +47,34 @@ fn a_run_from_any_checkpoint_is_the_rest_of_the_whole_run_and_leaves_no_trace() 
     let here = Some(directory.path().to_owned());
     let environment =
         Environment { input: Some(input), directory: here.clone(), writable: here, ..capturing() };
-    let mut forward = FastForward::new(&copying(), &environment).unwrap();
-    let checkpoints: Vec<_> = (0..120).map(|at| forward.checkpoint_at(at).unwrap()).collect();
-    assert_eq!(fs::read(&file).unwrap(), [40]);
-
+    let checkpoints = checkpoints(&copying(), &environment, 0..120);
     let whole = steps(Emulator::new(&copying(), &environment).unwrap());
-    assert_eq!(fs::read(&file).unwrap(), [40, 2, 3, 4]);
-    assert_eq!(checkpoints[119].instructions(), whole.len() as u64);
-    fs::write(&file, "changed").unwrap();
-    for checkpoint in checkpoints.iter().rev() {
-        assert_eq!(steps(checkpoint.resume()), whole[checkpoint.instructions() as usize..]);
+    for (at, checkpoint) in checkpoints.iter().enumerate().rev() {
+        assert_eq!(steps(checkpoint.resume()), whole[at.min(whole.len())..]);
         let outcome = checkpoint.resume().finish(&mut ()).unwrap();
         assert_eq!((outcome.exit_status, outcome.output), (42, Vec::new()));
     }
-    assert_eq!(fs::read(&file).unwrap(), b"changed");
+    assert!(whole.len() < 120 && fs::read(&file).unwrap() == [40]);
+    environment.save_files().unwrap();
+    assert_eq!(fs::read(&file).unwrap(), [40, 2, 3, 4]);
 }
 
 #[test]
 fn threads_switch_at_the_same_places_after_a_checkpoint() {
     let whole = steps(Emulator::new(&spinning(), &capturing()).unwrap());
-    let mut forward = FastForward::new(&spinning(), &capturing()).unwrap();
-    for at in (0..14).chain(100_005..100_020) {
-        assert!(steps(forward.checkpoint_at(at).unwrap().resume()) == whole[at as usize..], "{at}");
+    let stops = (0..14).chain(100_005..100_020);
+    for (at, checkpoint) in stops.clone().zip(checkpoints(&spinning(), &capturing(), stops)) {
+        assert!(steps(checkpoint.resume()) == whole[at as usize..], "{at}");
     }
 }
 
 #[test]
-fn a_span_counts_from_its_checkpoint_whatever_the_instruction_limit() {
+fn a_region_is_the_span_of_the_same_instructions_whatever_the_instruction_limit() {
     let environment = Environment { instruction_limit: 10, ..capturing() };
-    let checkpoint = FastForward::new(&spinning(), &environment).unwrap().checkpoint_at(99_000);
-    let span = |skip| Span::new(skip, 0, Some(2000));
-    let core = CoreConfig::default;
-    let mut resumed = Simulation::from_checkpoint(checkpoint.unwrap(), core(), span(100));
-    let mut skipped = Simulation::new(spinning(), environment, core(), span(99_100));
+    let (core, span) = (CoreConfig::default(), Span::new(104_000, None, Some(2000)));
+    let forward = FastForward::new((&spinning(), &environment), &core, span, Span::WARMUP);
+    let mut resumed = forward.unwrap().region(span.range()).unwrap();
+    let mut skipped = Simulation::new(spinning(), environment, core, span);
     let recorded = std::thread::spawn(move || Execution::record(&mut resumed).unwrap());
     assert!(recorded.join().unwrap() == Execution::record(&mut skipped).unwrap());
 }
@@ -105,17 +98,17 @@ fn checkpoints_share_the_pages_that_were_only_read_between_them() {
         asm.store(Size::Double, X::ZERO, at, 0);
         asm.exit();
     });
-    let mut forward = FastForward::new(&program, &capturing()).unwrap();
-    let [first, second] = [151, 303].map(|at| forward.checkpoint_at(at).unwrap());
-    assert!(first.pages_in_common(&first) > 50);
-    assert_eq!(first.pages_in_common(&second), first.pages_in_common(&first) - 1);
+    let [first, second] = &checkpoints(&program, &capturing(), [151, 303])[..] else { panic!() };
+    assert!(first.pages_in_common(first) > 50);
+    assert_eq!(first.pages_in_common(second), first.pages_in_common(first) - 1);
 }
 
 #[test]
 fn the_counts_of_a_run_are_those_of_its_steps() {
     let path = steps(Emulator::new(&spinning(), &capturing()).unwrap());
-    let (outcome, addresses) = executed_addresses(&spinning(), &capturing(), 0..u64::MAX).unwrap();
-    assert_eq!(outcome, emulate(&spinning(), &capturing()).unwrap());
+    let Survey { files, addresses, .. } =
+        Survey::of(&spinning(), &capturing(), Span::default()).unwrap();
+    assert_eq!(files, emulate(&spinning(), &capturing()).unwrap().files);
     let distinct: BTreeSet<_> = path.iter().map(|step| Pc(step.0)).collect();
     assert_eq!(addresses, Vec::from_iter(distinct));
 
@@ -123,7 +116,7 @@ fn the_counts_of_a_run_are_those_of_its_steps() {
     block_vectors(&spinning(), &capturing(), 50_001.try_into().unwrap(), |v| vectors.push(v))
         .unwrap();
     let sums = vectors.iter().map(|vector| vector.values().sum::<u64>() as usize);
-    assert!(sums.eq(path.chunks(50_001).map(<[_]>::len)));
+    assert!(sums.eq(path.chunks_exact(50_001).map(<[_]>::len)));
     // The entry up to `clone`, the test of its result, and the spinning loop.
     assert_eq!((vectors[0].len(), vectors[0][&Pc(CODE)]), (3, 6));
 }

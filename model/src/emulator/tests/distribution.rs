@@ -6,9 +6,7 @@ use std::{fs, process::Command};
 use tempfile::TempDir;
 
 use super::qemu::{compile, source};
-use crate::{
-    Environment, FastForward, Outcome, Output, Program, Symbols, emulate, executed_addresses,
-};
+use crate::{Environment, Outcome, Output, Program, Span, Survey, Symbols, emulate};
 
 /// The cross compiler's libraries.
 const CROSS: &str = "/usr/riscv64-linux-gnu";
@@ -43,9 +41,9 @@ fn compare(executable: &Path, environment: &Environment) -> Outcome {
     assert_eq!(str::from_utf8(&ours.output), str::from_utf8(&theirs.stdout), "{executable:?}");
     assert_eq!(Some(ours.exit_status.into()), theirs.status.code());
 
-    let mut forward = FastForward::new(&program, environment).unwrap();
-    let checkpoints = [2, 3].map(|n| forward.checkpoint_at(ours.instructions / 4 * n).unwrap());
-    for checkpoint in checkpoints {
+    for checkpoint in
+        super::checkpoints(&program, environment, [2, 3].map(|n| ours.instructions / 4 * n))
+    {
         let resumed = checkpoint.resume().finish(&mut ()).unwrap();
         assert_eq!(resumed, Outcome { output: Vec::new(), ..ours.clone() });
     }
@@ -131,8 +129,9 @@ fn every_loaded_object_names_its_own_code_even_after_it_is_unloaded() {
     assert_eq!(compare(&executable, &environment).output, b"hello 7\nhello 27\n");
 
     let program = Program::load(executable).unwrap();
-    let (outcome, pcs) = executed_addresses(&program, &environment, 0..u64::MAX).unwrap();
-    let symbols = Symbols::of_run(&program, &outcome.files);
+    let Survey { files, addresses: pcs, .. } =
+        Survey::of(&program, &environment, Span::default()).unwrap();
+    let symbols = Symbols::of_run(&program, &files);
     let mut places = Vec::new();
     for (&pc, frames) in pcs.iter().zip(symbols.locate_all(&pcs)) {
         assert!(symbols.disassemble(pc).is_some(), "{pc}");

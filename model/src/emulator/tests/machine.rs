@@ -73,7 +73,7 @@ fn a_single_that_is_not_boxed_is_a_quiet_nan() {
 fn an_access_may_straddle_two_pages() {
     let mut emulator = emulator(&[STORE, LOAD], [DATA + 4093, 0x0102_0304_0506_0708]);
     assert_eq!(emulator.step().unwrap().unwrap().address, DATA + 4093);
-    emulator.run(1).unwrap();
+    emulator.run_to(2).unwrap();
     assert_eq!(emulator.registers[12], 0x0102_0304_0506_0708);
 }
 
@@ -93,7 +93,7 @@ fn a_fault_names_the_address_and_the_cause() {
         (0xa000_007b, 0, "unsupported gem5 operation 0x50"),
         (ECALL, 0, "system call 0;"),
     ] {
-        let fault = emulator(&[instruction], [a0, 0]).run(2).unwrap_err().to_string();
+        let fault = emulator(&[instruction], [a0, 0]).run_to(2).unwrap_err().to_string();
         assert!(fault.contains(message), "{fault}");
     }
 }
@@ -103,7 +103,7 @@ fn the_exiting_call_is_the_last_instruction_executed() {
     let mut emulator = emulator(&[0x05d0_0893, ECALL], [0x109, 0]);
     let pcs: Vec<_> = std::iter::from_fn(|| Some(emulator.step().unwrap()?.pc)).collect();
     assert_eq!(pcs, [CODE, CODE + 4]);
-    emulator.run(5).unwrap();
+    emulator.run_to(5).unwrap();
     assert_eq!((emulator.exit_status(), emulator.instructions()), (Some(9), 2));
 }
 
@@ -114,7 +114,7 @@ fn an_endless_program_stops_at_the_limit_which_skipping_does_not_use_up() {
     assert!(fault.to_string().contains("limit of 100 instructions"));
 
     let mut emulator = Emulator::new(&program(&[LOOP]), &environment).unwrap();
-    emulator.run(1000).unwrap();
+    emulator.run_to(1000).unwrap();
     while emulator.step().is_ok() {}
     assert_eq!(emulator.instructions(), 1100);
 }
@@ -134,7 +134,7 @@ fn fast_forwarding_any_distance_ends_where_stepping_does() {
     let mut stepped = emulator(&code, [DATA, 0]);
     for count in 0..40 {
         let mut skipped = emulator(&code, [DATA, 0]);
-        skipped.run(count).unwrap();
+        skipped.run_to(count).unwrap();
         assert_eq!((skipped.pc, skipped.instructions()), (stepped.pc, count));
         assert_eq!(skipped.registers, stepped.registers);
         stepped.step().unwrap();

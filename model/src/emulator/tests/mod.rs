@@ -10,7 +10,7 @@ mod sysroot;
 mod system_calls;
 mod threads;
 
-use super::{Emulator, Environment, Output};
+use super::{Checkpoint, Emulator, Environment, Output};
 use crate::assembler::{Assembler, X};
 use crate::program::{Data, Program};
 
@@ -44,6 +44,16 @@ fn call(asm: &mut Assembler, number: i64, arguments: &[i64]) {
     (X::A0.0..).zip(arguments).for_each(|(register, &value)| asm.li(X(register), value));
     asm.li(X::A7, number);
     asm.ecall();
+}
+
+/// A checkpoint at each of these instructions of one run.
+fn checkpoints(
+    program: &Program,
+    environment: &Environment,
+    at: impl IntoIterator<Item = u64>,
+) -> Vec<Checkpoint> {
+    let mut emulator = Emulator::new(program, environment).unwrap().isolated();
+    at.into_iter().map(|at| emulator.run_to(at).map(|()| emulator.checkpoint()).unwrap()).collect()
 }
 
 /// The address of each instruction up to the exit, and that of the data it accesses.

@@ -44,8 +44,60 @@ fn a_path_is_tried_under_the_sysroot_and_then_on_the_host() {
     }
     assert_eq!(process.open(Path::new("/etc/ld.so.cache"), 0), Ok(-2i64 as u64));
     let top = directory.path().canonicalize().unwrap();
-    let read = process.0.opened_files().read().map(|path| path.strip_prefix(&top).unwrap());
+    let read = process.0.opened_files().read().map(|(path, _)| path.strip_prefix(&top).unwrap());
     assert!(read.eq(["outside", "root/usr/lib/library", "work/input"].map(Path::new)));
+}
+
+#[test]
+fn the_hosts_system_is_seen_only_where_the_user_names_it() {
+    let (directory, with_sysroot) = layout();
+    let opens = |environment: &Environment, path: &str| {
+        (Process::new(environment).open(Path::new(path), 0).unwrap() as i64) >= 0
+    };
+    for environment in [with_sysroot.clone(), Environment { sysroot: None, ..with_sysroot }] {
+        let climbing = "../".repeat(20) + "bin/sh";
+        assert!(!opens(&environment, "/bin/sh") && !opens(&environment, &climbing));
+        for word in ["/bin/sh", "--shell=/bin/sh", "-I/bin"] {
+            let named = Environment { arguments: vec![word.into()], ..environment.clone() };
+            assert!(opens(&named, "/bin/sh") && !opens(&named, "/var/tmp"), "{word}");
+        }
+        let link = directory.path().join("work/shell");
+        symlink("/bin/sh", &link).unwrap();
+        assert!(opens(&environment.apart(), "shell"));
+        fs::remove_file(link).unwrap();
+
+        let mut process =
+            Process::new(&Environment { arguments: vec!["/etc".into()], ..environment });
+        let users = process.open(Path::new("/etc/passwd"), 0).unwrap();
+        assert!(process.read(users).starts_with(b"user:x:1000"));
+    }
+    assert_eq!(Process::new(&capturing()).call(17, &[DATA, 128]), Ok(31));
+}
+
+#[test]
+fn a_digest_follows_what_is_read_or_sought_and_not_where_that_is() {
+    let digest = |change: fn(&Path)| {
+        let (directory, environment) = layout();
+        change(&directory.path().join("work"));
+        let mut process = Process::new(&environment);
+        let input = process.open(Path::new("input"), 0).unwrap();
+        process.read(input);
+        process.open(Path::new("optional"), 0).unwrap();
+        process.0.opened_files().digest()
+    };
+    let unchanged = digest(|_| {});
+    assert_eq!(digest(|work| fs::write(work.join("unread"), "").unwrap()), unchanged);
+    assert_ne!(digest(|work| fs::write(work.join("input"), "Input").unwrap()), unchanged);
+    assert_ne!(digest(|work| fs::write(work.join("optional"), "").unwrap()), unchanged);
+}
+
+#[test]
+fn a_file_that_changes_between_two_runs_stops_the_second() {
+    let (directory, environment) = layout();
+    Process::new(&environment).open(Path::new("input"), 0).unwrap();
+    fs::write(directory.path().join("work/input"), "longer than it was").unwrap();
+    let refusal = Process::new(&environment).open(Path::new("input"), 0).unwrap_err();
+    assert!(refusal.contains("has changed since"), "{refusal}");
 }
 
 #[test]

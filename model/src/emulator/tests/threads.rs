@@ -61,7 +61,7 @@ fn a_spinning_thread_does_not_starve_another_however_the_emulator_is_driven() {
     let mut emulator = Emulator::new(&spinning(), &capturing()).unwrap();
     for expected in path.iter().step_by(997) {
         assert_eq!(emulator.step().unwrap().unwrap().pc, expected.0);
-        emulator.run(996).unwrap();
+        emulator.run_to(emulator.instructions() + 996).unwrap();
     }
 }
 

@@ -47,8 +47,7 @@ fn sentences(inputs: &[Input], with_regions: bool) -> Vec<String> {
 
 fn span(input: &Input) -> Vec<String> {
     let (span, options) = (input.setup.span, input.options());
-    // The warm-up of a region comes before it, and takes nothing from the run.
-    let skipped = span.skip.saturating_add(if options.has_regions() { 0 } else { span.warmup });
+    let skipped = if options.executable.between_markers { span.skip } else { span.range().start };
     let parts = [
         options
             .executable
@@ -70,6 +69,6 @@ fn regions(input: &Input) -> Option<String> {
         (None, Some(_)) => {
             format!("only {count} regions of at most {length} instructions are measured")
         }
-        (None, None) => format!("it is simulated in {count} regions, each after its own warm-up"),
+        (None, None) => format!("it is simulated in {count} regions, each on a warmed core"),
     })
 }

@@ -1,6 +1,6 @@
 //! Standard output and standard error.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use super::{Environment, Memory, Trap, Trapping, stream::Device};
 use crate::emulator::Output;
@@ -16,12 +16,14 @@ pub struct Console {
     printed: u64,
     /// Whether the user is yet to be told that standard input is empty.
     input_missing: bool,
+    guards_input: bool,
 }
 
 impl Console {
     pub(super) fn new(environment: &Environment) -> Self {
         let (output, input_missing) = (environment.output, environment.input.is_none());
-        Self { output, captured: Vec::new(), printed: 0, input_missing }
+        let guards_input = environment.guards_input;
+        Self { output, captured: Vec::new(), printed: 0, input_missing, guards_input }
     }
 
     pub(super) fn silence(&mut self) {
@@ -56,11 +58,21 @@ impl Console {
     }
 
     /// `cyclestack eval program < file` would otherwise profile a run without its input.
-    pub(super) fn warn_if_input_is_missing(&mut self) {
-        if std::mem::take(&mut self.input_missing) && self.output == Output::Stderr {
+    pub(super) fn check_input(&mut self) -> Trapping<()> {
+        if !std::mem::take(&mut self.input_missing) {
+            return Ok(());
+        }
+        let waits = |ours: io::Stdin| {
+            !ours.is_terminal() && rustix::io::ioctl_fionread(ours).is_ok_and(|it| it > 0)
+        };
+        if self.guards_input && waits(io::stdin()) {
+            return Trap::UnnamedInput.raise();
+        }
+        if self.output == Output::Stderr {
             let warning =
                 "the program reads standard input, which is empty; give it a file with --stdin";
             drop(writeln!(io::stderr(), "warning: {warning}"));
         }
+        Ok(())
     }
 }

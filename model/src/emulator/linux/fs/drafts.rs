@@ -1,7 +1,7 @@
 //! The files that the program has written, which live in memory, and the reading of any regular file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::{io, os::unix::fs::FileExt};
+use std::{io, os::unix::fs::FileExt, path::PathBuf};
 
 use super::{CHUNK, Memory, Reply, contents::Contents, stream::Node};
 use crate::emulator::fault::Trapping;
@@ -10,8 +10,17 @@ use crate::emulator::fault::Trapping;
 pub struct DraftId(u64);
 
 #[derive(Clone, Default)]
+pub(super) struct Draft {
+    pub contents: Contents,
+    /// The permissions that it gets on the disk.
+    pub mode: u32,
+    /// The host's file that it stands for, if it is not new.
+    pub origin: Option<PathBuf>,
+}
+
+#[derive(Clone, Default)]
 pub(super) struct Drafts {
-    contents: BTreeMap<DraftId, Contents>,
+    all: BTreeMap<DraftId, Draft>,
     /// Those that no path leads to. They last while they are open.
     pub(super) unnamed: BTreeSet<DraftId>,
     created: u64,
@@ -19,16 +28,16 @@ pub(super) struct Drafts {
 
 impl Drafts {
     /// A new draft, as yet without a name.
-    pub(super) fn add(&mut self, contents: Contents) -> DraftId {
+    pub(super) fn add(&mut self, draft: Draft) -> DraftId {
         self.created += 1;
         let id = DraftId(self.created);
-        self.contents.insert(id, contents);
+        self.all.insert(id, draft);
         self.unnamed.insert(id);
         id
     }
 
     pub(super) fn get_mut(&mut self, id: DraftId) -> &mut Contents {
-        self.contents.entry(id).or_default()
+        &mut self.all.entry(id).or_default().contents
     }
 
     /// Frees those that have no name and are not open.
@@ -38,25 +47,20 @@ impl Drafts {
         memory: &mut Memory,
     ) -> Trapping<()> {
         for id in self.unnamed.extract_if(.., |&id| !is_open(id)) {
-            memory.charge(self.contents.remove(&id).unwrap_or_default().size(), 0)?;
+            memory.charge(self.all.remove(&id).unwrap_or_default().contents.size(), 0)?;
         }
         Ok(())
     }
 
-    /// The bytes of a file that lives in memory.
-    pub(super) fn contents<'a>(&'a self, node: &'a Node) -> Option<&'a Contents> {
-        match node {
-            Node::Draft(id) => self.contents.get(id),
-            Node::Original(contents) => Some(contents),
-            _ => None,
-        }
+    pub(super) fn get(&self, node: &Node) -> Option<&Draft> {
+        if let Node::Draft(id) = node { self.all.get(id) } else { None }
     }
 
     pub(super) fn size(&self, node: &Node) -> u64 {
         match node {
             Node::Host(_, size) | Node::Link(size) => *size,
             Node::Text(text) => text.len() as u64,
-            _ => self.contents(node).map_or(0, Contents::size),
+            _ => self.get(node).map_or(0, |draft| draft.contents.size()),
         }
     }
 
@@ -67,18 +71,24 @@ impl Drafts {
             file.read_exact_at(&mut buffer[..count], offset)?;
         } else if let (Node::Text(text), 1..) = (node, count) {
             buffer[..count].copy_from_slice(&text.as_bytes()[offset as usize..][..count]);
-        } else if let Some(contents) = self.contents(node) {
-            contents.read_at(&mut buffer[..count], offset);
+        } else if let Some(draft) = self.get(node) {
+            draft.contents.read_at(&mut buffer[..count], offset);
         }
         Ok(count)
     }
 
-    /// A copy of a regular file.
-    pub(super) fn copy(&self, node: &Node, memory: &mut Memory) -> Reply<Contents> {
+    /// A copy of a regular file. `read` is shown its bytes.
+    pub(super) fn copy(
+        &self,
+        node: &Node,
+        mut read: impl FnMut(&[u8]),
+        memory: &mut Memory,
+    ) -> Reply<Contents> {
         let (mut copy, mut chunk) = (Contents::default(), vec![0; CHUNK as usize]);
         copy.resize(self.size(node), memory)?;
         for offset in (0..copy.size()).step_by(CHUNK as usize) {
             let count = self.read_at(node, &mut chunk, offset)?;
+            read(&chunk[..count]);
             copy.write_at(&chunk[..count], offset, memory)?;
         }
         Ok(copy)

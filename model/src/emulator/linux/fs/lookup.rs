@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use super::{Errno, Reply, Trap, Trapping, tree::Tree};
 use crate::emulator::Environment;
 
-/// What the program is told that a given working directory is called. Its two parents stand for
+/// What the program is told that its working directory is called. Its two parents stand for
 /// the real ones, for programs that resolve `..` by themselves.
 const WORKING_DIRECTORY: &str = "/.cyclestack/working/directory";
 
@@ -14,8 +14,8 @@ const WORKING_DIRECTORY: &str = "/.cyclestack/working/directory";
 #[derive(Clone)]
 pub struct Mounts {
     pub sysroot: Option<PathBuf>,
-    /// The working directory at the start, if one was given.
-    pub(super) directory: Option<PathBuf>,
+    /// The working directory at the start.
+    pub(super) directory: PathBuf,
 }
 
 /// The path without links of a directory that the user has named.
@@ -34,15 +34,16 @@ fn moved(path: &Path, from: &Path, to: &Path) -> Option<PathBuf> {
 
 impl Mounts {
     pub(super) fn new(environment: &Environment) -> Trapping<Self> {
+        let (here, given) = (PathBuf::from("."), environment.directory.as_ref());
         Ok(Self {
             sysroot: named_directory(environment.sysroot.as_ref())?,
-            directory: named_directory(environment.directory.as_ref())?,
+            directory: named_directory(given.or(Some(&here)))?.unwrap_or(here),
         })
     }
 
     /// The program's and the host's names of the working directory, then of its two parents.
     fn aliases(&self) -> impl Iterator<Item = (&Path, &Path)> {
-        let hosts = self.directory.iter().flat_map(|directory| directory.ancestors());
+        let hosts = self.directory.ancestors().chain(std::iter::repeat(Path::new("/")));
         Path::new(WORKING_DIRECTORY).ancestors().zip(hosts).take(3)
     }
 
@@ -70,13 +71,14 @@ impl Mounts {
 impl Tree {
     /// The host's path for an absolute path of the program's: the one under the sysroot if
     /// something is there.
-    pub fn resolve_absolute(&self, path: &Path, follow: bool) -> Reply<PathBuf> {
+    pub fn resolve_absolute(&mut self, path: &Path, follow: bool) -> Reply<PathBuf> {
         let mut places = self.mounts.places(path);
         let last = places.pop().ok_or(Errno::NoEntry)?;
         // A sysroot's own /dev and /proc are empty, or hold nodes that must not be opened.
         let is_emulated = path.starts_with("/dev") || path.starts_with("/proc");
+        let sysroot = self.mounts.sysroot.clone();
         if let Some(inside) = places.pop().filter(|_| !is_emulated)
-            && let Ok(found) = self.walk(inside, self.mounts.sysroot.as_deref(), follow)
+            && let Ok(found) = self.walk(inside, sysroot.as_deref(), follow)
             && (self.link(&found).is_some() || self.existing(&found).is_ok())
         {
             return Ok(found);
@@ -87,7 +89,7 @@ impl Tree {
     /// The host's path without links, `.` or `..`, so that its prefix says where it really is.
     /// `..` does not lead out of `root`. A link in the last place stays unless `follow` is set.
     pub(super) fn walk(
-        &self,
+        &mut self,
         mut path: PathBuf,
         root: Option<&Path>,
         follow: bool,
@@ -103,8 +105,14 @@ impl Tree {
                 }
                 let is_last = rest.clone().next().is_none();
                 if let Some(target) = self.link(&resolved).filter(|_| follow || !is_last) {
+                    let is_users = self.named.shows(&resolved);
                     resolved.pop();
-                    path = self.link_destination(&resolved, &target).join(rest);
+                    let destination = self.link_destination(&resolved, &target);
+                    // A link that the program can see is the user's way of naming its target.
+                    if is_users {
+                        self.named.add(&destination);
+                    }
+                    path = destination.join(rest);
                     continue 'links;
                 }
                 if !is_last && !self.is_on_the_way(&resolved)? {

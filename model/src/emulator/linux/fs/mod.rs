@@ -4,12 +4,15 @@ mod channel;
 mod console;
 mod contents;
 mod descriptors;
+mod disk;
 mod drafts;
 mod lookup;
 mod paths;
 mod poll;
+mod save;
 mod status;
 mod stream;
+mod system;
 mod tree;
 
 use std::path::{Path, PathBuf};
@@ -23,9 +26,9 @@ use crate::program::{OpenedFiles, Program};
 use console::Console;
 use descriptors::Descriptors;
 pub(super) use descriptors::MAX_DESCRIPTORS;
+pub(crate) use disk::Disk;
 pub(super) use paths::{At, read_string};
 use stream::{APPEND, Device, NONBLOCKING, Node, Stream, WRITE_ONLY};
-pub(crate) use tree::Originals;
 use tree::{STANDARD_INPUT, Tree};
 
 /// Data moves in pieces of this size, so that no length that a program names is allocated.
@@ -54,24 +57,24 @@ type Transfer = fn(&mut Files, u64, u64, u64, Option<u64>, &mut Memory) -> Reply
 impl Files {
     pub(super) fn new(program: &Program, environment: &Environment) -> Trapping<Self> {
         let tree = Tree::new(program, environment)?;
-        let mut opened = OpenedFiles { sysroot: tree.mounts.sysroot.clone(), ..Default::default() };
+        let mut opened = OpenedFiles::default();
+        opened.sysroot.clone_from(&tree.mounts.sysroot);
         let input = match &environment.input {
-            Some(path) => open_input(path, &tree, &mut opened)?,
+            Some(path) => open_input(path, &tree)?,
             None => Node::Device(Device::Null),
         };
         let output = |device| Stream::new(Node::Device(device), "/dev/stdout", WRITE_ONLY);
         let input = Stream::new(input, STANDARD_INPUT, 0);
-        let directory = tree.mounts.directory.clone().map_or_else(std::env::current_dir, Ok);
         Ok(Self {
             descriptors: Descriptors::standard([
                 input,
                 output(Device::Stdout),
                 output(Device::Stderr),
             ]),
+            working_directory: tree.mounts.directory.clone(),
             tree,
             console: Console::new(environment),
             opened,
-            working_directory: directory.map_err(|error| Trap::Host(".".into(), error))?,
             random: ChaCha8Rng::seed_from_u64(0),
             now: Duration::ZERO,
             moved: 0,
@@ -107,14 +110,20 @@ impl Files {
             return self.read_channel(descriptor, address, length, memory);
         }
         if stream.path == Path::new(STANDARD_INPUT) {
-            self.console.warn_if_input_is_missing();
+            self.console.check_input()?;
         }
         let start = offset.unwrap_or(stream.position);
         let count = produce(address, length, memory, |chunk, done| match &stream.node {
             Node::Directory => Err(Errno::IsDirectory.into()),
             Node::Device(Device::Zero) => Ok(chunk.len()),
             Node::Device(Device::Random) => Ok(fill(&mut self.random, chunk)),
-            node => Ok(self.tree.drafts.read_at(node, chunk, start.saturating_add(done))?),
+            node => {
+                let count = self.tree.drafts.read_at(node, chunk, start.saturating_add(done))?;
+                if node.is_on_disk() {
+                    self.opened.add_read(&stream.path, &chunk[..count]);
+                }
+                Ok(count)
+            }
         })?;
         if offset.is_none() {
             stream.position = start.saturating_add(count);
@@ -272,13 +281,11 @@ impl Files {
     }
 }
 
-fn open_input(path: &Path, tree: &Tree, opened: &mut OpenedFiles) -> Result<Node, Trap> {
+fn open_input(path: &Path, tree: &Tree) -> Result<Node, Trap> {
     let canonical = path.canonicalize().map_err(|error| Trap::Host(path.into(), error))?;
     match tree.find(&canonical) {
-        Ok(Some(node)) if !node.is_directory() => {
-            opened.read.extend(node.is_on_disk().then_some(canonical));
-            Ok(node)
-        }
+        Ok(Some(node)) if !node.is_directory() => Ok(node),
+        Err(Failure::Trap(trap)) => Err(*trap),
         _ => Err(Trap::SpecialFile(path.into())),
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::stream::{Node, READ_WRITE, Stream, WRITE_ONLY};
 use super::tree::{OWN_EXECUTABLE, STANDARD_INPUT};
-use super::{Errno, Files, Memory, Reply, contents::Contents};
+use super::{Errno, Files, Memory, Reply, drafts::Draft};
 
 const MAX_PATH: usize = 4096;
 /// In place of a directory's descriptor.
@@ -49,7 +49,7 @@ impl Files {
         self.tree.walk(path, None, follow)
     }
 
-    pub fn openat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
+    pub fn openat(&mut self, at: At, flags: u64, mode: u64, memory: &mut Memory) -> Reply {
         const CREATE: u64 = 0o100;
         const EXCLUSIVE: u64 = 0o200;
         const TRUNCATE: u64 = 0o1000;
@@ -61,14 +61,10 @@ impl Files {
             return self.descriptors.duplicate(0, 0);
         }
         let writes = has(WRITE_ONLY | READ_WRITE);
-        let found = self.tree.find(&path)?;
-        if found.as_ref().is_some_and(Node::is_on_disk) && !has(WRITE_ONLY | TRUNCATE) {
-            self.opened.read.insert(path.clone());
-        }
-        let node = match found {
+        let node = match self.tree.find(&path)? {
             // A file without a name never reaches the disk, so it is allowed anywhere.
             Some(Node::Directory) if has(TEMPORARY) => {
-                Node::Draft(self.tree.drafts.add(Contents::default()))
+                Node::Draft(self.tree.drafts.add(Draft::default()))
             }
             None if !has(CREATE) => return Err(Errno::NoEntry.into()),
             Some(_) if has(CREATE) && has(EXCLUSIVE) => return Err(Errno::Exists.into()),
@@ -78,8 +74,14 @@ impl Files {
             }
             Some(node) if !writes || matches!(node, Node::Device(_)) => node,
             found => {
-                let kept = found.as_ref().filter(|_| !has(TRUNCATE));
-                let draft = self.tree.draft_or_copy(&path, kept, memory)?;
+                let copied = (!has(TRUNCATE)).then_some(&mut self.opened);
+                let draft = match found {
+                    Some(file) => self.tree.draft_of((&path, &file), copied, memory)?,
+                    None => self
+                        .tree
+                        .drafts
+                        .add(Draft { mode: mode as u32 & 0o777, ..Draft::default() }),
+                };
                 if has(TRUNCATE) {
                     self.tree.drafts.get_mut(draft).resize(0, memory)?;
                 }
@@ -102,6 +104,9 @@ impl Files {
         };
         let is_ours = path == Path::new(OWN_EXECUTABLE);
         let target = if is_ours { self.tree.mounts.shown(&target) } else { target };
+        if !is_ours {
+            self.opened.add_answer(target.as_os_str().as_bytes());
+        }
         let count = size.min(target.as_os_str().len() as u64);
         memory.write(result, &target.as_os_str().as_bytes()[..count as usize])?;
         Ok(count)
@@ -137,13 +142,13 @@ impl Files {
 
     pub fn truncate(&mut self, name: u64, size: u64, memory: &mut Memory) -> Reply {
         let descriptor =
-            self.openat(At { directory: WORKING_DIRECTORY as u64, name }, WRITE_ONLY, memory)?;
+            self.openat(At { directory: WORKING_DIRECTORY as u64, name }, WRITE_ONLY, 0, memory)?;
         let reply = self.ftruncate(descriptor, size, memory);
         self.descriptors.close(descriptor).and(reply)
     }
 
     pub fn memfd_create(&mut self) -> Reply {
-        let node = Node::Draft(self.tree.drafts.add(Contents::default()));
+        let node = Node::Draft(self.tree.drafts.add(Draft::default()));
         self.descriptors.open(Stream::new(node, "/proc/memfd", READ_WRITE))
     }
 
@@ -197,7 +202,7 @@ impl Files {
             return Err(Errno::IsDirectory.into());
         }
         self.tree.check_writable(&from)?;
-        let draft = self.tree.draft_or_copy(&from, Some(&file), memory)?;
+        let draft = self.tree.draft_of((&from, &file), Some(&mut self.opened), memory)?;
         self.tree.set(&to, Some(Node::Draft(draft)), memory)?;
         if from != to {
             self.tree.set(&from, None, memory)?;

@@ -9,6 +9,7 @@ use super::stream::{Device, Node};
 use super::{Errno, Files, Memory, Reply, tree::Tree};
 use crate::emulator::linux::{USER_ID, put, time};
 use crate::emulator::memory::PAGE;
+use crate::program::OpenedFiles;
 
 /// What varies in a file's status.
 struct Status {
@@ -21,7 +22,7 @@ const LINKS: u64 = 1;
 const DEVICE: u64 = 1;
 
 impl Status {
-    fn of(tree: &Tree, node: &Node, path: &Path) -> Reply<Self> {
+    fn of(tree: &Tree, node: &Node, path: &Path, opened: &mut OpenedFiles) -> Reply<Self> {
         const EXECUTABLE: u32 = 0o111;
         let mut mode = mode(node);
         if let Node::Host(file, _) = node
@@ -30,7 +31,9 @@ impl Status {
         {
             mode |= u64::from(EXECUTABLE);
         }
-        Ok(Self { inode: inode(tree, path), mode, size: tree.drafts.size(node) })
+        let size = tree.drafts.size(node);
+        opened.add_answer([mode, size].map(u64::to_le_bytes).as_flattened());
+        Ok(Self { inode: inode(tree, path), mode, size })
     }
 
     /// Writes a `struct stat`.
@@ -61,7 +64,7 @@ impl Status {
 impl Files {
     fn status(&mut self, descriptor: u64) -> Reply<Status> {
         let stream = self.descriptors.get(descriptor)?;
-        Status::of(&self.tree, &stream.node, &stream.path)
+        Status::of(&self.tree, &stream.node, &stream.path, &mut self.opened)
     }
 
     fn status_at(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply<Status> {
@@ -74,7 +77,8 @@ impl Files {
         } else {
             return self.status(at.directory);
         };
-        Status::of(&self.tree, &self.tree.find_entry(&path)?.ok_or(Errno::NoEntry)?, &path)
+        let node = self.tree.find_entry(&path)?.ok_or(Errno::NoEntry)?;
+        Status::of(&self.tree, &node, &path, &mut self.opened)
     }
 
     pub fn fstat(&mut self, descriptor: u64, result: u64, memory: &mut Memory) -> Reply {
@@ -116,14 +120,14 @@ impl Files {
                 break;
             }
             let path = stream.path.join(name);
-            let kind =
-                self.tree.find_entry(&path).ok().flatten().map_or(0, |node| mode(&node) >> 12);
+            let kind = self.tree.listed_kind(&path).map_or(0, |node| mode(&node) >> 12);
             stream.position = stream.position.saturating_add(1);
             records.extend(inode(&self.tree, &path).to_le_bytes());
             records.extend(stream.position.to_le_bytes());
             records.extend((size as u16).to_le_bytes());
             records.push(kind as u8);
             records.extend(name.as_bytes());
+            self.opened.add_answer([&[kind as u8], name.as_bytes()].concat());
             records.resize(end, 0);
             stream.unlisted.pop_front();
         }
@@ -138,7 +142,7 @@ fn inode(tree: &Tree, path: &Path) -> u64 {
 
 fn mode(node: &Node) -> u64 {
     match node {
-        Node::Host(..) | Node::Original(_) | Node::Draft(_) | Node::Text(_) => 0o100_644,
+        Node::Host(..) | Node::Draft(_) | Node::Text(_) => 0o100_644,
         Node::Directory => 0o040_755,
         Node::Link(_) => 0o120_777,
         Node::Device(Device::Stdout | Device::Stderr) | Node::Channel(_) => 0o010_600,

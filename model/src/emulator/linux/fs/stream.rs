@@ -1,8 +1,8 @@
 //! What a descriptor can refer to.
 
-use std::{collections::VecDeque, ffi::OsString, fs::File, io, path::PathBuf, sync::Arc};
+use std::{collections::VecDeque, ffi::OsString, fs::File, path::PathBuf, sync::Arc};
 
-use super::{channel::Channel, contents::Contents, drafts::DraftId};
+use super::{channel::Channel, drafts::DraftId};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Device {
@@ -18,8 +18,6 @@ pub enum Device {
 pub enum Node {
     /// A regular file of the host, and its size.
     Host(Arc<File>, u64),
-    /// A regular file of the host, as it was before a run replaced it.
-    Original(Arc<Contents>),
     Draft(DraftId),
     /// A regular file of the emulator's own.
     Text(&'static str),
@@ -31,11 +29,6 @@ pub enum Node {
 }
 
 impl Node {
-    pub fn host(file: File) -> io::Result<Self> {
-        let size = file.metadata()?.len();
-        Ok(Self::Host(Arc::new(file), size))
-    }
-
     pub fn is_directory(&self) -> bool {
         matches!(self, Self::Directory)
     }
@@ -46,7 +39,7 @@ impl Node {
 
     /// Whether it is a regular file that the program found on the host, and has not changed.
     pub fn is_on_disk(&self) -> bool {
-        matches!(self, Self::Host(..) | Self::Original(_))
+        matches!(self, Self::Host(..))
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) fn load(
             let (addresses, offset) = (start..start + segment.size, segment.offset());
             files.opened.add_code(CodeMapping { path: path.clone(), addresses, offset });
         }
-        files.opened.read.insert(path);
+        files.opened.add_read(&path, interpreter.digest().as_ref());
     }
     let base = (!code.is_empty()).then_some(code.start);
     let stack_pointer = stack::build(program, base, environment, memory)?;
@@ -61,9 +61,10 @@ pub(super) fn map_segments(program: &Program, bias: u64, memory: &mut Memory) ->
     Ok(highest)
 }
 
-fn find_interpreter(name: &Path, files: &Files) -> Trapping<(PathBuf, Program)> {
-    let tree = &files.tree;
-    let Some(path) = tree.resolve_absolute(name, true).ok().filter(|path| path.is_file()) else {
+fn find_interpreter(name: &Path, files: &mut Files) -> Trapping<(PathBuf, Program)> {
+    let tree = &mut files.tree;
+    let path = tree.resolve_absolute(name, true).ok();
+    let Some(path) = path.filter(|path| tree.existing(path).is_ok_and(|it| it.is_on_disk())) else {
         let advice = match &tree.mounts.sysroot {
             None => {
                 "give --sysroot a directory that holds it and the libraries, such as /usr/riscv64-linux-gnu"
@@ -73,9 +74,10 @@ fn find_interpreter(name: &Path, files: &Files) -> Trapping<(PathBuf, Program)> 
             }
             Some(_) => "give --sysroot a directory that holds it",
         };
-        let places = list(&tree.mounts.places(name));
+        let place = tree.mounts.places(name).into_iter().next().filter(|place| place != name);
+        let place = place.map_or("in a sysroot".into(), |place| format!("at {place:?}"));
         let cause =
-            format!("it is dynamically linked, and its interpreter {name:?} is not at {places}");
+            format!("it is dynamically linked, and its interpreter {name:?} is not {place}");
         return Trap::Loader(format!("{cause}; {advice}")).raise();
     };
     let interpreter = Program::load(&path)
