@@ -129,7 +129,7 @@ fn an_exit_status_is_a_caveat_until_it_is_stated() {
             .write("bounds.toml", format!("[[bound]]\nmax_bias_pct = 0\n{keys}{status}"))
             .run("check")
     };
-    assert!(check("").fine().contains("Caveat exit-status, on a.elf"));
+    assert!(check("allow = 'exit-status'").fine().contains("Caveat exit-status, on a.elf"));
     assert!(!check("exit_status = 9").fine().contains("Caveat"));
     check("exit_status = 0").refused("exited with status 9, and not 0");
 
@@ -149,6 +149,9 @@ fn two_seeds_cannot_clear_a_large_growth() {
     folder.run("check --baseline base.json").fine();
     let mut sets: serde_json::Value = serde_json::from_str(&folder.read("base.json")).unwrap();
     sets[0]["scores"][0]["errors_pct"] = serde_json::json!([0.5, 3.0]);
+    for expected in ["expected_error_pct", "predicted_noise_pct"] {
+        sets[0]["scores"][0][expected].take();
+    }
     let ran = folder.write("base.json", sets.to_string()).run("check --baseline base.json");
     assert_doubted(ran, "too few seeds");
 }

@@ -33,6 +33,9 @@ fn failures(ran: Ran) -> Vec<Row> {
 
 /// Lowers a stored score's error under each seed.
 fn lower(score: &mut Value, by: impl Fn(usize) -> f64) {
+    // As under real triggers, the seeds are then all that there is to judge by.
+    score["expected_error_pct"].take();
+    score["predicted_noise_pct"].take();
     for (seed, error) in score["errors_pct"].as_array_mut().unwrap().iter_mut().enumerate() {
         *error = json!(error.as_f64().unwrap() - by(seed));
     }
@@ -281,19 +284,21 @@ fn results_of_format_1_open_whole() {
     let stored: Value = serde_json::from_str(&project.read("v1.json")).unwrap();
     let bounds =
         format!("{ON_TRACE}policy = 'dt'\nseeds = 3\nmax_error_pct = 99\nmax_bias_pct = 99");
-    let flags = "--baseline v1.json --tolerance 50 --format csv";
+    let flags = "--baseline v1.json --format csv";
     let rows = project.check(&bounds.replace("run.zst", "late_store.o3.zst"), flags).rows();
-    for (now, growth, column) in [(0, 2, "error_pct"), (1, 3, "bias_pct")] {
-        let then = number(&rows[now], "value") - number(&rows[growth], "value");
-        assert!((then - stored["scores"][0][column].as_f64().unwrap()).abs() < 1e-5, "{rows:?}");
-    }
+    let bias = stored["scores"][0]["bias_pct"].as_f64().unwrap();
+    assert!((number(&rows[1], "value") - bias).abs() < 1e-5, "{rows:?}");
+    assert_eq!([2, 3].map(|growth| number(&rows[growth], "value")), [0.0; 2]);
 }
 
 #[test]
 fn bounds_of_format_1_mean_what_the_flags_do() {
     let formats = root("golden/formats");
     let run = |line: &str| Ran::of(command(line.split_whitespace()).current_dir(&formats)).rows();
-    let checked = run("check bounds.v1.toml --format csv");
+    let ran =
+        Ran::of(command(["check", "bounds.v1.toml", "--format", "csv"]).current_dir(&formats));
+    let checked = crate::support::rows(&ran.stdout);
+    ran.stopped("line 22: a caveat stops this bound; mend its cause, or add allow = [\"census\"]");
     let figures: Vec<_> = checked.iter().map(|row| row["figure"].as_str()).collect();
     let limits = ["max_mean_error_pct", "max_error_pct", "max_bias_pct", "max_storage_bytes"];
     assert_eq!(figures[..4], limits);

@@ -82,7 +82,9 @@ fn what_cannot_be_simulated_is_refused() {
         .refused("apt install verilator");
     folder.run("cosim --policy dip --rtl two.sv").refused("choose one of a, b with --top");
     folder.run("cosim --policy dip --rtl none.sv").refused("none.sv: ");
-    folder.run("cosim --policy dip --rtl testbench.sv --vectors .").refused("read and written");
+    folder
+        .run("cosim --policy dip --rtl testbench.sv --vectors .")
+        .refused("was not written by this command");
     folder.run("cosim run.zst --policy tea --vectors out").refused("tea is unavailable");
 }
 

@@ -157,8 +157,8 @@ fn a_result_never_replaces_an_input_and_a_core_file_never_passes_for_a_preset() 
     let folder = Folder::new();
     let plan =
         "policy = 'dip'\ninputs = ['late_store', 'run.zst']\ncore = 'boom.toml'\nlabels = 'l'\n";
-    folder.write("boom.toml", "rob = 32\n").write("l", "").write("d", "");
-    folder.write("sweep.toml", format!("{plan}depends_on = 'd'"));
+    folder.write("boom.toml", "rob = 32\n").write("l", "");
+    folder.write("sweep.toml", plan);
     folder.write("bounds.toml", format!("[[bound]]\n{plan}max_bias_pct = 1"));
     let own = ["eval", "profile", "export"].map(|name| format!("{name} run.zst -o ./run.zst"));
     let named = ["boom.toml", "run.zst", "l"]
@@ -168,7 +168,6 @@ fn a_result_never_replaces_an_input_and_a_core_file_never_passes_for_a_preset() 
         "eval run.zst --labels l -o l",
         "check boom.toml --junit boom.toml",
         "sweep boom.toml -o boom.toml",
-        "sweep -o d",
         "check --baseline run.zst -o run.zst",
     ]) {
         folder.run(line).refused("both read and written");
@@ -179,18 +178,12 @@ fn a_result_never_replaces_an_input_and_a_core_file_never_passes_for_a_preset() 
 }
 
 #[test]
-fn a_list_that_looks_like_one_number_draws_a_warning() {
-    let warning = |rate: &str| {
-        let ran = run(&format!("eval late_store --policy dip {rate}"), &[]);
-        assert_eq!(ran.status, Some(0), "{}", ran.stderr);
-        ran.stderr
-    };
-    assert!(warning("--samples 187,500").contains("taken as 2 values; for one, write 187500"));
-    assert!(warning("--period 2,500").contains("write 2500"));
-    for clear in
-        ["--samples 187500", "--period 100 --period 200", "--period 10,1k", "--samples 1000,500"]
-    {
-        assert_eq!(warning(clear), "");
+fn a_list_that_cannot_be_one_number_is_a_list() {
+    for clear in ["--period 100 --period 200", "--period 10,1k", "--samples 1000,500"] {
+        assert_eq!(
+            run(&format!("eval late_store --policy dip --format csv {clear}"), &[]).rows().len(),
+            2
+        );
     }
 }
 

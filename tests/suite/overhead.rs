@@ -34,7 +34,7 @@ fn dip_fits_the_papers_storage_and_has_a_measured_slowdown() {
 #[test]
 fn with_regions_the_error_is_theirs_and_the_slowdown_is_that_of_a_stretch() {
     let run = "fft --instructions 100k --policy dip --seeds 2";
-    let regions = format!("{run} --regions 4 --region-length 5k --warmup 1k");
+    let regions = format!("{run} --regions 4 --region-length 5k");
     let (whole, cut) = (rows(run).remove(0), rows(&regions).remove(0));
     let eval = crate::support::run(&format!("eval {regions} --samples 4000 --format csv"), &[]);
     assert_eq!(cut["dispatch_error_pct"], eval.rows()[0]["error_pct"]);
@@ -56,7 +56,7 @@ fn the_operating_systems_cycles_change_only_the_assumed_columns() {
 
 #[test]
 fn a_buffer_makes_interrupts_rare_and_long_but_never_free() {
-    let rows = rows("fft --instructions 200k --policy dip,dip:buffer=64 --seeds 3");
+    let rows = rows("sudoku --instructions 600k --policy dip,dip:buffer=64 --seeds 3");
     let ratio = |column| number(&rows[1], column) / number(&rows[0], column);
     assert_near(ratio("interrupts_hz"), 1.0 / 64.0, 1e-3);
     assert!(ratio("cycles_per_interrupt") > 2.0 && ratio("slowdown_pct") < 1.0, "{rows:?}");
@@ -107,7 +107,7 @@ fn a_slowdown_that_rests_on_few_interrupts_is_a_caveat() {
         assert_eq!(ran.status, Some(0));
         ran.stdout.contains("Caveat few-interrupts")
     };
-    assert!(warns("2000") && !warns("600k"));
+    assert!(warns("20k") && !warns("1M"));
 }
 
 #[test]

@@ -19,7 +19,10 @@ fn files(folder: &Path) -> Files {
     let read = |path: PathBuf| {
         (path.strip_prefix(folder).unwrap().to_owned(), std::fs::read_to_string(&path).unwrap())
     };
-    paths.filter(|path| path.is_file()).map(read).collect()
+    paths
+        .filter(|path| path.is_file() && !path.ends_with(".cyclestack-paper.json"))
+        .map(read)
+        .collect()
 }
 
 /// A folder with a trace, and in `d` the paper on that and a program.
@@ -108,7 +111,7 @@ fn a_long_run_is_whole_for_the_featured_policies_and_cut_for_the_rest() {
     let (whole, parts) = (read("results"), read("tables/every-policy"));
     assert!(eval("--policy dip,dt,dip-lean --granularity all").iter().all(|it| whole.contains(it)));
     assert!(whole.iter().all(|row| row["policy"] != "tea"));
-    let regions = "--regions 10 --region-length 2k --warmup 1k";
+    let regions = "--regions 10 --region-length 2k";
     assert!(parts.contains(&eval(&format!("--policy tea {regions}"))[0]));
     let narrow = read("figures/width").remove(0);
     folder.write("narrow.toml", "width = 2\ncommit_width = 2");
@@ -127,8 +130,8 @@ fn a_run_does_only_the_jobs_that_are_not_kept_under_the_same_settings_files_and_
     let line = format!("paper --out d program {SMALL} --regions 2");
     assert_eq!(jobs(folder.run(&line)), (4, 0));
     let (out, whole) = (folder.path.join("d"), files(&folder.path.join("d")));
-    let build = out.join("jobs").join(folder.read("d/jobs/finished").trim());
-    let mut kept = build.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let kept = out.join("jobs").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut kept = kept.filter(|path| path.extension().is_some());
     std::fs::remove_file(kept.next().unwrap()).unwrap();
     std::fs::write(kept.next().unwrap(), "{").unwrap();
     assert_eq!(jobs(folder.run(&line)), (2, 2));
@@ -207,9 +210,9 @@ fn the_record_repeats_the_run_byte_for_byte_until_an_input_changes() {
     folder.run(again).fine();
     assert!(files(&folder.path.join("again")) == *FILES);
 
-    folder.run(&format!("{again} --seeds 3")).refused("leave out `--seeds`");
+    folder.run(&format!("{again} --seeds 3")).refused("does not have `3`");
     folder.copy(trace("four_phases"), HOSTILE);
-    folder.run(again).refused("has changed");
+    folder.run(again).stopped("has changed");
 }
 
 #[test]
@@ -225,10 +228,9 @@ fn one_policy_and_one_seed_on_a_trace_still_give_every_file() {
 fn what_cannot_work_is_refused_before_any_simulation() {
     let folder = Folder::new();
     folder.write("file", "text");
-    folder.run("paper --out file").refused("cannot write in");
+    folder.run("paper --out file").refused("cannot create file");
     folder.run("paper --out d --seeds 9000").refused("seeds times periods");
     folder.run("paper --out d --repeat file").refused("give the record.json");
-    folder.run("paper --out d --allow-write .").refused("leave out --allow-write");
     folder.run("paper --out d --redraw").refused("no run has finished");
     assert!(!folder.path.join("d").exists());
 }

@@ -77,6 +77,12 @@ impl Ran {
         rows(&self.fine())
     }
 
+    /// The command must have ended with exit status 2, and with `cause` among its notes.
+    #[track_caller]
+    pub fn stopped(self, cause: &str) {
+        assert!(self.status == Some(2) && self.stderr.contains(cause), "{self:?}");
+    }
+
     /// The command must have been refused: exit status 2, no result, and one line with `cause` in it.
     #[track_caller]
     pub fn refused(self, cause: &str) {
@@ -118,6 +124,32 @@ impl Folder {
         std::fs::create_dir(&path).unwrap();
         std::fs::copy(trace("late_store"), path.join("run.zst")).unwrap();
         Folder { path, _scratch: scratch }
+    }
+
+    /// One that also holds `tests/programs/tool.c`'s executable as `tool`, and an `n.txt` for it.
+    pub fn with_tool() -> Folder {
+        let folder = Folder::new();
+        folder.copy(root("tests/programs/tool.elf"), "tool").write("n.txt", "1");
+        std::fs::create_dir(folder.path.join("o")).unwrap();
+        folder
+    }
+
+    /// Every file under it, by its path from here.
+    pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let (mut files, mut folders) = (BTreeMap::new(), vec![self.path.clone()]);
+        while let Some(folder) = folders.pop() {
+            for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+                if path.is_dir() {
+                    folders.push(path);
+                } else {
+                    files.insert(
+                        path.strip_prefix(&self.path).unwrap().into(),
+                        std::fs::read(path).unwrap(),
+                    );
+                }
+            }
+        }
+        files
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> &Folder {

@@ -97,7 +97,7 @@ fn a_change_reruns_just_the_jobs_that_it_bears_on() {
         ("seeds = 3", "seeds = 3\nseed = 2", 9),
         ("seeds = 3", "seeds = 3\ntrigger = 'jitter'", 9),
         ("seeds = 3", "seeds = 3\nwidth = 8", 1),
-        ("seeds = 3", "seeds = 3\ndepends_on = 'mine.toml'", 9),
+        ("seeds = 3", "seeds = 3\ndepends_on = 'mine.toml'", 0),
         ("2000", "2001", 9),
         ("4000", "4001", 9),
         ("'dt'", "'dt:dither=2'", 9),
@@ -216,8 +216,7 @@ fn sweep_core_and_job_files_of_format_1_open_whole() {
     assert_eq!(rows[31]["core"], "narrow:rob=64:width=3:commit_width=3:l1d.latency=3");
     let read =
         |path: &Path| serde_json::from_slice::<Value>(&std::fs::read(path).unwrap()).unwrap();
-    let cores =
-        study.jobs("v1").into_keys().map(|job| read(&job)["recipe"]["conditions"]["core"].take());
+    let cores = study.jobs("v1").into_keys().map(|job| read(&job)["recipe"]["core"].take());
     let narrow = cores.into_iter().find(|core| core["name"] == "narrow").unwrap();
     let fields =
         ["/clock_ghz", "/l1d/kib", "/predictor/return_stack", "/queues/1/entries", "/load_queue"];

@@ -101,12 +101,13 @@ impl Args {
             progress: context.progress.clone(),
         };
         paper.validate()?;
+        let open = if self.redraw { Store::finished } else { Store::new };
+        let store = open(&self.out, &context.progress)?;
         report::paper::open(&self.out)?;
         paper.survey(&inputs)?;
         let mut record = Provenance::new(arguments, &paper.experiment, &inputs)?;
         earlier.iter().try_for_each(|earlier| record.repeats(earlier))?;
-        let open = if self.redraw { Store::finished } else { Store::new };
-        let evidence = paper.gather(&inputs, &open(&self.out, &context.progress)?)?;
+        let evidence = paper.gather(&inputs, &store)?;
         record.figures = Some(evidence.digest);
         earlier.iter().try_for_each(|earlier| record.repeats(earlier))?;
         report::paper::write(&self.out, &evidence, &record)?;

@@ -52,7 +52,8 @@ impl<'a> Report<'a> {
 
     fn columns(&self, cost: &Cost) -> Vec<(&'static str, Cell)> {
         let exact = |value: Option<f64>| significant(value, 6);
-        let mean = |figure: fn(&Effect) -> f64| exact(measured(&[cost], figure).map(|e| e.mean));
+        let mean =
+            |figure: fn(&Effect) -> Option<f64>| exact(measured(&[cost], figure).map(|e| e.mean));
         let slowdown = measured(&[cost], |effect| effect.slowdown_pct);
         let (low, high) = slowdown.and_then(Estimate::limits).unzip();
         let total = slowdown.zip(cost.assumed_os_pct).map(|(own, os)| own.mean + os);
@@ -73,14 +74,14 @@ impl<'a> Report<'a> {
             ("buffer_samples", Cell::Integer(cost.buffer.into())),
             ("interrupts_hz", exact(cost.interrupts_hz())),
             ("bytes_per_second", exact(cost.bytes_per_second())),
-            ("cycles_per_interrupt", mean(|effect| effect.cycles_per_interrupt)),
-            ("interrupts_measured", mean(|effect| effect.interrupts as f64)),
+            ("cycles_per_interrupt", mean(|effect| Some(effect.cycles_per_interrupt))),
+            ("interrupts_measured", mean(|effect| Some(effect.interrupts as f64))),
             ("method", slowdown.map_or(Cell::Blank, |_| Cell::text(method))),
             ("assumed_os_cycles", Cell::Integer(self.study.os_cycles)),
             ("assumed_os_pct", exact(cost.assumed_os_pct)),
             ("assumed_total_pct", exact(total)),
-            ("dispatch_disturbance_pct", mean(|effect| effect.disturbance_pct[0])),
-            ("commit_disturbance_pct", mean(|effect| effect.disturbance_pct[1])),
+            ("dispatch_disturbance_pct", mean(|effect| Some(effect.disturbance_pct?[0]))),
+            ("commit_disturbance_pct", mean(|effect| Some(effect.disturbance_pct?[1]))),
             ("dispatch_error_pct", exact(errors[0].map(|error| error.mean))),
             ("dispatch_error_margin_pct", exact(errors[0].and_then(Estimate::margin))),
             ("commit_error_pct", exact(errors[1].map(|error| error.mean))),
@@ -142,8 +143,9 @@ impl<'a> Report<'a> {
         ]);
         let settings = self.by_setting();
         for costs in &settings {
-            let worse_stage =
-                |effect: &Effect| effect.disturbance_pct[0].max(effect.disturbance_pct[1]);
+            let worse_stage = |effect: &Effect| {
+                effect.disturbance_pct.map(|[dispatch, commit]| dispatch.max(commit))
+            };
             let cycles = measured(costs, |effect| effect.cycles_per_interrupt);
             let mut row = vec![
                 Cell::text(&costs[0].policy),
@@ -183,7 +185,7 @@ impl<'a> Report<'a> {
         }
         let how = match method {
             Method::Scaled => {
-                "Slowdown is the cycles per interrupt, measured on runs with frequent interrupts, times the policy's own interrupt rate."
+                "Slowdown is the cycles per interrupt, as timed after each, times the policy's own interrupt rate."
             }
             Method::Direct => {
                 "Slowdown is measured with the policy's own interrupts, the first of which finds its handler in no cache."

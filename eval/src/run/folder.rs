@@ -116,7 +116,7 @@ impl Folder {
         let is_cover = |name: &&PathBuf| covers.iter().any(|cover| *name == Path::new(cover));
         let (covers, parts): (Vec<_>, Vec<_>) = self.new.iter().partition(is_cover);
         let move_in = |name: &&PathBuf| move_file(name, &staged, &self.path);
-        let mut old = covers.iter().copied().chain(dropped.keys());
+        let mut old = covers.iter().rev().copied().chain(dropped.keys());
         old.try_for_each(|name| match self.path.join(name).exists() {
             true => move_file(name, &self.path, &aside),
             false => Ok(()),
@@ -140,7 +140,7 @@ impl Drop for Folder {
 
 fn move_file(name: &Path, from: &Path, to: &Path) -> io::Result<()> {
     let target = to.join(name);
-    fs::create_dir_all(target.parent().unwrap_or(to))?;
+    target.parent().filter(|parent| !parent.is_dir()).map_or(Ok(()), fs::create_dir_all)?;
     fs::rename(from.join(name), target)
 }
 

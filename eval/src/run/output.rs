@@ -31,6 +31,9 @@ pub(crate) fn write_bytes(file: Option<&Path>, bytes: impl AsRef<[u8]>) -> Resul
 }
 
 pub(crate) fn create_folder(path: &Path) -> Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
     std::fs::create_dir_all(path)
         .map_err(|error| Error::new(format!("cannot create {}: {error}", path.display())))
 }

@@ -3,9 +3,12 @@
 use std::num::NonZeroUsize;
 
 use cyclestack_policies::{Period, Recording, Trigger};
+use cyclestack_spec::Cycle;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 
 use super::interrupted::Interrupted;
-use super::{Case, Effects, Outcome};
+use super::{Case, Known, Outcome};
 use crate::error::Result;
 use crate::measure::{Passed, pass};
 use crate::run::Input;
@@ -21,7 +24,7 @@ pub(super) fn measure(
     seed: u64,
 ) -> Result<Vec<Outcome>> {
     let silent = input.silenced();
-    let Passed { stacks, results } =
+    let Passed { results, .. } =
         pass(&mut silent.open(NonZeroUsize::MIN)?, NonZeroUsize::MIN, |machine| {
             let recorder = |case: &Case| {
                 let period =
@@ -31,16 +34,17 @@ pub(super) fn measure(
             };
             cases.iter().map(recorder).collect()
         })?;
-    let baseline = Interrupted::of(&stacks, 0);
-    let mut known = Effects::default();
+    // Both runs get an early interrupt, which brings the handler into the caches as a long run does
+    // once. Its time differs by seed, or the baseline's own luck would escape the interval.
+    let first = (Cycle(ChaCha8Rng::seed_from_u64(seed).random_range(0..=cycles / 100)), 0);
+    let baseline = Interrupted::run(input, &[first], None)?;
+    let mut known = Known::default();
     let mut outcomes = Vec::new();
     for (case, recordings) in cases.iter().zip(results) {
         let raised = recordings.into_iter().flatten().flat_map(|one: Recording| one.interrupts);
-        let interrupts: Vec<_> = raised.map(|interrupt| (interrupt.at, case.bytes)).collect();
-        let effect = known.of(interrupts, |interrupts| match interrupts.is_empty() {
-            true => Ok(None),
-            false => Ok(Interrupted::run(input, interrupts)?.effect(&baseline)),
-        })?;
+        let interrupts: Vec<_> = raised.map(|it| (it.at, case.bytes)).chain([first]).collect();
+        let effect = known
+            .of(interrupts, |all| Ok(Interrupted::run(input, all, None)?.effect(&baseline)))?;
         outcomes.push(effect);
     }
     Ok(outcomes)

@@ -3,11 +3,12 @@
 use std::num::NonZeroUsize;
 
 use cyclestack_model::Simulation;
-use cyclestack_spec::{Cycle, Granularity, Profile, Shares, Stacks, Stage};
+use cyclestack_spec::{Cycle, Granularity, Profile, Shares, Sink, Stacks, Stage};
 
 use super::Effect;
 use crate::error::{Error, Result};
-use crate::run::{Input, Player};
+use crate::measure::experiment::pass_beside;
+use crate::run::{Input, Player, Run};
 
 /// The cycles from the first commit to the last.
 pub(super) fn cycles(stacks: &Stacks) -> u64 {
@@ -15,41 +16,40 @@ pub(super) fn cycles(stacks: &Stacks) -> u64 {
     *time.end() - *time.start() + 1
 }
 
+/// The run of an input with these interrupts. Each is a cycle, and the bytes to copy then.
+pub(super) fn open<'a>(input: &'a Input, interrupts: &[(Cycle, u32)]) -> Result<Run<'a>> {
+    let simulation =
+        input.simulation().ok_or_else(|| Error::new("a trace cannot be interrupted"))?;
+    let mut run = input.open(NonZeroUsize::MIN)?;
+    run.player = Player::Simulation(Box::new(simulation.with_interrupts(interrupts.to_vec())));
+    Ok(run)
+}
+
 pub(super) struct Interrupted {
-    cycles: u64,
-    /// Those of them that commit charges to the handler.
-    pub handler_cycles: u64,
+    pub cycles: u64,
     taken: u64,
     /// The exact stacks of the program's own instructions, at dispatch and at commit.
     program: [Shares; 2],
 }
 
 impl Interrupted {
-    /// Each interrupt is a cycle, and the bytes to copy then.
-    pub fn run(input: &Input, interrupts: &[(Cycle, u32)]) -> Result<Interrupted> {
+    /// `beside` is given the records too.
+    pub fn run(
+        input: &Input,
+        interrupts: &[(Cycle, u32)],
+        beside: Option<&mut dyn Sink>,
+    ) -> Result<Interrupted> {
         let silent = input.silenced();
-        let simulation =
-            silent.simulation().ok_or_else(|| Error::new("a trace cannot be interrupted"))?;
-        let mut run = silent.open(NonZeroUsize::MIN)?;
-        run.player = Player::Simulation(Box::new(simulation.with_interrupts(interrupts.to_vec())));
-        let stacks = Stacks::of(&mut run)?;
-        Ok(Interrupted::of(&stacks, run.counters().map_or(0, |counters| counters.interrupts)))
-    }
-
-    pub fn of(stacks: &Stacks, taken: u64) -> Interrupted {
-        let part = |stage, handler: bool| {
-            let ticks = stacks.at(stage).ticks();
-            let ticks = ticks.filter(|(key, _)| Simulation::HANDLER.contains(&key.pc) == handler);
-            Profile::new(stage, stacks.machine(), ticks)
+        let mut run = open(&silent, interrupts)?;
+        let stacks = pass_beside::<()>(&mut run, beside, NonZeroUsize::MIN, |_| Vec::new())?.stacks;
+        let taken = run.counters().map_or(0, |counters| counters.interrupts);
+        let shares = |stage| {
+            let own =
+                stacks.at(stage).ticks().filter(|(key, _)| !Simulation::HANDLER.contains(&key.pc));
+            let profile = Profile::new(stage, stacks.machine(), own);
+            Shares::new(&profile, Granularity::Instruction, stacks.code())
         };
-        let shares =
-            |stage| Shares::new(&part(stage, false), Granularity::Instruction, stacks.code());
-        Interrupted {
-            cycles: cycles(stacks),
-            handler_cycles: part(Stage::Commit, true).total_cycles() as u64,
-            taken,
-            program: Stage::BOTH.map(shares),
-        }
+        Ok(Interrupted { cycles: cycles(&stacks), taken, program: Stage::BOTH.map(shares) })
     }
 
     /// What the interrupts that this run has and `baseline` lacks have done; none if there are none.
@@ -60,7 +60,9 @@ impl Interrupted {
             slowdown_pct: 100.0 * extra / baseline.cycles as f64,
             cycles_per_interrupt: extra / interrupts as f64,
             interrupts,
-            disturbance_pct: [0, 1].map(|at| 100.0 * self.program[at].error(&baseline.program[at])),
+            disturbance_pct: Some(
+                [0, 1].map(|at| 100.0 * self.program[at].error(&baseline.program[at])),
+            ),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! What a policy costs: its storage, its data rate, and how much its interrupts slow and disturb a
 //! program. `docs/overhead.md` gives the method.
 
+mod delay;
 mod direct;
 mod interrupted;
 mod scaled;
@@ -34,7 +35,7 @@ impl std::fmt::Display for Hertz {
 /// How the slowdown is measured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Method {
-    /// The cycles of one interrupt, from runs that hold many, times the policy's interrupt rate.
+    /// The cycles of one interrupt, as timed after each, times the policy's interrupt rate.
     Scaled,
     /// Runs with the very interrupts that the policy raises, against the undisturbed run.
     Direct,
@@ -90,7 +91,8 @@ pub(crate) struct Effect {
     /// How many interrupts that was measured on.
     pub interrupts: u64,
     /// The error between the program's exact stacks with and without them, at dispatch and at commit.
-    pub disturbance_pct: [f64; 2],
+    /// The first seed has it, and others may.
+    pub disturbance_pct: Option<[f64; 2]>,
 }
 
 /// A policy at a rate, on an input that can be interrupted.
@@ -106,25 +108,21 @@ struct Case<'a> {
 /// What one seed gives for a [`Case`]; none if the run took no interrupt.
 type Outcome = Option<Effect>;
 
-/// The effects of the runs so far, so that cases with the same interrupts share one.
-struct Effects<K>(Vec<(K, Option<Effect>)>);
+/// What the runs so far gave, so that cases with the same interrupts share one.
+struct Known<K, V>(Vec<(K, V)>);
 
-impl<K> Default for Effects<K> {
+impl<K, V> Default for Known<K, V> {
     fn default() -> Self {
-        Effects(Vec::new())
+        Known(Vec::new())
     }
 }
 
-impl<K: PartialEq> Effects<K> {
-    fn of(
-        &mut self,
-        interrupts: K,
-        run: impl FnOnce(&K) -> Result<Option<Effect>>,
-    ) -> Result<Option<Effect>> {
-        if let Some(&(_, effect)) = self.0.iter().find(|(known, _)| *known == interrupts) {
-            return Ok(effect);
+impl<K: PartialEq, V: Copy> Known<K, V> {
+    fn of(&mut self, interrupts: K, run: impl FnOnce(&K) -> Result<V>) -> Result<V> {
+        if let Some(&(_, given)) = self.0.iter().find(|(known, _)| *known == interrupts) {
+            return Ok(given);
         }
-        run(&interrupts).inspect(|&effect| self.0.push((interrupts, effect)))
+        run(&interrupts).inspect(|&given| self.0.push((interrupts, given)))
     }
 }
 
@@ -199,18 +197,24 @@ impl Study {
         inputs: &[(Input, Undisturbed)],
         progress: &Progress,
     ) -> Result<Vec<Interruptions>> {
-        let runs: Vec<_> = (inputs.iter())
-            .flat_map(|input| self.experiment.seeds.clone().map(move |seed| (input, seed)))
-            .collect();
-        let measure = |&((input, undisturbed), seed): &(&(Input, Undisturbed), u64)| {
+        let Experiment { seeds, jobs, .. } = self.experiment.clone();
+        let baseline = |(input, undisturbed): &(Input, Undisturbed)| {
+            let needed =
+                self.method == Method::Scaled && !self.cases(input, undisturbed).is_empty();
+            needed.then(|| scaled::Baseline::of(input)).transpose()
+        };
+        let baselines = in_parallel((inputs, "undisturbed runs"), jobs, progress, baseline)?;
+        let runs: Vec<_> =
+            (0..inputs.len()).flat_map(|at| seeds.clone().map(move |seed| (at, seed))).collect();
+        let measure = |&(at, seed): &(usize, u64)| {
+            let (input, undisturbed) = &inputs[at];
             let cases = self.cases(input, undisturbed);
-            match self.method {
+            match &baselines[at] {
                 _ if cases.is_empty() => Ok(Vec::new()),
-                Method::Scaled => scaled::measure(input, undisturbed.cycles, &cases, seed),
-                Method::Direct => direct::measure(input, undisturbed.cycles, &cases, seed),
+                Some(baseline) => baseline.measure(input, &cases, seed, seed == seeds.start),
+                None => direct::measure(input, undisturbed.cycles, &cases, seed),
             }
         };
-        let jobs = self.experiment.jobs;
         let outcomes = in_parallel((&runs, "interrupted runs"), jobs, progress, measure)?;
         let by_input = outcomes.chunks(self.experiment.seeds.clone().count().max(1));
         let together = |((_, undisturbed), seeds): (&(_, Undisturbed), &[_])| Interruptions {
@@ -321,7 +325,10 @@ pub(crate) fn mean_of(costs: &[&Cost], figure: impl Fn(&Cost) -> Option<f64>) ->
 }
 
 /// The same for a measured figure, with its interval over seeds.
-pub(crate) fn measured(costs: &[&Cost], figure: impl Fn(&Effect) -> f64) -> Option<Estimate> {
-    let under = |seed| mean_of(costs, |cost| cost.effects.as_ref().ok()?.get(seed).map(&figure));
+pub(crate) fn measured<T: Into<Option<f64>>>(
+    costs: &[&Cost],
+    figure: impl Fn(&Effect) -> T,
+) -> Option<Estimate> {
+    let under = |seed| mean_of(costs, |cost| figure(cost.effects.as_ref().ok()?.get(seed)?).into());
     Estimate::of(&(0..).map_while(under).collect::<Vec<_>>())
 }

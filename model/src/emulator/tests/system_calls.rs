@@ -75,13 +75,15 @@ fn links_and_dots_do_not_lead_out_of_the_writable_directory() {
     symlink("../new", inside.join("dangling")).unwrap();
     fs::hard_link(directory.path().join("kept"), inside.join("hard")).unwrap();
 
-    let mut process = Process::new(&writing_under(&inside));
+    let environment = writing_under(&inside);
+    let mut process = Process::new(&environment);
     for name in ["../new", "../outer/new", "up/new", "up/kept", "dangling"] {
         assert!(process.open(&inside.join(name), CREATE_AND_APPEND).is_err(), "{name}");
     }
     let descriptor = process.open(&inside.join("up/out/hard"), CREATE_AND_APPEND).unwrap();
     process.write(descriptor, "!");
     process.call(EXIT, &[0]).unwrap();
+    environment.save_files().unwrap();
     assert_eq!(fs::read(inside.join("hard")).unwrap(), b"kept!");
     assert_eq!(fs::read(directory.path().join("kept")).unwrap(), b"kept");
     assert!(!directory.path().join("new").exists());
@@ -102,8 +104,29 @@ fn a_second_run_finds_the_files_and_the_input_that_the_first_found() {
             process.write(descriptor, "+");
         }
         process.call(EXIT, &[0]).unwrap();
-        assert_eq!([&log, &new].map(|path| fs::read_to_string(path).unwrap()), ["old+", "+"]);
     }
+    environment.save_files().unwrap();
+    assert_eq!([&log, &new].map(|path| fs::read_to_string(path).unwrap()), ["old+", "+"]);
+}
+
+#[test]
+fn a_directory_can_take_the_place_of_the_file_that_moves_into_it() {
+    let directory = TempDir::new().unwrap();
+    fs::write(directory.path().join("a"), "contents").unwrap();
+    let here = Some(directory.path().to_owned());
+    let environment = Environment { directory: here, ..writing_under(directory.path()) };
+    let mut process = Process::new(&environment);
+    process.0.memory.write(DATA, b"a\0b\0a/a\0").unwrap();
+    let (at, [a, b, within]) = (-100i64 as u64, [DATA, DATA + 2, DATA + 4]);
+    for (call, arguments) in
+        [(276, [at, a, at, b, 0]), (34, [at, a, 0, 0, 0]), (276, [at, b, at, within, 0])]
+    {
+        assert_eq!(process.call(call, &arguments), Ok(0));
+    }
+    process.call(EXIT, &[0]).unwrap();
+    environment.save_files().unwrap();
+    assert_eq!(fs::read(directory.path().join("a/a")).unwrap(), b"contents");
+    assert_eq!(directory.path().read_dir().unwrap().count(), 1);
 }
 
 #[test]

@@ -48,7 +48,11 @@ impl Disk {
     /// What is at `path`. It stops the run if an earlier look found something else.
     pub(super) fn find(&self, path: &Path) -> Reply<Option<Node>> {
         let (stamp, node) = match fs::metadata(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => (Stamp::Nothing, None),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                (Stamp::Nothing, None)
+            }
             Err(error) => return Err(error.into()),
             Ok(found) if found.is_dir() => (Stamp::Directory, Some(Node::Directory)),
             Ok(found) if found.is_file() => {

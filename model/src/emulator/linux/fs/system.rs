@@ -28,7 +28,8 @@ pub(super) fn stand_in(path: &Path) -> Option<Option<Node>> {
 
 impl Named {
     pub(super) fn new(mounts: &Mounts, environment: &Environment, own: Option<&Path>) -> Named {
-        let mut named = Named(mounts.sysroot.iter().cloned().collect());
+        let stand_ins = ["/etc/passwd", "/etc/group"].map(PathBuf::from);
+        let mut named = Named(mounts.sysroot.iter().cloned().chain(stand_ins).collect());
         let options = [Some(&*mounts.directory), environment.writable.as_deref(), own];
         options.into_iter().chain([environment.input.as_deref()]).flatten().for_each(|path| {
             named.add(path);
@@ -50,7 +51,10 @@ impl Named {
     /// Shows `path`, and what it leads to.
     pub(super) fn add(&mut self, path: &Path) {
         let Ok(real) = path.canonicalize() else { return };
-        self.0.extend([path.into(), real].into_iter().filter(|path| is_in_system(path)));
+        let link =
+            path.parent().and_then(|it| Some(it.canonicalize().ok()?.join(path.file_name()?)));
+        self.0
+            .extend([path.into(), real].into_iter().chain(link).filter(|path| is_in_system(path)));
     }
 
     /// Whether all that lies under a path of the host is seen.
