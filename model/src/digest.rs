@@ -16,9 +16,9 @@ impl Digest {
     }
 
     /// That of all that `reader` gives.
-    pub fn read(mut reader: impl io::Read) -> io::Result<Digest> {
+    pub fn read(reader: impl io::Read) -> io::Result<Digest> {
         let mut hasher = Sha256::new();
-        io::copy(&mut reader, &mut hasher)?;
+        io::copy(&mut io::BufReader::with_capacity(1 << 18, reader), &mut hasher)?;
         Ok(Digest(hasher.finalize().into()))
     }
 

@@ -25,14 +25,16 @@ fn restore(folder: &Folder, files: &Files) {
 fn stop_everywhere(folder: &Folder, line: &str, check: impl Fn([&Files; 3])) {
     let before = folder.files();
     folder.run(line).fine();
-    let (whole, mut stops) = (folder.files(), 0);
+    let (whole, mut stops) = (folder.files(), [0, 0]);
     assert_ne!(before, whole);
     let ways = CALLS.split(' ').flat_map(|it| [(it, "signal=KILL"), (it, "error=ENOSPC")]);
     for (call, how) in ways.chain([("fsync", "error=ENOSPC")]) {
         for nth in 1.. {
             restore(folder, &before);
             let (ours, mut traced) = (folder.command(line), Command::new("strace"));
-            traced.args(["-f", "--seccomp-bpf", "-o/dev/stderr", &format!("-etrace=?{call}")]);
+            // That filter is much faster, but no signal is sent through it.
+            traced.args(how.starts_with("error").then_some("--seccomp-bpf"));
+            traced.args(["-f", "-o/dev/stderr", &format!("-etrace=?{call}")]);
             traced.arg(format!("-einject=?{call}:{how}:when={nth}"));
             traced.arg(ours.get_program()).args(ours.get_args()).current_dir(&folder.path);
             let ran = Ran::of(&mut traced);
@@ -54,10 +56,10 @@ fn stop_everywhere(folder: &Folder, line: &str, check: impl Fn([&Files; 3])) {
                 ran.status != Some(0) || whole.iter().all(|(name, it)| now.get(name) == Some(it))
             );
             check([&before, &now, &whole]);
-            stops += 1;
+            stops[usize::from(ran.status.is_none())] += 1;
         }
     }
-    assert!(stops > 5, "{line} was stopped {stops} times");
+    assert!(stops.iter().all(|&count| count > 3), "{line} failed and was killed {stops:?} times");
 }
 
 #[test]

@@ -60,7 +60,11 @@ impl RunOptions {
         let starts_cold = skip == 0 && !markers && !self.has_regions();
         let warmup = self.warmup.or(starts_cold.then_some(0));
         let resolved = RunOptions { skip: Some(skip), warmup, ..self.clone() };
-        let all = resolved.flat(|path| path.file_name().unwrap_or_default().into());
+        let mut all = resolved.flat(|path| path.file_name().unwrap_or_default().into());
+        // The last name of these depends on where the command is run, and a program does not see it.
+        for folder in ["directory", "allow_write"] {
+            all[folder] = (!all[folder].is_null()).into();
+        }
         all.into_iter().map(|(key, value)| (key.clone(), hidden(&key, value))).collect()
     }
 
