@@ -56,7 +56,7 @@ pub(super) struct Args {
 }
 
 fn points(text: &str) -> Result<f64, String> {
-    Percent::try_from(text.to_owned()).map(|percent| percent.0)
+    text.parse::<Percent>().map(|percent| percent.0)
 }
 
 /// Replaces an earlier JUnit report with one that has no pass in it. Any other file is left alone:

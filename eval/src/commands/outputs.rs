@@ -4,10 +4,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
-use cyclestack_model::toml_file::InputFile;
 
 use crate::error::{Error, Result};
-use crate::run::repeated;
+use crate::run::{InputFile, repeated};
 
 /// The arguments, of any command, that name a file to write. Every other path counts as read.
 const WRITTEN: [&str; 3] = ["output", "junit", "save"];

@@ -47,8 +47,7 @@ impl Plan {
             *name = name.to_string_lossy().trim().into();
         }
         let (options, named) = (&description.inputs, &description.policy.policy);
-        let policies =
-            policies.select(named).map_err(Error::from).map_err(at("policy|policies"))?;
+        let policies = policies.select(named).map_err(Error::from).map_err(at("policy"))?;
         if policies.is_empty() {
             return Err(here(Error::new("no policy is named; add one, as in policy = \"dip\"")));
         }
@@ -56,7 +55,7 @@ impl Plan {
         experiment.validate().map_err(here)?;
 
         let cores = options.run.core.iter().map(|name| core_named(folder, name));
-        let mut cores: Vec<_> = cores.collect::<Result<_>>().map_err(at("core|cores"))?;
+        let mut cores: Vec<_> = cores.collect::<Result<_>>().map_err(at("core"))?;
         if let Some(name) = repeated(cores.iter().map(CoreConfig::name)) {
             let cause = format!("two cores are named `{name}`; set `name` in a core file");
             return Err(here(Error::new(cause)));
@@ -68,8 +67,8 @@ impl Plan {
             return Err(here(Error::new(cause)));
         }
         let setup = options.run.setup(folder, base).map_err(at("elf"))?;
-        let inputs = options.inputs(folder, &setup).map_err(at("inputs|input"))?;
-        refuse_pipes(&inputs).map_err(at("inputs|input"))?;
+        let inputs = options.inputs(folder, &setup).map_err(at("inputs"))?;
+        refuse_pipes(&inputs).map_err(at("inputs"))?;
         options.run.refuse_idle(&inputs, Spelling::Key).map_err(here)?;
         if cores.is_empty() {
             let own = grouped(inputs.iter().filter_map(Input::core), |&core| core);

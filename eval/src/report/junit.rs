@@ -3,72 +3,50 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
-use quick_xml::Writer;
-use quick_xml::events::{BytesDecl, BytesText, Event};
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::check::{complaint, doubt, explanation};
-use crate::measure::check::{Outcome, Verdict};
+use crate::measure::check::Verdict;
 use crate::report::{Format, caveats, printable};
+
+const NAME: &str = "cyclestack check";
 
 /// One test for each limit, under a name that is the same whether it holds or fails.
 pub(crate) fn junit(verdicts: &[Verdict], notes: &[String], out: &mut dyn Write) -> io::Result<()> {
     let same_limit = |a: &Verdict, b: &Verdict| {
         std::ptr::eq(a.bound, b.bound) && a.figure.to_string() == b.figure.to_string()
     };
-    let tests: Vec<&[Verdict]> = verdicts.chunk_by(same_limit).collect();
-    let count = |outcome| tests.iter().filter(|test| test[0].outcome() == outcome).count();
-    let counts = [tests.len(), count(Outcome::Fail), count(Outcome::Doubt)];
     let mut names = HashMap::new();
-    document(counts, out, |xml| {
-        tests.iter().try_for_each(|test| test_case(xml, test, &mut names))?;
-        if notes.is_empty() { Ok(()) } else { system_out(xml, notes) }
-    })
+    write(verdicts.chunk_by(same_limit).map(|test| test_case(test, &mut names)), notes, out)
 }
 
 /// The report of a check that gave no verdicts.
 pub(crate) fn unfinished(cause: &str, out: &mut dyn Write) -> io::Result<()> {
-    document([1, 0, 1], out, |xml| {
-        let case = xml.create_element("testcase");
-        let case = case.with_attributes([("classname", "cyclestack"), ("name", "check")]);
-        case.write_inner_content(|xml| outcome(xml, "error", cause, "")).map(drop)
-    })
+    let mut case = TestCase::new("check", status(NonSuccessKind::Error, cause, ""));
+    case.set_classname("cyclestack");
+    write([case].into_iter(), &[], out)
 }
 
-fn outcome(xml: &mut Xml, name: &str, message: &str, details: &str) -> io::Result<()> {
-    let message = legal(&printable(message));
-    let element = xml.create_element(name).with_attribute(("message", message.as_str()));
-    element.write_text_content(BytesText::new(&legal(details))).map(drop)
-}
-
-type Xml<'a> = Writer<&'a mut dyn Write>;
-
-/// `counts` are of the tests, the failures and the errors.
-fn document(
-    counts: [usize; 3],
+fn write(
+    cases: impl Iterator<Item = TestCase>,
+    notes: &[String],
     out: &mut dyn Write,
-    cases: impl FnOnce(&mut Xml) -> io::Result<()>,
 ) -> io::Result<()> {
-    let [tests, failures, errors] = counts.map(|count| count.to_string());
-    let totals = [
-        ("name", "cyclestack check"),
-        ("tests", &tests),
-        ("failures", &failures),
-        ("errors", &errors),
-    ];
-    let mut xml: Xml = Writer::new_with_indent(out, b' ', 2);
-    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-    xml.create_element("testsuites").with_attributes(totals).write_inner_content(|xml| {
-        xml.create_element("testsuite").with_attributes(totals).write_inner_content(cases).map(drop)
-    })?;
-    writeln!(xml.into_inner())
+    let (mut report, mut suite) = (Report::new(NAME), TestSuite::new(NAME));
+    suite.add_test_cases(cases).system_out = (!notes.is_empty()).then(|| lines(notes).into());
+    let xml = report.add_test_suite(suite).to_string().map_err(io::Error::other)?;
+    // Besides control characters, XML has no way to write these two.
+    out.write_all(xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}").as_bytes())
+}
+
+fn status(kind: NonSuccessKind, message: &str, details: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_message(printable(message)).set_description(details);
+    status
 }
 
 /// `names` counts the tests of each name so far: services merge those that share one.
-fn test_case(
-    xml: &mut Xml,
-    verdicts: &[Verdict],
-    names: &mut HashMap<String, usize>,
-) -> io::Result<()> {
+fn test_case(verdicts: &[Verdict], names: &mut HashMap<String, usize>) -> TestCase {
     let first = &verdicts[0];
     let (place, question) = (&first.bound.place, &first.bound.question);
     let class = format!("{}.{}", question.policy, question.stage);
@@ -77,41 +55,25 @@ fn test_case(
     if *uses > 1 {
         name += &format!(" ({uses})");
     }
-    let (file, line) = (
-        place.file.as_deref().unwrap_or("".as_ref()).to_string_lossy(),
-        place.line.unwrap_or(1).to_string(),
-    );
-    let attributes = [("classname", &*class), ("name", &name), ("file", &file), ("line", &line)]
-        .map(|(key, value)| (key, legal(&printable(value))));
-    let case = xml.create_element("testcase");
-    let case = case.with_attributes(attributes.iter().map(|(key, value)| (*key, value.as_str())));
-    let caveats = caveats::of_scores(first.measured.scores());
-    if first.outcome() == Outcome::Pass && caveats.is_empty() {
-        return case.write_empty().map(drop);
-    }
-    let content = |xml: &mut Xml| {
-        if let Some(doubt) = doubt(first) {
-            outcome(xml, "error", &doubt, &lines(&caveats))?;
-        } else if !first.holds {
+    let caveats = lines(&caveats::of_scores(first.measured.scores()));
+    let status = match doubt(first) {
+        Some(doubt) => status(NonSuccessKind::Error, &doubt, &caveats),
+        None if first.holds => TestCaseStatus::success(),
+        None => {
             let details = verdicts.iter().filter_map(explanation);
             let details: Vec<_> = details.map(|table| table.render(Format::Table)).collect();
-            outcome(xml, "failure", &complaint(first), &details.join("\n"))?;
+            status(NonSuccessKind::Failure, &complaint(first), &details.join("\n"))
         }
-        system_out(xml, &caveats)
     };
-    case.write_inner_content(content).map(drop)
+    let mut case = TestCase::new(printable(&name), status);
+    case.set_classname(printable(&class)).system_out =
+        (!caveats.is_empty()).then(|| caveats.into());
+    let file = place.file.as_deref().unwrap_or("".as_ref()).to_string_lossy();
+    case.extra.insert("file".into(), printable(&file).into());
+    case.extra.insert("line".into(), place.line.unwrap_or(1).to_string().into());
+    case
 }
 
 fn lines(sentences: &[String]) -> String {
     sentences.iter().map(|sentence| printable(sentence) + "\n").collect()
-}
-
-fn system_out(xml: &mut Xml, sentences: &[String]) -> io::Result<()> {
-    let text = legal(&lines(sentences));
-    xml.create_element("system-out").write_text_content(BytesText::new(&text)).map(drop)
-}
-
-/// Besides control characters, XML has no way to write these two.
-fn legal(text: &str) -> String {
-    text.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -1,5 +1,5 @@
-//! What runs, and how it is sampled. A field here is a flag, a key of bounds and sweep files, a
-//! condition that stored results record, and a part of a sweep job's hash.
+//! What runs, and how it is sampled. A field here is a flag, a key of bounds, sweep and suite
+//! files, a condition that stored results record, and a part of a sweep job's hash.
 //!
 //! A command takes those groups of fields that it has a use for.
 
@@ -8,14 +8,14 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::{ArgAction, Args};
-use cyclestack_model::toml_file::{InputFile, InputFolder, count, period};
+use cyclestack_model::toml_file::{count, period};
 use cyclestack_model::trace::{self, Producer, Replays};
 use cyclestack_policies::Trigger;
 use cyclestack_spec::{Granularity, Machine, Stage};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::names::{self, Choice};
-use super::values::{Variable, Within, variables, words};
+use super::values::{InputFile, InputFolder, Variable, Within};
 
 /// The most seeds times rates.
 pub(crate) const MAX_DRAWS: u64 = 10_000;
@@ -26,57 +26,46 @@ pub(crate) const MAX_INPUTS: u64 = 10_000;
 pub(crate) const MAX_REGIONS: u64 = 100_000;
 
 /// All that decides the result of `eval`, of a bound, or of a sweep.
-#[derive(Args, Clone, Default, Deserialize)]
-#[serde(default)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct Description {
     #[command(flatten)]
-    #[serde(rename = "..policy")]
     pub policy: PolicyOption,
     #[command(flatten)]
-    #[serde(rename = "..stage")]
     pub stage: StageOption,
     #[command(flatten)]
-    #[serde(rename = "..granularity")]
     pub granularity: GranularityOption,
     /// The error, in percent, for which the samples needed are worked out [default: 5]
     #[arg(long, value_name = "PCT")]
-    #[serde(skip)]
     pub target: Option<f64>,
     #[command(flatten)]
-    #[serde(rename = "..sampling")]
     pub sampling: SamplingOptions,
     #[command(flatten)]
-    #[serde(rename = "..inputs")]
     pub inputs: InputOptions,
 }
 
-#[derive(Args, Clone, Default, Deserialize)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct PolicyOption {
     /// Policies, each with any settings, as in dip,software:skid=8; or all (see `list policies`)
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    #[serde(default, rename = "policy|policies")]
     pub policy: Vec<String>,
 }
 
-#[derive(Args, Clone, Default, Deserialize)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct StageOption {
     /// dispatch or commit [default: both]
     #[arg(long, value_name = "STAGE", value_delimiter = ',')]
-    #[serde(default, rename = "stage|stages")]
     stage: Vec<Choice<Stage>>,
 }
 
-#[derive(Args, Clone, Default, Deserialize)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct GranularityOption {
     /// What counts as the same place: component, instruction, block, function, state, or all [default: instruction]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    #[serde(default, rename = "granularity|granularities")]
     granularity: Vec<Choice<Granularity>>,
 }
 
 /// When triggers fire. Each score names its own rate, so the rates are not recorded here.
-#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Args, Clone, Default, PartialEq, Serialize)]
 pub(crate) struct SamplingOptions {
     /// The expected number of triggers in each run [default: 187500]
     #[arg(long, value_name = "N,…", value_delimiter = ',', value_parser = count, help_heading = SAMPLING)]
@@ -85,10 +74,9 @@ pub(crate) struct SamplingOptions {
     /// The mean cycles or ops between triggers, in place of --samples
     #[arg(long, value_name = "N,…", value_delimiter = ',', value_parser = period, help_heading = SAMPLING)]
     #[arg(conflicts_with = "samples")]
-    #[serde(skip_serializing, rename = "period|periods")]
+    #[serde(skip_serializing)]
     pub period: Vec<f64>,
     #[command(flatten)]
-    #[serde(rename(deserialize = "..seeds"))]
     pub seeds: SeedOptions,
     /// independent, or a real counter: fixed or jitter
     #[arg(long, value_name = "KIND", default_value = "independent", value_parser = names::parse::<Trigger>, help_heading = SAMPLING)]
@@ -99,7 +87,7 @@ pub(crate) struct SamplingOptions {
     pub collisions: bool,
 }
 
-#[derive(Args, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Args, Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(into = "Range<u64>")]
 pub(crate) struct SeedOptions {
     /// How many seeds to run [default: 10]
@@ -111,28 +99,24 @@ pub(crate) struct SeedOptions {
 }
 
 /// Any number of inputs.
-#[derive(Args, Clone, Default, Deserialize)]
-#[serde(default)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct InputOptions {
     /// A built-in workload, random:SEED, a RISC-V executable, a suite (FILE.toml), a trace, or - [default: the built-in suite]
     #[arg(value_name = "INPUT")]
-    #[serde(rename = "inputs|input")]
     pub inputs: Vec<PathBuf>,
     /// Add the random programs random:1 to random:N
     #[arg(long, value_name = "N", default_value = "0")]
     pub random: Within<0, MAX_INPUTS>,
     #[command(flatten)]
-    #[serde(rename = "..run")]
     pub run: RunOptions,
 }
 
 /// How an input is run or read.
-#[derive(Args, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Args, Clone, Default, Serialize)]
 pub(crate) struct RunOptions {
     /// A preset (see `list cores`) or a core file [default: boom]
     #[arg(long, value_name = "NAME|FILE", action = ArgAction::Set, help_heading = PROGRAMS)]
-    #[serde(skip_serializing, rename = "core|cores")]
+    #[serde(skip_serializing)]
     pub core: Vec<PathBuf>,
     /// Pass over so many instructions first, which only warm the core
     #[arg(long, value_name = "N", value_parser = count, help_heading = PROGRAMS)]
@@ -150,23 +134,18 @@ pub(crate) struct RunOptions {
     #[arg(long, value_name = "N", help_heading = PROGRAMS)]
     pub exit_status: Option<Within<0, 255>>,
     #[command(flatten)]
-    #[serde(rename(deserialize = "..regions"))]
     pub regions: RegionOptions,
     #[command(flatten)]
-    #[serde(rename(deserialize = "..executable"))]
     pub executable: ExecutableOptions,
     #[command(flatten)]
-    #[serde(rename(deserialize = "..trace"))]
     pub trace: TraceFileOptions,
 }
 
 /// What applies only to an executable of the user's own.
-#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Args, Clone, Default, PartialEq, Serialize)]
 pub(crate) struct ExecutableOptions {
     /// The executable's arguments
     #[arg(last = true, value_name = "ARGUMENT", help_heading = PROGRAMS)]
-    #[serde(deserialize_with = "words")]
     pub arguments: Vec<OsString>,
     /// A file to serve as the program's standard input
     #[arg(long, value_name = "FILE", help_heading = PROGRAMS)]
@@ -179,14 +158,12 @@ pub(crate) struct ExecutableOptions {
     pub sysroot: Option<InputFolder>,
     /// Set a variable of its environment
     #[arg(long = "env", value_name = "NAME=VALUE", help_heading = PROGRAMS)]
-    #[serde(rename(deserialize = "environment|env"), deserialize_with = "variables")]
     pub environment: Vec<Variable>,
     /// Its working directory
     #[arg(long, value_name = "DIR", help_heading = PROGRAMS)]
     pub directory: Option<InputFolder>,
     /// A file that its standard output must equal
     #[arg(long = "expect-stdout", value_name = "FILE", help_heading = PROGRAMS)]
-    #[serde(rename(deserialize = "stdout|expect_stdout"))]
     pub stdout: Option<InputFile>,
     /// Measure only what lies between its gem5 markers, such as m5_work_begin and m5_work_end
     #[arg(long, help_heading = PROGRAMS)]
@@ -194,8 +171,7 @@ pub(crate) struct ExecutableOptions {
 }
 
 /// How a program's run is cut into regions.
-#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Args, Clone, Default, PartialEq, Serialize)]
 pub(crate) struct RegionOptions {
     /// Cut the run into so many equal parts, which run side by side on warmed cores
     #[arg(long, value_name = "N", help_heading = REGIONS)]
@@ -204,7 +180,7 @@ pub(crate) struct RegionOptions {
     #[arg(long, value_name = "N", help_heading = REGIONS)]
     pub region_length: Option<Within<1, { u64::MAX }>>,
     /// The seed that chooses where in each part they lie [default: 1]
-    #[arg(long, value_name = "S", help_heading = REGIONS)]
+    #[arg(long, value_name = "S", value_parser = count, help_heading = REGIONS)]
     pub region_seed: Option<u64>,
     /// Measure the intervals that SimPoint chose from `export --format bbv`
     #[arg(long, value_name = "FILE", help_heading = REGIONS)]
@@ -215,21 +191,21 @@ pub(crate) struct RegionOptions {
 }
 
 /// What applies only to a trace.
-#[derive(Args, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all(serialize = "kebab-case"))]
+#[derive(Args, Clone, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
 pub(crate) struct TraceFileOptions {
     /// The executable that was traced, for its symbols
     #[arg(long, value_name = "FILE", action = ArgAction::Set, help_heading = TRACES)]
     pub elf: Vec<InputFile>,
     /// gem5 or kanata [default: told from the content]
     #[arg(long, value_name = "FORMAT", help_heading = TRACES)]
-    #[serde(rename(serialize = "format"))]
+    #[serde(rename = "format")]
     pub trace_format: Option<trace::Format>,
     /// gem5: the ticks in a cycle [default: inferred]
-    #[arg(long, value_name = "TICKS", help_heading = TRACES)]
+    #[arg(long, value_name = "TICKS", value_parser = count, help_heading = TRACES)]
     pub tick_period: Option<u64>,
     /// The cycles until arrival at dispatch, from fetch (gem5) or from the stage before dispatch (Kanata) [default: inferred]
-    #[arg(long, value_name = "CYCLES", help_heading = TRACES)]
+    #[arg(long, value_name = "CYCLES", value_parser = count, help_heading = TRACES)]
     pub frontend_depth: Option<u64>,
     /// The dispatch slots in a cycle [default: inferred]
     #[arg(long, value_name = "N", help_heading = TRACES)]
@@ -247,7 +223,7 @@ pub(crate) struct TraceFileOptions {
     #[arg(long, value_name = "NAME", help_heading = TRACES)]
     pub producer: Option<Producer>,
     /// Kanata: the thread to read, if there are several
-    #[arg(long, value_name = "N", help_heading = TRACES)]
+    #[arg(long, value_name = "N", value_parser = count, help_heading = TRACES)]
     pub thread: Option<u64>,
     /// Kanata: a TOML file of lines such as "L1D miss" = "dcache-miss"
     #[arg(long, value_name = "FILE", help_heading = TRACES)]

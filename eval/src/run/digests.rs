@@ -5,11 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use cyclestack_model::{Digest, OpenedFiles, Symbols};
+use cyclestack_model::Digest;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::input::{Input, Origin};
 use crate::error::{Error, Result};
 
 /// The three things besides its options that decide an execution.
@@ -79,66 +77,6 @@ impl FileDigests {
         (first == stamp)
             .then_some(digest)
             .ok_or(Error::new(format!("{} {changed}", path.display())))
-    }
-}
-
-impl Input {
-    /// The files that cyclestack itself reads to make the execution.
-    fn own_files(&self) -> impl Iterator<Item = PathBuf> {
-        let options = self.options();
-        let named = [options.regions.simpoints, options.regions.weights, options.trace.labels];
-        let trace = self.path().filter(|_| self.program().is_none()).map(Path::to_owned);
-        trace.into_iter().chain(named.into_iter().flatten().map(|file| file.0))
-    }
-
-    pub(crate) fn core_digest(&self) -> Option<Digest> {
-        let mut fields = json!(self.core()?);
-        fields["name"].take();
-        Some(Digest::of(fields.to_string()))
-    }
-
-    /// Those of a run that opened these files. None if it comes through a pipe.
-    pub(crate) fn digests(&self, opened: &OpenedFiles) -> Result<Option<Digests>> {
-        let (known, elf) = (&self.setup.digests, self.options().trace.elf.pop());
-        if matches!(self.origin(), Origin::Stdin) || self.own_files().any(|path| !path.is_file()) {
-            return Ok(None);
-        }
-        let program = match self.program() {
-            Some(program) => Some(program.digest()),
-            None => elf.map(|file| known.of(&file.0)).transpose()?,
-        };
-        // No program of our own reads a file.
-        let read = if self.is_own_executable() { opened.digest() } else { Digest::default() };
-        let add = |all: Digest, path: PathBuf| known.of(&path).map(|file| all.then(file));
-        Ok(Some(Digests {
-            core: self.core_digest(),
-            program,
-            files: self.own_files().try_fold(read, add)?,
-        }))
-    }
-
-    /// It is found once for all clones.
-    pub(crate) fn reads(&self) -> Result<Arc<Reads>> {
-        let find = || {
-            let (mut opened, mut functions) = (OpenedFiles::default(), Digest::default());
-            if let Some(program) = self.program().filter(|_| self.is_own_executable()) {
-                opened = self.emulated()?.files.clone();
-                for function in Symbols::of_run(program, &opened).functions() {
-                    functions = functions.then(format!("{:?} {}", function.range, function.name));
-                }
-            }
-            let piped = || Error::new("a pipe can be read only once; save the trace to a file");
-            let Digests { program, files, .. } = self.digests(&opened)?.ok_or_else(piped)?;
-            let own = self.own_files().map(|path| Ok((self.setup.digests.of(&path)?, path)));
-            let read = opened.read().map(|(path, digest)| Ok((digest, path.to_owned())));
-            let mut by_file = BTreeMap::<String, Digest>::new();
-            for (digest, path) in own.chain(read).collect::<Result<Vec<_>>>()? {
-                let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-                by_file.entry(name).and_modify(|all| *all = all.then(digest)).or_insert(digest);
-            }
-            Ok(Arc::new(Reads { program, files, functions, by_file }))
-        };
-        self.reads.get_or_init(find).clone()
     }
 }
 

@@ -2,9 +2,12 @@
 
 pub(crate) mod description;
 mod digests;
+mod emulated;
 mod excerpt;
 pub(crate) mod folder;
 pub(crate) mod input;
+pub(crate) mod keys;
+mod lookup;
 pub(crate) mod names;
 mod outcome;
 pub(crate) mod output;
@@ -33,4 +36,4 @@ pub(crate) use progress::{Progress, printable};
 pub(crate) use record::conditions;
 pub(crate) use setup::{Setup, core_named};
 pub(crate) use threads::{in_parallel, threads_each};
-pub(crate) use values::{Percent, Within, distinct, grouped, number, repeated};
+pub(crate) use values::{InputFile, Percent, Within, distinct, grouped, number, repeated};

@@ -47,8 +47,7 @@ pub(crate) fn parse<T: Named>(text: &str) -> Result<T, String> {
 }
 
 /// One of the named values, or with none all of them.
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String", bound = "T: Named")]
+#[derive(Clone)]
 pub(crate) struct Choice<T>(Option<T>);
 
 impl<T: Named + PartialEq> Choice<T> {
@@ -60,20 +59,12 @@ impl<T: Named + PartialEq> Choice<T> {
     }
 }
 
-impl<T: Named> TryFrom<String> for Choice<T> {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let every = text.trim().eq_ignore_ascii_case(T::EVERY);
-        (!every).then(|| parse(&text)).transpose().map(Choice)
-    }
-}
-
 impl<T: Named> std::str::FromStr for Choice<T> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        text.to_owned().try_into()
+        let every = text.trim().eq_ignore_ascii_case(T::EVERY);
+        (!every).then(|| parse(text)).transpose().map(Choice)
     }
 }
 

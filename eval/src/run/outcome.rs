@@ -1,9 +1,6 @@
 //! What a played input has to tell: how it ended, and what makes figures from it doubtful.
 
-use std::ops::Range;
-use std::sync::Arc;
-
-use cyclestack_model::{Environment, OpenedFiles, Output, Program, Summary, Survey, emulate};
+use cyclestack_model::{Environment, Program, Summary, emulate};
 use cyclestack_spec::{Caveat, CodeMap, Stacks, Stage, State};
 
 use super::digests::Digests;
@@ -23,17 +20,6 @@ pub(crate) const TOP_DOWN: [(&str, State); 4] = [
     ("back end", State::Stall),
 ];
 
-/// What the emulator alone finds of a program's run.
-pub(crate) struct Emulated {
-    /// From the first that is measured to the last. Only markers leave gaps in between.
-    pub instructions: Range<u64>,
-    /// How many addresses those have.
-    pub addresses: usize,
-    /// If the program ended within them.
-    exit_status: Option<u8>,
-    pub files: OpenedFiles,
-}
-
 /// What is known of an execution besides its stacks.
 #[derive(Default)]
 pub(crate) struct Played {
@@ -51,40 +37,6 @@ pub(crate) struct Played {
 }
 
 impl Input {
-    /// Runs its program in the emulator alone, once for all clones, and checks how that ends.
-    pub(crate) fn emulated(&self) -> Result<Arc<Emulated>> {
-        let emulate = || {
-            let program = self.program().ok_or_else(|| Error::new("a trace cannot be run"))?;
-            let survey = Survey::of(program, &self.checked_environment(), self.setup.span)?;
-            let Survey { stretches, addresses, exit_status, output, files, .. } = survey;
-            exit_status.map(|status| self.check_ending(status, &output)).transpose()?;
-            let (first, last) = (&stretches[0], &stretches[stretches.len() - 1]);
-            let (instructions, addresses) = (first.start..last.end, addresses.len());
-            Ok(Arc::new(Emulated { instructions, addresses, exit_status, files }))
-        };
-        self.emulated.get_or_init(emulate).clone().map_err(|error| error.about(self.name()))
-    }
-
-    /// Its environment, with the output captured if that is to be compared.
-    fn checked_environment(&self) -> Environment {
-        let mut environment = self.setup.environment.clone();
-        if self.setup.options.executable.stdout.is_some() {
-            environment.output = Output::CaptureStdout;
-        }
-        environment
-    }
-
-    fn check_ending(&self, status: u8, output: &[u8]) -> Result<Option<Caveat>> {
-        let caveat = self.exit_caveat(Some(status))?;
-        if let Some(file) = &self.setup.options.executable.stdout
-            && std::fs::read(&file.0).map_err(|error| Error::new(error).about(file.0.display()))?
-                != output
-        {
-            return Err(Error::new(format!("its output is not that in {}", file.0.display())));
-        }
-        Ok(caveat)
-    }
-
     /// For a run that is cut short: checks how its program would end.
     fn run_on(&self, program: &Program, played: &mut Played) -> Result<()> {
         let options = &self.setup.options;
@@ -113,19 +65,6 @@ impl Input {
             )),
         }
         Ok(())
-    }
-
-    /// Refuses a status other than the stated one. Built-in programs return checksums.
-    fn exit_caveat(&self, status: Option<u8>) -> Result<Option<Caveat>> {
-        match (status, self.setup.options.exit_status.map(|stated| stated.0)) {
-            (Some(status), Some(stated)) if u64::from(status) != stated => {
-                let advice = "check its arguments and files, or its `exit_status`";
-                let cause = format!("it exited with status {status}, and not {stated}; {advice}");
-                Err(Error::new(cause).about(self.name()))
-            }
-            (Some(1..), None) if self.is_own_executable() => Ok(Some(Caveat::ExitStatus)),
-            _ => Ok(None),
-        }
     }
 }
 
@@ -207,7 +146,9 @@ impl Run<'_> {
         }
         let flushes_inferred = matches!(&self.player, Player::Trace(trace)
             if trace.summary().is_some_and(|summary| summary.flushes_were_inferred()));
-        let (input, mut remarks) = (self.input, Vec::new());
+        let input = self.input;
+        let mut remarks =
+            Vec::from_iter(input.core().and_then(|it| it.migration()).map(String::from));
         if let Player::Regions(regions) = &self.player {
             remarks.extend(regions.remark(input.name()));
         }

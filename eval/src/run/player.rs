@@ -5,12 +5,16 @@ use std::sync::OnceLock;
 
 use cyclestack_model::trace::Trace;
 use cyclestack_model::{OpenedFiles, Simulation, Summary, Symbols};
-use cyclestack_spec::{Kind, Lifetime, Machine, Pc, Sink, Source, SourceError};
+use cyclestack_spec::{Kind, Lifetime, Machine, Pc, Sink, Source, SourceError, Weight};
 
 use super::excerpt::Excerpt;
 use super::input::{Input, UNBROKEN};
 use super::regions::Regions;
+use super::threads::{in_parallel, threads_each};
 use crate::error::{Error, Result};
+
+/// The regions whose checkpoints and results are held at a time, for each thread.
+const BATCH: usize = 8;
 
 /// A [`Source`] that shows its progress, and whose errors name the input.
 pub(crate) struct Run<'a> {
@@ -55,6 +59,42 @@ impl Input {
             (None, None) => Player::Trace(Box::new(Trace::stdin(trace)?)),
         };
         Ok(Run::new(self, player))
+    }
+}
+
+impl Regions {
+    /// Plays the regions of these ascending indices side by side, each with `work`, which is told
+    /// its index and threads. `gather` is given the results in order.
+    pub fn play<T: Send>(
+        &mut self,
+        input: &Input,
+        (indices, jobs): (&[usize], NonZeroUsize),
+        work: impl Fn(&mut Run, usize, NonZeroUsize) -> Result<T> + Sync,
+        mut gather: impl FnMut(T, Weight) -> Result<()>,
+    ) -> Result<()> {
+        let (setup, threads) = (&input.setup, threads_each(jobs, indices.len()));
+        let (mut forward, mut next) = (input.fast_forward()?, 0);
+        // A batch keeps threads from waiting for each other. One thread would only hold more memory.
+        for batch in indices.chunks(if jobs.get() == 1 { 1 } else { BATCH * jobs.get() }) {
+            let simulation = |&index: &usize| {
+                for earlier in &self.all[std::mem::replace(&mut next, index + 1)..index] {
+                    forward.approach(earlier.instructions.start)?;
+                }
+                Ok((index, forward.region(self.all[index].instructions.clone())?))
+            };
+            let simulations = batch.iter().map(simulation).collect::<Result<Vec<_>>>()?;
+            let play = |(index, simulation): &(usize, Simulation)| {
+                let simulation = Box::new(simulation.clone().with_threads(threads));
+                let mut run = Run::new(input, Player::Simulation(simulation));
+                Ok((work(&mut run, *index, threads)?, run.counters().unwrap_or_default()))
+            };
+            let played = in_parallel((&simulations, "regions"), jobs, &setup.progress, play)?;
+            for (&index, (result, counters)) in batch.iter().zip(played) {
+                self.counters.add(&counters, self.all[index].weight);
+                gather(result, self.all[index].weight)?;
+            }
+        }
+        Ok(())
     }
 }
 

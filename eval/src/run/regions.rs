@@ -1,23 +1,17 @@
 //! A run that is cut into regions, each of which starts from a checkpoint of the emulator.
 
-use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::Path;
 
-use cyclestack_model::{FastForward, Simulation, Span, Summary};
+use cyclestack_model::{FastForward, Span, Summary};
 use cyclestack_spec::{Caveat, Weight};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::description::{MAX_REGIONS, RegionOptions};
 use super::input::Input;
-use super::player::{Player, Run};
 use super::stored;
-use super::threads::{in_parallel, threads_each};
 use crate::error::{Error, Result};
-
-/// The regions whose checkpoints and results are held at a time, for each thread.
-const BATCH: usize = 8;
 
 /// Each region starts with an empty pipeline, which distorts those that are shorter than this.
 const SHORT_REGION: u64 = 1000;
@@ -206,40 +200,6 @@ impl Regions {
         (self.covered < 1.0 - ROUNDING).then(|| {
             format!("The weights cover {percent:.0}% of the run of {name}, and the figures are of that part alone.")
         })
-    }
-
-    /// Plays the regions of these ascending indices side by side, each with `work`, which is told
-    /// its index and threads. `gather` is given the results in order.
-    pub fn play<T: Send>(
-        &mut self,
-        input: &Input,
-        (indices, jobs): (&[usize], NonZeroUsize),
-        work: impl Fn(&mut Run, usize, NonZeroUsize) -> Result<T> + Sync,
-        mut gather: impl FnMut(T, Weight) -> Result<()>,
-    ) -> Result<()> {
-        let (setup, threads) = (&input.setup, threads_each(jobs, indices.len()));
-        let (mut forward, mut next) = (input.fast_forward()?, 0);
-        // A batch keeps threads from waiting for each other. One thread would only hold more memory.
-        for batch in indices.chunks(if jobs.get() == 1 { 1 } else { BATCH * jobs.get() }) {
-            let simulation = |&index: &usize| {
-                for earlier in &self.all[std::mem::replace(&mut next, index + 1)..index] {
-                    forward.approach(earlier.instructions.start)?;
-                }
-                Ok((index, forward.region(self.all[index].instructions.clone())?))
-            };
-            let simulations = batch.iter().map(simulation).collect::<Result<Vec<_>>>()?;
-            let play = |(index, simulation): &(usize, Simulation)| {
-                let simulation = Box::new(simulation.clone().with_threads(threads));
-                let mut run = Run::new(input, Player::Simulation(simulation));
-                Ok((work(&mut run, *index, threads)?, run.counters().unwrap_or_default()))
-            };
-            let played = in_parallel((&simulations, "regions"), jobs, &setup.progress, play)?;
-            for (&index, (result, counters)) in batch.iter().zip(played) {
-                self.counters.add(&counters, self.all[index].weight);
-                gather(result, self.all[index].weight)?;
-            }
-        }
-        Ok(())
     }
 }
 

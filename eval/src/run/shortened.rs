@@ -5,8 +5,7 @@ use std::sync::Arc;
 use cyclestack_model::Span;
 
 use super::description::RegionOptions;
-use super::input::Input;
-use super::outcome::Emulated;
+use super::input::{Emulated, Input};
 use super::regions::Regions;
 use super::values::Within;
 use crate::error::Result;

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use cyclestack_model::toml_file::{Entry, MAX_VALUES, Value};
+use cyclestack_model::toml_file::{Entry, Value, count};
 
 use crate::error::{Error, Result};
 
@@ -39,20 +39,11 @@ pub(crate) fn refuse_later(version: Option<u64>, known: u32) -> Result<()> {
 
 /// The top of a bounds, sweep or suite file, less its `format_version`.
 pub(crate) fn toml(path: &Path) -> Result<Entry> {
-    fn check_lists(entry: &Entry) -> Result<()> {
-        // For these, an empty list means what it says.
-        let least = usize::from(!entry.is("arguments|environment|env|allow"));
-        if !(least..=MAX_VALUES).contains(&entry.items().len()) {
-            let advice = format!("list 1 to {MAX_VALUES} values, or leave the key out");
-            return Err(entry.error(advice).into());
-        }
-        entry.items().iter().flat_map(Entry::fields).try_for_each(check_lists)
-    }
     let about = |error: Error| error.about(path.display());
-    let top = Entry::parse(&text(path, 1).map_err(about)?, Some(path))?;
-    let version = top.get("format_version").map(Entry::read).transpose()?;
+    let mut top = Entry::parse(&text(path, 1).map_err(about)?, Some(path))?;
+    let version = top.get("format_version").map(|it| it.parsed(count)).transpose()?;
     refuse_later(version, 1).map_err(about)?;
-    check_lists(&top)?;
+    super::keys::normalise(&mut top)?;
     let others = top.fields().iter().filter(|entry| entry.key != "format_version");
     Ok(Entry { value: Value::Table(others.cloned().collect()), ..top })
 }

@@ -2,21 +2,24 @@
 
 use std::path::Path;
 
-use cyclestack_model::toml_file::{Entry, InputFile, Place, Value};
-use serde::Deserialize;
+use clap::Args;
+use cyclestack_model::Program;
+use cyclestack_model::toml_file::{Entry, Place, Value};
 
 use super::description::{MAX_INPUTS, RunOptions};
-use super::input::Input;
+use super::input::{Input, Origin};
 use super::setup::Setup;
-use super::stored;
-use super::values::repeated;
+use super::values::{InputFile, repeated};
+use super::{keys, stored};
 use crate::error::{Error, Result};
 
-#[derive(Deserialize)]
+#[derive(Args)]
 struct ProgramTable {
+    #[arg(long)]
     name: Option<String>,
-    executable: InputFile,
-    #[serde(rename = "..run")]
+    #[arg(long)]
+    executable: Option<InputFile>,
+    #[command(flatten)]
     run: RunOptions,
 }
 
@@ -33,7 +36,7 @@ pub(super) fn named(folder: &Path, text: &Path, setup: &Setup) -> Option<Result<
 fn read(path: &Path, only: Option<&str>, setup: &Setup) -> Result<Vec<Input>> {
     let top = stored::toml(path)?;
     let (programs, defaults): (Vec<_>, Vec<_>) =
-        top.fields().iter().partition(|entry| entry.is("program|programs"));
+        top.fields().iter().partition(|entry| entry.key == "program");
     let tables: Vec<_> = programs.into_iter().flat_map(Entry::items).collect();
     if !(1..=MAX_INPUTS as usize).contains(&tables.len()) {
         let cause = format!("a suite has 1 to {MAX_INPUTS} [[program]] tables, and this has");
@@ -44,11 +47,13 @@ fn read(path: &Path, only: Option<&str>, setup: &Setup) -> Result<Vec<Input>> {
     for table in tables {
         let mut fields = given.clone();
         for layer in [table.fields().iter().collect(), defaults.clone()] {
-            let new = |entry: &&Entry| fields.iter().all(|earlier| !same_key(earlier, entry));
+            let new = |entry: &&Entry| fields.iter().all(|earlier| earlier.key != entry.key);
             fields.extend(layer.into_iter().filter(new).cloned().collect::<Vec<_>>());
         }
         let ProgramTable { name, executable, mut run } =
-            Entry { value: Value::Table(fields), ..table.clone() }.read()?;
+            keys::read(&Entry { value: Value::Table(fields), ..table.clone() }, &[])?;
+        let executable =
+            executable.ok_or_else(|| table.place.error("missing field `executable`"))?;
         let file_name = executable.0.file_name().unwrap_or_default().to_string_lossy();
         let name = name.unwrap_or(file_name.into_owned());
         if only.is_some_and(|only| only != name) {
@@ -66,7 +71,10 @@ fn read(path: &Path, only: Option<&str>, setup: &Setup) -> Result<Vec<Input>> {
         if run.core.is_empty() || !setup.options.core.is_empty() {
             own.core = setup.core.clone();
         }
-        inputs.push(Input::of_suite(path, name, executable.0, own).map_err(here)?);
+        let program = Program::load(&executable.0).map_err(|error| here(error.into()))?;
+        let mut input = Input::new(name, Origin::Executable(program, executable.0), own);
+        input.suite = Some(path.into());
+        inputs.push(input);
     }
     let cause = match (repeated(inputs.iter().map(Input::name)), only) {
         (Some(name), _) => format!("two programs are named `{name}`; give each its own `name`"),
@@ -74,11 +82,6 @@ fn read(path: &Path, only: Option<&str>, setup: &Setup) -> Result<Vec<Input>> {
         _ => return Ok(inputs),
     };
     Err(top.place.error(cause).into())
-}
-
-fn same_key(a: &Entry, b: &Entry) -> bool {
-    let spellings = ["environment|env", "core|cores", "stdout|expect_stdout"];
-    a.key == b.key || spellings.iter().any(|key| a.is(key) && b.is(key))
 }
 
 impl RunOptions {

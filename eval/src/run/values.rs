@@ -1,14 +1,14 @@
 //! Values that a flag and a key read in the same way.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use cyclestack_model::toml_file::{count, period};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::Serialize;
 
 /// A whole number from `LEAST` to `MOST`.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
 pub(crate) struct Within<const LEAST: u64, const MOST: u64>(pub u64);
 
 impl<const LEAST: u64, const MOST: u64> FromStr for Within<LEAST, MOST> {
@@ -20,14 +20,6 @@ impl<const LEAST: u64, const MOST: u64> FromStr for Within<LEAST, MOST> {
     }
 }
 
-impl<const LEAST: u64, const MOST: u64> TryFrom<String> for Within<LEAST, MOST> {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
 /// A finite number.
 pub(crate) fn number(text: &str) -> Result<f64, String> {
     let number = period(text).ok().filter(|number| number.is_finite());
@@ -35,14 +27,13 @@ pub(crate) fn number(text: &str) -> Result<f64, String> {
 }
 
 /// A number from 0 to 100, with or without its sign.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy)]
 pub(crate) struct Percent(pub f64);
 
-impl TryFrom<String> for Percent {
-    type Error = String;
+impl FromStr for Percent {
+    type Err = String;
 
-    fn try_from(text: String) -> Result<Percent, String> {
+    fn from_str(text: &str) -> Result<Percent, String> {
         match number(text.trim().trim_end_matches('%'))? {
             value @ 0.0..=100.0 => Ok(Percent(value)),
             value => Err(format!("give a percentage from 0 to 100, not {value}")),
@@ -50,9 +41,32 @@ impl TryFrom<String> for Percent {
     }
 }
 
-/// Reads the words of a command line.
-pub(super) fn words<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<OsString>, D::Error> {
-    Ok(Vec::<String>::deserialize(list)?.into_iter().map(OsString::from).collect())
+macro_rules! paths {
+    ($($(#[$doc:meta])* $name:ident $tag:literal)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq)]
+        pub(crate) struct $name(pub PathBuf);
+
+        impl From<OsString> for $name {
+            fn from(path: OsString) -> $name {
+                $name(path.into())
+            }
+        }
+
+        /// Under a tag, so that it can be found in whatever holds it.
+        impl Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_map([($tag, self.0.as_os_str())])
+            }
+        }
+    )*};
+}
+
+paths! {
+    /// A file that a run reads.
+    InputFile "file"
+    /// A folder that a run uses.
+    InputFolder "folder"
 }
 
 /// A variable of a program's environment.
@@ -73,25 +87,6 @@ impl FromStr for Variable {
         let named = text.find('=').is_some_and(|at| at > 0).then(|| Variable(text.into()));
         named.ok_or_else(|| format!("give NAME=VALUE, not `{}`", text.escape_debug()))
     }
-}
-
-/// Reads `"A=1"`, `["A=1", "B=2"]` or `{ A = 1, B = 2 }`.
-pub(super) fn variables<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<Variable>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "give a list of NAME=VALUE, or a table")]
-    enum Typed {
-        One(String),
-        List(Vec<String>),
-        Table(std::collections::BTreeMap<String, String>),
-    }
-    let texts = match Typed::deserialize(value)? {
-        Typed::One(text) => vec![text],
-        Typed::List(texts) => texts,
-        Typed::Table(table) => {
-            table.iter().map(|(name, value)| format!("{name}={value}")).collect()
-        }
-    };
-    texts.iter().map(|text| text.parse().map_err(serde::de::Error::custom)).collect()
 }
 
 /// The first item that comes twice.

@@ -1,20 +1,16 @@
-//! Reads core, bounds and sweep files. They are TOML as people type it: keys in any letter case,
+//! Reads core, bounds, sweep and suite files. They are TOML as people type it: keys in any letter case,
 //! one value or a list of them, and numbers with or without quotes. Every error names its line.
 
 mod count;
-mod de;
-mod paths;
 
 use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::path::Path;
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
 pub use count::{count, period};
-pub use paths::{InputFile, InputFolder};
 
 /// The longest list.
 pub const MAX_VALUES: usize = 10_000;
@@ -148,10 +144,10 @@ impl Entry {
     }
 
     pub fn error(&self, cause: impl Display) -> Error {
-        Error { key: Some(self.key.clone()), ..self.place.error(cause) }
+        Error { key: Some(canonical(&self.typed)), ..self.place.error(cause) }
     }
 
-    pub(crate) fn repeats(&self, first: &Entry) -> Error {
+    pub fn repeats(&self, first: &Entry) -> Error {
         let (key, line) = (self.key.escape_debug(), first.place.line.unwrap_or_default());
         self.place.error(format!("`{key}` is already set on line {line}; keep one"))
     }
@@ -166,25 +162,30 @@ impl Entry {
         if let Value::Table(fields) = &self.value { fields } else { &[] }
     }
 
-    /// The entry of its table that has one of these spellings, which `|` separates.
-    pub fn get(&self, spellings: &str) -> Option<&Entry> {
-        self.fields().iter().find(|entry| entry.is(spellings))
+    /// The entry of its table that has this key.
+    pub fn get(&self, key: &str) -> Option<&Entry> {
+        self.fields().iter().find(|entry| entry.key == key)
     }
 
-    pub fn is(&self, spellings: &str) -> bool {
-        spellings.split('|').any(|spelling| spelling == self.key)
+    /// Its one value.
+    pub fn text(&self) -> Result<&str> {
+        let Value::Text(text) = &self.value else { return Err(self.error("give one value")) };
+        Ok(text)
     }
 
-    /// Its value as a `T`. The module `de` says how a struct's fields are spelled.
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
-        self.locate(T::deserialize(self))
+    /// Its one value, as `parse` reads it.
+    pub fn parsed<T, E: Display>(&self, parse: impl Fn(&str) -> Result<T, E>) -> Result<T> {
+        parse(self.text()?).map_err(|cause| self.error(cause))
     }
 
-    /// Makes an error that has no place yet this entry's.
-    fn locate<T>(&self, result: Result<T>) -> Result<T> {
-        result.map_err(|error| match error.place == Place::default() && error.key.is_none() {
-            true => self.error(error.cause),
-            false => error,
+    /// Refuses anything but a table with these keys.
+    pub fn only(&self, known: &[&str]) -> Result<()> {
+        let Value::Table(fields) = &self.value else {
+            return Err(self.error("give a table, with keys of its own"));
+        };
+        fields.iter().filter(|entry| !known.contains(&&*entry.key)).try_for_each(|entry| {
+            let (key, known) = (entry.key.escape_debug(), known.join(", "));
+            Err(entry.place.error(format!("unknown key `{key}`; choose from {known}")))
         })
     }
 }

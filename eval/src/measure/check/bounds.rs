@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use cyclestack_model::toml_file::{Entry, Place};
+use clap::Args;
+use cyclestack_model::toml_file::{Entry, Place, count};
 use cyclestack_policies::{AnyPolicy, Policies};
 use cyclestack_spec::{Caveat, Granularity, Stage};
-use serde::Deserialize;
 
 use crate::error::Result;
 use crate::measure::{Plan, Rate};
-use crate::run::{Description, Input, Percent, Setup, stored};
+use crate::run::{Description, Input, Percent, Setup, keys, names, stored};
 
 const MAX_TABLES: usize = 1000;
 /// The most policies times stages, granularities, rates, cores and inputs, over the whole file.
@@ -42,33 +42,31 @@ impl PartialEq for Question {
     }
 }
 
-#[derive(Deserialize)]
-struct BoundsFile {
-    #[serde(default, rename = "bound|bounds")]
-    bound: Vec<BoundTable>,
-}
-
-#[derive(Deserialize)]
+#[derive(Args)]
 struct BoundTable {
-    #[serde(rename = "..limits")]
+    #[command(flatten)]
     limits: Limits,
-    #[serde(default)]
+    #[arg(long)]
     better_than: Vec<String>,
-    #[serde(rename = "..description")]
+    #[command(flatten)]
     description: Description,
 }
 
-#[derive(Deserialize)]
+#[derive(Args)]
 pub(crate) struct Limits {
+    #[arg(long)]
     pub max_mean_error_pct: Option<Percent>,
+    #[arg(long)]
     pub max_error_pct: Option<Percent>,
+    #[arg(long)]
     pub max_bias_pct: Option<Percent>,
+    #[arg(long, value_parser = count)]
     pub max_storage_bytes: Option<u64>,
     /// The caveats that do not stop it from being judged.
-    #[serde(default, with = "crate::run::names::list")]
+    #[arg(long, value_parser = names::parse::<Caveat>)]
     pub allow: Vec<Caveat>,
     /// The policies that it must beat.
-    #[serde(skip)]
+    #[arg(skip)]
     pub rivals: Vec<AnyPolicy>,
 }
 
@@ -123,14 +121,15 @@ impl Bound {
 /// The bounds in a file, of which there is at least one.
 pub(crate) fn read(path: &Path, policies: &Policies, base: &Setup) -> Result<Vec<Bound>> {
     let top = stored::toml(path)?;
-    let BoundsFile { bound } = top.read()?;
-    let tables = top.get("bound|bounds").map_or(&[][..], Entry::items);
+    top.only(&["bound"])?;
+    let tables: Vec<_> = top.fields().iter().flat_map(Entry::items).collect();
     if !(1..=MAX_TABLES).contains(&tables.len()) {
         let cause = format!("it has {} [[bound]] tables; write 1 to {MAX_TABLES}", tables.len());
         return Err(top.place.error(cause).into());
     }
     let (mut bounds, mut figures, mut earlier_inputs) = (Vec::new(), 0usize, 0);
-    for (table, BoundTable { limits, better_than, description }) in tables.iter().zip(bound) {
+    for table in tables {
+        let BoundTable { limits, better_than, description } = keys::read(table, &[])?;
         let place = &table.place;
         let rivals = policies.select(&better_than);
         let rivals =

@@ -2,7 +2,6 @@
 
 use cyclestack_model::CoreConfig;
 use cyclestack_model::toml_file::{self, Entry, MAX_VALUES, Value};
-use serde::Deserialize;
 
 use crate::error::{Error, Result};
 use crate::run::{number, repeated};
@@ -29,7 +28,7 @@ pub(super) struct Variant {
 }
 
 impl Grid {
-    pub fn read(tables: &[Entry]) -> Result<Grid, toml_file::Error> {
+    pub fn read<'a>(tables: impl Iterator<Item = &'a Entry>) -> Result<Grid, toml_file::Error> {
         let mut grid = Grid(Vec::new());
         for table in tables {
             if !matches!(table.value, Value::Table(_)) {
@@ -48,7 +47,7 @@ impl Grid {
             let fields =
                 entry.key.split(',').map(|name| format!("{prefix}{}", name.trim())).collect();
             let values = match entry.value {
-                Value::Table(_) if entry.get("from|to").is_some() => range(entry)?,
+                Value::Table(_) if entry.get("from").or(entry.get("to")).is_some() => range(entry)?,
                 Value::Table(_) => {
                     self.add(&format!("{prefix}{}.", entry.key), entry)?;
                     continue;
@@ -113,21 +112,17 @@ impl Grid {
 }
 
 fn listed(entry: &Entry) -> Result<Vec<f64>, toml_file::Error> {
-    let parse = |text: &String| number(text).map_err(|cause| entry.error(cause));
-    entry.read::<Vec<String>>()?.iter().map(parse).collect()
+    if !(1..=MAX_VALUES).contains(&entry.items().len()) {
+        return Err(entry.error(format!("list 1 to {MAX_VALUES} values, or leave the key out")));
+    }
+    entry.items().iter().map(|item| item.parsed(number)).collect()
 }
 
 /// `{ from = 64, to = 256, step = 64 }`, or with `times = 2`. Both ends count.
-#[derive(Deserialize)]
-struct Range {
-    from: Option<f64>,
-    to: Option<f64>,
-    step: Option<f64>,
-    times: Option<f64>,
-}
-
 fn range(table: &Entry) -> Result<Vec<f64>, toml_file::Error> {
-    let Range { from, to, step, times } = table.read()?;
+    table.only(&["from", "to", "step", "times"])?;
+    let get = |key| table.get(key).map(|entry| entry.parsed(number)).transpose();
+    let (from, to, step, times) = (get("from")?, get("to")?, get("step")?, get("times")?);
     let refuse = |cause: &str| Err(table.place.error(cause));
     let Some((from, to)) = from.zip(to).filter(|(from, to)| from <= to) else {
         return refuse("a range needs `from`, and a `to` that is no less");

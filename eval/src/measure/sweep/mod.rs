@@ -7,9 +7,8 @@ mod slurm;
 
 use std::path::{Path, PathBuf};
 
-use cyclestack_model::toml_file::Value;
+use cyclestack_model::toml_file::Entry;
 use cyclestack_policies::Policies;
-use serde::Deserialize;
 
 pub(crate) use shard::Shard;
 pub(crate) use slurm::Submission;
@@ -19,24 +18,12 @@ use self::run::Finished;
 use crate::error::{Error, Result};
 use crate::measure::jobs::{Ending, JobKey, Store};
 use crate::measure::{Plan, Score};
-use crate::run::{Description, Input, Progress, Setup, printable, stored};
+use crate::run::{Input, Progress, Setup, keys, printable, stored};
 
 const MAX_JOBS: usize = 100_000;
 const MAX_ROWS: usize = 500_000;
 /// The most rows times seeds.
 const MAX_ERRORS: usize = 10_000_000;
-
-#[derive(Deserialize)]
-struct SweepFile {
-    /// Only so that the key is offered in place of an unknown one.
-    #[serde(rename = "vary")]
-    _vary: Option<()>,
-    /// Version 1 of the format has it. It changes nothing: a job is known by what its run reads.
-    #[serde(default, rename = "depends_on")]
-    _depends_on: Vec<String>,
-    #[serde(rename = "..description")]
-    description: Description,
-}
 
 /// The scores of all jobs together.
 pub(crate) struct Merged<'a> {
@@ -82,14 +69,13 @@ impl JobId {
 
 impl Sweep {
     pub fn read(file: &Path, folder: &Path, policies: &Policies, base: &Setup) -> Result<Sweep> {
-        let mut top = stored::toml(file)?;
+        let top = stored::toml(file)?;
         let place = top.place.clone();
         let refuse = |cause: &str| Err(place.error(cause).into());
-        // The keys of `[vary]` are the user's own, so serde does not see them.
-        let Value::Table(entries) = &mut top.value else { return refuse("it is no table") };
-        let vary = entries.extract_if(.., |entry| entry.key == "vary");
-        let grid = Grid::read(&vary.flat_map(|vary| vary.items().to_vec()).collect::<Vec<_>>())?;
-        let SweepFile { description, .. } = top.read()?;
+        let vary = top.fields().iter().filter(|entry| entry.key == "vary");
+        let grid = Grid::read(vary.flat_map(Entry::items))?;
+        // Version 1 of the format has `depends_on`. It changes nothing: a job is known by what it reads.
+        let description = keys::read(&top, &["vary", "depends_on"])?;
         let plan = Plan::new(description, &top, 0, policies, base)?;
 
         let (programs, traces): (Vec<_>, Vec<_>) =

@@ -2,8 +2,8 @@
 
 mod field;
 mod fields;
-mod first_release;
 mod limits;
+mod migration;
 pub(super) mod parameters;
 
 use std::fs::File;
@@ -23,8 +23,10 @@ const MAX_FILE_BYTES: u64 = 64 * 1024;
 const FORMAT_VERSION: u64 = 1;
 const ADDRESS_BITS: u32 = 48;
 
+/// Turns off the mechanisms that are particular to BOOM or to gem5.
+const PLAIN: &str = include_str!("presets/plain.toml");
 /// What a preset that is no BOOM starts from.
-const GENERIC: [&str; 2] = [first_release::ADDED, include_str!("presets/textbook.toml")];
+const GENERIC: [&str; 2] = [PLAIN, include_str!("presets/textbook.toml")];
 
 /// Each preset's name, description and core files. Each file is a delta on the one before it, and the
 /// first is one on `boom`.
@@ -70,7 +72,7 @@ const PRESETS: [(&str, &str, &[&str]); 6] = [
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(transparent)]
-pub struct CoreConfig(pub(super) Parameters);
+pub struct CoreConfig(pub(super) Parameters, #[serde(skip)] Option<String>);
 
 /// Why a core could not be described. It prints as one line, with the place and the field at fault.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -99,7 +101,8 @@ impl From<toml_file::Error> for CoreConfigError {
 
 impl Default for CoreConfig {
     fn default() -> CoreConfig {
-        CoreConfig(toml::from_str(include_str!("presets/boom.toml")).expect("it sets every field"))
+        let boom = toml::from_str(include_str!("presets/boom.toml"));
+        CoreConfig(boom.expect("it sets every field"), None)
     }
 }
 
@@ -124,8 +127,8 @@ impl CoreConfig {
 
     /// This core with the fields that each of these core files sets, one after the other.
     pub(super) fn layered(self, files: &[&str]) -> Result<CoreConfig, CoreConfigError> {
-        let layer = |core: CoreConfig, file| fields::set(&core.0, &fields::parse(file)?);
-        Ok(files.iter().try_fold(self, |core, file| layer(core, file).map(CoreConfig))?)
+        let layer = |core, file: &&str| fields::set(&core, &fields::parse(file)?);
+        Ok(CoreConfig(files.iter().try_fold(self.0, layer)?, None))
     }
 
     /// Reads a core file. The core is named after the file, unless that sets `name`.
@@ -163,8 +166,8 @@ impl CoreConfig {
         let mut changes = fields::parse(text)?;
         let mut take = |key| changes.extract_if(.., |change| change.key == key).next();
         if let Some(version) = take("format_version")
-            && let stated = version.read::<String>()?
-            && version.read::<u64>().ok() != Some(FORMAT_VERSION)
+            && let stated = version.text()?
+            && toml_file::count(stated).ok() != Some(FORMAT_VERSION)
         {
             let advice =
                 format!("reads version {FORMAT_VERSION}; a later one needs a later cyclestack");
@@ -173,15 +176,10 @@ impl CoreConfig {
             return Err(version.place.error(cause).into());
         }
         let preset = take("preset").map(|preset| {
-            let core = CoreConfig::preset(&preset.read::<String>()?);
+            let core = CoreConfig::preset(preset.text()?);
             core.map_err(|error| preset.place.error(error))
         });
-        let CoreConfig(mut core) = preset.transpose()?.unwrap_or_default();
-        if first_release::is_whole(&core, &changes)? {
-            core = first_release::plain(&core)?;
-        }
-        let preset = std::mem::replace(&mut core.name, name.to_owned());
-        Ok(CoreConfig(first_release::set(&core, &preset, &changes)?))
+        Ok(migration::set(&preset.transpose()?.unwrap_or_default(), name, &changes)?)
     }
 
     /// This core with one field changed, such as `rob`, `l1d.kib` or `queues.integer.entries`.
@@ -197,7 +195,12 @@ impl CoreConfig {
         changes: impl IntoIterator<Item = (&'a str, toml::Value)>,
     ) -> Result<CoreConfig, CoreConfigError> {
         let changes = changes.into_iter().map(|(field, value)| fields::entry(field, value));
-        Ok(CoreConfig(first_release::set(&self.0, self.name(), &changes.collect::<Vec<_>>())?))
+        Ok(migration::set(self, self.name(), &changes.collect::<Vec<_>>())?)
+    }
+
+    /// What was done to open a file that was written for an earlier release, as a sentence.
+    pub fn migration(&self) -> Option<&str> {
+        self.1.as_deref()
     }
 
     /// Every field of a core file, with the value that it has in this core.

@@ -144,23 +144,27 @@ fn cycles(core: &CoreConfig) -> [u64; 3] {
     })
 }
 
-// The counts in these tests are those that the first release's binary prints.
+// The counts in these tests are those that release 0.1 prints.
 const FIRST_BOOM: [u64; 3] = [100_807, 83_339, 202_609];
 
 #[test]
-fn a_file_that_sets_every_field_of_the_first_release_keeps_its_timing() {
+fn a_file_that_sets_every_field_of_an_earlier_release_keeps_its_timing_and_says_so() {
     let whole = include_str!("../../../../golden/formats/core-whole.v1.toml");
     assert_eq!(cycles(&boom(whole)), FIRST_BOOM);
+    assert!(boom(whole).migration().unwrap().contains("the mechanisms added since are off"));
 }
 
 #[test]
-fn small_and_wide_keep_the_timing_of_the_first_release() {
+fn small_and_wide_keep_their_timing() {
     assert_eq!(cycles(&boom("preset = 'small'")), [122_472, 116_242, 217_166]);
     assert_eq!(cycles(&boom("preset = 'wide'")), [62_433, 63_778, 206_068]);
 }
 
 #[test]
-fn a_file_that_relies_on_a_former_value_of_its_preset_gets_it_back() {
+fn a_file_that_relies_on_a_former_value_of_its_preset_gets_it_back_and_says_so() {
+    assert_eq!(boom("predictor.min_history = 64").migration(), None);
+    let note = boom("predictor.min_history = 100").migration().unwrap().to_owned();
+    assert!(note.contains("`predictor.max_history` of 256 that boom had in release 0.1"), "{note}");
     assert_eq!(boom("predictor.min_history = 100").0.predictor.max_history, 256);
     assert_eq!(boom("preset = 'gem5'\nfetch.depth = 2").0.fetch.decode_depth, 2);
     let k10 = CoreConfig::preset("k10").unwrap();
