@@ -21,7 +21,9 @@ mod report;
 mod run;
 
 pub use commands::{run, run_quietly, run_with};
+#[doc(hidden)]
 pub use cyclestack_model as model;
+pub use cyclestack_model::{CoreConfig, Span};
 pub use cyclestack_policies::{AnyPolicy, Policies, SelectionError, Trigger};
 pub use cyclestack_spec as spec;
 pub use cyclestack_spec::{Caveat, Policy};

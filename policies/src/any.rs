@@ -18,13 +18,14 @@ use crate::{Circuit, OpCounter, Period, Recorder, SampleLister, Sampler, Samplin
 pub struct AnyPolicy {
     label: String,
     about: About,
+    builtin: bool,
     policy: Arc<dyn Erased>,
 }
 
 impl<P: Policy> From<P> for AnyPolicy {
     fn from(policy: P) -> AnyPolicy {
         let about = policy.about();
-        AnyPolicy { label: about.name.to_owned(), about, policy: Arc::new(policy) }
+        AnyPolicy { label: about.name.to_owned(), about, builtin: false, policy: Arc::new(policy) }
     }
 }
 
@@ -39,6 +40,16 @@ impl AnyPolicy {
         &self.about
     }
 
+    pub(crate) fn shipped(self) -> AnyPolicy {
+        AnyPolicy { builtin: true, ..self }
+    }
+
+    /// Whether it ships with cyclestack, with any settings.
+    #[doc(hidden)]
+    pub fn is_builtin(&self) -> bool {
+        self.builtin
+    }
+
     /// Its settings.
     pub fn parameters(&self) -> Vec<Parameter> {
         self.policy.parameters()
@@ -47,7 +58,7 @@ impl AnyPolicy {
     /// The same policy with one setting changed.
     pub fn with(&self, name: &str, value: &str) -> Result<AnyPolicy, ParameterError> {
         let label = format!("{}:{}={}", self.label, name.to_lowercase(), value.to_lowercase());
-        Ok(AnyPolicy { label, ..self.policy.with(name, value)? })
+        Ok(AnyPolicy { label, builtin: self.builtin, ..self.policy.with(name, value)? })
     }
 
     /// Why it cannot run on a source with this machine, if it cannot.

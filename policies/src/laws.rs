@@ -43,13 +43,16 @@ pub(crate) fn waiting_and_sharing_change_nothing<P: Policy>(
             (Wiring::batches(execution, batch).chunks(3))
                 .try_for_each(|bundle| lister.accept(&Stretches::of(bundle)))
                 .and_then(|()| lister.finish())
-                .unwrap_or_default()
         };
         let (whole, polled) = (listed(usize::MAX), every_trigger(policy, execution, stage));
         // In small batches, some captures wait from one bundle to the next.
-        let found = if whole == polled { listed(3) } else { whole };
-        verdict("waiting_and_sharing_change_nothing", stage, found == polled, || {
-            let differing = polled.iter().zip(&found).find(|(polled, found)| polled != found);
+        let found = if whole.as_ref() == Ok(&polled) { listed(3) } else { whole };
+        verdict("waiting_and_sharing_change_nothing", stage, found.as_ref() == Ok(&polled), || {
+            let found = match &found {
+                Ok(found) => found,
+                Err(error) => return error.to_string(),
+            };
+            let differing = polled.iter().zip(found).find(|(polled, found)| polled != found);
             format!(
                 "the trigger in cycle {} ends otherwise when its capture is shown every cycle; \
                  check what `advance` waits for, and `About::timer`",

@@ -43,7 +43,10 @@ impl std::fmt::Debug for Policies {
 impl Policies {
     /// The policies that ship with cyclestack.
     pub fn builtin() -> Policies {
-        Policies { all: builtin::all(), inspector: Arc::new(|_| ()) }
+        Policies {
+            all: builtin::all().into_iter().map(AnyPolicy::shipped).collect(),
+            inspector: Arc::new(|_| ()),
+        }
     }
 
     /// The same policies. `inspector` is shown each one that is named with settings, wherever that is.
@@ -52,14 +55,17 @@ impl Policies {
         Policies { all: self.all.clone(), inspector: Arc::new(inspector) }
     }
 
-    /// Adds a policy. Its name must be free, and fit for a command line.
+    /// Adds a policy. It takes the place of a built-in one of its name, which a later release may
+    /// have added. The name must be fit for a command line, and not that of another of your own.
     pub fn register(&mut self, policy: impl Into<AnyPolicy>) -> Result<(), SelectionError> {
         let policy = policy.into();
         let name = policy.about().name;
         let fit = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'));
-        if !fit || name.is_empty() || name == "all" || self.named(name).is_ok() {
+        let taken = self.named(name).is_ok_and(|other| !other.is_builtin());
+        if !fit || name.is_empty() || name == "all" || taken {
             return Err(SelectionError::Name(name.to_owned()));
         }
+        self.all.retain(|other| other.about().name != name);
         self.all.push(policy);
         Ok(())
     }

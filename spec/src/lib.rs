@@ -2,8 +2,8 @@
 //! hardware can see of it, and how far a profile is from the truth. `README.md` gives it in words.
 //!
 //! An execution is a list of [`Lifetime`]s. [`rule`] attributes its time slot by slot, and
-//! [`Reference`] does the same while streaming. A [`Policy`] sees only the [`Signals`] that
-//! `signals_at.rs` derives from it. [`laws`] states what must hold of all of them.
+//! `Reference` does the same while streaming. A [`Policy`] sees only the [`Signals`] that
+//! `signals_at.rs` derives from it. `laws` states what must hold of all of them.
 
 mod attempts;
 mod cause;
@@ -14,6 +14,7 @@ mod error;
 #[cfg(any(test, feature = "generators"))]
 #[doc(hidden)]
 pub mod generators;
+#[doc(hidden)]
 pub mod laws;
 mod ledger;
 mod lifetime;
@@ -38,32 +39,33 @@ mod well_formed;
 
 pub use cause::{Cause, Causes};
 pub use caveat::Caveat;
-pub use code_map::{CodeMap, Function};
-pub use error::{Granularity, Shares};
+pub use error::Granularity;
 pub use lifetime::{Fate, Flush, FlushKind, Kind, Lifetime, Refusals};
 pub use machine::Machine;
 pub use owner::{LastFlush, Owner};
 pub use parameters::{Parameter, ParameterError, Parameters};
 pub use policy::{About, Charges, Counter, Policy, Wait};
 pub use profile::{Component, Profile, Stage, State, commit_share};
-pub use reference::{Reference, Stacks};
-pub use registers::{Bits, Field, Register, Storage};
+pub use registers::{Bits, Field, Register, Storage, Table};
 pub use signals::{Announced, Committed, Dispatched, FetchTag, Fetched, Held, Position, Signals};
 pub use source::{Execution, Sink, Source, SourceError};
 pub use static_code::{StaticCode, StaticInstruction};
 pub use units::{Cycle, Pc};
-pub use well_formed::{Checker, Flaw, IllFormed};
 
 // What the other crates are built on. It is no part of the stable interface.
 #[doc(hidden)]
 pub use {
     attempts::Attempts,
+    code_map::{CodeMap, Function},
     encoding::Encoding,
+    error::Shares,
     policy::choices_of,
     polling::{Sample, every_trigger},
+    reference::{Reference, Stacks},
     registers::Packed,
     signals_at::{OwnedSignals, all_signals, signals_at},
     weighted::{Weight, WeightedStacks},
+    well_formed::{Checker, Flaw, IllFormed},
 };
 
 use profile::TICKS_PER_COMMIT_CYCLE;

@@ -40,19 +40,6 @@ pub trait Policy: Clone + Send + Sync + 'static {
     /// A trigger fires in this cycle; for a [`Counter::Ops`], on the counted op of index `op`.
     fn arm(&self, always_on: &Self::AlwaysOn, signals: &Signals, op: usize) -> Self::Capture;
 
-    /// As [`Policy::arm`], over registers that held an earlier capture. It spares large ones a copy.
-    #[doc(hidden)]
-    #[inline(always)]
-    fn rearm(
-        &self,
-        always_on: &Self::AlwaysOn,
-        signals: &Signals,
-        op: usize,
-        capture: &mut Self::Capture,
-    ) {
-        *capture = self.arm(always_on, signals, op);
-    }
-
     /// How many equally likely choices a trigger has, from 1 to 65,536. A seed draws one of them
     /// for each trigger. Bias takes them all, and so stays exact.
     fn choices(&self, _machine: &Machine) -> u32 {

@@ -86,6 +86,13 @@ impl Reference {
         Reference { trusting, ..Reference::default() }
     }
 
+    /// For each committed record of the last batch, the number of its address. Addresses are
+    /// numbered from 0, in the order in which they first commit.
+    #[doc(hidden)]
+    pub fn indices(&self) -> &[u32] {
+        self.stream.as_ref().map_or(&[], |stream| &stream.indices)
+    }
+
     /// The stacks of all that was played.
     pub fn finish(self) -> Result<Stacks, IllFormed> {
         self.checker.iter().try_for_each(Checker::finish)?;
@@ -103,6 +110,7 @@ impl Sink for Reference {
             attempts: Attempts::default(),
             group: Vec::new(),
             ledger: Ledger::default(),
+            indices: Vec::new(),
             instructions: 0,
         }));
         Ok(())
@@ -113,6 +121,7 @@ impl Sink for Reference {
         if let Some(checker) = &mut self.checker {
             lifetimes.iter().try_for_each(|life| checker.check(life))?;
         }
+        stream.indices.clear();
         lifetimes.iter().for_each(|life| stream.push(life));
         Ok(())
     }
@@ -127,6 +136,7 @@ struct Stream {
     /// The index in the ledger and the events of each instruction that commits in `prev`'s cycle.
     group: Vec<(Index, Causes)>,
     ledger: Ledger,
+    indices: Vec<Index>,
     instructions: u64,
 }
 
@@ -180,6 +190,7 @@ impl Stream {
     fn commit(&mut self, next: &Lifetime) {
         let events = next.all_events() | self.attempts.events;
         let index = self.ledger.index_after(self.prev.index, next);
+        self.indices.push(index);
         let mut slots = 1;
         if self.first.is_none() {
             self.first = Some([next.dispatched, next.left]);

@@ -2,6 +2,10 @@
 
 use crate::{Causes, Encoding, FetchTag, FlushKind, Machine, Pc, Policy, Position, State};
 
+/// A list of registers, for [`Bits::table`]. It is used as a `Vec` is, and up to four entries cost no
+/// allocation, which matters when a capture is armed in every cycle.
+pub type Table<T> = smallvec::SmallVec<[T; 4]>;
+
 /// A value that a register can hold.
 ///
 /// Implemented for `&mut` of `bool`, `u32`, [`Pc`], [`Position`], [`FetchTag`], [`State`], [`FlushKind`]

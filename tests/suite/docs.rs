@@ -126,6 +126,26 @@ fn the_example_policy_is_short_and_gets_the_whole_command_line() {
     assert_eq!(rows.last().unwrap()["policy"], "head");
 }
 
+/// The examples are compiled, so they hold the crate to the names that the manual shows.
+#[test]
+fn each_name_of_the_kit_is_used_by_an_example() {
+    let read = |file: &str| std::fs::read_to_string(root(file)).unwrap();
+    let words = |text: &str| -> Vec<String> {
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').map(String::from).collect()
+    };
+    let files = ["src/main.rs", "examples/slot.rs", "examples/kit.rs"];
+    let used = words(&files.map(|file| read(&format!("examples/head/{file}"))).concat());
+    let page = read("docs/writing-a-policy.md");
+    let kit = page.split("\n## The laws").next().unwrap();
+    let prose: String = kit.split("\n```").step_by(2).collect();
+    // Arguments, commands, files and columns are no names of the crate.
+    let quoted = prose.split('`').skip(1).step_by(2).filter_map(|it| it.split('(').next());
+    let names = quoted.filter(|it| !it.contains(['-', '/', '<']) && !it.ends_with(".rs"));
+    let unused =
+        |name: &String| name.len() > 1 && !name.ends_with("_bytes") && !used.contains(name);
+    assert_eq!(names.flat_map(words).filter(unused).collect::<Vec<_>>(), [""; 0]);
+}
+
 #[test]
 fn there_is_a_version_and_a_completion_script() {
     assert_eq!(

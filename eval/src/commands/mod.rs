@@ -144,17 +144,16 @@ impl<'a> Context<'a> {
 
     /// The policies that the user has registered.
     fn own_policies(&self) -> impl Iterator<Item = &AnyPolicy> {
-        let builtin = Policies::builtin();
-        self.policies.all().iter().filter(move |policy| builtin.named(policy.label()).is_err())
+        self.policies.all().iter().filter(|policy| !policy.is_builtin())
     }
 }
 
 /// The same policies, with a warning for each of the user's own that breaks a law: as it is by
 /// default, or later with the settings that it is given. Its figures would look as plausible as any.
 fn quickly_checked(policies: &Policies, progress: Progress) -> Policies {
-    let (builtin, checked) = (Policies::builtin(), Mutex::new(HashSet::new()));
+    let checked = Mutex::new(HashSet::new());
     let check = move |policy: &AnyPolicy| {
-        if builtin.named(policy.about().name).is_err()
+        if !policy.is_builtin()
             && checked.lock().is_ok_and(|mut checked| checked.insert(policy.label().to_owned()))
             && let Some(law) = crate::measure::verify::quickly_broken_law(policy)
         {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::hart::Context;
 use super::memory::{Memory, Snapshot};
-use super::{Context, Emulator, linux::Linux};
+use super::{Emulator, linux::Linux};
 
 /// A program part of the way through its run. Clones share one copy.
 ///
@@ -28,9 +29,10 @@ impl Checkpoint {
         let State { context, memory, linux, instruction_limit, .. } = &*self.0;
         let memory = Memory::restore(memory);
         let mut emulator = Emulator::assemble(memory, linux.clone(), *instruction_limit);
-        (emulator.instructions, emulator.reservation) = (self.0.instructions, self.0.reservation);
+        (emulator.hart.instructions, emulator.hart.reservation) =
+            (self.0.instructions, self.0.reservation);
         emulator.slice_ended = self.0.slice_ended;
-        emulator.switch_to(context);
+        emulator.hart.switch_to(context);
         emulator.allow(self.0.instructions);
         emulator
     }
@@ -44,12 +46,12 @@ impl Checkpoint {
 impl Emulator {
     pub(crate) fn checkpoint(&mut self) -> Checkpoint {
         Checkpoint(Arc::new(State {
-            context: self.context(),
-            reservation: self.reservation,
+            context: self.hart.context(),
+            reservation: self.hart.reservation,
             slice_ended: self.slice_ended,
-            memory: self.memory.snapshot(),
+            memory: self.hart.memory.snapshot(),
             linux: self.linux.clone(),
-            instructions: self.instructions,
+            instructions: self.hart.instructions,
             instruction_limit: self.instruction_limit,
         }))
     }

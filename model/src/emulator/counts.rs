@@ -55,9 +55,9 @@ pub fn block_vectors(
     let mut emulator = Emulator::new(program, environment)?;
     let mut counts = BlockCounts::default();
     while emulator.exit_status().is_none() {
-        let end = emulator.instructions.saturating_add(interval.get());
+        let end = emulator.hart.instructions.saturating_add(interval.get());
         emulator.run_until(end, &mut counts)?;
-        if emulator.instructions == end {
+        if emulator.hart.instructions == end {
             each(counts.by_entry.drain().map(|(pc, count)| (Pc(pc), count)).collect());
         }
     }

@@ -96,7 +96,7 @@ pub(super) enum Trap {
     Breakpoint,
     #[error("it {0} {1:#x}, which is not mapped for that (a segmentation fault); {DEBUG}")]
     Wild(Access, u64),
-    #[error("it overflowed its stack of {size} MiB at {0:#x}; check its recursion and local arrays", size = super::STACK_BYTES >> 20)]
+    #[error("it overflowed its stack of {size} MiB at {0:#x}; check its recursion and local arrays", size = super::memory::STACK_BYTES >> 20)]
     StackOverflow(u64),
     #[error("its atomic access to {0:#x} is misaligned; {DEBUG}")]
     Misaligned(u64),

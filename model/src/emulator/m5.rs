@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::blocks::Observer;
 use super::fault::{Fault, Trap, Trapping};
-use super::{A0, Emulator, Environment, Executed};
+use super::hart::A0;
+use super::{Emulator, Environment, Executed};
 use crate::isa::Op;
 use crate::program::Program;
 
@@ -28,9 +29,9 @@ impl Emulator {
     #[cold]
     pub(super) fn m5(&mut self, function: i32) -> Trapping<u64> {
         match function {
-            NANOSECONDS => return Ok(self.instructions),
+            NANOSECONDS => return Ok(self.hart.instructions),
             EXIT | FAIL => {
-                let status = if function == FAIL { self.registers[A0 + 1] as u8 } else { 0 };
+                let status = if function == FAIL { self.hart.registers[A0 + 1] as u8 } else { 0 };
                 self.linux.exit(status);
                 self.update_stop();
             }
@@ -58,19 +59,19 @@ pub(crate) fn marked_instructions(
         let further = !markers.stretches.is_empty();
         let patience = if further { Environment::DEFAULT_INSTRUCTION_LIMIT } else { u64::MAX };
         markers.found = false;
-        let end = emulator.instructions.saturating_add(patience);
+        let end = emulator.hart.instructions.saturating_add(patience);
         emulator.allow_up_to(end);
         emulator.run_until(end, &mut markers)?;
-        if emulator.instructions == end || markers.stretches.len() > MAX_STRETCHES {
-            return Trap::MarkedSoFar(markers.marked).raise().map_err(Fault::at(emulator.pc));
+        if emulator.hart.instructions == end || markers.stretches.len() > MAX_STRETCHES {
+            return Trap::MarkedSoFar(markers.marked).raise().map_err(Fault::at(emulator.hart.pc));
         }
     }
     if markers.stretches.is_empty() {
-        markers.end_before(emulator.instructions);
+        markers.end_before(emulator.hart.instructions);
     }
     match markers.begin {
         Some(_) => Ok(markers.stretches),
-        None => Trap::Unmarked.raise().map_err(Fault::at(emulator.pc)),
+        None => Trap::Unmarked.raise().map_err(Fault::at(emulator.hart.pc)),
     }
 }
 

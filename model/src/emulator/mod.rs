@@ -1,15 +1,12 @@
 //! Runs a program in user mode, one instruction at a time and without timing.
 
-mod atomic;
 mod blocks;
 mod checkpoint;
 mod code;
 mod counts;
-mod csr;
 mod environment;
-mod execute;
 mod fault;
-mod float;
+mod hart;
 mod linux;
 mod m5;
 mod memory;
@@ -17,29 +14,20 @@ mod memory;
 mod tests;
 mod traps;
 
-use crate::isa::Inst;
+use crate::isa::{Inst, Op};
 use crate::micro_op::{Class, Step};
 use crate::program::{OpenedFiles, Program};
 use blocks::{Block, Blocks, Observer};
 pub(crate) use checkpoint::Checkpoint;
-use code::Code;
 pub use counts::{BlockVector, block_vectors};
 pub use environment::{Environment, Output};
 pub use fault::Fault;
-use fault::{Access, Trap, Trapping};
+use fault::{Access, Trap};
+use hart::Hart;
 use linux::Linux;
 pub(crate) use m5::marked_instructions;
 use memory::Memory;
-
-/// The end of the user half of an Sv39 address space, and of the stack.
-const ADDRESS_END: u64 = 1 << 38;
-const STACK_BYTES: u64 = 256 << 20;
-pub(crate) const STACK_BOTTOM: u64 = ADDRESS_END - STACK_BYTES;
-/// Mappings stay this far under the stack, so that an overflow is caught.
-pub(crate) const MAPPINGS_END: u64 = STACK_BOTTOM - STACK_BYTES;
-
-const SP: usize = 2;
-const A0: usize = 10;
+pub(crate) use memory::{MAPPINGS_END, STACK_BOTTOM};
 
 /// One instruction of the correct path.
 #[derive(Clone, Copy, Debug)]
@@ -82,28 +70,11 @@ pub fn emulate(program: &Program, environment: &Environment) -> Result<Outcome, 
     Emulator::new(program, environment)?.finish(&mut ())
 }
 
-/// The registers of a thread.
-#[derive(Clone, Copy)]
-struct Context {
-    /// Indexed as in [`Inst`].
-    registers: [u64; 64],
-    pc: u64,
-    fcsr: float::Status,
-}
-
 /// One hart, its memory and its operating system.
 pub(crate) struct Emulator {
-    /// Indexed as in [`Inst`]; there are 256 so that a `u8` needs no bounds check.
-    registers: [u64; 256],
-    pc: u64,
-    fcsr: float::Status,
-    /// The address of the last `lr`, until an `sc`.
-    reservation: Option<u64>,
-    memory: Memory,
-    code: Code,
+    hart: Hart,
     blocks: Blocks,
     linux: Linux,
-    instructions: u64,
     /// The instruction count from which steps take the slow path: the limit or the end of the time
     /// slice, or zero once the program has exited.
     stop_at: u64,
@@ -121,25 +92,19 @@ impl Emulator {
         let (linux, context) = Linux::start(program, environment, &mut memory)
             .map_err(Fault::at(program.layout().entry & !1))?;
         let mut emulator = Self::assemble(memory, linux, environment.instruction_limit);
-        emulator.switch_to(&context);
+        emulator.hart.switch_to(&context);
         emulator.update_stop();
         Ok(emulator)
     }
 
     fn assemble(memory: Memory, linux: Linux, instruction_limit: u64) -> Self {
         Self {
-            registers: [0; 256],
-            pc: 0,
-            fcsr: float::Status::default(),
-            reservation: None,
-            memory,
-            code: Code::new(),
+            hart: Hart::new(memory),
             blocks: Blocks::default(),
             stop_at: 0,
             limit_at: instruction_limit,
             slice_ended: false,
             linux,
-            instructions: 0,
             instruction_limit,
         }
     }
@@ -148,16 +113,6 @@ impl Emulator {
     pub(crate) fn isolated(mut self) -> Self {
         self.linux.files.isolate();
         self
-    }
-
-    fn context(&self) -> Context {
-        let registers = std::array::from_fn(|index| self.registers[index]);
-        Context { registers, pc: self.pc, fcsr: self.fcsr }
-    }
-
-    fn switch_to(&mut self, context: &Context) {
-        self.registers[..context.registers.len()].copy_from_slice(&context.registers);
-        (self.pc, self.fcsr) = (context.pc, context.fcsr);
     }
 
     /// Executes one instruction; `None` once the program has exited.
@@ -169,7 +124,7 @@ impl Emulator {
     /// As [`Emulator::step`], in place: to return a step stalls the host on its own stores.
     #[inline(always)]
     fn step_into(&mut self, step: &mut Executed) -> Result<bool, Fault> {
-        if self.instructions >= self.stop_at {
+        if self.hart.instructions >= self.stop_at {
             return self.step_slowly(step);
         }
         self.execute_into(step)
@@ -179,9 +134,10 @@ impl Emulator {
     pub(crate) fn steps_into(&mut self, steps: &mut [Step]) -> Result<usize, Fault> {
         let mut done = self.plain_steps_into(steps);
         while done < steps.len() {
-            let divides = self.inst_at(self.pc).copied().filter(|inst| inst.class() == Class::Div);
+            let divides =
+                self.inst_at(self.hart.pc).copied().filter(|inst| inst.class() == Class::Div);
             let operands =
-                |inst: Inst| [inst.rs1, inst.rs2].map(|it| self.registers[usize::from(it)]);
+                |inst: Inst| [inst.rs1, inst.rs2].map(|it| self.hart.registers[usize::from(it)]);
             let division_steps = divides.map_or(0, |inst| inst.division_steps(operands(inst)));
             let Some(executed) = self.step()? else { break };
             steps[done] = executed.step();
@@ -195,44 +151,43 @@ impl Emulator {
     /// divides integers: the time of that depends on its operands.
     #[inline(never)]
     fn plain_steps_into(&mut self, steps: &mut [Step]) -> usize {
-        let room = self.stop_at.saturating_sub(self.instructions).min(steps.len() as u64);
-        let (code, mut pc, mut done) = (std::mem::take(&mut self.code), self.pc, 0);
+        let room = self.stop_at.saturating_sub(self.hart.instructions).min(steps.len() as u64);
+        let (code, mut pc, mut done) = (std::mem::take(&mut self.hart.code), self.hart.pc, 0);
         let decoded = code.decoded();
         for step in &mut steps[..room as usize] {
             let plain = |inst: &&Inst| !inst.class().is_system() && inst.class() != Class::Div;
             let Some(inst) = decoded.at(pc).filter(plain) else { break };
-            *step = Step { address: self.address(inst), ..inst.step(pc) };
-            let Ok(target) = self.execute(pc, inst) else { break };
+            *step = Step { address: self.hart.address(inst), ..inst.step(pc) };
+            let Ok(target) = self.hart.execute(pc, inst) else { break };
             pc = target.unwrap_or(pc + inst.len());
             step.next_pc = pc;
             done += 1;
         }
-        (self.code, self.pc) = (code, pc);
-        self.instructions += done as u64;
+        (self.hart.code, self.hart.pc) = (code, pc);
+        self.hart.instructions += done as u64;
         done
-    }
-
-    /// Where `inst` accesses memory, if it does.
-    #[inline(always)]
-    fn address(&self, inst: &Inst) -> u64 {
-        self.registers[usize::from(inst.rs1)].wrapping_add_signed(inst.imm.into())
     }
 
     #[inline(always)]
     fn execute_into(&mut self, step: &mut Executed) -> Result<bool, Fault> {
-        let pc = self.pc;
-        let Some(inst) = self.code.at(pc, &self.memory) else {
+        let pc = self.hart.pc;
+        let Some(inst) = self.hart.code.at(pc, &self.hart.memory) else {
             return self.handle(Trap::Wild(Access::Execute, pc).into(), step);
         };
         (step.pc, step.inst) = (pc, *inst);
         let inst = &step.inst;
-        step.address = self.address(inst);
-        self.pc = match self.execute(pc, inst) {
+        step.address = self.hart.address(inst);
+        let target = match inst.op {
+            Op::Ecall => self.system_call(pc).map(Some),
+            Op::M5 => self.m5(inst.imm).map(|it| self.hart.write_back(inst, it)).map(|()| None),
+            _ => self.hart.execute(pc, inst),
+        };
+        self.hart.pc = match target {
             Ok(target) => target.unwrap_or(pc + inst.len()),
             Err(trap) => return self.handle(trap, step),
         };
-        step.next_pc = self.pc;
-        self.instructions += 1;
+        step.next_pc = self.hart.pc;
+        self.hart.instructions += 1;
         Ok(true)
     }
 
@@ -252,7 +207,7 @@ impl Emulator {
 
     pub(crate) fn allow_up_to(&mut self, instruction: u64) {
         if instruction < u64::MAX {
-            self.allow(instruction.saturating_sub(self.instructions));
+            self.allow(instruction.saturating_sub(self.hart.instructions));
         }
     }
 
@@ -276,7 +231,7 @@ impl Emulator {
     }
 
     pub(crate) fn outcome(mut self) -> Outcome {
-        let (exit_status, instructions) = (self.exit_status().unwrap_or(0), self.instructions);
+        let (exit_status, instructions) = (self.exit_status().unwrap_or(0), self.hart.instructions);
         let (files, output) =
             (self.opened_files().clone(), self.linux.files.console.take_captured());
         Outcome { exit_status, instructions, output, files }
@@ -284,9 +239,9 @@ impl Emulator {
 
     fn run_until(&mut self, instructions: u64, observer: &mut impl Observer) -> Result<(), Fault> {
         let mut blocks = std::mem::take(&mut self.blocks);
-        while self.instructions < instructions {
-            let room = instructions.min(self.stop_at).saturating_sub(self.instructions);
-            let block = blocks.at(self.pc, &mut self.code, &self.memory);
+        while self.hart.instructions < instructions {
+            let room = instructions.min(self.stop_at).saturating_sub(self.hart.instructions);
+            let block = blocks.at(self.hart.pc, &mut self.hart.code, &self.hart.memory);
             if (1..=room).contains(&(block.insts.len() as u64)) {
                 let Err(pc) = self.run_block(&block.insts) else {
                     observer.block(block);
@@ -295,12 +250,12 @@ impl Emulator {
                 // The instruction that faulted has had no effect, and is tried again on its own.
                 let done = block.insts.iter().take_while(|(at, _)| *at != pc);
                 let mut done = Block { insts: done.copied().collect(), observed: false };
-                self.instructions -= (block.insts.len() - done.insts.len()) as u64;
-                self.pc = pc;
+                self.hart.instructions -= (block.insts.len() - done.insts.len()) as u64;
+                self.hart.pc = pc;
                 observer.block(&mut done);
             }
             let Some(step) = self.step()? else { break };
-            observer.instruction(&step, self.instructions);
+            observer.instruction(&step, self.hart.instructions);
             if observer.is_done() {
                 break;
             }
@@ -313,21 +268,21 @@ impl Emulator {
     /// registers to itself.
     #[inline(never)]
     fn run_block(&mut self, block: &[(u64, Inst)]) -> Result<(), u64> {
-        self.instructions += block.len() as u64;
+        self.hart.instructions += block.len() as u64;
         for (pc, inst) in block {
-            if let Some(target) = self.execute(*pc, inst).map_err(|_| *pc)? {
-                self.pc = target;
+            if let Some(target) = self.hart.execute(*pc, inst).map_err(|_| *pc)? {
+                self.hart.pc = target;
                 return Ok(());
             }
         }
-        self.pc = block.last().map_or(self.pc, |(pc, inst)| pc + inst.len());
+        self.hart.pc = block.last().map_or(self.hart.pc, |(pc, inst)| pc + inst.len());
         Ok(())
     }
 
     /// The instruction at `pc`, for wrong-path fetch; `None` outside executable memory.
     #[inline(always)]
     pub(crate) fn inst_at(&mut self, pc: u64) -> Option<&Inst> {
-        self.code.at(pc & !1, &self.memory)
+        self.hart.code.at(pc & !1, &self.hart.memory)
     }
 
     pub(crate) fn exit_status(&self) -> Option<u8> {
@@ -340,6 +295,6 @@ impl Emulator {
 
     /// How many have been executed, skipped ones included.
     pub(crate) fn instructions(&self) -> u64 {
-        self.instructions
+        self.hart.instructions
     }
 }

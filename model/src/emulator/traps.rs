@@ -1,7 +1,8 @@
 //! The ways into the kernel: system calls, the end of a time slice, and faults.
 
 use super::fault::{Fault, Trap, Trapping};
-use super::{Context, Emulator, Executed};
+use super::hart::Context;
+use super::{Emulator, Executed};
 use crate::isa;
 use crate::program::kernel::CONTEXT_SWITCH;
 
@@ -11,8 +12,8 @@ impl Emulator {
     /// Returns where to go on, which may be in another thread.
     #[cold]
     pub(super) fn system_call(&mut self, pc: u64) -> Trapping<u64> {
-        let context = Context { pc, ..self.context() };
-        let next = self.linux.call(context, self.instructions, &mut self.memory)?;
+        let context = Context { pc, ..self.hart.context() };
+        let next = self.linux.call(context, self.hart.instructions, &mut self.hart.memory)?;
         self.return_to(&next);
         Ok(next.pc)
     }
@@ -25,20 +26,24 @@ impl Emulator {
         if self.exit_status().is_some() {
             return Ok(false);
         }
-        let stopped = Fault::at(self.pc);
-        if self.instructions >= self.limit_at {
+        let stopped = Fault::at(self.hart.pc);
+        if self.hart.instructions >= self.limit_at {
             return Trap::InstructionLimit(self.instruction_limit).raise().map_err(stopped);
         }
         if std::mem::take(&mut self.slice_ended) {
-            let next = self.linux.preempt(self.context(), self.instructions, &mut self.memory);
+            let next = self.linux.preempt(
+                self.hart.context(),
+                self.hart.instructions,
+                &mut self.hart.memory,
+            );
             match next.map_err(stopped)? {
                 Some(next) => return Ok(self.context_switch(&next, step)),
                 None => self.update_stop(),
             }
         }
         self.execute_into(step)?;
-        self.slice_ended =
-            self.instructions > self.linux.slice_end() && step.inst.class().transfers_control();
+        self.slice_ended = self.hart.instructions > self.linux.slice_end()
+            && step.inst.class().transfers_control();
         Ok(true)
     }
 
@@ -48,11 +53,11 @@ impl Emulator {
     pub(super) fn handle(&mut self, trap: Box<Trap>, step: &mut Executed) -> Result<bool, Fault> {
         let handler = match *trap {
             Trap::Wild(_, address) => {
-                self.linux.segmentation_fault(self.context(), address, &mut self.memory)
+                self.linux.segmentation_fault(self.hart.context(), address, &mut self.hart.memory)
             }
             _ => None,
         };
-        let handler = handler.ok_or(trap).map_err(Fault::at(self.pc))?;
+        let handler = handler.ok_or(trap).map_err(Fault::at(self.hart.pc))?;
         Ok(self.context_switch(&handler, step))
     }
 
@@ -61,17 +66,17 @@ impl Emulator {
         self.return_to(next);
         *step =
             Executed { pc: CONTEXT_SWITCH, next_pc: next.pc, address: 0, inst: isa::decode(ECALL) };
-        self.instructions += 1;
+        self.hart.instructions += 1;
         true
     }
 
     fn return_to(&mut self, context: &Context) {
-        self.switch_to(context);
+        self.hart.switch_to(context);
         if self.linux.take_switched() {
-            self.reservation = None;
+            self.hart.reservation = None;
         }
-        if std::mem::take(&mut self.memory.code_changed) {
-            self.code.flush();
+        if std::mem::take(&mut self.hart.memory.code_changed) {
+            self.hart.code.flush();
         }
         self.update_stop();
     }

@@ -172,7 +172,7 @@ impl Simulation {
             }
         });
         let threaded = self.threads.get() > 1;
-        let mut sink = Watchdog::new(sink, check, threaded);
+        let mut sink = Watchdog { sink, records: 0, check };
         sink.start(&self.core.machine())?;
 
         let mut total = Summary::default();

@@ -3,7 +3,7 @@
 
 use cyclestack_spec::{
     About, Bits, Cause, Causes, Charges, Component, Dispatched, FlushKind, Granularity, LastFlush,
-    Machine, Owner, Parameters, Policy, Profile, Signals, Stage, State, StaticCode, Wait,
+    Machine, Owner, Parameters, Policy, Profile, Signals, Stage, State, StaticCode, Table, Wait,
 };
 
 use super::{buffer_parameter, pool};
@@ -25,7 +25,7 @@ pub(super) const DIP_POOL: Dip = Dip { pools: true, buffer: 1 };
 
 /// One entry for each dispatch slot. A cycle's empty slots all share their fate, so the last
 /// entry stands for all the slots from its own on.
-pub(crate) type Slots = Vec<Slot>;
+pub(crate) type Slots = Table<Slot>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Slot {
@@ -100,37 +100,19 @@ impl Policy for Dip {
     }
 
     #[inline(always)]
-    fn arm(&self, last_flush: &LastFlush, signals: &Signals, op: usize) -> Slots {
+    fn arm(&self, last_flush: &LastFlush, signals: &Signals, _: usize) -> Slots {
         let mut slots = Slots::new();
-        self.rearm(last_flush, signals, op, &mut slots);
+        signals.dispatched.iter().for_each(|op| slots.push(Slot::filled(op)));
+        if slots.len() < signals.machine.width as usize {
+            slots.push(Slot::empty(last_flush, signals));
+        }
         slots
     }
 
     #[inline(always)]
-    fn rearm(&self, last_flush: &LastFlush, signals: &Signals, _: usize, slots: &mut Slots) {
-        slots.clear();
-        slots.extend(signals.dispatched.iter().map(Slot::filled));
-        if slots.len() < signals.machine.width as usize {
-            slots.push(Slot::empty(last_flush, signals));
-        }
-    }
-
-    #[inline(always)]
     fn advance(&self, _: &LastFlush, slots: &mut Slots, signals: &Signals) -> Wait {
-        if signals.flush.is_some() {
-            slots.iter_mut().for_each(|slot| slot.follow(signals));
-            return slots.iter().find_map(|slot| slot.owner.wait()).unwrap_or(Wait::Done);
-        }
-        // Without a copy, the compiler would read the signals again after each write to a slot.
-        let signals = &{ *signals };
-        // Commit is in order, so it cannot reach the slots after one that waits.
-        for slot in slots {
-            slot.follow(signals);
-            if let Some(wait) = slot.owner.wait() {
-                return wait;
-            }
-        }
-        Wait::Done
+        slots.iter_mut().for_each(|slot| slot.follow(signals));
+        slots.iter().find_map(|slot| slot.owner.wait()).unwrap_or(Wait::Done)
     }
 
     #[inline(always)]

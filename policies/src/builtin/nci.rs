@@ -1,7 +1,8 @@
 //! Next committing instruction, as Intel PEBS records it; NCI-ILP takes that whole group.
 
 use cyclestack_spec::{
-    About, Bits, Charges, Machine, Parameters, Pc, Policy, Signals, Stage, Wait, commit_share,
+    About, Bits, Charges, Machine, Parameters, Pc, Policy, Signals, Stage, Table, Wait,
+    commit_share,
 };
 
 use super::{BUFFER, buffer_parameter};
@@ -28,7 +29,7 @@ pub(super) const NCI_ILP: Nci = Nci {
     ..NCI
 };
 
-type Group = Vec<Pc>;
+type Group = Table<Pc>;
 
 impl Nci {
     fn capacity(&self, machine: &Machine) -> u32 {
@@ -58,11 +59,6 @@ impl Policy for Nci {
     #[inline(always)]
     fn arm(&self, (): &(), _: &Signals, _: usize) -> Group {
         Group::new()
-    }
-
-    #[inline(always)]
-    fn rearm(&self, (): &(), _: &Signals, _: usize, group: &mut Group) {
-        group.clear();
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use cyclestack_spec::{
     About, Bits, Causes, Charges, Component, Granularity, LastFlush, Machine, Owner, Parameters,
-    Policy, Signals, Stage, State, Wait, commit_share,
+    Policy, Signals, Stage, State, Table, Wait, commit_share,
 };
 
 use super::buffer_parameter;
@@ -40,7 +40,7 @@ pub(crate) const TIP_ILP: Tip = Tip {
 };
 
 /// The group that commits, or the one owner of a cycle without a commit.
-pub(crate) type Owners = Vec<Owner>;
+pub(crate) type Owners = Table<Owner>;
 
 impl Policy for Tip {
     type AlwaysOn = LastFlush;
@@ -72,28 +72,20 @@ impl Policy for Tip {
     }
 
     #[inline(always)]
-    fn arm(&self, last_flush: &LastFlush, signals: &Signals, op: usize) -> Owners {
+    fn arm(&self, last_flush: &LastFlush, signals: &Signals, _: usize) -> Owners {
         let mut owners = Owners::new();
-        self.rearm(last_flush, signals, op, &mut owners);
-        owners
-    }
-
-    #[inline(always)]
-    fn rearm(&self, last_flush: &LastFlush, signals: &Signals, _: usize, owners: &mut Owners) {
-        owners.clear();
         match signals.committed {
             [] if signals.oldest.is_some() => owners.push(Owner::at(State::Stall, signals.head)),
             [] => owners.push(last_flush.owner(signals).0),
             group => {
-                let (group, kept) =
-                    (if self.whole_group { group } else { &group[..1] }, self.events);
-                owners.extend(group.iter().map(|op| {
+                for op in if self.whole_group { group } else { &group[..1] } {
                     let mut owner = Owner::at(State::Base, op.position);
-                    (owner.pc, owner.events) = (Some(op.pc), op.events & kept);
-                    owner
-                }));
+                    (owner.pc, owner.events) = (Some(op.pc), op.events & self.events);
+                    owners.push(owner);
+                }
             }
         }
+        owners
     }
 
     #[inline(always)]

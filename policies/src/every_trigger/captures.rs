@@ -262,7 +262,7 @@ impl<P: Policy> Captures<P> {
                 for choice in 0..self.choices {
                     armed.span = Span::new(self.count, triggers, signals.now, within);
                     armed.span.choice = choice as u16;
-                    self.policy.rearm(always_on, signals, op, &mut armed.capture);
+                    armed.capture = self.policy.arm(always_on, signals, op);
                     self.policy.choose(always_on, &mut armed.capture, signals, choice);
                     armed.show(&self.policy, &step, signals);
                     armed.follow(&self.policy, steps, step.after());
@@ -291,11 +291,11 @@ impl<P: Policy> Captures<P> {
     ) -> Result<(), SamplingError> {
         // The default is finished, and has no triggers.
         let mut open = self.open.take().unwrap_or_default();
-        let (mut fresh, mut idle) = (P::Capture::default(), None);
+        let mut idle = None;
         for step in steps.iter() {
             let (always_on, signals) = (step.always_on, step.signals(&mut idle));
             self.count += step.cycles;
-            self.policy.rearm(always_on, signals, 0, &mut fresh);
+            let mut fresh = self.policy.arm(always_on, signals, 0);
             self.policy.choose(always_on, &mut fresh, signals, 0);
             if open.can_be_joined(&step, !WHOLE) && open.capture == fresh {
                 let Span { end, triggers, cycle, joined, .. } = &mut open.span;
@@ -311,7 +311,7 @@ impl<P: Policy> Captures<P> {
                     _ => self.enqueue(open.clone()),
                 }
                 open.span = Span::new(self.count, step.cycles, signals.now, within);
-                std::mem::swap(&mut open.capture, &mut fresh);
+                open.capture = fresh;
             }
             open.show(&self.policy, &step, signals);
         }

@@ -41,7 +41,8 @@ pub(super) fn put_sample(bytes: &mut Vec<u8>, sample: &SampleCharges) {
     bytes[start..].rotate_left(length);
 }
 
-fn encode(sample: &SampleCharges, bytes: &mut Vec<u8>) {
+#[inline(always)]
+pub(super) fn encode(sample: &SampleCharges, bytes: &mut Vec<u8>) {
     put(bytes, sample.len() as u64);
     let mut last = 0;
     for &(Component { pc, .. }, weight) in sample {

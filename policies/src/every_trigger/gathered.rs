@@ -6,8 +6,7 @@ use cyclestack_spec::{Charges, Machine, Policy, Stage};
 
 use super::captures::Span;
 use super::counts::SampleCounts;
-use super::encoded::SampleCharges;
-use super::index::Fingerprint;
+use super::encoded::{SampleCharges, encode};
 use crate::SamplingError;
 
 /// Finished captures after their software step, which are then counted in one go.
@@ -20,7 +19,6 @@ pub(super) struct Gathered {
 }
 
 struct Sample {
-    fingerprint: Fingerprint,
     triggers: u64,
     within: [bool; 2],
     /// Where its charges end.
@@ -52,7 +50,6 @@ impl Gathered {
         self.charges.next_sample();
         policy.attribute(capture, machine, &mut self.charges);
         self.samples.push(Sample {
-            fingerprint: Fingerprint::of(self.charges.as_slice()),
             triggers: span.triggers,
             within: span.within,
             end: self.charges.of_all_samples().len(),
@@ -80,8 +77,12 @@ impl Gathered {
         range: Range<usize>,
         counts: &mut SampleCounts,
     ) -> Result<(), SamplingError> {
-        let samples = self.samples[range.clone()].iter().map(|it| (it.fingerprint, it.triggers));
-        counts.add(samples, |place| self.charges(range.start + place))
+        let mut bytes = Vec::new();
+        range.into_iter().try_for_each(|sample| {
+            bytes.clear();
+            encode(self.charges(sample), &mut bytes);
+            counts.add(&bytes, self.samples[sample].triggers)
+        })
     }
 
     pub fn clear(&mut self) {

@@ -15,7 +15,6 @@ mod captures;
 mod counts;
 mod encoded;
 mod gathered;
-mod index;
 pub(crate) mod lister;
 pub(crate) mod recorder;
 mod reservoir;

@@ -7,8 +7,8 @@ use cyclestack_spec::{About, Machine, Profile, Stage, StaticCode, Weight};
 use serde::{Deserialize, Serialize};
 
 use super::counts::SampleCounts;
+use super::encoded::encode;
 use super::gathered::Gathered;
-use super::index::Fingerprint;
 use super::reservoir::Reservoir;
 use super::streams::Streams;
 use super::tally::Totals;
@@ -60,19 +60,18 @@ impl Counted {
         let choices = self.unit as u32;
         if let Some(totals) = &mut self.totals {
             // Each charge counts as a sample of weight 1, with its weight in its number of triggers.
-            let (mut singles, mut counts) = (Vec::new(), Vec::new());
+            let mut single = Vec::new();
             for sample in range.clone() {
                 let (charges, triggers) =
                     (gathered.charges(sample), gathered.spans[sample].triggers);
                 let kept = if charges.is_empty() { 0 } else { triggers };
                 totals.add(Totals { triggers, kept }, 1)?;
                 for &(component, weight) in charges {
-                    let single = [(component, 1)];
-                    counts.push((Fingerprint::of(&single), triggers.saturating_mul(weight)));
-                    singles.push(single);
+                    single.clear();
+                    encode(&[(component, 1)], &mut single);
+                    self.counts.add(&single, triggers.saturating_mul(weight))?;
                 }
             }
-            self.counts.add(counts.into_iter(), |place| &singles[place])?;
             Reservoir::take(&mut self.reservoirs, gathered, range.clone(), choices);
         } else {
             let common = common.unwrap_or(range.end..range.end);

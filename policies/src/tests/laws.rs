@@ -161,3 +161,22 @@ fn all_names_twenty_and_a_name_cannot_be_taken_twice() {
         Err(SelectionError::Name("delayed".into()))
     );
 }
+
+#[test]
+fn a_users_policy_takes_the_place_of_a_built_in_one_of_its_name() {
+    let mut policies = Policies::builtin();
+    assert!(policies.named("tip:buffer=2").unwrap().is_builtin());
+    policies.register(crate::builtin::tip::TIP).unwrap();
+    assert!(!policies.named("tip:buffer=2").unwrap().is_builtin());
+    assert_eq!(policies.all().len(), Policies::builtin().all().len());
+}
+
+#[test]
+fn an_execution_without_exact_stacks_proves_no_policy_unbiased() {
+    use cyclestack_spec::{Execution, Granularity, Machine, laws};
+    let empty = Execution { machine: Machine::of_width(1), lifetimes: Vec::new() };
+    let tip = crate::builtin::tip::TIP;
+    assert!(
+        laws::a_time_proportional_policy_has_no_bias(&tip, &empty, Granularity::State).is_err()
+    );
+}

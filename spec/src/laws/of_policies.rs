@@ -1,11 +1,11 @@
 //! The laws that every policy must obey.
 
 use super::variations::Future;
-use super::{Verdict, verdict};
+use super::{Verdict, Violation, verdict};
 use crate::polling::poll;
 use crate::{
-    Charges, CodeMap, Execution, Granularity, Packed, Policy, Profile, Shares, Stacks, StaticCode,
-    every_trigger,
+    Charges, CodeMap, Execution, Granularity, Packed, Policy, Profile, Shares, Stacks, Stage,
+    StaticCode, every_trigger,
 };
 
 /// The samples that are finished by a cycle are the same whatever happens after it.
@@ -62,7 +62,12 @@ pub fn a_time_proportional_policy_has_no_bias<P: Policy>(
     execution: &Execution,
     granularity: Granularity,
 ) -> Verdict {
-    let Ok(exact) = Stacks::of(&mut execution.clone()) else { return Ok(()) };
+    let law = "a_time_proportional_policy_has_no_bias";
+    let exact = Stacks::of(&mut execution.clone()).map_err(|error| Violation {
+        law,
+        stage: Stage::Dispatch,
+        detail: format!("the execution has no exact stacks: {error}"),
+    })?;
     let code: &CodeMap = exact.code();
     policy.about().stages.iter().try_for_each(|&stage| {
         let samples = every_trigger(policy, execution, stage);
@@ -86,7 +91,7 @@ pub fn a_time_proportional_policy_has_no_bias<P: Policy>(
             granularity,
             code,
         ));
-        verdict("a_time_proportional_policy_has_no_bias", stage, bias == 0.0, || {
+        verdict(law, stage, bias == 0.0, || {
             format!("its bias by {granularity} is {:.2}%", 100.0 * bias)
         })
     })

@@ -1,6 +1,6 @@
 //! What makes a policy's figures doubtful, even where the execution is sound.
 
-use cyclestack_policies::{AnyPolicy, Policies, Trigger};
+use cyclestack_policies::{AnyPolicy, Trigger};
 use cyclestack_spec::{Caveat, Stacks};
 
 use super::{Experiment, Observation, Score};
@@ -21,8 +21,7 @@ pub(crate) fn short_run(stacks: &Stacks) -> Option<Caveat> {
 
 /// Whether it is a user's own policy, and breaks a law. The built-in ones are tested.
 pub(super) fn unsound(policy: &AnyPolicy) -> Option<Caveat> {
-    let own = Policies::builtin().named(policy.about().name).is_err();
-    (own && quickly_broken_law(policy).is_some()).then_some(Caveat::Unsound)
+    (!policy.is_builtin() && quickly_broken_law(policy).is_some()).then_some(Caveat::Unsound)
 }
 
 impl Experiment {

@@ -14,7 +14,7 @@ use cyclestack_spec::{Granularity, Source, Stage};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use observe::{Observation, ObservedRegion, RegionSum};
-pub(crate) use pass::{Passed, pass, pass_beside};
+pub(crate) use pass::{Beside, Passed, pass, pass_beside};
 pub(crate) use score::NO_SYMBOLS;
 pub use score::Score;
 
@@ -114,7 +114,7 @@ impl Experiment {
     /// The scores on an execution from a source of your own, under the workload name `name`.
     pub fn run_source(&self, name: &str, source: &mut dyn Source) -> Result<Vec<Score>> {
         self.validate()?;
-        let observation = self.observe(source, self.jobs)?;
+        let observation = self.observe(source, None, self.jobs)?;
         let played = Played { code: observation.stacks.code().clone(), ..Played::default() };
         Ok(self.scores(name, None, &observation, &played))
     }
@@ -143,14 +143,15 @@ impl Experiment {
     ) -> Result<(Observation, Played)> {
         let observation = if let Player::Regions(regions) = &mut run.player {
             let (all, mut sum) = (Vec::from_iter(0..regions.all.len()), RegionSum::default());
-            let observe =
-                |run: &mut Run, index, threads| self.observe_region(run, index as u64, threads);
+            let observe = |run: &mut Run, index, threads| {
+                self.observe_region(run, None, index as u64, threads)
+            };
             regions.play(run.input, (&all, threads), observe, |region, weight| {
                 sum.add(region, weight)
             })?;
             self.observe_sum(sum, || run.static_code())?
         } else {
-            self.observe(run, threads)?
+            self.observe(run, None, threads)?
         };
         let played = run.finish(&observation.stacks)?;
         Ok((observation, played))

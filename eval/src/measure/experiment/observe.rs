@@ -7,7 +7,7 @@ use cyclestack_policies::{AnyPolicy, Counted, Period, Sampled, Sampler, Sampling
 use cyclestack_spec::{Counter, Machine, Source, Stacks, StaticCode, Weight, WeightedStacks};
 use serde::{Deserialize, Serialize};
 
-use super::pass::{self, Passed, pass};
+use super::pass::{self, Beside, Passed, pass_beside};
 use super::{Experiment, Rate};
 use crate::error::{Error, Result};
 
@@ -162,12 +162,13 @@ impl Experiment {
     pub(crate) fn observe_region(
         &self,
         source: &mut dyn Source,
+        beside: Option<&mut dyn Beside>,
         index: u64,
         threads: NonZeroUsize,
     ) -> Result<ObservedRegion> {
         self.validate_for_regions()?;
         let Passed { stacks, results } =
-            pass(source, threads, |machine| self.samplers(machine, &[], index))?;
+            pass_beside(source, beside, threads, |machine| self.samplers(machine, &[], index))?;
         Ok(ObservedRegion { stacks: stacks.into(), lanes: self.by_lane(results) })
     }
 
@@ -187,12 +188,13 @@ impl Experiment {
     pub(crate) fn observe(
         &self,
         source: &mut dyn Source,
+        beside: Option<&mut dyn Beside>,
         threads: NonZeroUsize,
     ) -> Result<Observation> {
         let periods_known = self.rates.iter().all(|rate| matches!(rate, Rate::Period(_)));
         if periods_known || self.fires_during_run().is_none() {
             let Passed { stacks, results } =
-                pass(source, threads, |machine| self.samplers(machine, &[], 0))?;
+                pass_beside(source, beside, threads, |machine| self.samplers(machine, &[], 0))?;
             return Ok(self.observation(stacks, self.by_lane(results), || source.static_code()));
         }
         if !source.restartable() {
@@ -200,7 +202,7 @@ impl Experiment {
                 "a pipe can be read only once, and with these triggers a number of samples needs a counting pass; give --period",
             ));
         }
-        let Passed { stacks, results: ops } = pass(source, threads, |machine| {
+        let Passed { stacks, results: ops } = pass_beside(source, beside, threads, |machine| {
             let counts_ops = |policy: &AnyPolicy| {
                 policy.about().counter != Counter::Cycles && policy.lacks(machine).is_none()
             };
@@ -252,6 +254,7 @@ mod tests {
         for (region, weight) in regions {
             let observed = experiment().observe_region(
                 &mut region.clone(),
+                None,
                 region.lifetimes[0].pc.0,
                 NonZeroUsize::MIN,
             );
@@ -269,7 +272,7 @@ mod tests {
 
     #[test]
     fn one_region_of_weight_one_is_the_run_itself() {
-        let whole = experiment().observe(&mut region(0..100, 8), NonZeroUsize::MIN).unwrap();
+        let whole = experiment().observe(&mut region(0..100, 8), None, NonZeroUsize::MIN).unwrap();
         let summed = sum(&[(region(0..100, 8), 1.0)]);
         assert_eq!((&summed.stacks, scores(&summed)), (&whole.stacks, scores(&whole)));
     }

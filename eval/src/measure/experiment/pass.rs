@@ -14,6 +14,22 @@ pub(crate) struct Passed<T> {
     pub results: Vec<Option<T>>,
 }
 
+/// What is given the records after the reference, with [`Reference::indices`].
+pub(crate) trait Beside {
+    fn start(&mut self, machine: &Machine) -> Result<(), SourceError>;
+    fn accept(&mut self, lifetimes: &[Lifetime], indices: &[u32]) -> Result<(), SourceError>;
+}
+
+impl<S: Sink> Beside for S {
+    fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
+        Sink::start(self, machine)
+    }
+
+    fn accept(&mut self, lifetimes: &[Lifetime], _: &[u32]) -> Result<(), SourceError> {
+        Sink::accept(self, lifetimes)
+    }
+}
+
 /// Plays `source` into the reference and into the hardware that `build` makes for its machine.
 pub(crate) fn pass<T: Send + 'static>(
     source: &mut dyn Source,
@@ -26,7 +42,7 @@ pub(crate) fn pass<T: Send + 'static>(
 /// As [`pass`], and `beside` is given the records too, once they have been checked.
 pub(crate) fn pass_beside<T: Send + 'static>(
     source: &mut dyn Source,
-    beside: Option<&mut dyn Sink>,
+    beside: Option<&mut dyn Beside>,
     threads: NonZeroUsize,
     build: impl Fn(&Machine) -> Vec<Option<Evaluator<T>>>,
 ) -> Result<Passed<T>> {
@@ -66,14 +82,14 @@ impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Evaluator<T>>>, T: Send + 'static> S
     for Pass<S, B, T>
 {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
-        self.first.start(machine)?;
+        Sink::start(&mut self.first, machine)?;
         self.hardware =
             Some((Wiring::new(machine), FanOut::new((self.build)(machine), self.threads)?));
         Ok(())
     }
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        self.first.accept(lifetimes)?;
+        Sink::accept(&mut self.first, lifetimes)?;
         match &mut self.hardware {
             Some((wiring, evaluators)) if !evaluators.is_empty() => {
                 Ok(evaluators.accept(wiring.accept(lifetimes))?)
@@ -83,17 +99,17 @@ impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Evaluator<T>>>, T: Send + 'static> S
     }
 }
 
-struct Both<'a>(Reference, Option<&'a mut dyn Sink>);
+struct Both<'a>(Reference, Option<&'a mut dyn Beside>);
 
 impl Sink for Both<'_> {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
-        self.0.start(machine)?;
+        Sink::start(&mut self.0, machine)?;
         self.1.iter_mut().try_for_each(|beside| beside.start(machine))
     }
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        self.0.accept(lifetimes)?;
-        self.1.iter_mut().try_for_each(|beside| beside.accept(lifetimes))
+        Sink::accept(&mut self.0, lifetimes)?;
+        self.1.iter_mut().try_for_each(|beside| beside.accept(lifetimes, self.0.indices()))
     }
 }
 

@@ -3,11 +3,11 @@
 use std::num::NonZeroUsize;
 
 use cyclestack_model::Simulation;
-use cyclestack_spec::{Cycle, Granularity, Profile, Shares, Sink, Stacks, Stage};
+use cyclestack_spec::{Cycle, Granularity, Profile, Shares, Stacks, Stage};
 
 use super::Effect;
 use crate::error::{Error, Result};
-use crate::measure::experiment::pass_beside;
+use crate::measure::experiment::{Beside, pass_beside};
 use crate::run::{Input, Player, Run};
 
 /// The cycles from the first commit to the last.
@@ -37,7 +37,7 @@ impl Interrupted {
     pub fn run(
         input: &Input,
         interrupts: &[(Cycle, u32)],
-        beside: Option<&mut dyn Sink>,
+        beside: Option<&mut dyn Beside>,
     ) -> Result<Interrupted> {
         let silent = input.silenced();
         let mut run = open(&silent, interrupts)?;

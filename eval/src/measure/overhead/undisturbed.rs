@@ -52,7 +52,7 @@ impl Undisturbed {
         let experiment =
             Experiment { rates: vec![Rate::Samples(1)], seeds: 0..1, ..experiment.clone() };
         let observation =
-            experiment.observe(&mut input.open(NonZeroUsize::MIN)?, NonZeroUsize::MIN)?;
+            experiment.observe(&mut input.open(NonZeroUsize::MIN)?, None, NonZeroUsize::MIN)?;
         Ok(Undisturbed::of(&experiment, input, &observation))
     }
 }

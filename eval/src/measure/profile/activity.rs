@@ -4,10 +4,11 @@
 use std::cmp::Reverse;
 
 use cyclestack_spec::{
-    Attempts, Cause, Causes, Cycle, FlushKind, Kind, Lifetime, Machine, Pc, Sink, Source,
-    SourceError, Weight,
+    Attempts, Cause, Causes, Cycle, FlushKind, Kind, Lifetime, Machine, Pc, SourceError, Weight,
 };
 use rustc_hash::FxHashMap;
+
+use crate::measure::experiment::Beside;
 
 /// Totals over the committed executions of one static instruction.
 #[derive(Clone, Debug, Default)]
@@ -119,76 +120,40 @@ impl Activities {
     }
 }
 
-/// A source whose first play is also counted, if that is wanted.
-pub(crate) struct Tapped<'a> {
-    source: &'a mut dyn Source,
-    wanted: bool,
-    counted: Option<Counter>,
-}
-
-impl<'a> Tapped<'a> {
-    pub fn new(source: &'a mut dyn Source, wanted: bool) -> Tapped<'a> {
-        Tapped { source, wanted, counted: None }
-    }
-
-    pub fn finish(self) -> Activities {
-        self.counted.map(Counter::finish).unwrap_or_default()
-    }
-}
-
-impl Source for Tapped<'_> {
-    fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
-        if std::mem::take(&mut self.wanted) {
-            self.source.play(&mut Tee(sink, self.counted.insert(Counter::new(1))))
-        } else {
-            self.source.play(sink)
-        }
-    }
-
-    fn is_well_formed(&self) -> bool {
-        self.source.is_well_formed()
-    }
-
-    fn restartable(&self) -> bool {
-        self.source.restartable()
-    }
-
-    fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {
-        self.source.static_code()
-    }
-}
-
-/// The sink goes first, so the counter sees only records that were found well formed.
-struct Tee<'a>(&'a mut dyn Sink, &'a mut Counter);
-
-impl Sink for Tee<'_> {
+impl Beside for Counter {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
-        *self.1 = Counter::new(machine.width);
-        self.1.unexplained = !machine.records.contains(Cause::StoreQueue);
-        self.0.start(machine)
+        *self = Counter {
+            width: machine.width,
+            dispatched: Cycle::NEVER,
+            committed: Cycle::NEVER,
+            unexplained: !machine.records.contains(Cause::StoreQueue),
+            flushed: true,
+            ..Counter::default()
+        };
+        Ok(())
     }
 
-    fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        self.0.accept(lifetimes)?;
-        lifetimes.iter().for_each(|life| self.1.push(life));
+    fn accept(&mut self, lifetimes: &[Lifetime], mut indices: &[u32]) -> Result<(), SourceError> {
+        for life in lifetimes {
+            if life.committed()
+                && let Some(&index) = indices.split_off_first()
+            {
+                self.commit(life, index as usize);
+            } else {
+                self.attempts.note(life);
+            }
+        }
         Ok(())
     }
 }
 
-/// The entries of [`Counter::recent`].
-const RECENT: usize = 1 << 14;
-
-struct Counter {
+#[derive(Default)]
+pub(crate) struct Counter {
     width: u32,
     /// For each static instruction, in the order in which they first ran.
     entries: Vec<Entry>,
     kinds: Vec<Kind>,
     activities: Vec<Activity>,
-    index_of: FxHashMap<Pc, u32>,
-    /// A direct-mapped cache of `index_of`, tagged with more bits of the address.
-    recent: Box<[(u32, u32); RECENT]>,
-    /// The entry of the last instruction.
-    last: u32,
     /// Dispatch slots, by waiter, holder and resources.
     holds: FxHashMap<(Pc, Pc, Causes), u128>,
     /// When the last instruction dispatched, the slots then taken, and when it committed.
@@ -237,40 +202,16 @@ impl Vote {
 }
 
 impl Counter {
-    fn new(width: u32) -> Counter {
-        Counter {
-            width,
-            entries: Vec::new(),
-            kinds: Vec::new(),
-            activities: Vec::new(),
-            index_of: FxHashMap::default(),
-            recent: Box::new([(0, 0); RECENT]),
-            last: 0,
-            holds: FxHashMap::default(),
-            dispatched: Cycle::NEVER,
-            slots: 0,
-            committed: Cycle::NEVER,
-            attempts: Attempts::default(),
-            unexplained: false,
-            flushed: true,
-        }
-    }
-
     #[inline]
-    fn push(&mut self, life: &Lifetime) {
-        if life.committed() {
-            self.commit(life);
-        } else {
-            self.attempts.note(life);
-        }
-    }
-
-    #[inline]
-    fn commit(&mut self, life: &Lifetime) {
+    fn commit(&mut self, life: &Lifetime, index: usize) {
         if let Some(holder) = life.holder {
             self.hold(life, holder);
         }
-        let index = self.index(life.pc);
+        if index == self.entries.len() {
+            self.entries.push(Entry { pc: life.pc, ..Entry::default() });
+            self.kinds.push(Kind::default());
+            self.activities.push(Activity::default());
+        }
         let entry = &mut self.entries[index];
         let queued = life.issued.known().map_or(0, |issued| issued - life.dispatched);
         let latency = life.completed.known().map_or(0, |completed| completed - life.issued);
@@ -313,28 +254,8 @@ impl Counter {
         }
     }
 
-    #[inline]
-    fn index(&mut self, pc: Pc) -> usize {
-        let (slot, tag) = ((pc.0 >> 1) as usize % RECENT, (pc.0 >> RECENT.ilog2()) as u32);
-        // Code that is too large for the cache mostly runs on as it did the first time.
-        let guess = if self.recent[slot].0 == tag { self.recent[slot].1 } else { self.last + 1 };
-        let right = self.entries.get(guess as usize).is_some_and(|entry| entry.pc == pc);
-        self.last = if right { guess } else { self.look_up(pc) };
-        self.recent[slot] = (tag, self.last);
-        self.last as usize
-    }
-
-    #[inline(never)]
-    fn look_up(&mut self, pc: Pc) -> u32 {
-        *self.index_of.entry(pc).or_insert_with(|| {
-            self.entries.push(Entry { pc, ..Entry::default() });
-            self.kinds.push(Kind::default());
-            self.activities.push(Activity::default());
-            self.entries.len() as u32 - 1
-        })
-    }
-
-    fn finish(mut self) -> Activities {
+    pub fn finish(mut self) -> Activities {
+        let index_of = self.entries.iter().map(|entry| entry.pc).zip(0..).collect();
         for ((activity, entry), kind) in
             self.activities.iter_mut().zip(self.entries).zip(self.kinds)
         {
@@ -351,8 +272,12 @@ impl Counter {
             resources: resources.or(Cause::Unknown),
             cycles: slots as f64 / f64::from(self.width),
         });
-        let (index_of, all) = (self.index_of, self.activities);
-        Activities { index_of, all, holds: holds.collect(), idle: Activity::default() }
+        Activities {
+            index_of,
+            all: self.activities,
+            holds: holds.collect(),
+            idle: Activity::default(),
+        }
     }
 }
 
@@ -372,17 +297,18 @@ fn count_mishaps(activity: &mut Activity, life: &Lifetime, replays: u64) {
 #[cfg(test)]
 mod tests {
     use cyclestack_spec::generators::{executions, runner};
-    use cyclestack_spec::{Stacks, Stage, State};
+    use cyclestack_spec::{Stage, State};
 
     use super::*;
+    use crate::measure::experiment::pass_beside;
 
     #[test]
     fn holds_add_up_to_the_dispatch_stalls_and_retire_delays_to_the_run() {
         let outcome = runner(1, 500).run(&executions(), |mut execution| {
             execution.lifetimes.iter_mut().for_each(|life| life.holder = Some(Pc(2)));
-            let mut source = Tapped::new(&mut execution, true);
-            let stacks = Stacks::of(&mut source).unwrap();
-            let counted = source.finish();
+            let (mut counter, threads) = (Counter::default(), std::num::NonZeroUsize::MIN);
+            let passed = pass_beside::<()>(&mut execution, Some(&mut counter), threads, |_| vec![]);
+            let (stacks, counted) = (passed.unwrap().stacks, counter.finish());
             for &pc in counted.index_of.keys() {
                 let stalls = stacks.at(Stage::Dispatch).cycles();
                 let stalls = stalls.filter(|(key, _)| key.pc == pc && key.state == State::Stall);

@@ -16,10 +16,10 @@ use cyclestack_spec::{Caveat, CodeMap, Pc, Source, Stacks, Stage, State};
 pub(crate) use places::By;
 
 use crate::error::Result;
-use crate::measure::experiment::RegionSum;
+use crate::measure::experiment::{Beside, RegionSum};
 use crate::measure::{Experiment, Observation};
 use crate::run::{Input, Played, Player, Run, TOP_DOWN, in_order};
-use activity::{Activities, Activity, Tapped};
+use activity::{Activities, Activity, Counter};
 use columns::Column;
 use locations::Location;
 
@@ -61,13 +61,15 @@ fn observe(run: &mut Run, request: &Request) -> Result<(Observation, Activities)
     let exact = Experiment::new(Vec::new());
     let experiment = request.sampling.as_ref().unwrap_or(&exact);
     let Player::Regions(regions) = &mut run.player else {
-        let mut source = Tapped::new(run, request.activity);
-        return Ok((experiment.observe(&mut source, request.threads)?, source.finish()));
+        let mut counter = Counter::default();
+        let beside = request.activity.then_some(&mut counter as &mut dyn Beside);
+        return Ok((experiment.observe(run, beside, request.threads)?, counter.finish()));
     };
     let (mut sum, mut activities) = (RegionSum::default(), Activities::default());
     let observe = |run: &mut Run, index, threads| {
-        let mut source = Tapped::new(run, request.activity);
-        Ok((experiment.observe_region(&mut source, index as u64, threads)?, source.finish()))
+        let mut counter = Counter::default();
+        let beside = request.activity.then_some(&mut counter as &mut dyn Beside);
+        Ok((experiment.observe_region(run, beside, index as u64, threads)?, counter.finish()))
     };
     let all = Vec::from_iter(0..regions.all.len());
     regions.play(run.input, (&all, request.threads), observe, |(region, counted), weight| {

@@ -60,7 +60,7 @@ impl Sweep {
         };
         let indices: Vec<_> = jobs.iter().filter_map(|job| job.id.region).collect();
         let observe = |run: &mut Run, index: usize, threads| {
-            let region = Some(experiment.observe_region(run, index as u64, threads)?);
+            let region = Some(experiment.observe_region(run, None, index as u64, threads)?);
             let job = &jobs[indices.partition_point(|&earlier| earlier < index)];
             self.store.save((&job.key, input), &caveats, &Finished { scores: Vec::new(), region })
         };

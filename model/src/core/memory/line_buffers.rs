@@ -249,8 +249,7 @@ impl LineBuffers {
         if std::mem::replace(&mut self.asked, now) == now || writes && self.stores == STORES {
             return Lookup::Refused;
         }
-        let Some(index) = own.map_or_else(|| self.allocate(line, now, behind), |index| Some(index))
-        else {
+        let Some(index) = own.or_else(|| self.allocate(line, now, behind)) else {
             return Lookup::Refused;
         };
         let mshr = &mut self.mshrs[index];

@@ -89,7 +89,7 @@ enum Changed {
 #[derive(Clone)]
 enum Targets {
     Btb(Box<Btb>),
-    Overrides(Overrides),
+    Overrides(Box<Overrides>),
 }
 
 #[derive(Clone)]
@@ -113,7 +113,7 @@ impl Predictor {
             loops: (predictor.loop_entries > 0).then(|| Loops::new(predictor.loop_entries)),
             indirect: Indirect::new(predictor),
             targets: match predictor.late_overrides {
-                true => Targets::Overrides(Overrides::new(predictor)),
+                true => Targets::Overrides(Box::new(Overrides::new(predictor))),
                 false => Targets::Btb(Btb::new(predictor).into()),
             },
             returns: vec![0; predictor.return_stack as usize].into(),

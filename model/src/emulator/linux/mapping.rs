@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Errno, Files, Memory, Reply, Trap};
-use crate::emulator::{ADDRESS_END, MAPPINGS_END, memory::PAGE, memory::page_start};
+use crate::emulator::memory::{ADDRESS_END, MAPPINGS_END, PAGE, page_start};
 use crate::program::{CodeMapping, Permissions};
 
 /// Where mappings are placed.

@@ -13,7 +13,8 @@ mod time;
 
 use super::fault::{Trap, Trapping};
 use super::memory::Memory;
-use super::{A0, Context, Environment, SP};
+use crate::emulator::environment::Environment;
+use crate::emulator::hart::{A0, Context, SP};
 use crate::program::Program;
 use errno::{Errno, Failure, Reply};
 pub(crate) use fs::Disk;

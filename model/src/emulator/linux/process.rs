@@ -1,7 +1,7 @@
 //! What the process is told about its limits and its machine.
 
 use super::{Memory, Reply, fs::MAX_DESCRIPTORS, put};
-use crate::emulator::STACK_BYTES;
+use crate::emulator::memory::STACK_BYTES;
 
 pub(super) fn sysinfo(memory_bytes: u64, result: u64, memory: &mut Memory) -> Reply {
     let (bytes, processes, unit) = (memory_bytes, 1, 1);

@@ -7,10 +7,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{ops::Range, sync::Arc};
 
 use super::fault::{Access, Trap, Trapping};
-use super::{STACK_BOTTOM, STACK_BYTES};
 use crate::program::Permissions;
 use regions::Regions;
 use shared::SharedPages;
+
+/// The end of the user half of an Sv39 address space, and of the stack.
+pub(super) const ADDRESS_END: u64 = 1 << 38;
+pub(super) const STACK_BYTES: u64 = 256 << 20;
+pub(crate) const STACK_BOTTOM: u64 = ADDRESS_END - STACK_BYTES;
+/// Mappings stay this far under the stack, so that an overflow is caught.
+pub(crate) const MAPPINGS_END: u64 = STACK_BOTTOM - STACK_BYTES;
 
 pub(super) const PAGE: u64 = 4096;
 const PAGE_BYTES: usize = PAGE as usize;

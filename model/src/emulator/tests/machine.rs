@@ -4,7 +4,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{CODE, DATA, ECALL, capturing, operands, program};
-use crate::emulator::{Emulator, Environment, STACK_BOTTOM, emulate, float::NAN_BOX};
+use crate::emulator::{Emulator, Environment, STACK_BOTTOM, emulate, hart::float::NAN_BOX};
 use crate::isa::tests::random_encoding;
 
 const LOOP: u32 = 0x6f;
@@ -14,8 +14,8 @@ const STORE: u32 = 0x00b5_3023; // sd a1, 0(a0)
 /// About to run these instructions, with `a0` and `a1`, and `fa0` and `fa1`, set to `values`.
 fn emulator(instructions: &[u32], values: [u64; 2]) -> Emulator {
     let mut emulator = Emulator::new(&program(instructions), &capturing()).unwrap();
-    emulator.registers[10..12].copy_from_slice(&values);
-    emulator.registers[42..44].copy_from_slice(&values);
+    emulator.hart.registers[10..12].copy_from_slice(&values);
+    emulator.hart.registers[42..44].copy_from_slice(&values);
     emulator
 }
 
@@ -23,7 +23,7 @@ fn emulator(instructions: &[u32], values: [u64; 2]) -> Emulator {
 fn outcome(instruction: u32, values: [u64; 2]) -> (u64, u8) {
     let mut emulator = emulator(&[instruction], values);
     let executed = emulator.step().unwrap().unwrap();
-    (emulator.registers[usize::from(executed.inst.rd)], emulator.fcsr.flags)
+    (emulator.hart.registers[usize::from(executed.inst.rd)], emulator.hart.fcsr.flags)
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn an_access_may_straddle_two_pages() {
     let mut emulator = emulator(&[STORE, LOAD], [DATA + 4093, 0x0102_0304_0506_0708]);
     assert_eq!(emulator.step().unwrap().unwrap().address, DATA + 4093);
     emulator.run_to(2).unwrap();
-    assert_eq!(emulator.registers[12], 0x0102_0304_0506_0708);
+    assert_eq!(emulator.hart.registers[12], 0x0102_0304_0506_0708);
 }
 
 #[test]
@@ -135,8 +135,8 @@ fn fast_forwarding_any_distance_ends_where_stepping_does() {
     for count in 0..40 {
         let mut skipped = emulator(&code, [DATA, 0]);
         skipped.run_to(count).unwrap();
-        assert_eq!((skipped.pc, skipped.instructions()), (stepped.pc, count));
-        assert_eq!(skipped.registers, stepped.registers);
+        assert_eq!((skipped.hart.pc, skipped.instructions()), (stepped.hart.pc, count));
+        assert_eq!(skipped.hart.registers, stepped.hart.registers);
         stepped.step().unwrap();
     }
 }
@@ -167,7 +167,7 @@ fn code_that_outgrows_the_cache_of_decoded_instructions_is_still_found() {
         for (pc, &bits) in (CODE..).step_by(4).zip(&code) {
             assert_eq!(emulator.inst_at(pc), Some(&crate::isa::decode(bits)));
         }
-        emulator.code.flush();
+        emulator.hart.code.flush();
     }
 }
 
@@ -183,13 +183,13 @@ fn no_instruction_panics_or_changes_a_register_but_its_destination() {
         }
         let op = inst.step(CODE).op;
         for source in op.sources.into_iter().filter(|source| source.index() > 0) {
-            emulator.registers[source.index()] = operands::integer(&mut rng);
+            emulator.hart.registers[source.index()] = operands::integer(&mut rng);
         }
-        let mut expected = emulator.registers;
+        let mut expected = emulator.hart.registers;
         let [dest, _] = op.destinations;
-        if emulator.execute(CODE, &inst).is_ok() && dest.index() > 0 {
-            expected[dest.index()] = emulator.registers[dest.index()];
+        if emulator.hart.execute(CODE, &inst).is_ok() && dest.index() > 0 {
+            expected[dest.index()] = emulator.hart.registers[dest.index()];
         }
-        assert_eq!(emulator.registers, expected, "{}", inst.disassemble(CODE));
+        assert_eq!(emulator.hart.registers, expected, "{}", inst.disassemble(CODE));
     }
 }

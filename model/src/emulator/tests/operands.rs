@@ -2,7 +2,7 @@
 
 use rand::{Rng, seq::IndexedRandom};
 
-use crate::emulator::float::NAN_BOX;
+use crate::emulator::hart::float::NAN_BOX;
 use crate::isa::{FloatOp::*, Inst, Op};
 
 pub(super) fn integer(rng: &mut impl Rng) -> u64 {

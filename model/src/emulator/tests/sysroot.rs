@@ -120,7 +120,7 @@ fn a_program_cannot_tell_where_its_sysroot_and_working_directory_are() {
         }
         assert_eq!(process.call(17, &[DATA, 128]), Ok(31));
         let mut bytes = [0; 384];
-        process.0.memory.read(DATA, &mut bytes).unwrap();
+        process.0.hart.memory.read(DATA, &mut bytes).unwrap();
         bytes
     };
     assert_eq!(seen(layout()), seen(layout()));
@@ -131,12 +131,12 @@ fn stat_and_statx_tell_a_link_from_its_target() {
     const NO_FOLLOW: u64 = 0x100;
     let (_directory, environment) = layout();
     let mut process = Process::new(&environment);
-    process.0.memory.write(DATA, b"/etc/absolute\0").unwrap();
+    process.0.hart.memory.write(DATA, b"/etc/absolute\0").unwrap();
     for (flags, mode, size) in [(0, 0o100_644, 6), (NO_FOLLOW, 0o120_777, 12)] {
         assert_eq!(process.call(79, &[0, DATA, DATA + 256, flags]), Ok(0));
         assert_eq!(process.call(291, &[0, DATA, flags, 0x7ff, DATA + 512]), Ok(0));
         let fields = [256 + 16, 256 + 48, 512 + 28, 512 + 40];
-        let found = fields.map(|offset| process.0.memory.load::<2>(DATA + offset).unwrap());
+        let found = fields.map(|offset| process.0.hart.memory.load::<2>(DATA + offset).unwrap());
         assert_eq!(found, [mode, size, mode, size]);
     }
 }

@@ -25,25 +25,25 @@ impl Process {
     }
 
     pub(super) fn call(&mut self, number: u64, arguments: &[u64]) -> Result<u64, String> {
-        self.0.registers[17] = number;
-        self.0.registers[10..10 + arguments.len()].copy_from_slice(arguments);
+        self.0.hart.registers[17] = number;
+        self.0.hart.registers[10..10 + arguments.len()].copy_from_slice(arguments);
         self.0.system_call(CODE).map_err(|trap| trap.to_string())?;
-        Ok(self.0.registers[10])
+        Ok(self.0.hart.registers[10])
     }
 
     pub(super) fn open(&mut self, path: &Path, flags: u64) -> Result<u64, String> {
-        self.0.memory.write(DATA, format!("{}\0", path.display()).as_bytes()).unwrap();
+        self.0.hart.memory.write(DATA, format!("{}\0", path.display()).as_bytes()).unwrap();
         self.call(OPENAT, &[-100i64 as u64, DATA, flags])
     }
 
     fn write(&mut self, descriptor: u64, text: &str) {
-        self.0.memory.write(DATA, text.as_bytes()).unwrap();
+        self.0.hart.memory.write(DATA, text.as_bytes()).unwrap();
         assert_eq!(self.call(WRITE, &[descriptor, DATA, text.len() as u64]), Ok(text.len() as u64));
     }
 
     pub(super) fn read(&mut self, descriptor: u64) -> Vec<u8> {
         let mut bytes = vec![0; self.call(READ, &[descriptor, DATA, 64]).unwrap() as usize];
-        self.0.memory.read(DATA, &mut bytes).unwrap();
+        self.0.hart.memory.read(DATA, &mut bytes).unwrap();
         bytes
     }
 }
@@ -116,7 +116,7 @@ fn a_directory_can_take_the_place_of_the_file_that_moves_into_it() {
     let here = Some(directory.path().to_owned());
     let environment = Environment { directory: here, ..writing_under(directory.path()) };
     let mut process = Process::new(&environment);
-    process.0.memory.write(DATA, b"a\0b\0a/a\0").unwrap();
+    process.0.hart.memory.write(DATA, b"a\0b\0a/a\0").unwrap();
     let (at, [a, b, within]) = (-100i64 as u64, [DATA, DATA + 2, DATA + 4]);
     for (call, arguments) in
         [(276, [at, a, at, b, 0]), (34, [at, a, 0, 0, 0]), (276, [at, b, at, within, 0])]
@@ -142,10 +142,10 @@ fn a_written_file_counts_against_the_memory_limit() {
 fn a_mapping_keeps_its_contents_when_it_moves_and_loses_its_old_place() {
     let mut process = Process::new(&capturing());
     let old = process.call(MMAP, &[0, 8192, 3, 0x22, 0, 0]).unwrap();
-    process.0.memory.store::<8>(old + 4096, 42).unwrap();
+    process.0.hart.memory.store::<8>(old + 4096, 42).unwrap();
     let new = process.call(MREMAP, &[old, 8192, 1 << 30, 1]).unwrap();
-    assert_eq!(process.0.memory.load::<8>(new + 4096).unwrap(), 42);
-    assert!(process.0.memory.load::<8>(old + 4096).is_err());
+    assert_eq!(process.0.hart.memory.load::<8>(new + 4096).unwrap(), 42);
+    assert!(process.0.hart.memory.load::<8>(old + 4096).is_err());
     assert_eq!(process.call(MMAP, &[0, 1 << 40, 3, 0x22, 0, 0]), Ok(-12i64 as u64));
 }
 
@@ -163,7 +163,8 @@ fn any_calls_with_any_arguments_are_answered_alike_in_every_run() {
                     _ => rng.random_range(0..4),
                 });
                 answers.push(process.call(rng.random_range(0..300), &arguments));
-                answers.push(process.0.memory.load::<8>(DATA).map_err(|trap| trap.to_string()));
+                answers
+                    .push(process.0.hart.memory.load::<8>(DATA).map_err(|trap| trap.to_string()));
             }
         }
         answers
@@ -193,18 +194,18 @@ fn a_file_that_the_host_has_no_memory_for_stops_the_program_and_not_the_host() {
 fn select_and_poll_without_descriptors_sleep() {
     const CLOCK_GETTIME: u64 = 113;
     let mut process = Process::new(&capturing());
-    process.0.memory.store::<8>(DATA, 3).unwrap();
+    process.0.hart.memory.store::<8>(DATA, 3).unwrap();
     assert_eq!(process.call(72, &[0, 0, 0, 0, DATA]), Ok(0));
     assert_eq!(process.call(73, &[0, 0, DATA]), Ok(0));
     process.call(CLOCK_GETTIME, &[1, DATA]).unwrap();
-    assert_eq!(process.0.memory.load::<8>(DATA).unwrap(), 6);
+    assert_eq!(process.0.hart.memory.load::<8>(DATA).unwrap(), 6);
 }
 
 #[test]
 fn a_socket_is_refused_and_the_standard_streams_can_be_polled() {
     let mut process = Process::new(&capturing());
     assert_eq!(process.call(198, &[2, 1, 0]), Ok(-13i64 as u64));
-    (0..3).for_each(|stream| process.0.memory.store::<8>(DATA + 8 * stream, stream).unwrap());
+    (0..3).for_each(|stream| process.0.hart.memory.store::<8>(DATA + 8 * stream, stream).unwrap());
     assert_eq!(process.call(73, &[DATA, 3, DATA + 64, 0]), Ok(0));
 }
 
@@ -225,7 +226,7 @@ fn a_closed_file_without_a_name_and_a_closed_pipe_free_their_memory() {
 fn a_reservation_may_be_larger_than_the_ordinary_address_space() {
     let mut process = Process::new(&capturing());
     let middle = process.call(MMAP, &[0, 1 << 40, 0, 0x22, 0, 0]).unwrap() + (1 << 39);
-    assert!(process.0.memory.store::<8>(middle, 1).is_err());
+    assert!(process.0.hart.memory.store::<8>(middle, 1).is_err());
     assert_eq!(process.call(226, &[middle, 4096, 3]), Ok(0));
-    assert!(process.0.memory.store::<8>(middle, 1).is_ok());
+    assert!(process.0.hart.memory.store::<8>(middle, 1).is_ok());
 }

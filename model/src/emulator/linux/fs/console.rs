@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use super::{Environment, Memory, Trap, Trapping, stream::Device};
-use crate::emulator::Output;
+use crate::emulator::environment::Output;
 
 /// One instruction can print any number of bytes, so the instruction limit alone would not end a
 /// program that prints for ever.

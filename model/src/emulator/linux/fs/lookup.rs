@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::{Errno, Reply, Trap, Trapping, tree::Tree};
-use crate::emulator::Environment;
+use crate::emulator::environment::Environment;
 
 /// What the program is told that its working directory is called. Its two parents stand for
 /// the real ones, for programs that resolve `..` by themselves.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::{Call, Files, Memory, Trap, Trapping, fs::read_string, mapping};
-use crate::emulator::Environment;
+use crate::emulator::environment::Environment;
 use crate::emulator::memory::{PAGE, page_start};
 use crate::program::{CodeMapping, Program};
 

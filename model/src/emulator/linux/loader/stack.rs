@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use crate::emulator::environment::Environment;
 use crate::emulator::fault::Trapping;
 use crate::emulator::linux::USER_ID;
+use crate::emulator::memory::{ADDRESS_END, STACK_BOTTOM};
 use crate::emulator::memory::{Memory, PAGE};
-use crate::emulator::{ADDRESS_END, Environment, STACK_BOTTOM};
 use crate::program::{Permissions, Program};
 
 const AT_NULL: u64 = 0;

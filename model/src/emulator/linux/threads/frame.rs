@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use super::Threads;
 use super::signals::{Action, Origin, Signal};
+use crate::emulator::fault::Trapping;
+use crate::emulator::hart::{A0, SP, Status};
 use crate::emulator::linux::{Errno, Linux, Reply, get, loader, put};
-use crate::emulator::{A0, Memory, SP, Trapping, float::Status};
+use crate::emulator::memory::Memory;
 use crate::program::kernel;
 
 // Places in the frame, in words: a `siginfo_t`, then a `ucontext_t`.

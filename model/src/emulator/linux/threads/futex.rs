@@ -1,9 +1,11 @@
 //! Futexes, on which every lock, condition variable and join is built.
 
 use super::{Reason, Threads, Wait};
+use crate::emulator::fault::Trap;
+use crate::emulator::hart::A0;
 use crate::emulator::linux::time::{Clock, MONOTONIC, REALTIME};
 use crate::emulator::linux::{Errno, Reply};
-use crate::emulator::{A0, Memory, Trap};
+use crate::emulator::memory::Memory;
 
 /// The set of bits that matches every waiter's.
 pub(super) const ANY: u32 = u32::MAX;

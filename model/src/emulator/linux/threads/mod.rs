@@ -9,7 +9,7 @@ mod timers;
 use std::collections::VecDeque;
 
 use super::{Call, Context, Errno, Memory, PROCESS_ID, Reply, Trap, get};
-use crate::emulator::{A0, SP};
+use crate::emulator::hart::{A0, SP};
 pub(super) use scheduler::{Reason, Wait};
 pub(super) use signals::Signals;
 use signals::ThreadSignals;

@@ -6,8 +6,10 @@
 use std::time::Duration;
 
 use super::signals::{Origin, Signal};
+use crate::emulator::fault::{Trap, Trapping};
+use crate::emulator::hart::{A0, Context};
 use crate::emulator::linux::{Call, Errno, Failure, Linux, Reply, put, time};
-use crate::emulator::{A0, Context, Memory, Trap, Trapping};
+use crate::emulator::memory::Memory;
 
 /// What a system call waits for.
 #[derive(Clone, Copy)]

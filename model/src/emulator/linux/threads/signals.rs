@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use super::frame::AlternateStack;
 use super::{Reason, Threads};
+use crate::emulator::fault::{Trap, Trapping};
 use crate::emulator::linux::time::Clock;
 use crate::emulator::linux::{Call, Errno, Linux, PROCESS_ID, Reply, USER_ID, get, put};
-use crate::emulator::{Memory, Trap, Trapping};
+use crate::emulator::memory::Memory;
 
 const SIGNALS: u64 = 64;
 const DEFAULT: u64 = 0;

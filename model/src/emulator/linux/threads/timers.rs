@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::Threads;
 use super::signals::{Origin, Signal, Signals};
-use crate::emulator::Memory;
 use crate::emulator::linux::time::{self, Clock, MONOTONIC, Timer};
 use crate::emulator::linux::{Errno, Reply, get, put};
+use crate::emulator::memory::Memory;
 
 /// The id of `setitimer`'s timer, which `timer_create` never gives.
 const ALARM: u32 = u32::MAX;

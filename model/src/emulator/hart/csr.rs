@@ -1,7 +1,7 @@
 //! The control and status registers of user mode.
 
-use super::fault::{Trap, Trapping};
 use super::float::Status;
+use crate::emulator::fault::{Trap, Trapping};
 use crate::isa::CsrOp::{self, *};
 
 const FFLAGS: i32 = 0x001;

@@ -1,7 +1,8 @@
 //! The A extension on a single hart.
 
-use super::fault::{Trap, Trapping};
-use super::{execute::word, memory::Memory};
+use super::execute::word;
+use crate::emulator::fault::{Trap, Trapping};
+use crate::emulator::memory::Memory;
 use crate::isa::AtomicOp::{self, *};
 
 /// Returns the value for the destination register.

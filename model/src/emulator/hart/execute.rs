@@ -1,7 +1,7 @@
 //! The meaning of each instruction. One flat `match` makes dispatch a single table jump.
 
-use super::fault::{Trap, Trapping};
-use super::{Emulator, atomic, csr, float};
+use super::{Hart, atomic, csr, float};
+use crate::emulator::fault::{Trap, Trapping};
 use crate::isa::{Inst, Op::*};
 
 /// Sign-extends the low 32 bits.
@@ -26,10 +26,10 @@ fn remainder(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { (a as i64).wrapping_rem(b as i64) as u64 }
 }
 
-impl Emulator {
+impl Hart {
     /// Returns where it jumps, if it does.
     #[inline(always)]
-    pub(super) fn execute(&mut self, pc: u64, inst: &Inst) -> Trapping<Option<u64>> {
+    pub fn execute(&mut self, pc: u64, inst: &Inst) -> Trapping<Option<u64>> {
         let a = self.registers[usize::from(inst.rs1)];
         let b = self.registers[usize::from(inst.rs2)];
         let imm = inst.imm as u64;
@@ -155,10 +155,9 @@ impl Emulator {
                 self.code.flush();
                 0
             }
-            Ecall => return self.system_call(pc).map(Some),
-            M5 => self.m5(inst.imm)?,
             Ebreak => Trap::Breakpoint.raise()?,
-            Illegal => Trap::illegal(inst.imm as u32).raise()?,
+            // The first two are the operating system's to carry out.
+            Ecall | M5 | Illegal => Trap::illegal(inst.imm as u32).raise()?,
         };
         self.write_back(inst, result);
         Ok(None)
@@ -189,7 +188,7 @@ impl Emulator {
         Some(target)
     }
 
-    fn write_back(&mut self, inst: &Inst, result: u64) {
+    pub fn write_back(&mut self, inst: &Inst, result: u64) {
         self.registers[usize::from(inst.rd)] = result;
         self.registers[0] = 0;
     }

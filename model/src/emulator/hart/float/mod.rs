@@ -12,12 +12,12 @@ use std::num::FpCategory;
 use rustc_apfloat::Round;
 
 use super::execute::word;
-use super::fault::{Trap, Trapping};
+use crate::emulator::fault::{Trap, Trapping};
 use crate::isa::FloatOp;
 use format::Format;
 
 /// The upper half of a register that holds a single.
-pub(super) const NAN_BOX: u64 = 0xffff_ffff_0000_0000;
+pub(crate) const NAN_BOX: u64 = 0xffff_ffff_0000_0000;
 
 const INEXACT: u8 = 1;
 const UNDERFLOW: u8 = 2;
@@ -27,18 +27,18 @@ const INVALID: u8 = 16;
 
 /// The two fields of `fcsr`.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Status {
+pub(crate) struct Status {
     pub(super) rounding: u8,
-    pub(super) flags: u8,
+    pub(crate) flags: u8,
 }
 
 impl Status {
     /// As `fcsr` holds it.
-    pub(super) fn bits(self) -> u8 {
+    pub(crate) fn bits(self) -> u8 {
         self.rounding << 5 | self.flags
     }
 
-    pub(super) fn from_bits(bits: u8) -> Self {
+    pub(crate) fn from_bits(bits: u8) -> Self {
         Self { rounding: bits >> 5, flags: bits & 0x1f }
     }
 }
