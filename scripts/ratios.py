@@ -7,6 +7,7 @@ Exits with 1 if a ratio misses its target.
 """
 
 import argparse
+import json
 import os
 import random
 import re
@@ -34,6 +35,7 @@ class Cost(NamedTuple):
     processor_seconds: float
     megabytes: float
     errors: str
+    output: bytes
 
 
 def run(command: Command) -> Cost:
@@ -42,13 +44,13 @@ def run(command: Command) -> Cost:
         start = time.perf_counter()
         # A child of Python would inherit Python's own peak memory; one of `time` does not.
         timed = ["/usr/bin/time", "--format=%U %S %M", f"--output={usage.name}", *map(str, command)]
-        status = subprocess.run(timed, check=False, stdout=subprocess.PIPE, stderr=errors).returncode
+        ran = subprocess.run(timed, check=False, stdout=subprocess.PIPE, stderr=errors)
         seconds = time.perf_counter() - start
         errors.seek(0)
-        if status != 0:
+        if ran.returncode != 0:
             sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read()}")
         user, system, kib = map(float, usage.read().split())
-        return Cost(seconds, user + system, kib * 1024 / 1e6, errors.read())
+        return Cost(seconds, user + system, kib * 1024 / 1e6, errors.read(), ran.stdout)
 
 
 class Pair(NamedTuple):
@@ -189,6 +191,33 @@ def large_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterat
     yield Row(f"{work}: memory", f"{more:.0f} and {less:.0f} MB", more / less, (), "<=", 11)
 
 
+def signal_bytes(recording: Path) -> int:
+    """The size of a recording, less its code and symbols."""
+    data = recording.read_bytes()
+    start, length = struct.unpack("<2Q", data[-45:-29])
+    contents = subprocess.run(["zstd", "-dc"], input=data[start : start + length], check=True, capture_output=True).stdout
+    places = json.loads(contents)["places"]
+    return len(data) - sum(places[name]["length"] for name in ("code", "functions", "disassembly"))
+
+
+def recordings(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
+    gcc, recording = [f"{options.debian_suite}/suite.toml:gcc", "--instructions", GCC_INSTRUCTIONS], scratch / "gcc.rec"
+    program, recorded = ([tool, "eval", *given, "--policy", "dip", "--format", "csv"] for given in (gcc, [recording]))
+    record = ["sh", "-c", 'rm -f "$0" && exec "$@"', recording, tool, "record", *gcc, "--out", scratch]
+    rounds, alone = options.rounds, ["--jobs", 1]
+
+    yield times("`record` of GCC, against `eval --policy dip`", paired(rounds, record + alone, program + alone, processor=True), "<=", 1)
+    yield Row("its bytes for each instruction, besides code and symbols", "", signal_bytes(recording) / GCC_INSTRUCTIONS, (), "<=", 0.5)
+    for flags, target in (["--no-bias"], 8), ([], 2.5):
+        work = " ".join(["eval --policy dip", *flags])
+        pair = paired(rounds, program + alone, recorded + flags + alone, processor=True)
+        if not flags and pair.cost.output != pair.baseline.output:
+            sys.exit("the recording does not give the program's figures")
+        yield times(f"`eval --policy dip` of GCC, against `{work}` of its recording", pair, ">=", target)
+        pair = paired(3 * rounds, recorded + flags + alone, recorded + flags + ["--jobs", 2])
+        yield times(f"`{work}` of the recording, `--jobs 1` against `--jobs 2`", pair, ">=", 1.7)
+
+
 def small_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
     rounds, shared, mca = options.rounds, options.shared, llvm_mca(options.shared)
     lua, zlib = (shared / f"programs/real/{name}.elf" for name in ("lua", "zlib"))
@@ -228,7 +257,7 @@ def main() -> int:
     parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
     parser.add_argument("--real-programs", type=Path, default=ROOT / "target/real-programs")
     parser.add_argument("--debian-suite", type=Path, default=ROOT / "debian-suite")
-    parser.add_argument("--only", choices=["small", "large"], help="only the rows on small code, or on large")
+    parser.add_argument("--only", choices=["small", "large", "recordings"], help="only the rows on small code, on large, or on recordings")
     parser.add_argument("--rounds", type=int, default=3, help="the median of so many counts")
     options = parser.parse_args()
     if not options.binary:
@@ -238,7 +267,8 @@ def main() -> int:
     missed = False
     print("| work | measured | ratio | range of the rounds | target |\n|---|---|--:|--:|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        parts = [part for size, part in [("small", small_code), ("large", large_code)] if options.only in (None, size)]
+        named = {"small": small_code, "large": large_code, "recordings": recordings}
+        parts = [part for name, part in named.items() if options.only in (None, name)]
         rows = (row for part in parts for row in part(tool, options, Path(scratch)))
         for work, figures, ratio, rounds, relation, target in rows:
             holds = ratio >= target if relation == ">=" else ratio <= target

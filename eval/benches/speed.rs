@@ -6,7 +6,7 @@ use std::hint::black_box;
 use criterion::{BenchmarkGroup, Criterion, Throughput, measurement::WallTime};
 use cyclestack_model::trace::{KanataWriter, Trace, TraceOptions};
 use cyclestack_model::{CoreConfig, Environment, Output, Program, Simulation, Span, emulate};
-use cyclestack_policies::{Period, Policies, Sampling, SignalBatch, Stretches, Wiring};
+use cyclestack_policies::{Policies, Sampling, SignalBatch, Stretches, Wiring};
 use cyclestack_spec::{Execution, Lifetime, Machine, Sink, Source, SourceError, Stacks};
 
 const INSTRUCTIONS: u64 = 200_000;
@@ -108,17 +108,15 @@ fn main() -> Result<(), SourceError> {
     });
     spec.finish();
 
-    let (mut batches, mut sampling) = (Vec::new(), Sampling::default());
+    let mut batches = Vec::new();
     signals(&execution, |batch| batches.push(batch));
-    (sampling.periods, sampling.seeds) =
-        (Period::new(100.0).into_iter().collect(), (0..10).collect());
     let stretches = Stretches::of(&batches);
     let mut policies = group(&mut criterion, "policy", INSTRUCTIONS);
     for policy in Policies::builtin().all() {
-        let samplings = [(policy.about().stages[0], sampling.clone())];
+        let sampling = Sampling { tallies: true, stages: vec![(policy.about().stages[0], None)] };
         policies.bench_function(policy.label(), |b| {
             b.iter(|| {
-                let mut sampler = policy.sampler(&execution.machine, &samplings);
+                let mut sampler = policy.sampler(&execution.machine, &sampling);
                 sampler.accept(&stretches).and_then(|()| sampler.finish()).unwrap()
             });
         });

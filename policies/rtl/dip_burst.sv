@@ -13,13 +13,14 @@ module dip_burst #(
     parameter int PATH_BITS = 128 + 32 * CYCLES,
     parameter int CAUSES = 1,
     // These follow from those above.
+    parameter int STEP_BITS = PATH_BITS * (WIDTH > 4 ? WIDTH : 4) / 4,
     parameter int POSITION_BITS = $clog2(WINDOW + 1),
     parameter int COUNT_BITS = $clog2(CYCLES + 1),
     parameter int GROUP_BITS = $clog2(WIDTH + 1),
     parameter int ENTRY_BITS = GROUP_BITS + 2 + 14 * CAUSES,
     parameter int OFFSET_BITS = $clog2(CYCLES * WIDTH + 2),
     parameter int RECORD_BITS =
-        COUNT_BITS + CYCLES * ENTRY_BITS + 1 + OFFSET_BITS + ADDRESS_BITS + PATH_BITS
+        COUNT_BITS + CYCLES * ENTRY_BITS + 1 + OFFSET_BITS + ADDRESS_BITS + STEP_BITS
 ) (
     input  logic                                  clk,
     input  logic                                  reset,
@@ -45,7 +46,7 @@ module dip_burst #(
     output logic                                  record_valid,
     output logic [RECORD_BITS-1:0]                record
 );
-  localparam int USED_BITS = $clog2(PATH_BITS + 1);
+  localparam int USED_BITS = $clog2(STEP_BITS + 1);
   localparam logic [2:0] MISPREDICT = 0, REPLAY = 1, EXCEPTION = 2, SERIALIZE = 3;
   // The state of a cycle's empty slots. Those of FLUSH belong to the last instruction to have
   // dispatched, and the others to the next.
@@ -105,7 +106,7 @@ module dip_burst #(
   logic [POSITION_BITS-1:0]     next, next_q;        // The position of the first offset not in the path.
   logic [OFFSET_BITS-1:0]       length, length_q;    // The addresses in the path.
   logic [ADDRESS_BITS-1:0]      last, last_q;        // The last of them.
-  logic [PATH_BITS-1:0]         steps, steps_q;      // The codes of the steps before it, latest first.
+  logic [STEP_BITS-1:0]         steps, steps_q;      // The codes of the steps before it, latest first.
   logic [USED_BITS-1:0]         used, used_q;        // The bits that those take.
 
   wire start = trigger && !busy;
@@ -141,7 +142,7 @@ module dip_burst #(
   logic [ADDRESS_BITS-1:0]       pc;
   logic [1:0]                    misses;
   logic [63:0]                   step;
-  logic [PATH_BITS-1:0]          longer;
+  logic [STEP_BITS-1:0]          longer;
   logic [POSITION_BITS-1:0]      survivors;
   logic [31:0]                   code_bits, removed, from, to;
 
@@ -178,15 +179,21 @@ module dip_burst #(
       misses = commit_events[lane*9+1+:2];
       step   = 64'(pc) - 64'(last);
       if (step == 2) begin
-        {code_bits, longer} = {32'd1, PATH_BITS'({steps, 1'b0})};
+        {code_bits, longer} = {32'd1, STEP_BITS'({steps, 1'b0})};
       end else if (step == 4) begin
-        {code_bits, longer} = {32'd2, PATH_BITS'({steps, 2'b01})};
+        {code_bits, longer} = {32'd2, STEP_BITS'({steps, 2'b01})};
+      end else if (step == 0) begin
+        {code_bits, longer} = {32'd5, STEP_BITS'({steps, 5'b01111})};
+      end else if (step <= 16) begin
+        {code_bits, longer} = {32'd10, STEP_BITS'({steps, step[3:0] - 1'b1, 6'b011111})};
       end else if (!step[0] && step[63:10] == {54{step[9]}}) begin
-        {code_bits, longer} = {32'd12, PATH_BITS'({steps, step[9:1], 3'b011})};
+        {code_bits, longer} = {32'd12, STEP_BITS'({steps, step[9:1], 3'b011})};
       end else if (!step[0] && step[63:23] == {41{step[22]}}) begin
-        {code_bits, longer} = {32'd26, PATH_BITS'({steps, step[22:1], 4'b0111})};
+        {code_bits, longer} = {32'd26, STEP_BITS'({steps, step[22:1], 4'b0111})};
+      end else if (step[63:23] == {41{step[22]}}) begin
+        {code_bits, longer} = {32'd30, STEP_BITS'({steps, step[22:0], 7'b0111111})};
       end else begin
-        {code_bits, longer} = {32'(ADDRESS_BITS + 4), PATH_BITS'({steps, last, 4'b1111})};
+        {code_bits, longer} = {32'(ADDRESS_BITS + 7), STEP_BITS'({steps, last, 7'b1111111})};
       end
 
       if (commit_valid[lane] && commit_position[lane*POSITION_BITS+:POSITION_BITS] == next) reached = 1'b1;
@@ -195,7 +202,7 @@ module dip_burst #(
           if (states[c*2+:2] == STARVED && ends[c*OFFSET_BITS+:OFFSET_BITS] == length)
             causes[c*14+8+:2] = misses;
         end
-        full = length != '0 && 32'(used) + code_bits > PATH_BITS;
+        full = length != '0 && 32'(used) + code_bits > STEP_BITS;
         if (!full) begin
           if (length != '0) {steps, used} = {longer, used + USED_BITS'(code_bits)};
           last   = pc;

@@ -11,7 +11,7 @@ use cyclestack_spec::{
 };
 
 use crate::laws::{streamed_signals_equal_cycle_by_cycle, waiting_and_sharing_change_nothing};
-use crate::{Circuit, OpCounter, Period, Recorder, SampleLister, Sampler, Sampling, Trigger};
+use crate::{Circuit, OpCounter, SampleLister, Sampler, Sampling};
 
 /// A [`Policy`] behind one type, cheap to clone. It prints as it is named on the command line.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl<P: Policy> From<P> for AnyPolicy {
 }
 
 impl AnyPolicy {
-    /// Its name, with each setting that was given: `software:skid=8`.
+    /// Its name, with each setting that was given: `software:skid=8`; or the label that it was given.
     pub fn label(&self) -> &str {
         &self.label
     }
@@ -38,6 +38,10 @@ impl AnyPolicy {
     /// What it samples and claims.
     pub fn about(&self) -> &About {
         &self.about
+    }
+
+    pub(crate) fn labelled(self, label: String) -> AnyPolicy {
+        AnyPolicy { label, ..self }
     }
 
     pub(crate) fn shipped(self) -> AnyPolicy {
@@ -97,27 +101,14 @@ impl AnyPolicy {
 
     /// Samples an execution of `machine`, with triggers in the time of each stage.
     #[doc(hidden)]
-    pub fn sampler(&self, machine: &Machine, samplings: &[(Stage, Sampling)]) -> Sampler {
-        self.policy.sampler(machine, samplings)
+    pub fn sampler(&self, machine: &Machine, sampling: &Sampling) -> Sampler {
+        self.policy.sampler(machine, sampling)
     }
 
     /// Counts what its trigger counts, if that is ops.
     #[doc(hidden)]
     pub fn op_counter(&self, stage: Stage) -> OpCounter {
         self.policy.op_counter(stage)
-    }
-
-    /// Samples with one set of capture registers and a sample buffer, once for each seed.
-    #[doc(hidden)]
-    pub fn recorder(
-        &self,
-        machine: &Machine,
-        stage: Stage,
-        trigger: Trigger,
-        period: Period,
-        seeds: &[u64],
-    ) -> Recorder {
-        self.policy.recorder(machine, stage, (trigger, period), seeds)
     }
 
     /// Lists what each trigger in a short range of cycles gives.
@@ -163,15 +154,8 @@ trait Erased: Send + Sync {
     fn storage(&self, machine: &Machine) -> Storage;
     fn choices(&self, machine: &Machine) -> u32;
     fn redistribute(&self, sampled: &Profile, code: &StaticCode) -> Vec<(Component, u128)>;
-    fn sampler(&self, machine: &Machine, samplings: &[(Stage, Sampling)]) -> Sampler;
+    fn sampler(&self, machine: &Machine, sampling: &Sampling) -> Sampler;
     fn op_counter(&self, stage: Stage) -> OpCounter;
-    fn recorder(
-        &self,
-        machine: &Machine,
-        stage: Stage,
-        triggers: (Trigger, Period),
-        seeds: &[u64],
-    ) -> Recorder;
     fn lister(
         &self,
         machine: &Machine,
@@ -205,22 +189,12 @@ impl<P: Policy> Erased for P {
         Policy::redistribute(self, sampled, code)
     }
 
-    fn sampler(&self, machine: &Machine, samplings: &[(Stage, Sampling)]) -> Sampler {
-        Sampler::sampling(self.clone(), machine, samplings)
+    fn sampler(&self, machine: &Machine, sampling: &Sampling) -> Sampler {
+        Sampler::sampling(self.clone(), machine, sampling)
     }
 
     fn op_counter(&self, stage: Stage) -> OpCounter {
         OpCounter::counting(self.clone(), stage)
-    }
-
-    fn recorder(
-        &self,
-        machine: &Machine,
-        stage: Stage,
-        triggers: (Trigger, Period),
-        seeds: &[u64],
-    ) -> Recorder {
-        Recorder::recording(self.clone(), machine, stage, triggers, seeds)
     }
 
     fn lister(
@@ -237,6 +211,7 @@ impl<P: Policy> Erased for P {
     }
 
     fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict {
+        laws::ops_are_counted_only_where_something_moves(self, execution)?;
         laws::state_fits_its_declared_bits(self, execution)?;
         laws::a_sample_survives_its_record(self, execution)?;
         laws::a_policy_ignores_later_cycles(self, execution)?;

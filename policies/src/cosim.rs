@@ -1,8 +1,8 @@
-//! A policy as a clocked circuit with one set of capture registers: what its RTL is compared with.
+//! A policy as a clocked circuit with one set of capture registers for each shot: what its RTL is compared with.
 
 use cyclestack_spec::{Encoding, Machine, Packed, Policy, Signals, Wait, choices_of};
 
-/// A trigger, with all that comes with it.
+/// A trigger, with all that comes with it. Each shot of a comb is one: the gaps are timed outside.
 #[derive(Clone, Copy, Debug)]
 pub struct Firing {
     /// Which of the cycle's counted ops it fires on; 0 if the policy counts cycles.
@@ -22,24 +22,26 @@ pub trait Circuit {
     /// How many random choices a trigger has.
     fn choices(&self) -> u32;
 
-    /// Whether a capture is under way, so that a trigger would be dropped.
+    /// Whether the capture registers are all in use, so that a trigger would be dropped.
     fn busy(&self) -> bool;
 
-    /// Takes in one cycle, and gives the record of a capture that finishes in it.
+    /// Takes in one cycle, and gives the record if its last capture finishes in it.
     fn clock(&mut self, signals: &Signals, trigger: Option<Firing>) -> Option<Packed>;
 }
 
 /// The circuit of `policy`, just after a reset.
 pub(crate) fn circuit<P: Policy>(policy: P, machine: &Machine) -> Box<dyn Circuit> {
-    let always_on = P::AlwaysOn::default();
-    Box::new(Clocked { policy, machine: *machine, always_on, capture: None })
+    let (always_on, shots) = (P::AlwaysOn::default(), policy.about().shots as usize);
+    Box::new(Clocked { policy, machine: *machine, always_on, shots, taken: Vec::new() })
 }
 
 struct Clocked<P: Policy> {
     policy: P,
     machine: Machine,
     always_on: P::AlwaysOn,
-    capture: Option<P::Capture>,
+    shots: usize,
+    /// Each capture, and whether it is finished.
+    taken: Vec<(P::Capture, bool)>,
 }
 
 impl<P: Policy> Circuit for Clocked<P> {
@@ -56,18 +58,22 @@ impl<P: Policy> Circuit for Clocked<P> {
     }
 
     fn busy(&self) -> bool {
-        self.capture.is_some()
+        self.taken.len() == self.shots
     }
 
     fn clock(&mut self, signals: &Signals, trigger: Option<Firing>) -> Option<Packed> {
-        let Clocked { policy, machine, always_on, capture } = self;
-        if let (None, Some(Firing { op, choice })) = (&capture, trigger) {
-            let armed = capture.insert(policy.arm(always_on, signals, op));
-            policy.choose(always_on, armed, signals, choice);
+        let Clocked { policy, machine, always_on, shots, taken } = self;
+        if let Some(Firing { op, choice }) = trigger.filter(|_| taken.len() < *shots) {
+            let mut armed = policy.arm(always_on, signals, op);
+            policy.choose(always_on, &mut armed, signals, choice);
+            taken.push((armed, false));
         }
-        let finished =
-            capture.take_if(|capture| policy.advance(always_on, capture, signals) == Wait::Done);
+        for (capture, finished) in taken.iter_mut().filter(|(_, finished)| !finished) {
+            *finished = policy.advance(always_on, capture, signals) == Wait::Done;
+        }
         policy.observe(always_on, signals);
-        finished.map(|capture| Packed::record(policy, machine, &capture))
+        (taken.len() == *shots && taken.iter().all(|&(_, finished)| finished)).then(|| {
+            Packed::record(policy, machine, &Vec::from_iter(taken.drain(..).map(|(it, _)| it)))
+        })
     }
 }

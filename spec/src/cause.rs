@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
+use serde::{Deserialize, Serialize};
+
 /// One reason for lost time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -92,8 +94,15 @@ impl fmt::Display for Cause {
 }
 
 /// A set of causes. It prints as their names joined by `+`.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Causes(u32);
+
+/// Recordings hold these bits, so a new cause goes last.
+impl<'de> Deserialize<'de> for Causes {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Causes, D::Error> {
+        u32::deserialize(from).map(Causes::from_bits)
+    }
+}
 
 impl Causes {
     /// One bit for each cause.

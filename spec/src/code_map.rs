@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Pc;
 
 /// A named range of code.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Function {
     /// Its name, demangled.
@@ -96,6 +96,11 @@ impl CodeMap {
         self.functions = functions.into_iter().filter(|f| !f.range.is_empty()).collect();
         self.functions.sort_by_key(|function| (function.range.start, function.range.end));
         self
+    }
+
+    /// In order of address.
+    pub fn functions(&self) -> &[Function] {
+        &self.functions
     }
 
     /// Whether any function is known.

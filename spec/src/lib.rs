@@ -29,6 +29,7 @@ mod registers;
 pub mod rule;
 mod signals;
 mod signals_at;
+mod software;
 mod source;
 mod static_code;
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! The view with hindsight: one record for each dynamic instruction, squashed ones included.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Cause, Causes, Cycle, Pc};
 
 /// The life of one dynamic instruction or micro-op. An execution lists them in fetch order.
@@ -163,7 +165,10 @@ impl Flush {
 }
 
 /// Why instructions were thrown away.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// Recordings hold the numbers of these variants, and of those of `Kind`. New ones go last.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[non_exhaustive]
 pub enum FlushKind {
     /// The path after the cause was mispredicted.
@@ -203,7 +208,7 @@ impl Refusals {
 }
 
 /// The sort of an instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Kind {
     /// The source does not say.

@@ -1,9 +1,11 @@
 //! The little that the rule and the policies need to know about a processor.
 
+use serde::{Deserialize, Serialize};
+
 use crate::Causes;
 
 /// The shape of the processor that ran an execution, and what its source records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Machine {
     /// W, the dispatch slots in a cycle: 1 to [`Machine::MAX_WIDTH`].

@@ -75,7 +75,7 @@ impl Owner {
 pub struct LastFlush {
     /// Its kind; none once something has dispatched.
     pub kind: Option<FlushKind>,
-    /// Its cause's address.
+    /// Its cause's address, while there is a kind.
     pub pc: Pc,
     /// Those of its cause's events that are kept.
     pub events: Causes,
@@ -90,7 +90,7 @@ impl LastFlush {
             return;
         }
         let refilling = signals.dispatched.is_empty();
-        self.kind = std::hint::select_unpredictable(refilling, self.kind, None);
+        *self = std::hint::select_unpredictable(refilling, *self, LastFlush::default());
         if !kept.is_empty()
             && let Some(committed) = signals.committed.last().filter(|_| refilling)
         {
@@ -120,8 +120,8 @@ impl LastFlush {
     /// Names its registers.
     pub fn declare(&mut self, bits: &mut Bits, kept: Causes) {
         bits.carry_events(kept);
-        bits.keep("last flush: kind", &mut self.kind);
-        bits.keep("last flush: address", &mut self.pc);
-        bits.keep("last flush: events", (&mut self.events, kept));
+        bits.share("last flush: kind", &mut self.kind);
+        bits.share("last flush: address", &mut self.pc);
+        bits.share("last flush: events", (&mut self.events, kept));
     }
 }

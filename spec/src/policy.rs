@@ -146,6 +146,10 @@ pub struct About {
     /// Whether few of its samples are alike, as when each spans many cycles. Only the samples that
     /// a seed draws are then kept whole. Its bias is still exact, but its noise is not predicted.
     pub seldom_repeats: bool,
+    /// How many captures one trigger takes: see [`About::shots()`].
+    pub shots: u32,
+    /// The mean cycles or ops from one of them to the next.
+    pub gap: u32,
 }
 
 impl About {
@@ -166,6 +170,8 @@ impl About {
             dither_bits: 0,
             reads_code: false,
             seldom_repeats: false,
+            shots: 1,
+            gap: 1,
         }
     }
 
@@ -229,6 +235,15 @@ impl About {
     pub fn seldom_repeats(self, seldom_repeats: bool) -> About {
         About { seldom_repeats, ..self }
     }
+
+    /// One trigger takes so many shots, from 1 to 1,024, and they make one record. Each shot has capture
+    /// registers of its own, and is armed as if a trigger had fired for it alone. The gaps between
+    /// them are random, from half to one and a half times `gap`.
+    ///
+    /// The methods of [`Policy`], and the claim to be [`exact`](About::exact()), are then about one shot.
+    pub fn shots(self, shots: u32, gap: u32) -> About {
+        About { shots: shots.clamp(1, 1024), gap: gap.max(1), ..self }
+    }
 }
 
 /// What the software step charges for one sample. Weights have no unit: only their ratios count,
@@ -236,11 +251,33 @@ impl About {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Charges {
     all: Vec<(Component, u64)>,
-    /// Those before this are of earlier samples, which the harness gathers and a policy must not see.
-    start: usize,
+    lost: u64,
+    at_commit: bool,
+    /// Whether the policy has asked for the stage. If not, its charges serve for both.
+    asked: bool,
 }
 
 impl Charges {
+    /// None yet, for a sample at `stage`.
+    #[doc(hidden)]
+    pub fn at(stage: Stage) -> Charges {
+        Charges { at_commit: stage == Stage::Commit, ..Charges::default() }
+    }
+
+    /// The stage whose profile is being made.
+    #[inline]
+    pub fn stage(&mut self) -> Stage {
+        self.asked = true;
+        Stage::BOTH[usize::from(self.at_commit)]
+    }
+
+    /// Whether they may depend on the stage.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_of_one_stage(&self) -> bool {
+        self.asked
+    }
+
     /// Charges an instruction, with no word on state or causes.
     #[inline]
     pub fn instruction(&mut self, pc: Pc, weight: u64) {
@@ -253,31 +290,30 @@ impl Charges {
         self.all.push((component, weight));
     }
 
-    /// What was charged for this sample, in order.
+    /// Tells that a part of this weight is missing from the sample. It counts towards `lost_pct`.
+    #[inline]
+    pub fn lose(&mut self, weight: u64) {
+        self.lost = self.lost.saturating_add(weight);
+    }
+
+    /// What was charged, in order.
     #[inline]
     pub fn as_slice(&self) -> &[(Component, u64)] {
-        &self.all[self.start..]
-    }
-
-    /// Goes on to the next sample.
-    #[doc(hidden)]
-    #[inline]
-    pub fn next_sample(&mut self) {
-        self.start = self.all.len();
-    }
-
-    /// What was charged for every sample so far.
-    #[doc(hidden)]
-    #[inline]
-    pub fn of_all_samples(&self) -> &[(Component, u64)] {
         &self.all
     }
 
-    /// Forgets every sample.
+    /// The weight that was lost.
     #[doc(hidden)]
     #[inline]
-    pub fn clear(&mut self) {
+    pub fn lost(&self) -> u64 {
+        self.lost
+    }
+
+    /// Makes it ready for another sample.
+    #[doc(hidden)]
+    #[inline]
+    pub fn clear(&mut self, stage: Stage) {
         self.all.clear();
-        self.start = 0;
+        (self.lost, self.at_commit, self.asked) = (0, stage == Stage::Commit, false);
     }
 }

@@ -49,7 +49,7 @@ pub(crate) fn poll<P: Policy>(
                 triggered: signals.now,
                 choice,
                 finished: Cycle::NEVER,
-                charges: Charges::default(),
+                charges: Charges::at(stage),
             };
             let mut capture = policy.arm(&always_on, &signals, op);
             policy.choose(&always_on, &mut capture, &signals, choice);

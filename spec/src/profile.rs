@@ -148,6 +148,7 @@ impl Component {
 /// Time by component, in exact ticks.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Profile {
+    stage: Stage,
     ticks_per_cycle: u64,
     /// Sorted, with no key twice and no zero.
     entries: Vec<(Component, u128)>,
@@ -162,9 +163,20 @@ impl Profile {
     ) -> Profile {
         let charges = charges.into_iter();
         Profile {
+            stage,
             ticks_per_cycle: stage.ticks_per_cycle(machine),
             entries: summed(charges.map(|(key, ticks)| (key.as_recorded(stage, machine), ticks))),
         }
+    }
+
+    /// One of the same stage, with these charges.
+    pub(crate) fn with(&self, charges: Vec<(Component, u128)>) -> Profile {
+        Profile { entries: summed(charges.into_iter()), ..*self }
+    }
+
+    /// The stage whose time it is.
+    pub fn stage(&self) -> Stage {
+        self.stage
     }
 
     /// The same ticks, each a `factor` times shorter.

@@ -1,6 +1,6 @@
 //! A policy's registers as bits. One declaration gives their storage, packs them and unpacks them.
 
-use crate::{Causes, Encoding, FetchTag, FlushKind, Machine, Pc, Policy, Position, State};
+use crate::{About, Causes, Encoding, FetchTag, FlushKind, Machine, Pc, Policy, Position, State};
 
 /// A list of registers, for [`Bits::table`]. It is used as a `Vec` is, and up to four entries cost no
 /// allocation, which matters when a capture is armed in every cycle.
@@ -137,8 +137,15 @@ pub struct Storage {
 impl Storage {
     /// The always-on registers of `policy` and one set of capture registers.
     pub fn of<P: Policy>(policy: &P, machine: &Machine) -> Storage {
-        let mut bits = Bits::new(machine, Job::Measure, Part::State);
+        let About { shots, gap, .. } = policy.about();
+        let mut bits =
+            Bits { copies: shots.into(), ..Bits::new(machine, Job::Measure, Part::State) };
         policy.declare(&mut P::AlwaysOn::default(), &mut P::Capture::default(), &mut bits);
+        if shots > 1 {
+            let bits_for = |most: u32| u32::BITS - most.leading_zeros();
+            bits.share("shots taken", (&mut 0, bits_for(shots)));
+            bits.share("gap timer", (&mut 0, bits_for(gap.saturating_add(gap / 2))));
+        }
         let events = bits.carried_events.len() as u64 * u64::from(machine.window);
         Storage {
             registers: bits.registers,
@@ -178,12 +185,16 @@ impl Storage {
 pub struct Packed(Vec<u8>);
 
 impl Packed {
-    /// The sample record of a capture: its reported registers.
-    pub fn record<P: Policy>(policy: &P, machine: &Machine, capture: &P::Capture) -> Packed {
-        Packed::pack(policy, machine, Part::Record, (P::AlwaysOn::default(), capture.clone()))
+    /// The sample record of a trigger's captures: the reported registers of each shot in turn.
+    pub fn record<P: Policy>(policy: &P, machine: &Machine, shots: &[P::Capture]) -> Packed {
+        let mut bits = Bits::new(machine, Job::Pack, Part::Record);
+        for shot in shots {
+            policy.declare(&mut P::AlwaysOn::default(), &mut shot.clone(), &mut bits);
+        }
+        Packed(bits.bytes)
     }
 
-    /// The capture that software reads from this record. Registers that are not reported are clear.
+    /// The first capture that software reads from this record. Registers that are not reported are clear.
     pub fn decode<P: Policy>(&self, policy: &P, machine: &Machine) -> P::Capture {
         self.unpack(policy, machine, Part::Record).1
     }
@@ -191,7 +202,9 @@ impl Packed {
     /// The name, bits and encoding of each field of a sample record, lowest first.
     pub fn fields<P: Policy>(policy: &P, machine: &Machine) -> Vec<(&'static str, u64, Encoding)> {
         let mut bits = Bits::new(machine, Job::Measure, Part::Record);
-        policy.declare(&mut P::AlwaysOn::default(), &mut P::Capture::default(), &mut bits);
+        for _ in 0..policy.about().shots {
+            policy.declare(&mut P::AlwaysOn::default(), &mut P::Capture::default(), &mut bits);
+        }
         bits.fields
     }
 
@@ -204,20 +217,11 @@ impl Packed {
     pub(crate) fn round_trip<P: Policy>(
         policy: &P,
         machine: &Machine,
-        state: Registers<P>,
-    ) -> Registers<P> {
-        Packed::pack(policy, machine, Part::State, state).unpack(policy, machine, Part::State)
-    }
-
-    fn pack<P: Policy>(
-        policy: &P,
-        machine: &Machine,
-        part: Part,
         mut state: Registers<P>,
-    ) -> Packed {
-        let mut bits = Bits::new(machine, Job::Pack, part);
+    ) -> Registers<P> {
+        let mut bits = Bits::new(machine, Job::Pack, Part::State);
         policy.declare(&mut state.0, &mut state.1, &mut bits);
-        Packed(bits.bytes)
+        Packed(bits.bytes).unpack(policy, machine, Part::State)
     }
 
     fn unpack<P: Policy>(&self, policy: &P, machine: &Machine, part: Part) -> Registers<P> {
@@ -256,6 +260,8 @@ pub struct Bits {
     cursor: u64,
     carried_events: Causes,
     carried_bits: u64,
+    /// How many there are of each register.
+    copies: u64,
 }
 
 impl Bits {
@@ -270,6 +276,7 @@ impl Bits {
             cursor: 0,
             carried_events: Causes::NONE,
             carried_bits: 0,
+            copies: 1,
         }
     }
 
@@ -283,6 +290,14 @@ impl Bits {
         if self.part == Part::State {
             self.register(name, false, field);
         }
+    }
+
+    /// As [`Bits::keep`], for an always-on register. A policy that takes several
+    /// [shots](crate::About::shots()) has one of these, and one of every other register for each shot.
+    pub fn share(&mut self, name: &'static str, field: impl Field) {
+        let copies = std::mem::replace(&mut self.copies, 1);
+        self.keep(name, field);
+        self.copies = copies;
     }
 
     /// A capture register that is also written to the sample record, for the software step.
@@ -364,6 +379,7 @@ impl Bits {
         let bits = self.cursor - start;
         self.fields.extend(encoding.map(|encoding| (name, bits, encoding)));
         if self.job == Job::Measure && bits > 0 {
+            let bits = bits * self.copies;
             match self.registers.iter_mut().find(|r| r.name == name && r.reported == reported) {
                 Some(register) => register.bits += bits,
                 None => self.registers.push(Register { name, bits, reported }),

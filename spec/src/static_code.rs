@@ -1,9 +1,12 @@
 //! A program's code as a profiling tool reads it from the executable. Nothing here comes from a run.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Kind, Pc};
 
 /// One instruction of an executable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// Recordings hold these fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StaticInstruction {
     /// Its address.
@@ -14,12 +17,26 @@ pub struct StaticInstruction {
     pub kind: Kind,
     /// Whether a basic block starts with it, as far as the executable shows.
     pub starts_block: bool,
+    /// Whether it has a target, and if so the bytes to that. An `Option` would take more room.
+    direct: bool,
+    reach: i32,
 }
 
 impl StaticInstruction {
     /// An instruction that is not yet known to start a block.
     pub fn new(pc: Pc, bytes: u8, kind: Kind) -> StaticInstruction {
-        StaticInstruction { pc, bytes, kind, starts_block: false }
+        StaticInstruction { pc, bytes, kind, starts_block: false, direct: false, reach: 0 }
+    }
+
+    /// The same instruction as a direct branch, jump or call to `target`, if that is within 2 GB.
+    pub fn with_target(self, target: Pc) -> StaticInstruction {
+        let reach = i32::try_from(target.0.wrapping_sub(self.pc.0).cast_signed());
+        reach.map_or(self, |reach| StaticInstruction { direct: true, reach, ..self })
+    }
+
+    /// Where a direct branch, jump or call goes when it is taken.
+    pub fn target(&self) -> Option<Pc> {
+        self.direct.then(|| Pc(self.pc.0.wrapping_add_signed(self.reach.into())))
     }
 }
 
@@ -30,8 +47,8 @@ impl StaticInstruction {
 pub struct StaticCode(Vec<StaticInstruction>);
 
 impl StaticCode {
-    /// A block starts at each of `entries` (functions, and the targets of direct branches), after
-    /// a control transfer or a system instruction, and after a gap.
+    /// A block starts at each of `entries`, such as functions, and at each [target](StaticInstruction::target);
+    /// after a control transfer or a system instruction; and after a gap.
     pub fn new(
         mut instructions: Vec<StaticInstruction>,
         entries: impl IntoIterator<Item = Pc>,
@@ -39,15 +56,37 @@ impl StaticCode {
         instructions.sort_unstable_by_key(|instruction| instruction.pc);
         instructions.dedup_by_key(|instruction| instruction.pc);
         let mut entries: Vec<Pc> = entries.into_iter().collect();
+        entries.extend(instructions.iter().filter_map(StaticInstruction::target));
         entries.sort_unstable();
         let (mut entries, mut straight_on) = (entries.into_iter().peekable(), None);
-        for StaticInstruction { pc, bytes, kind, starts_block } in &mut instructions {
+        for StaticInstruction { pc, bytes, kind, starts_block, .. } in &mut instructions {
             while entries.next_if(|entry| entry < pc).is_some() {}
             *starts_block = straight_on != Some(pc.0) || entries.peek() == Some(pc);
             let ends_block = kind.transfers_control() || *kind == Kind::System;
             straight_on = pc.0.checked_add((*bytes).into()).filter(|_| !ends_block);
         }
         StaticCode(instructions)
+    }
+
+    /// Its instructions, each with the step from the one before in place of its address. They compress well.
+    #[doc(hidden)]
+    pub fn into_steps(mut self) -> Vec<StaticInstruction> {
+        let mut last = 0;
+        for StaticInstruction { pc: Pc(pc), .. } in &mut self.0 {
+            *pc = pc.wrapping_sub(std::mem::replace(&mut last, *pc));
+        }
+        self.0
+    }
+
+    /// The reverse of [`StaticCode::into_steps`].
+    #[doc(hidden)]
+    pub fn from_steps(mut steps: Vec<StaticInstruction>) -> StaticCode {
+        let mut last = 0u64;
+        for StaticInstruction { pc: Pc(pc), .. } in &mut steps {
+            last = last.saturating_add(*pc);
+            *pc = last;
+        }
+        StaticCode(steps)
     }
 
     /// Every instruction, in order of address.

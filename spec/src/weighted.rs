@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::code_map::Flow;
 use crate::profile::summed;
-use crate::{Causes, Component, Cycle, Machine, Pc, Profile, Stacks, Stage};
+use crate::{Component, Cycle, Machine, Pc, Profile, Stacks, Stage};
 
 /// How many times a region counts, in fixed point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Weight(u64);
 
 impl Weight {
@@ -25,8 +25,19 @@ impl Weight {
 
     /// So many times `count`, rounded.
     pub fn times(self, count: u64) -> u64 {
-        let product = u128::from(count) * u128::from(self.0) + u128::from(Weight::UNIT / 2);
-        (product / u128::from(Weight::UNIT)).try_into().unwrap_or(u64::MAX)
+        Weight::sum([(self, count)])
+    }
+
+    /// The weighted sum of some counts, rounded.
+    pub fn sum(counts: impl IntoIterator<Item = (Weight, u64)>) -> u64 {
+        let products = counts.into_iter().map(|(it, count)| u128::from(count) * u128::from(it.0));
+        let sum = products.fold(u128::from(Weight::UNIT / 2), u128::saturating_add);
+        (sum / u128::from(Weight::UNIT)).try_into().unwrap_or(u64::MAX)
+    }
+
+    /// How many times.
+    pub fn ratio(self) -> f64 {
+        self.0 as f64 / Weight::UNIT as f64
     }
 
     /// The ratio times [`Weight::UNIT`].
@@ -35,11 +46,11 @@ impl Weight {
     }
 }
 
-/// The stacks of one region, as they are stored, or the weighted sum of several.
+/// The stacks of one region, or the weighted sum of several. Recordings hold these fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WeightedStacks {
-    /// The fields of its [`Machine`], in order; none while nothing has been added.
-    machine: Option<[u32; 5]>,
+    /// None while nothing has been added.
+    machine: Option<Machine>,
     /// For each stage: address and [`Component::tag`], and ticks.
     profiles: [Vec<((u64, u32), u128)>; 2],
     /// For each stage: the earliest first cycle, and the number of cycles.
@@ -53,10 +64,9 @@ pub struct WeightedStacks {
 
 impl From<Stacks> for WeightedStacks {
     fn from(stacks: Stacks) -> WeightedStacks {
-        let Machine { width, commit_width, window, address_bits, records } = stacks.machine;
         let stored = |(key, ticks): (Component, u128)| ((key.pc.0, key.tag()), ticks);
         WeightedStacks {
-            machine: Some([width, commit_width, window, address_bits, records.bits()]),
+            machine: Some(stacks.machine),
             profiles: stacks.profiles.map(|profile| profile.ticks().map(stored).collect()),
             times: stacks
                 .times
@@ -69,9 +79,13 @@ impl From<Stacks> for WeightedStacks {
 }
 
 impl WeightedStacks {
-    /// Adds a single region. It gives false, and adds nothing, if another machine ran that.
+    /// Adds a single region, or with no weight the whole run. It gives false, and adds nothing, if
+    /// another machine ran that.
     #[must_use]
-    pub fn add(&mut self, region: WeightedStacks, weight: Weight) -> bool {
+    pub fn add(&mut self, region: WeightedStacks, weight: Option<Weight>) -> bool {
+        let Some(weight) = weight else {
+            return std::mem::replace(self, region).machine.is_none();
+        };
         if self.machine.is_none() {
             (self.machine, self.times) = (region.machine, [(u64::MAX, 0); 2]);
         }
@@ -92,11 +106,14 @@ impl WeightedStacks {
         true
     }
 
+    /// What ran the regions.
+    pub fn machine(&self) -> Option<&Machine> {
+        self.machine.as_ref()
+    }
+
     /// The stacks of the whole run; none if nothing was added.
     pub fn finish(self) -> Option<Stacks> {
-        let [width, commit_width, window, address_bits, records] = self.machine?;
-        let records = Causes::from_bits(records);
-        let machine = Machine { width, commit_width, window, address_bits, records };
+        let machine = self.machine?;
         let unit = if self.weight_bits == 0 { 1 } else { Weight::UNIT };
         let shift = (self.weight_bits | unit).trailing_zeros();
         let whole = |sum: u128| {

@@ -164,7 +164,10 @@ fn a_check_that_cannot_run_leaves_no_earlier_pass() {
         folder.run("check --junit r.xml").fine();
         assert!(folder.read("r.xml").contains(r#"errors="0""#));
         assert_eq!(folder.run(&format!("check --junit r.xml {broken}")).status, Some(2));
-        assert!(folder.read("r.xml").contains(r#"tests="1" failures="0" errors="1""#), "{broken}");
+        assert!(
+            folder.read("r.xml").contains(r#"tests="1" skipped="0" failures="0" errors="1""#),
+            "{broken}"
+        );
     }
     let before = std::fs::read(folder.path.join("run.zst")).unwrap();
     folder.run("check --junit run.zst").refused("both read and written");

@@ -203,7 +203,7 @@ fn junit_has_a_test_for_each_limit_and_keeps_names_as_text() {
         project.check(&bounds.replace("run.zst", "a&b.zst"), "--junit r.xml --format markdown");
     assert!(ran.stdout.contains(r"| FAIL | 1 | dt | dispatch | a\&b.zst |"), "{ran:?}");
     let xml = project.read("r.xml");
-    assert!(xml.contains(r#"tests="2" failures="1""#), "{xml}");
+    assert!(xml.contains(r#"tests="2" skipped="0" failures="1""#), "{xml}");
     assert!(xml.contains("on a&amp;b.zst: the bias is 9.03%") && !xml.contains("a&b"), "{xml}");
 }
 

@@ -82,7 +82,7 @@ fn a_wrong_suite_or_a_wrong_run_is_refused() {
     let late = "[[program]]\nexecutable = 'bin/late_store.elf'\n";
     for (text, cause) in [
         ("rob = 96".into(), "[[program]] tables"),
-        ("[[program]]\nname = 'a'".into(), "line 1: `program`: missing field `executable`"),
+        ("[[program]]\nname = 'a'".into(), "line 1: missing field `executable`"),
         ("[[program]]\nexecutable = 'gone'".into(), "line 2: `executable`: s/gone is no file"),
         (format!("{late}argumnts = 1"), "line 3: unknown key `argumnts`"),
         (format!("sysroot = 'gone'\n{late}"), "line 1: `sysroot`: s/gone is no folder"),

@@ -84,7 +84,8 @@ impl Args {
             .map(|path| Baseline::read(path, &bounds, &self.changed))
             .transpose()?;
 
-        let measurements = Measurements::of(&bounds, self.jobs.get(), &context.progress)?;
+        let compared = self.baseline.is_some() || self.save.is_some();
+        let measurements = Measurements::of(&bounds, compared, self.jobs.get(), &context.progress)?;
         let measured = measurements.by_bound(&bounds);
         let mut verdicts: Vec<_> = measured.iter().flat_map(check::judge).collect();
         verdicts

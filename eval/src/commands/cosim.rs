@@ -10,14 +10,14 @@ use super::flags::TableFlags;
 use super::{Context, Status};
 use crate::error::{Error, Result};
 use crate::measure::cosim::{
-    self, Bench, Builder, Interface, Outcome, Simulator, SourceFile, Top, Triggers, random,
-    sources, stream,
+    self, Bench, Builder, Interface, LEAST_RECORDS, Outcome, Simulator, SourceFile, Top, Triggers,
+    random, sources, stream,
 };
 use crate::report::Format;
 use crate::report::cosim::{VectorWriter, describe, table, template};
 use crate::run::{Input, InputOptions, RunOptions, Within, refuse_regions};
 
-/// With no input, so many instructions of these follow the random executions.
+/// With no input, so many instructions of these follow the random executions; more for a long capture.
 const WORKLOADS: ([&str; 3], u64) = (["late_store", "three_culprits", "random:1"], 4000);
 
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ Examples:
 
 Exit status: 0 equal, 1 a mismatch, 2 the module could not be built or run.")]
 pub(super) struct Args {
-    /// A built-in workload, random:SEED, a RISC-V executable, a suite or a trace [default: random executions and a few workloads]
+    /// A built-in workload, random:SEED, a RISC-V executable, a suite, a trace or a recording [default: random executions and a few workloads]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The policy, with any settings
@@ -75,7 +75,7 @@ pub(super) struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
         let policy = &context.policies.named(&self.policy)?;
-        let inputs = self.inputs(context)?;
+        let inputs = self.inputs(context, policy)?;
         if self.template {
             let machine = stream::machine(&mut inputs[0].open(NonZeroUsize::MIN)?)?;
             self.table.output.write(template(&Interface::new(policy, &machine)?))?;
@@ -99,10 +99,18 @@ impl Args {
                 Builder::new(&files, &top, self.cache.as_deref(), !self.inputs.is_empty())?;
             let mut simulator = Simulator::new(builder, self.timeout.0, context.progress.clone());
             let (outcomes, mismatch) = self.drive(policy, &inputs, &mut simulator)?;
-            if mismatch.is_none() && outcomes.iter().all(|outcome| outcome.counts.records == 0) {
-                return Err(Error::new(
-                    "no record was due, so nothing was compared; lower --period or give a longer input",
-                ));
+            // The random executions cover the machine of the default workloads, which may be too short.
+            let needed = outcomes.len().saturating_sub(if self.inputs.is_empty() {
+                inputs.len()
+            } else {
+                0
+            });
+            let thin = outcomes[..needed].iter().find(|it| it.counts.records < LEAST_RECORDS);
+            if let Some(Outcome { name, counts, .. }) = thin.filter(|_| mismatch.is_none()) {
+                return Err(Error::new(format!(
+                    "{name}: {} records were due, and a pass needs {LEAST_RECORDS}; lower --period, or give a longer input or more --cases",
+                    counts.records
+                )));
             }
             let title =
                 format!("The module {} against the policy {policy} (seed {})", top.name, self.seed);
@@ -120,13 +128,15 @@ impl Args {
         Ok(if mismatch.is_some() { Status::Failed } else { Status::Fine })
     }
 
-    fn inputs(&self, context: &Context) -> Result<Vec<Input>> {
+    fn inputs(&self, context: &Context, policy: &AnyPolicy) -> Result<Vec<Input>> {
         let (inputs, run) = (self.inputs.clone(), self.run.clone());
         let mut options = InputOptions { inputs, run, ..InputOptions::default() };
         if self.inputs.is_empty() {
             let (names, instructions) = WORKLOADS;
             options.inputs = names.map(PathBuf::from).into();
-            options.run.instructions.get_or_insert(instructions);
+            let joined =
+                random::executions_to_join(&Interface::new(policy, &cosim::machines()[0])?)?;
+            options.run.instructions.get_or_insert(instructions * joined.div_ceil(8) as u64);
         }
         let inputs = context.inputs(&options)?;
         refuse_regions(&inputs).map(|()| inputs)

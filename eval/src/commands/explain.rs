@@ -9,7 +9,7 @@ use cyclestack_spec::{Cycle, Stage};
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::{Error, Result};
-use crate::measure::experiment::{Experiment, Passed, pass_beside};
+use crate::measure::experiment::{Experiment, Passed, pass};
 use crate::report::diagram::{Around, Diagram};
 use crate::report::{Format, Table, caveats};
 use crate::run::description::{RunOptions, StageOption};
@@ -69,7 +69,7 @@ impl Args {
         let (mut run, mut around) =
             (input.open(self.jobs.get())?, Around::new(self.cycles.clone()));
         let Passed { stacks, results } =
-            pass_beside(&mut run, Some(&mut around), self.jobs.get(), |machine| {
+            pass(&mut run, Some(&mut around), self.jobs.get(), |machine| {
                 let listers = experiment.lanes().map(|(policy, stage)| {
                     policy
                         .lacks(machine)

@@ -12,7 +12,7 @@ use crate::run::{Within, output};
 
 /// Refuses a list of numbers that could as well be one number with thousands commas.
 pub(super) fn refuse_thousands(arguments: &clap::ArgMatches) -> Result<()> {
-    let mut doubtful = ["samples", "period", "rate"].into_iter().flat_map(|flag| {
+    let mut doubtful = ["samples", "period", "bytes", "rate"].into_iter().flat_map(|flag| {
         let lists = arguments.try_get_raw_occurrences(flag).ok().flatten().into_iter().flatten();
         lists.filter_map(move |list| {
             let list: Vec<&str> = list.map(|value| value.to_str()).collect::<Option<_>>()?;

@@ -12,6 +12,7 @@ mod outputs;
 mod overhead;
 mod paper;
 mod profile;
+mod record;
 mod score;
 mod sweep;
 mod verify;
@@ -46,6 +47,8 @@ struct Cli {
 enum Command {
     /// How far each policy is from the exact cycle stacks
     Eval(eval::Args),
+    /// Runs programs and traces once, so that policies can be rated on them quickly
+    Record(record::Args),
     /// What each policy costs: storage, data rate and slowdown
     Overhead(overhead::Args),
     /// Every table and figure for a paper, and one page that holds them all
@@ -188,7 +191,7 @@ pub fn run(policies: &Policies) -> ExitCode {
     };
     let context = Context::new(policies, progress, outputs);
     // A command that can be resumed saves its programs' files when it has finished, and no sooner.
-    let resumable = matches!(command, Command::Sweep(_) | Command::Paper(_));
+    let resumable = matches!(command, Command::Sweep(_) | Command::Paper(_) | Command::Record(_));
     let status = command.run(&context);
     match if resumable { status } else { context.save_files().and(status) } {
         Ok(Status::Fine) => ExitCode::SUCCESS,
@@ -224,6 +227,7 @@ impl Command {
     fn run(self, context: &Context) -> Result<Status> {
         match self {
             Command::Eval(args) => args.run(context),
+            Command::Record(args) => args.run(context),
             Command::Overhead(args) => args.run(context),
             Command::Paper(args) => args.run(context),
             Command::Profile(args) => args.run(context),

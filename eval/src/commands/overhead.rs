@@ -1,12 +1,12 @@
 //! `overhead`: storage, data rate and slowdown.
 
 use cyclestack_model::toml_file::count;
-use cyclestack_spec::Stacks;
 
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
 use crate::error::Result;
 use crate::measure::Experiment;
+use crate::measure::cosim::stream;
 use crate::measure::overhead::{Hertz, Method, Study};
 use crate::report::Table;
 use crate::report::overhead::{self as tables, Report};
@@ -102,12 +102,8 @@ impl Args {
 fn registers(study: &Study, inputs: &[Input]) -> Result<Table> {
     let mut storages = Vec::new();
     for same in grouped(inputs.iter(), |&input| input.core().ok_or(input.name())) {
-        let (name, machine) = match same[0].core() {
-            Some(core) => (core.name(), core.machine()),
-            None => {
-                (same[0].name(), *Stacks::of(&mut same[0].open(study.experiment.jobs)?)?.machine())
-            }
-        };
+        let name = same[0].core_name().unwrap_or(same[0].name());
+        let machine = stream::machine(&mut same[0].open(study.experiment.jobs)?)?;
         let policies = study.experiment.policies.iter();
         storages.extend(policies.map(|policy| (name, policy.label(), policy.storage(&machine))));
     }

@@ -21,7 +21,7 @@ Examples:
   cyclestack profile trace.o3.zst --elf program --format html -o profile.html")]
 #[command(mut_arg("seeds", |seeds| seeds.default_value("1").help("Pool the samples of so many seeds")))]
 pub(super) struct Args {
-    /// A built-in workload, random:SEED, a RISC-V executable, SUITE.toml:NAME, a trace, or -
+    /// A built-in workload, random:SEED, a RISC-V executable, SUITE.toml:NAME, a trace, a recording, or -
     input: PathBuf,
     #[command(flatten)]
     layout: LayoutFlags,

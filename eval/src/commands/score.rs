@@ -53,7 +53,7 @@ impl Args {
                 samples.score(input.name(), &stacks, &played.code, stage, &granularities)?;
             // A real sampler charges some wrong-path addresses, but not most of its samples.
             let own = [(share > 0.5).then_some(Caveat::ForeignSamples), short_run(&stacks)];
-            let core = input.core().map(|core| core.name().to_owned());
+            let core = input.core_name().map(String::from);
             let score = |score: Score| Score {
                 core: core.clone(),
                 ..score.on(&played, own.into_iter().flatten())

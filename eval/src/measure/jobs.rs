@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
 use crate::measure::Experiment;
-use crate::run::{FileDigests, Input, Progress, output, stored};
+use crate::run::{FileDigests, Input, Progress, Reads, output, stored};
 
 const FORMAT_VERSION: u32 = 1;
 /// Names the build that last finished all of its jobs.
@@ -79,7 +79,15 @@ impl Store {
 
     /// The key of the job that does `work` on `input`. A program runs in the emulator for this, once.
     pub fn key(&self, input: &Input, work: Value) -> Result<JobKey> {
-        let reads = input.reads()?;
+        Ok(self.key_of(input, &*input.reads()?, work))
+    }
+
+    /// The digest of all that decides the execution of an input that has these `reads`.
+    pub fn recipe(&self, input: &Input, reads: &Reads) -> Digest {
+        self.key_of(input, reads, Value::Null).hash
+    }
+
+    fn key_of(&self, input: &Input, reads: &Reads, work: Value) -> JobKey {
         let recipe = json!({
             "executable": self.build,
             "input": input.name(),
@@ -89,7 +97,7 @@ impl Store {
             "work": work,
         });
         let recipe = recipe.to_string();
-        Ok(JobKey { hash: Digest::of(&recipe), recipe })
+        JobKey { hash: Digest::of(&recipe), recipe }
     }
 
     fn path(&self, key: &JobKey, ending: Ending) -> PathBuf {
@@ -128,6 +136,7 @@ impl Store {
     ) -> Result<()> {
         // The emulator stops a program whose files have changed. This does the same for a trace.
         input.digests(&Default::default())?;
+        input.recording().and(input.path()).map(|it| input.setup.digests.of(it)).transpose()?;
         let failed = caveats.contains(&Caveat::ExitStatus);
         let path = self.path(key, if failed { Ending::Failed } else { Ending::Fine });
         let recipe = serde_json::from_str(&key.recipe).unwrap_or_default();
@@ -154,6 +163,7 @@ impl Experiment {
             "seeds": self.seeds,
             "trigger": self.trigger.name(),
             "collisions": self.collisions,
+            "bias": self.bias,
             "target_pct": self.target_pct,
         })
     }

@@ -8,6 +8,7 @@ pub(crate) mod overhead;
 pub(crate) mod paper;
 pub(crate) mod plan;
 pub(crate) mod profile;
+pub(crate) mod record;
 pub(crate) mod results;
 pub(crate) mod samples;
 pub(crate) mod statistics;

@@ -27,7 +27,7 @@ pub(crate) fn blanks<'a>(scores: impl IntoIterator<Item = &'a Score>) -> Vec<Str
 /// One row for each score.
 pub(crate) fn every_score(scores: &[Score]) -> Table {
     type Column = (&'static str, fn(&Score) -> Cell);
-    let columns: [Column; 19] = [
+    let columns: [Column; 20] = [
         ("workload", |s| Cell::text(&s.workload)),
         ("policy", |s| Cell::text(&s.policy)),
         ("stage", |s| Cell::text(s.stage)),
@@ -38,6 +38,7 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
             })
         }),
         ("samples", |s| s.samples.into()),
+        ("sample_bytes", |s| s.sample_bytes.into()),
         ("error_pct", |s| Cell::number(s.error_pct, DECIMALS)),
         ("ci_low_pct", |s| Cell::number(s.ci_low_pct, DECIMALS)),
         ("ci_high_pct", |s| Cell::number(s.ci_high_pct, DECIMALS)),

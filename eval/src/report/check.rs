@@ -125,9 +125,12 @@ fn value(verdict: &Verdict) -> Option<f64> {
 pub(super) fn explanation(verdict: &Verdict) -> Option<Table> {
     let mut table = culprits(verdict.blame()?).titled(complaint(verdict));
     let finding = verdict.finding;
+    let bias = finding.score.bias_pct.map(|bias| format!(" and the bias {bias:.2}%"));
     table.notes.push(format!(
-        "These took the wrong time on {}, where the error is {:.2}% and the bias {:.2}%.",
-        finding.score.workload, finding.error_pct, finding.bias_pct
+        "These took the wrong time on {}, where the error is {:.2}%{}.",
+        finding.score.workload,
+        finding.error_pct,
+        bias.unwrap_or_default()
     ));
     Some(table)
 }
@@ -203,7 +206,7 @@ fn workload(verdict: &Verdict) -> String {
 fn core<'a>(verdict: &Verdict<'a>) -> Option<&'a str> {
     match verdict.inputs {
         1 => verdict.finding.score.core.as_deref(),
-        _ => verdict.bound.inputs.iter().find_map(|input| Some(input.core()?.name())),
+        _ => verdict.bound.inputs.iter().find_map(|input| input.core_name()),
     }
 }
 

@@ -37,6 +37,9 @@ pub(crate) struct Description {
     /// The error, in percent, for which the samples needed are worked out [default: 5]
     #[arg(long, value_name = "PCT")]
     pub target: Option<f64>,
+    /// Fire only the seeds' triggers, which is much quicker on a recording; bias and noise are then blank
+    #[arg(long, conflicts_with = "target", help_heading = SAMPLING)]
+    pub no_bias: bool,
     #[command(flatten)]
     pub sampling: SamplingOptions,
     #[command(flatten)]
@@ -76,6 +79,11 @@ pub(crate) struct SamplingOptions {
     #[arg(conflicts_with = "samples")]
     #[serde(skip_serializing)]
     pub period: Vec<f64>,
+    /// Give each policy the triggers whose records fill so many bytes, in place of --samples
+    #[arg(long, value_name = "N,…", value_delimiter = ',', value_parser = count, help_heading = SAMPLING)]
+    #[arg(conflicts_with_all = ["samples", "period"])]
+    #[serde(skip_serializing)]
+    pub bytes: Vec<u64>,
     #[command(flatten)]
     pub seeds: SeedOptions,
     /// independent, or a real counter: fixed or jitter
@@ -101,7 +109,7 @@ pub(crate) struct SeedOptions {
 /// Any number of inputs.
 #[derive(Args, Clone, Default)]
 pub(crate) struct InputOptions {
-    /// A built-in workload, random:SEED, a RISC-V executable, a suite (FILE.toml), a trace, or - [default: the built-in suite]
+    /// A built-in workload, random:SEED, a RISC-V executable, a suite (FILE.toml), a trace, a recording or a folder of them, or - [default: the built-in suite]
     #[arg(value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// Add the random programs random:1 to random:N

@@ -76,6 +76,9 @@ impl Input {
 
     /// Those of a run that opened these files. None if it comes through a pipe.
     pub(crate) fn digests(&self, opened: &OpenedFiles) -> Result<Option<Digests>> {
+        if let Some(recording) = self.recording() {
+            return Ok(recording.recorded.digests);
+        }
         let (known, elf) = (&self.setup.digests, self.options().trace.elf.pop());
         if matches!(self.origin(), Origin::Stdin) || self.own_files().any(|path| !path.is_file()) {
             return Ok(None);
@@ -94,27 +97,48 @@ impl Input {
         }))
     }
 
+    /// Those that a play of it will have.
+    pub(crate) fn expected_digests(&self) -> Result<Digests> {
+        if let Some(recording) = self.recording() {
+            let cause = "it was recorded from a pipe, so it cannot be told from another run";
+            return recording.recorded.digests.ok_or(Error::new(cause).about(self.subject()));
+        }
+        let Reads { program, files, .. } = *self.reads()?;
+        Ok(Digests { core: self.core_digest(), program, files })
+    }
+
     /// It is found once for all clones.
     pub(crate) fn reads(&self) -> Result<Arc<Reads>> {
         let find = || {
-            let (mut opened, mut functions) = (OpenedFiles::default(), Digest::default());
-            if let Some(program) = self.program().filter(|_| self.is_own_executable()) {
-                opened = self.emulated()?.files.clone();
-                for function in Symbols::of_run(program, &opened).functions() {
-                    functions = functions.then(format!("{:?} {}", function.range, function.name));
-                }
-            }
+            let emulated = self.is_own_executable().then(|| self.emulated()).transpose()?;
+            let reads =
+                self.reads_with(&emulated.map(|it| it.files.clone()).unwrap_or_default())?;
             let piped = || Error::new("a pipe can be read only once; save the trace to a file");
-            let Digests { program, files, .. } = self.digests(&opened)?.ok_or_else(piped)?;
-            let own = self.own_files().map(|path| Ok((self.setup.digests.of(&path)?, path)));
-            let read = opened.read().map(|(path, digest)| Ok((digest, path.to_owned())));
-            let mut by_file = BTreeMap::<String, Digest>::new();
-            for (digest, path) in own.chain(read).collect::<Result<Vec<_>>>()? {
-                let name = path.file_name().unwrap_or_default().to_string_lossy().into();
-                by_file.entry(name).and_modify(|all| *all = all.then(digest)).or_insert(digest);
-            }
-            Ok(Arc::new(Reads { program, files, functions, by_file }))
+            reads.map(Arc::new).ok_or_else(piped)
         };
         self.reads.get_or_init(find).clone()
+    }
+
+    /// Those of a run that opened these files. None if it comes through a pipe.
+    pub(crate) fn reads_with(&self, opened: &OpenedFiles) -> Result<Option<Reads>> {
+        let (mut functions, mut read) = (Digest::default(), Vec::new());
+        if let Some(program) = self.program().filter(|_| self.is_own_executable()) {
+            for function in Symbols::of_run(program, opened).functions() {
+                functions = functions.then(format!("{:?} {}", function.range, function.name));
+            }
+            read.extend(opened.read().map(|(path, digest)| Ok((digest, path.to_owned()))));
+        }
+        let (program, files) = match (self.origin(), self.digests(opened)?) {
+            (Origin::Recording(_, path), _) => (None, self.setup.digests.of(path)?),
+            (_, Some(Digests { program, files, .. })) => (program, files),
+            (_, None) => return Ok(None),
+        };
+        let own = self.own_files().map(|path| Ok((self.setup.digests.of(&path)?, path)));
+        let mut by_file = BTreeMap::<String, Digest>::new();
+        for (digest, path) in own.chain(read).collect::<Result<Vec<_>>>()? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+            by_file.entry(name).and_modify(|all| *all = all.then(digest)).or_insert(digest);
+        }
+        Ok(Some(Reads { program, files, functions, by_file }))
     }
 }

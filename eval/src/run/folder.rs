@@ -96,6 +96,15 @@ impl Folder {
     /// Puts the new files in place of all the old ones, each whole. The `covers` refer to the others.
     /// The old covers therefore go aside first, and the new ones come last.
     pub fn commit(self, covers: &[&str]) -> Result<()> {
+        self.put_in_place(covers, false)
+    }
+
+    /// Puts the new files beside the old ones, or in place of those of the same names.
+    pub fn add(self) -> Result<()> {
+        self.put_in_place(&[], true)
+    }
+
+    fn put_in_place(self, covers: &[&str], keeps_others: bool) -> Result<()> {
         let (list, failed) = (self.list()?, |error| unwritable(&self.path, error));
         let (staged, aside) = (self.aside("new"), self.aside("old"));
         let (mut both, mut new) = (List::new(), List::new());
@@ -107,6 +116,10 @@ impl Folder {
             new.insert(name.clone(), vec![digest]);
         }
         let mut dropped = list.clone().unwrap_or_default();
+        for (name, digests) in dropped.iter().filter(|_| keeps_others) {
+            both.entry(name.clone()).or_insert(digests.clone());
+            new.entry(name.clone()).or_insert(digests.clone());
+        }
         dropped.retain(|name, _| {
             !new.contains_key(name) && matches!(self.own(name, list.as_ref()), Ok(Some(_)))
         });

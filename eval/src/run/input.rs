@@ -1,5 +1,6 @@
 //! A program or a trace, with all that is needed to run it.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -9,6 +10,7 @@ use cyclestack_model::{CoreConfig, OpenedFiles, Output, Program, Simulation};
 use super::description::RunOptions;
 use super::digests::Reads;
 use super::progress::Progress;
+use super::recording::Recording;
 use super::setup::Setup;
 use crate::error::{Error, Result};
 
@@ -33,6 +35,7 @@ pub(crate) enum Origin {
     Executable(Program, PathBuf),
     Trace(PathBuf),
     Stdin,
+    Recording(Arc<Recording>, PathBuf),
 }
 
 /// What the emulator alone finds of a program's run.
@@ -102,7 +105,9 @@ impl Input {
     /// The file that it is read from, if any.
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.origin {
-            Origin::Executable(_, path) | Origin::Trace(path) => Some(path),
+            Origin::Executable(_, path) | Origin::Trace(path) | Origin::Recording(_, path) => {
+                Some(path)
+            }
             Origin::Builtin(_) | Origin::Random(_) | Origin::Stdin => None,
         }
     }
@@ -113,13 +118,33 @@ impl Input {
             Origin::Builtin(program) | Origin::Random(program) | Origin::Executable(program, _) => {
                 Some(program)
             }
-            Origin::Trace(_) | Origin::Stdin => None,
+            Origin::Trace(_) | Origin::Stdin | Origin::Recording(..) => None,
         }
     }
 
     /// The core that runs it, unless it is a trace.
     pub(crate) fn core(&self) -> Option<&CoreConfig> {
         self.program().map(|_| &self.setup.core)
+    }
+
+    /// The name of the core that runs it, or ran it when it was recorded.
+    pub(crate) fn core_name(&self) -> Option<&str> {
+        let recorded = || Some(self.recording()?.recorded.core.as_ref()?.0.as_str());
+        self.core().map(CoreConfig::name).or_else(recorded)
+    }
+
+    pub(crate) fn recording(&self) -> Option<&Recording> {
+        if let Origin::Recording(recording, _) = &self.origin { Some(recording) } else { None }
+    }
+
+    /// Whether its run is cut into regions.
+    pub(crate) fn has_regions(&self) -> bool {
+        self.options().has_regions() || self.recording().is_some_and(|it| it.signals.has_regions())
+    }
+
+    /// What its errors call it.
+    pub(crate) fn subject(&self) -> Cow<'_, str> {
+        self.path().map_or(self.name().into(), Path::to_string_lossy)
     }
 
     /// Its program on its core, unless it is a trace.
@@ -147,7 +172,7 @@ impl Input {
 
 /// For the commands that need one unbroken execution of each input.
 pub(crate) fn refuse_regions(inputs: &[Input]) -> Result<()> {
-    match inputs.iter().find(|input| input.options().has_regions()) {
+    match inputs.iter().find(|input| input.has_regions()) {
         Some(input) => Err(Error::new(UNBROKEN).about(input.name())),
         None => Ok(()),
     }
@@ -183,7 +208,13 @@ impl RunOptions {
             });
         let none = |test: fn(&Input) -> bool| !inputs.iter().any(test);
         let of_programs = self.has_regions() || self.exit_status.is_some();
-        let idle = if of_programs && none(|input| input.program().is_some()) {
+        let spans = [self.skip, self.warmup, self.instructions].iter().any(Option::is_some);
+        let idle = if !none(|input| input.recording().is_some())
+            && (spans || of_programs || !self.core.is_empty() || self.trace != Default::default())
+        {
+            "a recording keeps the core, the span and the other options that `record` was given"
+                .into()
+        } else if of_programs && none(|input| input.program().is_some()) {
             "regions and an exit status apply to programs, and not to a trace".into()
         } else if !self.core.is_empty() && none(|input| input.program().is_some()) {
             format!("{core} applies to programs, and a trace has already run on a core of its own")

@@ -1,13 +1,15 @@
 //! What a name on the command line stands for: a built-in workload, a random program, an
-//! executable, a suite or a trace.
+//! executable, a suite, a trace or a recording.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cyclestack_model::{Output, Program, RandomProgram};
 
 use super::description::InputOptions;
 use super::input::{Input, Origin};
+use super::recording::{self, Recording};
 use super::setup::Setup;
 use super::suite;
 use super::values::repeated;
@@ -18,18 +20,20 @@ use crate::error::{Error, Result};
 const BUILTIN: &str = "builtin:";
 
 impl Input {
-    /// A built-in workload's name, `random:SEED`, the path of a RISC-V Linux executable or of a
-    /// trace, `SUITE.toml:NAME` for a program of a suite, or `-` for a trace on standard input.
+    /// A built-in workload's name, `random:SEED`, the path of a RISC-V Linux executable, a trace
+    /// or a recording, `SUITE.toml:NAME` for a program of a suite, or `-` for a trace on standard input.
     pub fn named(text: impl AsRef<Path>, setup: &Setup) -> Result<Input> {
         let (here, text) = (Path::new(""), text.as_ref());
-        match suite::named(here, text, setup).transpose()?.as_deref() {
+        match several(here, text, setup).transpose()?.as_deref() {
             None => Input::relative_to(here, text, setup),
             Some([only]) => Ok(only.clone()),
             Some(all) => {
                 let (text, first) = (text.display(), all.first().map_or("", Input::name));
-                Err(Error::new(format!(
-                    "{text} has several programs; name one, as in {text}:{first}"
-                )))
+                let one = match all.first().filter(|it| it.recording().is_some()) {
+                    Some(recording) => recording.subject().into_owned(),
+                    None => format!("{text}:{first}"),
+                };
+                Err(Error::new(format!("{text} has several programs; name one, as in {one}")))
             }
         }
     }
@@ -57,13 +61,18 @@ impl Input {
             return Input::builtin(workload, setup);
         }
         let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
-        let executable = is_executable(&path).map_err(|error| {
+        let start = start_of(&path).map_err(|error| {
             let hint = "give a trace, a RISC-V executable, `random:SEED`, or a workload from `cyclestack list`";
             Error::new(format!("{}: {error}; {hint}", path.display()))
         })?;
+        if start.starts_with(recording::MAGIC) || is_named_as_recording(&path) && path.is_file() {
+            let recording = Recording::open(&path).map_err(|error| error.about(path.display()))?;
+            let name = recording.recorded.name.clone();
+            return Ok(input(name, Origin::Recording(Arc::new(recording), path)));
+        }
         Ok(input(
             name,
-            if executable {
+            if Program::is_elf(&start) {
                 Origin::Executable(Program::load(&path)?, path)
             } else {
                 Origin::Trace(path)
@@ -89,14 +98,16 @@ impl InputOptions {
         let mut inputs = Vec::new();
         for text in &self.inputs {
             let alone = || Ok(vec![Input::relative_to(folder, text, setup)?]);
-            let named = suite::named(folder, text, setup).unwrap_or_else(alone)?;
+            let named = several(folder, text, setup).unwrap_or_else(alone)?;
             inputs.extend(named.into_iter().map(|input| (input, text)));
         }
         let names: Vec<String> = inputs.iter().map(|(input, _)| input.name.clone()).collect();
         let told_apart = |(mut input, text): (Input, &PathBuf)| {
             let shared = names.iter().filter(|name| **name == input.name).count() > 1;
             if shared && input.path().is_some() && input.suite.is_none() {
-                input.name = short_name(text, &self.inputs);
+                let own = short_name(text, &self.inputs);
+                let in_folder = folder.join(text).is_dir();
+                input.name = if in_folder { format!("{own}:{}", input.name) } else { own };
             }
             input
         };
@@ -123,11 +134,36 @@ fn short_name(path: &Path, all: &[PathBuf]) -> String {
     own.unwrap_or(path).display().to_string()
 }
 
-/// Whether the file starts as an ELF file does. A pipe is left unread, and taken for a trace.
-fn is_executable(path: &Path) -> std::io::Result<bool> {
+/// The inputs of a suite, or of a folder of recordings; none if `text` names neither.
+fn several(folder: &Path, text: &Path, setup: &Setup) -> Option<Result<Vec<Input>>> {
+    let recordings = || {
+        let builtin = workloads::named(&text.to_string_lossy().to_lowercase());
+        let entries = folder.join(text).read_dir().ok().filter(|_| builtin.is_none())?;
+        let read = |entries: std::io::Result<Vec<std::fs::DirEntry>>| {
+            let entries = entries.map_err(|error| Error::new(error).about(text.display()))?;
+            let mut paths = Vec::from_iter(entries.iter().map(|entry| entry.path()));
+            paths.retain(|path| is_named_as_recording(path));
+            paths.sort();
+            if paths.is_empty() {
+                let cause = "it is a folder with no recording; `cyclestack record` makes them";
+                return Err(Error::new(cause).about(text.display()));
+            }
+            paths.iter().map(|path| Input::relative_to(Path::new(""), path, setup)).collect()
+        };
+        Some(read(entries.collect()))
+    };
+    suite::named(folder, text, setup).or_else(recordings)
+}
+
+fn is_named_as_recording(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it.eq_ignore_ascii_case(recording::EXTENSION))
+}
+
+/// A file's first bytes. A pipe is left unread, and taken for a trace.
+fn start_of(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut start = Vec::new();
     if path.metadata()?.is_file() {
-        std::fs::File::open(path)?.take(16).read_to_end(&mut start)?;
+        std::fs::File::open(path)?.take(32).read_to_end(&mut start)?;
     }
-    Ok(Program::is_elf(&start))
+    Ok(start)
 }

@@ -1,5 +1,6 @@
 //! Describes a run and opens it: options, inputs, and the files and threads that a run uses.
 
+mod conditions;
 pub(crate) mod description;
 mod digests;
 mod emulated;
@@ -13,7 +14,7 @@ mod outcome;
 pub(crate) mod output;
 pub(crate) mod player;
 pub(crate) mod progress;
-pub(crate) mod record;
+pub(crate) mod recording;
 mod regions;
 pub(crate) mod setup;
 mod shortened;
@@ -23,6 +24,7 @@ pub(crate) mod threads;
 pub(crate) mod values;
 pub(crate) mod workloads;
 
+pub(crate) use conditions::conditions;
 pub(crate) use description::{
     Description, GranularityOption, InputOptions, MAX_DRAWS, MAX_INPUTS, PolicyOption, RunOptions,
     SamplingOptions, SeedOptions, StageOption,
@@ -31,9 +33,8 @@ pub(crate) use digests::{Digests, FileDigests, HIDDEN, Reads, Subject, hide_path
 pub(crate) use folder::Folder;
 pub(crate) use input::{Input, Origin, Spelling, refuse_pipes, refuse_regions};
 pub(crate) use outcome::{Played, TOP_DOWN, addresses, in_order};
-pub(crate) use player::{Player, Run};
+pub(crate) use player::{Playable, Player, Run};
 pub(crate) use progress::{Progress, printable};
-pub(crate) use record::conditions;
 pub(crate) use setup::{Setup, core_named};
 pub(crate) use threads::{in_parallel, threads_each};
 pub(crate) use values::{InputFile, Percent, Within, distinct, grouped, number, repeated};

@@ -6,6 +6,7 @@ use cyclestack_spec::{Caveat, CodeMap, Stacks, Stage, State};
 use super::digests::Digests;
 use super::input::Input;
 use super::player::{Player, Run};
+use super::recording::Recorded;
 use super::values::distinct;
 use crate::error::{Error, Result};
 
@@ -45,12 +46,11 @@ impl Input {
             return Ok(());
         }
         let mut environment = self.silenced().checked_environment().apart();
-        environment.instruction_limit = self
-            .silenced()
-            .emulated()?
-            .instructions
-            .end
-            .saturating_add(Environment::DEFAULT_INSTRUCTION_LIMIT);
+        let end = match self.setup.environment.between_markers {
+            true => self.silenced().emulated()?.instructions.end,
+            false => self.setup.span.range().end,
+        };
+        environment.instruction_limit = end.saturating_add(Environment::DEFAULT_INSTRUCTION_LIMIT);
         match emulate(program, &environment) {
             Ok(end) => played.caveats.extend(self.check_ending(end.exit_status, &end.output)?),
             Err(fault) if fault.is_crash() && stated => return Err(fault.into()),
@@ -100,6 +100,9 @@ impl Run<'_> {
         let mut caveats = Vec::from_iter(self.input.exit_caveat(self.exit_status())?);
         match &self.player {
             Player::Simulation(_) => {}
+            Player::Recording => {
+                caveats.extend(self.input.recording().iter().flat_map(|it| &it.recorded.caveats))
+            }
             Player::Regions(regions) => caveats.extend(&regions.caveats),
             Player::Trace(trace) => {
                 let of_trace = trace.summary().into_iter().flat_map(|summary| summary.caveats());
@@ -121,6 +124,14 @@ impl Run<'_> {
     /// Checks the play that gave `stacks`.
     pub fn finish(&self, stacks: &Stacks) -> Result<Played> {
         let (mut caveats, exact) = (self.caveats()?, stacks.at(Stage::Commit));
+        if let Some(recording) = self.input.recording() {
+            let functions = recording.functions().map_err(|it| it.about(self.input.subject()))?;
+            let code = stacks.code().clone().with_functions(functions);
+            let Recorded { coverage_pct, flushes_inferred, remarks, digests, .. } =
+                recording.recorded.clone();
+            let digests = digests.filter(|_| self.input.setup.stores);
+            return Ok(Played { code, caveats, coverage_pct, flushes_inferred, remarks, digests });
+        }
         let functions = self.symbols().map(|symbols| symbols.functions().to_vec());
         let code = stacks.code().clone().with_functions(functions.unwrap_or_default());
         if code.has_functions() {

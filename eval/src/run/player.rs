@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 
 use cyclestack_model::trace::Trace;
 use cyclestack_model::{OpenedFiles, Simulation, Summary, Symbols};
-use cyclestack_spec::{Kind, Lifetime, Machine, Pc, Sink, Source, SourceError, Weight};
+use cyclestack_spec::{Kind, Lifetime, Machine, Pc, Sink, Source, SourceError, StaticCode, Weight};
 
 use super::excerpt::Excerpt;
 use super::input::{Input, UNBROKEN};
+use super::recording::Recording;
 use super::regions::Regions;
 use super::threads::{in_parallel, threads_each};
 use crate::error::{Error, Result};
@@ -28,6 +29,46 @@ pub(crate) enum Player {
     /// It is not played as a whole, but with [`Regions::play`].
     Regions(Regions),
     Trace(Box<Trace>),
+    /// It is the input's, and has no lifetimes to play.
+    Recording,
+}
+
+/// What a run's signals come from.
+pub(crate) enum Playable<'a> {
+    Whole(&'a mut dyn Source),
+    Regions(&'a Input, &'a mut Regions),
+    Recording(&'a Recording),
+}
+
+const NO_LIFETIMES: &str = "this command needs each instruction's lifetime, and a recording holds only what policies see; give the program or trace itself";
+
+impl Playable<'_> {
+    pub fn has_regions(&self) -> bool {
+        match self {
+            Playable::Whole(_) => false,
+            Playable::Regions(..) => true,
+            Playable::Recording(recording) => recording.signals.has_regions(),
+        }
+    }
+
+    /// Does `work` on the whole run or on each region, and gives `gather` the results in order, with
+    /// each region's weight.
+    pub fn each<T: Send>(
+        self,
+        threads: NonZeroUsize,
+        work: impl Fn(&mut dyn Source, NonZeroUsize) -> Result<T> + Sync,
+        mut gather: impl FnMut(T, Option<Weight>) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Playable::Whole(source) => gather(work(source, threads)?, None),
+            Playable::Regions(input, regions) => {
+                let all = Vec::from_iter(0..regions.all.len());
+                let work = |run: &mut Run, _, threads| work(run, threads);
+                regions.play(input, (&all, threads), work, |it, weight| gather(it, Some(weight)))
+            }
+            Playable::Recording(_) => Err(Error::new("it is a recording already")),
+        }
+    }
 }
 
 impl Input {
@@ -55,6 +96,7 @@ impl Input {
                 Player::Simulation(Box::new(simulation.with_threads(threads)))
             }
             (Some(simulation), _) => Player::Simulation(Box::new(simulation.with_threads(threads))),
+            _ if self.recording().is_some() => Player::Recording,
             (None, Some(path)) => Player::Trace(Box::new(Trace::open(path, trace)?)),
             (None, None) => Player::Trace(Box::new(Trace::stdin(trace)?)),
         };
@@ -103,21 +145,40 @@ impl<'a> Run<'a> {
         Run { input, player, symbols: OnceLock::new() }
     }
 
+    pub fn playable(&mut self) -> Playable<'_> {
+        match (self.input.recording(), self) {
+            (Some(recording), _) => Playable::Recording(recording),
+            (_, Run { input, player: Player::Regions(regions), .. }) => {
+                Playable::Regions(input, regions)
+            }
+            (_, run) => Playable::Whole(run),
+        }
+    }
+
+    /// Its code as a profiling tool reads it, if that is at hand. Ask after a play.
+    pub fn code(&self) -> Result<Option<StaticCode>> {
+        let recorded = self.input.recording().map(Recording::static_code);
+        recorded
+            .unwrap_or_else(|| Ok(self.static_code()))
+            .map_err(|it| it.about(self.input.subject()))
+    }
+
     /// What the core counted, once a program has been played.
     pub fn counters(&self) -> Option<Summary> {
         match &self.player {
             Player::Simulation(simulation) => simulation.summary(),
             Player::Regions(regions) => Some(regions.counters),
             Player::Trace(_) => None,
+            Player::Recording => Some(self.input.recording()?.recorded.core.as_ref()?.1),
         }
     }
 
     /// What a program has read and loaded by the end of its span.
-    pub(super) fn opened_files(&self) -> Result<OpenedFiles> {
+    pub fn opened_files(&self) -> Result<OpenedFiles> {
         Ok(match &self.player {
             Player::Simulation(simulation) => simulation.opened_files()?,
             Player::Regions(_) => self.input.emulated()?.files.clone(),
-            Player::Trace(_) => OpenedFiles::default(),
+            Player::Trace(_) | Player::Recording => OpenedFiles::default(),
         })
     }
 
@@ -136,6 +197,7 @@ impl<'a> Run<'a> {
     pub fn disassembly(&self, pc: Pc) -> Option<String> {
         match &self.player {
             Player::Trace(trace) => trace.disassembly(pc).map(str::to_owned),
+            Player::Recording => self.input.recording()?.disassembly().ok()?.get(&pc).cloned(),
             _ => self.symbols()?.disassemble(pc),
         }
     }
@@ -161,6 +223,7 @@ impl Source for Run<'_> {
                 }))
             }
             Player::Regions(_) => Err(UNBROKEN.into()),
+            Player::Recording => Err(NO_LIFETIMES.into()),
             Player::Trace(trace) => {
                 let bytes = trace.progress();
                 let bar = setup.progress.bar(name, bytes.total());
@@ -172,11 +235,10 @@ impl Source for Run<'_> {
                 trace.play(&mut Watched(&mut excerpt, watch)).and_then(|()| excerpt.finish())
             }
         };
-        let subject = self.input.path().map_or(name.into(), |path| path.to_string_lossy());
         // A sink that cannot write says nothing of the input.
         let named = |error: SourceError| match error.is::<std::io::Error>() {
             true => error,
-            false => Error::from(error).about(subject).into(),
+            false => Error::from(error).about(self.input.subject()).into(),
         };
         played.map_err(named)?;
         let ended = self.counters().is_some_and(|counters| counters.exit_status.is_some());
@@ -186,7 +248,7 @@ impl Source for Run<'_> {
         Ok(())
     }
 
-    fn static_code(&self) -> Option<cyclestack_spec::StaticCode> {
+    fn static_code(&self) -> Option<StaticCode> {
         self.symbols()?.static_code()
     }
 

@@ -24,7 +24,6 @@ pub(crate) fn in_parallel<I: Sync, T: Send>(
         return items.iter().map(work).collect();
     }
     let bar = progress.bar(&format!("{} {noun}", items.len()), Some(items.len() as u64));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(items.len())).build();
     let counted = |(index, item)| {
         let result = work(item);
         bar.inc(1);
@@ -32,7 +31,11 @@ pub(crate) fn in_parallel<I: Sync, T: Send>(
     };
     // One queue for all threads: with halves to steal from, any item may be the last to start.
     let all = || items.iter().enumerate().par_bridge().map(counted).collect();
-    let mut results: Vec<_> = pool.map_err(Error::new)?.install(all);
+    let pool = || rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(items.len())).build();
+    let mut results: Vec<_> = match jobs.get() {
+        1 => items.iter().enumerate().map(counted).collect(),
+        _ => pool().map_err(Error::new)?.install(all),
+    };
     results.sort_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
 }

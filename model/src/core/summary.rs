@@ -1,13 +1,14 @@
 //! The totals of a run.
 
 use cyclestack_spec::{Cause, Causes, Weight};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What the core counted over the span of a [`Simulation`](crate::Simulation), warm-up excluded.
 ///
 /// A miss is counted once for each committed instruction that waited for one. Every count but
 /// `instructions` includes the interrupt handler.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Summary {
     /// The program's exit status, if it ended within the span.

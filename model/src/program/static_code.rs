@@ -12,18 +12,14 @@ pub(super) fn decode<'a>(
     functions: &[Function],
 ) -> Option<StaticCode> {
     let mut instructions = Vec::new();
-    let mut entries: Vec<Pc> = functions.iter().map(|function| function.range.start).collect();
+    let entries = functions.iter().map(|function| function.range.start);
     for (mut pc, mut bytes) in objects.flat_map(|object| text(&object.0)) {
         while !bytes.is_empty() {
             let bits =
                 bytes.iter().take(4).rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
             let inst = isa::decode(bits);
-            instructions.push(StaticInstruction::new(
-                Pc(pc),
-                inst.len() as u8,
-                inst.class().kind(),
-            ));
-            entries.extend(inst.target(pc).map(Pc));
+            let plain = StaticInstruction::new(Pc(pc), inst.len() as u8, inst.class().kind());
+            instructions.push(inst.target(pc).map_or(plain, |it| plain.with_target(Pc(it))));
             pc = pc.wrapping_add(inst.len());
             bytes = bytes.get(inst.len() as usize..).unwrap_or_default();
         }

@@ -6,7 +6,7 @@ use cyclestack_spec::{
     Machine, Owner, Parameters, Policy, Profile, Signals, Stage, State, StaticCode, Table, Wait,
 };
 
-use super::{buffer_parameter, pool};
+use super::buffer_parameter;
 
 #[derive(Clone)]
 pub(crate) struct Dip {
@@ -130,6 +130,6 @@ impl Policy for Dip {
     }
 
     fn redistribute(&self, sampled: &Profile, code: &StaticCode) -> Vec<(Component, u128)> {
-        pool::pooled(sampled, code)
+        sampled.pooled(code).ticks().collect()
     }
 }

@@ -1,14 +1,15 @@
 //! The policies that ship with cyclestack. `docs/policies.md` says what each one models.
 
 mod burst;
+mod comb;
 pub(crate) mod dip;
 mod dip_1;
 mod events;
 mod lci;
 mod nci;
-mod pool;
 mod skid;
 mod software;
+mod sspesa;
 mod tagging;
 pub(crate) mod tip;
 mod vendors;
@@ -27,11 +28,13 @@ pub(crate) fn all() -> Vec<AnyPolicy> {
         vendors::SPE.into(),
         vendors::RIS.into(),
         vendors::PROFILEME.into(),
+        vendors::PDIS.into(),
         tip::TIP.into(),
         tip::TEA.into(),
         tip::TIP_ILP.into(),
         nci::NCI.into(),
         nci::NCI_ILP.into(),
+        sspesa::SSPESA.into(),
         lci::Lci::default().into(),
         software::Software::default().into(),
         events::Events::default().into(),
@@ -39,11 +42,20 @@ pub(crate) fn all() -> Vec<AnyPolicy> {
         dip::DIP_POOL.into(),
         burst::DIP_BURST.into(),
         burst::DIP_LEAN.into(),
+        comb::DIP_COMB.into(),
+        comb::TIP_COMB.into(),
     ]
 }
 
 /// The samples in the buffer of a policy that has one. No vendor fixes this; it is assumed.
 const BUFFER: u32 = 64;
+
+const YES_OR_NO: [(&str, bool); 2] = [("yes", true), ("no", false)];
+
+/// The bits of a number from 0 to `most`.
+fn bits_for(most: u32) -> u32 {
+    u32::BITS - most.leading_zeros()
+}
 
 /// The setting of a policy whose samples may be buffered.
 fn buffer_parameter(parameters: &mut Parameters, buffer: &mut u32) {

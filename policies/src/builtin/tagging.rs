@@ -19,6 +19,10 @@ pub(super) struct Tagging {
     pub weight: Weight,
     pub events: Causes,
     pub dither_bits: u32,
+    /// The bits of a weight, past which it stays at its greatest.
+    pub weight_bits: u32,
+    /// The size of its record, where that is fixed.
+    pub record_bytes: u32,
     pub buffer: u32,
 }
 
@@ -44,6 +48,8 @@ pub(super) enum Weight {
     Latency,
     /// Its commit cycle minus its predecessor's.
     RetireDelay,
+    /// The cycles in which it is the oldest in the window, its commit included.
+    Oldest,
 }
 
 /// A tag: first armed, then perhaps in the front end, then in the window.
@@ -74,7 +80,11 @@ impl Tagging {
     #[inline(always)]
     fn enter(&self, tag: &mut Tag, signals: &Signals, op: usize) {
         if let Some(op) = signals.dispatched.get(op) {
-            let cycles = if self.weight == Weight::Latency { clock(signals) } else { 0 };
+            let cycles = if matches!(self.weight, Weight::Latency | Weight::Oldest) {
+                clock(signals)
+            } else {
+                0
+            };
             *tag = Tag {
                 in_front_end: None,
                 in_window: true,
@@ -88,13 +98,19 @@ impl Tagging {
     fn weigh(&self, tag: &Tag, last_commit: Option<u32>, signals: &Signals) -> u32 {
         let leads =
             signals.committed.first().is_some_and(|oldest| oldest.position == tag.owner.position);
-        match self.weight {
-            Weight::Latency => clock(signals).wrapping_sub(tag.cycles).saturating_add(1),
-            Weight::RetireDelay if leads => {
-                last_commit.map_or(1, |last| clock(signals).wrapping_sub(last))
-            }
-            Weight::One | Weight::RetireDelay => 0,
-        }
+        let latency = clock(signals).wrapping_sub(tag.cycles).saturating_add(1);
+        let delay = last_commit.map(|last| clock(signals).wrapping_sub(last));
+        let weight = match self.weight {
+            Weight::Latency => latency,
+            Weight::RetireDelay if leads => delay.unwrap_or(1),
+            Weight::Oldest if leads => delay.map_or(latency, |delay| delay.min(latency)),
+            Weight::One | Weight::RetireDelay | Weight::Oldest => 0,
+        };
+        weight.min(u32::MAX >> (u32::BITS - self.weight_bits))
+    }
+
+    fn notes_commits(&self) -> bool {
+        matches!(self.weight, Weight::RetireDelay | Weight::Oldest)
     }
 }
 
@@ -124,8 +140,13 @@ impl Policy for Tagging {
         if self.weight != Weight::One {
             bits.report("cycles", &mut tag.cycles);
         }
-        if self.weight == Weight::RetireDelay {
-            bits.keep("last commit", last_commit);
+        if self.notes_commits() {
+            bits.share("last commit", last_commit);
+        }
+        let weight = if self.weight == Weight::One { 0 } else { u32::BITS };
+        let used = 1 + bits.machine().address_bits + self.events.len() as u32 + weight;
+        for bit in (used..8 * self.record_bytes).step_by(32) {
+            bits.report("other fields", (&mut 0, (8 * self.record_bytes - bit).min(32)));
         }
     }
 
@@ -140,8 +161,10 @@ impl Policy for Tagging {
             ("one", Weight::One),
             ("latency", Weight::Latency),
             ("retire-delay", Weight::RetireDelay),
+            ("oldest", Weight::Oldest),
         ];
         parameters.choice("weight", "what a sample is weighed by", &mut self.weight, &weights);
+        parameters.number("weight-bits", "the bits of a weight", &mut self.weight_bits, 1..=32);
         parameters.events("events", "the events that a sample records", &mut self.events);
         parameters.number(
             "dither",
@@ -197,7 +220,7 @@ impl Policy for Tagging {
 
     #[inline(always)]
     fn observe(&self, last_commit: &mut Option<u32>, signals: &Signals) {
-        if self.weight == Weight::RetireDelay && !signals.committed.is_empty() {
+        if self.notes_commits() && !signals.committed.is_empty() {
             *last_commit = Some(clock(signals));
         }
     }

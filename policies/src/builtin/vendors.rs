@@ -15,6 +15,8 @@ pub(super) const DT: Tagging = Tagging {
     weight: Weight::One,
     events: Causes::NONE,
     dither_bits: 0,
+    weight_bits: 32,
+    record_bytes: 0,
     buffer: 1,
 };
 
@@ -87,5 +89,17 @@ pub(super) const PROFILEME: Tagging = Tagging {
     counter: Counter::Ops,
     point: TagPoint::Fetch,
     weight: Weight::RetireDelay,
+    ..DT
+};
+
+pub(super) const PDIS: Tagging = Tagging {
+    name: "pdis",
+    summary: "RISC-V's draft PDIS: counts decoded ops, and weighs a sample by its time as the oldest",
+    stages: &[Stage::Commit],
+    counter: Counter::Ops,
+    point: TagPoint::Fetch,
+    weight: Weight::Oldest,
+    weight_bits: 12,
+    record_bytes: 64,
     ..DT
 };

@@ -5,9 +5,9 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, Poisson};
 
-use super::{life, policy, run, sample};
+use super::{drawn, fired, life, of_kind, run, schedule};
 use crate::builtin::dip::Dip;
-use crate::{Period, Sampling};
+use crate::{Draw, Trigger};
 
 const SEEDS: u64 = 2000;
 
@@ -48,17 +48,13 @@ fn draws_have_the_errors_of_a_poisson_count_in_each_cycle() {
             });
             shares(&Profile::new(stage, &execution.machine, charges)).error(&exact)
         }));
-        let sampling = Sampling {
-            periods: vec![Period::new(period).unwrap()],
-            seeds: (0..SEEDS).collect(),
-            ..Sampling::default()
-        };
-        let sampled = sample(&policy("dip"), &execution, &[(stage, sampling)]).unwrap();
-        let drawn =
-            mean_and_deviation(sampled[0].draws(0).map(|draw| shares(&draw.profile).error(&exact)));
-        let standard_error = plain.1 * (2.0 / SEEDS as f64).sqrt();
-        assert!((drawn.0 - plain.0).abs() < 4.0 * standard_error, "{drawn:?} and {plain:?}");
-        assert!((0.9..1.1).contains(&(drawn.1 / plain.1)), "{drawn:?} and {plain:?}");
+        let (on, schedule) = ((&execution, stage), schedule(&execution, stage, period, SEEDS));
+        for draws in [drawn("dip", on, &schedule), fired("dip", on, &schedule).unwrap()] {
+            let ours = mean_and_deviation(draws.iter().map(|it| shares(&it.profile).error(&exact)));
+            let standard_error = plain.1 * (2.0 / SEEDS as f64).sqrt();
+            assert!((ours.0 - plain.0).abs() < 4.0 * standard_error, "{ours:?} and {plain:?}");
+            assert!((0.9..1.1).contains(&(ours.1 / plain.1)), "{ours:?} and {plain:?}");
+        }
     }
 }
 
@@ -66,38 +62,42 @@ fn draws_have_the_errors_of_a_poisson_count_in_each_cycle() {
 fn draws_do_not_depend_on_the_order_in_which_samples_were_met() {
     let draws = |addresses: [u64; 6]| {
         let execution = run(addresses.into_iter().zip(0..).map(|(pc, i)| life(pc, i, i + 1)));
-        let periods = vec![Period::new(0.3).unwrap()];
-        let sampling = Sampling { periods, seeds: vec![1, 2, 3], ..Sampling::default() };
-        let sampled = sample(&policy("tip"), &execution, &[(Stage::Commit, sampling)]).unwrap();
-        sampled[0].draws(0).collect::<Vec<_>>()
+        drawn("tip", (&execution, Stage::Commit), &schedule(&execution, Stage::Commit, 0.3, 3))
     };
     assert_eq!(draws([4, 8, 8, 300, 12, 4]), draws([300, 12, 4, 4, 8, 8]));
 }
 
 #[test]
-fn a_burst_has_the_same_errors_from_a_reservoir_as_from_triggers_of_a_known_period() {
-    // It is long enough for the ceiling to fall several times.
-    let execution = run((0..12_000u64).map(|i| life(4 * (i * i % 79 + i / 200), 2 * i, 2 * i + 2)));
-    let stage = Stage::Dispatch;
-    let shares =
-        |profile: &Profile| Shares::new(profile, Granularity::Instruction, &CodeMap::default());
-    let [kept, fired] = [vec![100], Vec::new()].map(|samples| {
-        let periods = vec![Period::giving(100, 23_999)];
-        let sampling =
-            Sampling { periods, samples, seeds: (0..SEEDS).collect(), ..Sampling::default() };
-        let sampled = sample(&policy("dip-burst"), &execution, &[(stage, sampling)]).unwrap();
-        let (every, draws) = (shares(&sampled[0].tally().profile()), sampled[0].draws(0));
-        let draws: Vec<_> = draws.collect();
-        let triggers = mean_and_deviation(draws.iter().map(|draw| draw.triggers as f64));
-        assert!(
-            (triggers.0 - 100.0).abs() < 1.0 && (triggers.1 - 10.0).abs() < 0.7,
-            "{triggers:?}"
-        );
-        mean_and_deviation(draws.iter().map(|draw| shares(&draw.profile).error(&every)))
-    });
-    assert!(
-        (kept.0 - fired.0).abs() < 4.0 * fired.1 * (2.0 / SEEDS as f64).sqrt(),
-        "{kept:?} {fired:?}"
-    );
-    assert!((0.9..1.1).contains(&(kept.1 / fired.1)), "{kept:?} and {fired:?}");
+fn a_comb_covers_the_ends_of_a_run_as_it_does_the_middle() {
+    // Each instruction takes a cycle, and a comb lasts a third of the run.
+    let execution = run((0..3600u64).map(|i| life(4 * (i / 300), i, i)));
+    let (stage, comb) = (Stage::Commit, "tip-comb:shots=12:gap=100");
+    let draws = fired(comb, (&execution, stage), &schedule(&execution, stage, 1.0, 100)).unwrap();
+    let all =
+        Profile::new(stage, &execution.machine, draws.iter().flat_map(|it| it.profile.ticks()));
+    let shares = all.ticks().map(|(_, ticks)| 12.0 * ticks as f64 / all.total_ticks() as f64);
+    assert!(shares.clone().count() == 12 && shares.clone().all(|it| (it - 1.0).abs() < 0.015));
+    let triggers = mean_and_deviation(draws.iter().map(|draw| draw.triggers as f64));
+    assert!((triggers.0 - 3600.0).abs() < 25.0, "{triggers:?}");
+}
+
+#[test]
+fn a_combs_gaps_do_not_fall_in_step_with_a_loop_and_a_long_stall_misses_no_shot() {
+    let (stage, comb) = (Stage::Commit, "tip-comb:shots=200:gap=10");
+    let looping = run((0..4000u64).map(|i| life(4 * (i % 10), i, i)));
+    let once = of_kind(schedule(&looping, stage, 4000.0, 20), Trigger::Fixed, false);
+    let addresses = |draw: &Draw| draw.profile.ticks().count();
+    assert!(fired(comb, (&looping, stage), &once).unwrap().iter().all(|it| addresses(it) == 10));
+
+    // The second instruction stalls for nine tenths of the run, and for 900 gaps.
+    let stalling = run([life(4, 0, 0), life(8, 0, 9000)]
+        .into_iter()
+        .chain((9001..10_000).map(|i| life(12, i, i))));
+    let draws = fired(comb, (&stalling, stage), &schedule(&stalling, stage, 10.0, 20)).unwrap();
+    let share = |it: &Draw| {
+        it.profile.ticks().filter(|it| it.0.pc.0 == 8).map(|it| it.1).sum::<u128>() as f64
+            / it.profile.total_ticks() as f64
+    };
+    let (mean, _) = mean_and_deviation(draws.iter().map(share));
+    assert!((mean - 0.9).abs() < 0.005 && draws.iter().all(|it| it.lost == 0.0), "{mean}");
 }

@@ -1,14 +1,12 @@
 //! Triggers, collisions, the sample buffer and storage.
 
 use cyclestack_spec::generators::{executions, runner};
-use cyclestack_spec::{
-    About, Bits, Charges, Cycle, Execution, Machine, Pc, Policy, Signals, Stage, Wait,
-};
+use cyclestack_spec::{About, Bits, Charges, Execution, Machine, Pc, Policy, Signals, Stage, Wait};
 use proptest::prelude::any;
 use proptest::sample::select;
 
-use super::{life, policy, run, sample};
-use crate::{AnyPolicy, Draw, Period, Sampled, Sampling, SamplingError, Trigger};
+use super::{fired, life, of_kind, policy, run, sample, schedule};
+use crate::{AnyPolicy, Draw, Sampled, Sampling, SamplingError, Schedule, Trigger};
 
 fn draws(
     name: &str,
@@ -17,14 +15,8 @@ fn draws(
     period: f64,
     collisions: bool,
 ) -> Result<Vec<Draw>, SamplingError> {
-    let sampling = Sampling {
-        periods: vec![Period::new(period).unwrap()],
-        seeds: (0..200).collect(),
-        trigger,
-        collisions,
-        ..Sampling::default()
-    };
-    Ok(sample(&policy(name), execution, &[(Stage::Commit, sampling)])?[0].draws(0).collect())
+    let schedule = of_kind(schedule(execution, Stage::Commit, period, 200), trigger, collisions);
+    fired(name, (execution, Stage::Commit), &schedule)
 }
 
 /// Ten instructions in a loop, one committing every `cycles`, for 1,000 commits after the first.
@@ -86,7 +78,7 @@ fn a_fixed_period_aliases_with_a_loop_and_jitter_or_dither_does_not() {
 fn one_set_of_registers_drops_the_triggers_that_find_it_busy() {
     // A trigger in every cycle, and `nci` is busy until the next commit: one sample for each commit.
     let draw = &draws("nci", &steady(5), Trigger::Fixed, 1.0, true).unwrap()[0];
-    assert_eq!((draw.triggers, draw.collisions, draw.lost), (5001, 4000, 4000));
+    assert_eq!((draw.triggers, draw.collisions, draw.lost), (5001, 4000, 4000.0));
     // `lci` finishes at once.
     assert_eq!(draws("lci", &steady(5), Trigger::Fixed, 1.0, true).unwrap()[0].collisions, 0);
 }
@@ -105,14 +97,9 @@ fn a_stall_of_a_quadrillion_cycles_costs_no_time() {
 #[test]
 fn a_seed_gives_the_same_draw_whatever_other_seeds_run() {
     let execution = steady(3);
-    let alone = Sampling {
-        periods: vec![Period::new(7.0).unwrap()],
-        seeds: vec![5],
-        ..Sampling::default()
-    };
-    let sampled = sample(&policy("tip"), &execution, &[(Stage::Commit, alone)]).unwrap();
+    let alone = Schedule { seeds: vec![5], ..schedule(&execution, Stage::Commit, 7.0, 0) };
     let among = draws("tip", &execution, Trigger::Independent, 7.0, false).unwrap();
-    assert_eq!(sampled[0].draws(0).collect::<Vec<_>>(), among[5..6]);
+    assert_eq!(fired("tip", (&execution, Stage::Commit), &alone).unwrap(), among[5..6]);
     assert_ne!(among[5], among[6]);
 }
 
@@ -121,16 +108,11 @@ fn a_stage_gives_the_same_samples_whether_or_not_the_other_is_sampled() {
     let cases =
         (executions(), select(Trigger::ALL), any::<bool>(), select(&["dt", "ibs-op", "ris"][..]));
     let outcome = runner(1, 300).run(&cases, |(execution, trigger, collisions, name)| {
-        let samplings = Stage::BOTH.map(|stage| {
-            let periods = vec![Period::new(2.0 + f64::from(stage as u8)).unwrap()];
-            (
-                stage,
-                Sampling { periods, seeds: vec![1, 2], trigger, collisions, ..Sampling::default() },
-            )
-        });
+        let schedule = of_kind(schedule(&execution, Stage::Commit, 2.0, 2), trigger, collisions);
+        let samplings = Stage::BOTH.map(|stage| (stage, Some(schedule.clone())));
         let sample = |samplings| {
             let sampled = sample(&policy(name), &execution, samplings).unwrap();
-            let seen = |at: &Sampled| (at.tally().profile(), at.draws(0).collect::<Vec<_>>());
+            let seen = |at: &Sampled| (at.every_trigger(), super::draws(at, &schedule));
             sampled.iter().map(seen).collect::<Vec<_>>()
         };
         assert_eq!(sample(&samplings), [sample(&samplings[..1]), sample(&samplings[1..])].concat());
@@ -140,36 +122,25 @@ fn a_stage_gives_the_same_samples_whether_or_not_the_other_is_sampled() {
 }
 
 #[test]
-fn the_buffer_interrupts_when_it_fills_and_software_decodes_every_record() {
-    let (execution, period) = (steady(1), Period::new(1.0).unwrap());
-    let tea = policy("tea:buffer=100");
-    let recorder = tea.recorder(&execution.machine, Stage::Commit, Trigger::Fixed, period, &[1, 2]);
-    let recordings = recorder.run(&execution).unwrap();
-    let bytes = 100 * tea.storage(&execution.machine).sample_bytes();
-    for recording in &recordings {
-        assert_eq!((recording.samples, recording.interrupts.len()), (1001, 10));
-        assert!(
-            recording
-                .interrupts
-                .windows(2)
-                .all(|pair| pair[1].at - pair[0].at == 100 && pair[1].bytes == bytes)
-        );
-        assert!(recording.interrupts[0].at <= Cycle(100));
-        assert_eq!(recording.profile, cyclestack_spec::rule::stacks(&execution, Stage::Commit));
-    }
-    assert_ne!(recordings[0].interrupts, recordings[1].interrupts);
+fn the_cycle_in_which_each_sample_finishes_is_noted() {
+    let (execution, stage) = (steady(5), Stage::Commit);
+    let schedule = of_kind(schedule(&execution, stage, 1.0, 1), Trigger::Fixed, true);
+    let stages = vec![(stage, Some(Schedule { notes_finishes: true, ..schedule }))];
+    let sampler = policy("nci").sampler(&execution.machine, &Sampling { tallies: false, stages });
+    let commits: Vec<_> = execution.lifetimes.iter().map(|life| life.left).collect();
+    assert_eq!(sampler.run(&execution).unwrap()[0].finishes(), commits);
 }
 
 #[test]
-fn the_software_step_sees_no_earlier_sample() {
-    /// Charges the address that is the number of charges which it finds.
+fn the_software_step_is_told_the_stage_and_sees_no_earlier_sample() {
+    /// Charges the address that is the number of charges which it finds, and 8 more at commit.
     #[derive(Clone)]
     struct Peeks;
     impl Policy for Peeks {
         type AlwaysOn = ();
         type Capture = ();
         fn about(&self) -> About {
-            About::new("peeks", "", &[Stage::Commit]).buffer(10)
+            About::new("peeks", "", &Stage::BOTH)
         }
         fn declare(&self, (): &mut (), (): &mut (), _: &mut Bits) {}
         fn arm(&self, (): &(), _: &Signals, _: usize) {}
@@ -177,17 +148,24 @@ fn the_software_step_sees_no_earlier_sample() {
             Wait::Done
         }
         fn attribute(&self, (): &(), _: &Machine, charges: &mut Charges) {
-            charges.instruction(Pc(charges.as_slice().len() as u64), 1);
+            let pc = Pc(8 * charges.stage() as u64 + charges.as_slice().len() as u64);
+            charges.instruction(pc, 3);
+            charges.lose(1);
         }
     }
     let (execution, peeks) = (steady(1), AnyPolicy::from(Peeks));
-    let (machine, period) = (&execution.machine, Period::new(1.0).unwrap());
-    let sampled = sample(&peeks, &execution, &[(Stage::Commit, Sampling::default())]);
-    let recorded =
-        peeks.recorder(machine, Stage::Commit, Trigger::Fixed, period, &[1]).run(&execution);
-    for profile in [sampled.unwrap()[0].tally().profile(), recorded.unwrap().remove(0).profile] {
-        let charged: Vec<_> = profile.ticks().map(|(key, weight)| (key.pc, weight)).collect();
-        assert_eq!(charged, [(Pc(0), 1001)]);
+    peeks.check(&run([life(0, 0, 1), life(4, 1, 3)]), None).unwrap();
+    let schedule = of_kind(schedule(&execution, Stage::Commit, 1.0, 1), Trigger::Fixed, false);
+    for triggers in [Some(schedule.clone()), None] {
+        let sampled = sample(&peeks, &execution, &Stage::BOTH.map(|it| (it, triggers.clone())));
+        for (sampled, stage) in sampled.unwrap().iter().zip(Stage::BOTH) {
+            let (every, draw) =
+                (sampled.every_trigger().unwrap(), &super::draws(sampled, &schedule)[0]);
+            let charged: Vec<_> = every.ticks().map(|(key, weight)| (key.pc, weight)).collect();
+            assert_eq!((every.stage(), charged), (stage, vec![(Pc(8 * stage as u64), 3003)]));
+            assert!(triggers.is_none() || draw.profile == every);
+            assert_eq!(4.0 * draw.lost, draw.triggers as f64);
+        }
     }
 }
 
@@ -195,8 +173,8 @@ fn the_software_step_sees_no_earlier_sample() {
 fn an_op_counter_counts_what_the_tally_finds() {
     let execution = steady(2);
     let ops = policy("ibs-op").op_counter(Stage::Commit).run(&execution).unwrap();
-    let sampled = sample(&policy("ibs-op"), &execution, &[(Stage::Commit, Sampling::default())]);
-    assert_eq!((ops, sampled.unwrap()[0].tally().triggers()), (1000, 1000));
+    let sampled = sample(&policy("ibs-op"), &execution, &[(Stage::Commit, None)]);
+    assert_eq!((ops, sampled.unwrap()[0].counts()), (1000, 1000));
 }
 
 #[test]

@@ -2,13 +2,13 @@
 
 use cyclestack_spec::generators::{executions, runner};
 use cyclestack_spec::{
-    About, Bits, Causes, Charges, Component, Kind, Machine, Pc, Policy, Profile, Sample, Signals,
-    Stage, State, StaticCode, StaticInstruction, Storage, Wait,
+    About, Bits, Causes, Charges, Machine, Pc, Policy, Profile, Sample, Signals, Stage, Storage,
+    Wait,
 };
 
 use super::examples::samples;
-use super::{life, policy, run, sample};
-use crate::{AnyPolicy, Period, Policies, Sampling, Trigger};
+use super::{fired, life, of_kind, policy, run, schedule};
+use crate::{AnyPolicy, Policies, Trigger};
 
 #[test]
 fn a_burst_is_the_sum_of_dips_samples_in_the_next_whole_group_of_cycles() {
@@ -38,35 +38,13 @@ fn every_kind_of_trigger_makes_each_choice_equally_often() {
     let execution = run((0..2000).map(|i| life(i % 2, i / 2, i / 2)));
     for (&trigger, collisions) in Trigger::ALL.iter().flat_map(|kind| [(kind, false), (kind, true)])
     {
-        let periods = vec![Period::new(2.0).unwrap()];
-        let sampling =
-            Sampling { periods, seeds: vec![1], trigger, collisions, ..Sampling::default() };
-        let sampled = sample(&policy("dip-1"), &execution, &[(Stage::Dispatch, sampling)]).unwrap();
-        let draw = sampled[0].draws(0).next().unwrap();
-        assert_eq!(sampled[0].tally().triggers(), 1000);
-        assert_eq!(draw.profile.total_ticks(), u128::from(draw.triggers - draw.lost));
+        let schedule = of_kind(schedule(&execution, Stage::Dispatch, 2.0, 1), trigger, collisions);
+        let draw = fired("dip-1", (&execution, Stage::Dispatch), &schedule).unwrap().remove(0);
+        assert_eq!(draw.profile.total_ticks() as f64, draw.triggers as f64 - draw.lost);
         let first =
             draw.profile.ticks().next().unwrap().1 as f64 / draw.profile.total_ticks() as f64;
         assert!((0.4..0.6).contains(&first) && (420..580).contains(&draw.triggers), "{draw:?}");
     }
-}
-
-#[test]
-fn pooling_spreads_base_time_over_a_block_and_leaves_the_rest() {
-    let instructions = [0, 4, 8].map(|pc| StaticInstruction::new(Pc(pc), 4, Kind::Integer));
-    let (code, machine) =
-        (StaticCode::new(instructions.into(), [Pc(8)]), run([life(0, 0, 0)]).machine);
-    let profile = |charges: &[(u64, State, u128)]| {
-        let charge =
-            |&(pc, state, ticks)| (Component { pc: Pc(pc), state, causes: Causes::NONE }, ticks);
-        Profile::new(Stage::Dispatch, &machine, charges.iter().map(charge))
-    };
-    use State::{Base, Stall};
-    let sampled = profile(&[(4, Base, 6), (4, Stall, 5), (8, Base, 1), (100, Base, 2)]);
-    let pooled = policy("dip-pool").redistribute(&sampled, &code);
-    let pooled: Vec<_> =
-        pooled.iter().map(|(key, ticks)| (key.pc.0, key.state, ticks >> 32)).collect();
-    assert_eq!(pooled, [(0, Base, 3), (4, Base, 3), (4, Stall, 5), (8, Base, 1), (100, Base, 2)]);
 }
 
 #[test]
@@ -78,6 +56,11 @@ fn the_core_carries_a_bit_in_each_window_entry_for_each_event_that_is_read() {
         ["dip", "tea", "tip", "spe", "dip-lean"].map(|name| storage(name).pipeline_bytes());
     assert_eq!(carried, [48, 216, 0, 120, 0]);
     assert!(storage("dip-1").bytes() <= 20 && storage("dip-lean").bytes() <= 49);
+    assert!(storage("dip-comb").bytes() <= 49 && storage("tip-comb").bytes() <= 57);
+    // Each shot has 3 bits of code and 25 of address. The last flush is there once.
+    let bits = |shots| storage(shots).registers().iter().map(|it| it.bits).sum::<u64>();
+    assert_eq!(bits("dip-comb:shots=9") - bits("dip-comb:shots=8"), 28);
+    assert_eq!(["dip-comb:shots=8", "pdis"].map(|name| storage(name).sample_bytes()), [28, 64]);
     assert_eq!(storage("dip-pool"), storage("dip"));
 }
 

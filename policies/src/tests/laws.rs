@@ -52,6 +52,16 @@ fn dip_on_one_random_slot_has_no_bias_by_component() {
 }
 
 #[test]
+fn a_shot_of_a_comb_has_no_bias_with_whole_addresses_and_no_pooling() {
+    for comb in ["dip-comb", "tip-comb"] {
+        let whole = format!("{comb}:address-bits=0:pool=no");
+        is_exact(&format!("{whole}:causes=yes"), Granularity::Component);
+        obeys(&policy(&whole), Some(Granularity::Instruction), 200);
+        assert_eq!(policy(comb).about().exact, None);
+    }
+}
+
+#[test]
 fn tip_has_no_bias_by_instruction() {
     is_exact("tip", Granularity::Instruction);
 }
@@ -75,6 +85,8 @@ fn the_laws_hold_under_other_settings() {
         "dt-m:weight=retire-delay:events=all",
         "profileme:squashed=cause",
         "lci:group=previous",
+        "sspesa:pick=youngest",
+        "tip-comb:address-bits=8",
         "dip-burst:cycles=1",
         "dip-burst:cycles=3:path-bits=20",
     ] {
@@ -144,6 +156,45 @@ fn a_wrong_name_or_setting_is_refused_with_the_choices() {
 }
 
 #[test]
+fn a_setting_may_list_values_and_a_label_stands_for_one_policy() {
+    let policies = Policies::builtin();
+    let labels =
+        |text| Ok(Vec::from_iter(policies.select(&[text])?.iter().map(ToString::to_string)));
+    let four = ["1:reads=fetch", "1:reads=commit", "8:reads=fetch", "8:reads=commit"];
+    let four = four.map(|settings| format!("software:skid={settings}"));
+    assert_eq!(labels("software:skid=1/8:reads=fetch/commit"), Ok(four.to_vec()));
+    assert_eq!(labels("software:skid=8:Label=soft8"), Ok(vec!["soft8".into()]));
+    assert_eq!(policies.named("software:skid=8:label=soft8").unwrap().parameters()[0].value, "8");
+    for taken in ["software:skid=9:label=soft8", "software:label=dip", "dt:dither=1/2:label=d"] {
+        assert!(matches!(labels(taken), Err(SelectionError::Label(_))), "{taken}");
+    }
+}
+
+#[test]
+fn ops_that_are_counted_in_an_idle_cycle_are_blamed_on_count() {
+    #[derive(Clone)]
+    struct Restless;
+    impl Policy for Restless {
+        type AlwaysOn = ();
+        type Capture = ();
+        fn about(&self) -> About {
+            About::new("restless", "", &[Stage::Commit]).counter(cyclestack_spec::Counter::Ops)
+        }
+        fn declare(&self, (): &mut (), (): &mut (), _: &mut Bits) {}
+        fn count(&self, (): &(), _: &Signals) -> usize {
+            1
+        }
+        fn arm(&self, (): &(), _: &Signals, _: usize) {}
+        fn advance(&self, (): &(), (): &mut (), _: &Signals) -> Wait {
+            Wait::Done
+        }
+        fn attribute(&self, (): &(), _: &Machine, _: &mut Charges) {}
+    }
+    let broken = AnyPolicy::from(Restless).check(&super::run([super::life(0, 0, 5)]), None);
+    assert!(broken.unwrap_err().to_string().contains("`count` gives 1 in cycle 1"));
+}
+
+#[test]
 fn a_policy_is_inspected_with_the_settings_that_it_is_given() {
     let (sender, seen) = std::sync::mpsc::channel();
     let policies = Policies::builtin().inspected(move |it| sender.send(it.to_string()).unwrap());
@@ -152,9 +203,9 @@ fn a_policy_is_inspected_with_the_settings_that_it_is_given() {
 }
 
 #[test]
-fn all_names_twenty_and_a_name_cannot_be_taken_twice() {
+fn all_names_each_once_and_a_name_cannot_be_taken_twice() {
     let mut policies = Policies::builtin();
-    assert_eq!(policies.select(&["dip", "all"]).unwrap().len(), 20);
+    assert_eq!(policies.select(&["dip", "all"]).unwrap().len(), 24);
     assert_eq!(policies.register(Delayed { declared_timer: 3 }), Ok(()));
     assert_eq!(
         policies.register(Delayed { declared_timer: 3 }),

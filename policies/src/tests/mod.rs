@@ -6,10 +6,13 @@ mod examples;
 mod hardware;
 mod kit;
 mod laws;
+mod recording;
 
 use cyclestack_spec::{Causes, Cycle, Execution, Lifetime, Machine, Pc, Stage};
 
-use crate::{AnyPolicy, Policies, Sampled, Sampling, SamplingError};
+use crate::{
+    AnyPolicy, Draw, Period, Policies, Sampled, Sampling, SamplingError, Schedule, Trigger,
+};
 
 fn policy(text: &str) -> AnyPolicy {
     Policies::builtin().named(text).unwrap()
@@ -30,15 +33,44 @@ fn run(lifetimes: impl IntoIterator<Item = Lifetime>) -> Execution {
     execution
 }
 
+/// Triggers of one period, for a policy that counts the cycles of the stage's time.
+fn schedule(execution: &Execution, stage: Stage, period: f64, seeds: u64) -> Schedule {
+    let time = cyclestack_spec::rule::time(execution, stage);
+    let (periods, counts) = (vec![Period::nearest(period)], *time.end() - *time.start() + 1);
+    Schedule { periods, seeds: (0..seeds).collect(), counts, ..Schedule::default() }
+}
+
+fn of_kind(schedule: Schedule, trigger: Trigger, collisions: bool) -> Schedule {
+    Schedule { trigger, collisions, ..schedule }
+}
+
+/// With a tally, and at each stage with the triggers of its schedule, if it has one.
 fn sample(
     policy: &AnyPolicy,
     execution: &Execution,
-    samplings: &[(Stage, Sampling)],
+    stages: &[(Stage, Option<Schedule>)],
 ) -> Result<Vec<Sampled>, SamplingError> {
-    let counted = policy.sampler(&execution.machine, samplings).run(execution)?;
-    let lanes = counted.into_iter().zip(samplings).map(|(counted, (stage, sampling))| {
-        let Sampling { periods, seeds, .. } = sampling.clone();
-        counted.finish(&execution.machine, *stage, |_| periods, seeds)
-    });
-    Ok(lanes.collect())
+    let (machine, sampling) =
+        (&execution.machine, Sampling { tallies: true, stages: stages.into() });
+    let counted = policy.sampler(machine, &sampling).run(execution)?.into_iter().zip(stages);
+    Ok(counted.map(|(counted, &(stage, _))| counted.finish(policy, machine, stage, 0)).collect())
+}
+
+fn draws(sampled: &Sampled, Schedule { periods, seeds, .. }: &Schedule) -> Vec<Draw> {
+    let draw = |(stream, &seed)| sampled.draw(stream, periods[0], seed).unwrap();
+    seeds.iter().enumerate().map(draw).collect()
+}
+
+/// The draws of triggers that fire during the run.
+fn fired(
+    name: &str,
+    (execution, stage): (&Execution, Stage),
+    schedule: &Schedule,
+) -> Result<Vec<Draw>, SamplingError> {
+    Ok(draws(&sample(&policy(name), execution, &[(stage, Some(schedule.clone()))])?[0], schedule))
+}
+
+/// Those that are drawn from the tally after it.
+fn drawn(name: &str, (execution, stage): (&Execution, Stage), schedule: &Schedule) -> Vec<Draw> {
+    draws(&sample(&policy(name), execution, &[(stage, None)]).unwrap()[0], schedule)
 }

@@ -18,7 +18,7 @@ pub struct Stretch<'a> {
     pub cycles: u64,
     /// How many instructions have committed by their end. No wire carries this.
     pub(crate) commits: u64,
-    timed: [bool; 2],
+    pub(crate) timed: [bool; 2],
 }
 
 impl<'a> Stretch<'a> {
@@ -129,19 +129,12 @@ impl SignalBatch {
         cycles.min(self.fetched.len() as u64) as usize
     }
 
-    /// Merges the lists by time. `edges` gets the places at which a stage's time begins or ends.
-    pub(super) fn append_to<'a>(
-        &'a self,
-        stretches: &mut Vec<Stretch<'a>>,
-        edges: &mut Vec<usize>,
-    ) {
+    /// Merges the lists by time.
+    pub(super) fn append_to<'a>(&'a self, stretches: &mut Vec<Stretch<'a>>) {
         let (mut fetched, mut dispatched) = (self.fetched.cursor(), self.dispatched.cursor());
         let (mut committed, mut holds) = (self.committed.cursor(), &self.holds[..]);
         let (blank, stride) = (Signals::blank(&self.machine), Position::new(1, &self.machine));
         for segment in &self.segments {
-            if stretches.last().is_some_and(|last| last.timed != segment.timed) {
-                edges.push(stretches.len());
-            }
             let (Range { start: mut now, end }, mut window) =
                 (segment.cycles.clone(), segment.window);
             let idle_end = Cycle(end.0 - u64::from(segment.flush.is_some()));

@@ -35,16 +35,17 @@ pub struct Stretches<'a> {
     /// For each instruction that commits, the place of its stretch; and how many committed earlier.
     commits: Vec<u32>,
     earlier: u64,
-    /// The places at which a stage's time begins or ends.
-    edges: Vec<usize>,
 }
 
 impl<'a> Stretches<'a> {
     /// Those of `batches`.
     pub fn of(batches: &'a [SignalBatch]) -> Stretches<'a> {
         let mut all = Vec::with_capacity(batches.iter().map(SignalBatch::expected_stretches).sum());
-        let mut edges = Vec::new();
-        batches.iter().for_each(|batch| batch.append_to(&mut all, &mut edges));
+        batches.iter().for_each(|batch| batch.append_to(&mut all));
+        Stretches::new(all)
+    }
+
+    pub(crate) fn new(all: Vec<Stretch<'a>>) -> Stretches<'a> {
         let earlier = all.first().map_or(0, |it| it.commits - it.signals.committed.len() as u64);
         let committed = all.last().map_or(0, |last| last.commits - earlier) as usize;
         let end = all.len() as u32;
@@ -64,12 +65,13 @@ impl<'a> Stretches<'a> {
             *place = later.min(*place);
             *place
         });
-        Stretches { all, next, commits, earlier, edges }
+        Stretches { all, next, commits, earlier }
     }
 
     /// The place after the stretches, from `from` on, that lie alike in each stage's time.
     pub(crate) fn end_of_alike(&self, from: usize) -> usize {
-        self.edges.iter().copied().find(|&edge| edge > from).unwrap_or(self.all.len())
+        let rest = &self.all[from..];
+        from + rest.iter().take_while(|it| it.timed == rest[0].timed).count()
     }
 
     /// The place of the first stretch, from `from` on, that has what is `awaited` or a flush. For a

@@ -9,7 +9,8 @@ mod variations;
 
 pub use of_policies::{
     a_policy_ignores_later_cycles, a_sample_survives_its_record,
-    a_time_proportional_policy_has_no_bias, state_fits_its_declared_bits,
+    a_time_proportional_policy_has_no_bias, ops_are_counted_only_where_something_moves,
+    state_fits_its_declared_bits,
 };
 pub use of_the_rule::{
     OF_THE_RULE, every_slot_has_one_owner, moving_a_run_in_time_changes_nothing,

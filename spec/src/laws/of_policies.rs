@@ -4,8 +4,8 @@ use super::variations::Future;
 use super::{Verdict, Violation, verdict};
 use crate::polling::poll;
 use crate::{
-    Charges, CodeMap, Execution, Granularity, Packed, Policy, Profile, Shares, Stacks, Stage,
-    StaticCode, every_trigger,
+    Charges, CodeMap, Counter, Execution, Granularity, Packed, Policy, Profile, Shares, Stacks,
+    Stage, StaticCode, all_signals, every_trigger,
 };
 
 /// The samples that are finished by a cycle are the same whatever happens after it.
@@ -20,6 +20,23 @@ pub fn a_policy_ignores_later_cycles<P: Policy>(policy: &P, execution: &Executio
             verdict("a_policy_ignores_later_cycles", stage, same, || {
                 format!("the samples finished by cycle {c} differ with another future; is state kept outside the registers?")
             })
+        })
+    })
+}
+
+/// [`Policy::count`] is 0 in a cycle in which nothing is fetched, dispatched, committed or flushed.
+pub fn ops_are_counted_only_where_something_moves<P: Policy>(
+    policy: &P,
+    execution: &Execution,
+) -> Verdict {
+    let (about, mut always_on) = (policy.about(), P::AlwaysOn::default());
+    let stage = about.stages.first().copied().unwrap_or(Stage::Dispatch);
+    all_signals(execution).filter(|_| about.counter == Counter::Ops).try_for_each(|signals| {
+        let signals = signals.get();
+        let ops = if signals.is_idle() { policy.count(&always_on, &signals) } else { 0 };
+        policy.observe(&mut always_on, &signals);
+        verdict("ops_are_counted_only_where_something_moves", stage, ops == 0, || {
+            format!("`count` gives {ops} in cycle {}, which is idle; it must give 0", signals.now)
         })
     })
 }
@@ -46,8 +63,8 @@ pub fn a_sample_survives_its_record<P: Policy>(policy: &P, execution: &Execution
     let machine = &execution.machine;
     policy.about().stages.iter().try_for_each(|&stage| {
         poll(policy, execution, stage, |_, _| ()).into_iter().try_for_each(|(sample, capture)| {
-            let decoded = Packed::record(policy, machine, &capture).decode(policy, machine);
-            let mut charges = Charges::default();
+            let decoded = Packed::record(policy, machine, std::slice::from_ref(&capture)).decode(policy, machine);
+            let mut charges = Charges::at(stage);
             policy.attribute(&decoded, machine, &mut charges);
             verdict("a_sample_survives_its_record", stage, charges == sample.charges, || {
                 format!("software needs a register that is not reported: {capture:?} is read as {decoded:?}")

@@ -53,7 +53,7 @@ pub(crate) fn refuse_ambiguous_names(bounds: &[Bound]) -> Result<()> {
     for bound in bounds {
         let record = bound.plan.results(Vec::new()).record;
         for input in bound.inputs.iter() {
-            let name = (input.name(), input.core().map(|core| core.name()));
+            let name = (input.name(), input.core_name());
             let meaning = (input.files(), input.core());
             let first = seen.entry((name, conditions(&record, input))).or_insert(meaning.clone());
             if *first != meaning {
@@ -114,7 +114,7 @@ impl Baseline {
             let asked = |input| {
                 (
                     Key::asked(&bound.question, input),
-                    Input::core_digest(input),
+                    (Input::core_digest(input), input.files()),
                     conditions(&now, input),
                 )
             };
@@ -128,7 +128,7 @@ impl Baseline {
                     |cause| refuse(format!("{policy} at {stage} on {} {cause}", input.name()));
                 let mut candidates =
                     stored.get(&Key::asked(&bound.question, input)).cloned().unwrap_or_default();
-                let core = input.core().map(|core| core.name());
+                let core = input.core_name();
                 let named = |(_, score): &(_, &Score)| score.core.as_deref() == core;
                 if candidates.iter().any(named) || !changed.contains(&Subject::Core) {
                     candidates.retain(named);
@@ -136,12 +136,7 @@ impl Baseline {
                 let found = (!candidates.is_empty()).then(|| comparable(&candidates, bound, input));
                 let found = found.transpose().map_err(about)?;
                 if let Some(score) = found {
-                    let reads = input.silenced().reads()?;
-                    let now = Digests {
-                        core: input.core_digest(),
-                        program: reads.program,
-                        files: reads.files,
-                    };
+                    let now = input.silenced().expected_digests()?;
                     notes.extend(same_subjects(score, &now, changed).map_err(about)?);
                 }
                 earlier.push(found.cloned());
@@ -169,9 +164,8 @@ impl Baseline {
                     errors.push(Verdict { undecided, ..exact(Figure::ErrorGrowth(None), 0.0) });
                     continue;
                 };
-                biases.extend(
-                    then.bias_pct.map(|bias| exact(Figure::BiasGrowth, now.bias_pct - bias)),
-                );
+                let both = now.score.bias_pct.zip(then.bias_pct);
+                biases.extend(both.map(|(now, then)| exact(Figure::BiasGrowth, now - then)));
                 match expected_growth(&now.score, then) {
                     Some(growth) => errors.push(exact(Figure::ErrorGrowth(None), growth)),
                     None => pairs.push((now, then)),
@@ -285,14 +279,14 @@ fn comparable<'a>(
     let possible = |value: &f64| (0.0..=100.0).contains(value);
     let whole = score.errors_pct.len() == seeds
         && score.errors_pct.iter().chain(&score.expected_error_pct).all(possible);
-    match score.bias_pct.filter(|bias| whole && possible(bias)) {
+    match whole && score.bias_pct.map_or(!now.experiment.bias, |bias| possible(&bias)) {
         _ if alike.any(|(_, other)| other != score) => {
             Err("is stored twice, with different figures; keep one".into())
         }
-        _ if seeds < 2 && score.expected_error_pct.is_none() => {
+        _ if seeds < 2 && (score.expected_error_pct.is_none() || !now.experiment.bias) => {
             Err("has one seed, which allows no test; use 2 or more".into())
         }
-        Some(_) => Ok(score),
-        None => Err("lacks its bias or an error for each seed; store it again".into()),
+        true => Ok(score),
+        false => Err("lacks its bias or an error for each seed; store it again".into()),
     }
 }

@@ -83,6 +83,9 @@ impl Limits {
             let keys = "max_mean_error_pct, max_error_pct, max_bias_pct, max_storage_bytes";
             return Some(format!("this bound has no limit; add {keys} or better_than"));
         }
+        if self.max_bias_pct.is_some() && !experiment.bias {
+            return Some("max_bias_pct needs the bias; leave out `no_bias`".into());
+        }
         if self.need_intervals() && experiment.seeds.clone().count() < 2 {
             return Some("one seed gives no confidence interval; set `seeds` to 2 or more".into());
         }

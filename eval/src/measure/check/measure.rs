@@ -3,23 +3,23 @@
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 
+use cyclestack_policies::Trigger;
 use cyclestack_spec::{Caveat, Stage};
 
 use super::blame::{Blame, Inquiry};
 use super::bounds::{Bound, Question};
-use super::together;
 use crate::error::{Error, Result};
+use crate::measure::experiment::{Nothing, play_together};
 use crate::measure::{Experiment, Observation, Score};
 use crate::run::{Input, MAX_DRAWS, Played, Progress, Run, in_order, in_parallel, threads_each};
 
 /// The most groups that share a play. Each keeps samples and stacks of its own.
 const MAX_GROUPS: usize = 16;
 
-/// The answer to one question on one input. No figure in it is blank.
+/// The answer to one question on one input. Its error is never blank.
 pub(crate) struct Finding {
     pub score: Score,
     pub error_pct: f64,
-    pub bias_pct: f64,
     pub storage_bytes: u64,
     /// Where the error lies, and where the bias does.
     pub error_blame: Blame,
@@ -64,26 +64,32 @@ pub(crate) struct Measurements {
 }
 
 impl Measurements {
-    pub fn of(bounds: &[Bound], jobs: NonZeroUsize, progress: &Progress) -> Result<Measurements> {
+    /// Bias is worked out for the bounds that limit it, and for all if the results are `compared`.
+    pub fn of(
+        bounds: &[Bound],
+        compared: bool,
+        jobs: NonZeroUsize,
+        progress: &Progress,
+    ) -> Result<Measurements> {
         let (mut groups, mut places) = (Vec::<Group>::new(), Vec::new());
         let (mut executions, mut latest) = (HashMap::new(), HashMap::new());
         for bound in bounds {
             let mut by_question = vec![Vec::new(); bound.questions().count()];
+            let experiment = &bound.plan.experiment;
+            // A fixed period can alias, which shows only against the noise that the tally predicts.
+            let wanted = compared || experiment.trigger == Trigger::Fixed;
+            let bias = bound.limits.max_bias_pct.is_some() || wanted && experiment.bias;
             for input in bound.inputs.iter() {
                 let mut conditions = bound.plan.conditions(input);
                 let sampling = conditions["sampling"].take().to_string();
                 let (key, next) = ((conditions.to_string(), input.files()), executions.len());
                 let execution = *executions.entry(key).or_insert(next);
                 for (question, places) in bound.questions().zip(&mut by_question) {
-                    // How bursts are drawn depends on all the rates of their experiment.
-                    let bursts = question.policy.about().seldom_repeats;
-                    let rate = bursts.then(|| question.rate.to_string());
-                    let target = bound.plan.experiment.target_pct.to_bits();
-                    let key = (execution, sampling.clone(), target, rate);
+                    let key = (execution, sampling.clone(), experiment.target_pct.to_bits(), bias);
                     let index = latest.entry(key).or_insert(groups.len());
                     if groups.get(*index).is_none_or(|group| !group.has_room_for(&question)) {
                         *index = groups.len();
-                        groups.push(Group::new(input, execution, bound));
+                        groups.push(Group::new(input, execution, bound, bias));
                     }
                     places.push((*index, groups[*index].ask(question, bound)));
                 }
@@ -115,8 +121,7 @@ impl Measurements {
 fn plays(groups: &[Group]) -> Vec<Vec<usize>> {
     let (mut plays, mut latest) = (Vec::<Vec<usize>>::new(), HashMap::new());
     for (index, group) in groups.iter().enumerate() {
-        let alone = (!together::can_share(&group.experiment, group.input)).then_some(index);
-        let play = latest.entry((group.execution, alone)).or_insert(plays.len());
+        let play = latest.entry(group.execution).or_insert(plays.len());
         if plays.get(*play).is_none_or(|play| play.len() == MAX_GROUPS) {
             *play = plays.len();
             plays.push(Vec::new());
@@ -130,14 +135,15 @@ fn plays(groups: &[Group]) -> Vec<Vec<usize>> {
 fn play(groups: &[&Group], threads: NonZeroUsize) -> Result<Vec<Vec<Finding>>> {
     let mut run = groups[0].input.open(threads)?;
     let experiments: Vec<_> = groups.iter().map(|group| &group.experiment).collect();
-    let (observations, played) = together::play(&experiments, &mut run, threads)?;
+    let (observations, played) = play_together::<Nothing>(&experiments, &mut run, threads, None)?;
     run.tell();
     groups.iter().zip(observations).map(|(it, seen)| it.answer(&run, &seen, &played)).collect()
 }
 
 impl<'a> Group<'a> {
-    fn new(input: &'a Input, execution: usize, bound: &Bound) -> Group<'a> {
+    fn new(input: &'a Input, execution: usize, bound: &Bound, bias: bool) -> Group<'a> {
         let experiment = Experiment {
+            bias,
             policies: Vec::new(),
             stages: Stage::BOTH.into(),
             granularities: Vec::new(),
@@ -188,15 +194,15 @@ impl<'a> Group<'a> {
             });
             let figures = || {
                 let sampled = observation.sampled.get(lane?)?.as_ref()?;
-                let draws = sampled.draws(experiment.rates.iter().position(|&r| r == rate)?);
+                let draws =
+                    experiment.draws(sampled, experiment.rates.iter().position(|&r| r == rate)?);
                 let exact = observation.stacks.at(stage);
                 let inquiry = Inquiry { exact, granularity, code: &played.code, run };
                 Some(Finding {
                     error_pct: score?.error_pct?,
-                    bias_pct: score?.bias_pct?,
                     storage_bytes: policy.storage(observation.stacks.machine()).bytes(),
                     error_blame: inquiry.blame(draws.map(|draw| draw.profile)),
-                    bias_blame: inquiry.blame([sampled.tally().profile()]),
+                    bias_blame: inquiry.blame(sampled.every_trigger()),
                     score: score?.clone(),
                 })
             };

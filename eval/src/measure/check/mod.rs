@@ -4,7 +4,6 @@ mod baseline;
 mod blame;
 mod bounds;
 mod measure;
-mod together;
 mod verdict;
 
 pub(crate) use baseline::{Baseline, refuse_ambiguous_names, to_json};

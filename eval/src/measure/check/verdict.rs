@@ -198,7 +198,11 @@ pub(crate) fn judge<'a>(measured: &'a Measured<'a>) -> Vec<Verdict<'a>> {
         verdicts.extend(telling(errors.chunks(1).filter_map(alone)));
     }
     if let Some(Percent(limit)) = limits.max_bias_pct {
-        verdicts.extend(each_exact(Figure::Bias, |finding| finding.bias_pct, limit));
+        verdicts.extend(each_exact(
+            Figure::Bias,
+            |it| it.score.bias_pct.unwrap_or(f64::NAN),
+            limit,
+        ));
     }
     if let Some(limit) = limits.max_storage_bytes {
         // Inputs on one machine would all say the same.

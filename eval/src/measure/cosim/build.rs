@@ -90,7 +90,7 @@ impl Builder {
             .map_err(unwritable)?;
         let mut verilator = Command::new("verilator");
         verilator.current_dir(&self.scratch);
-        verilator.args(["--cc", "--no-timing", "-Wno-fatal", "-Wno-TIMESCALEMOD"]);
+        verilator.args(["--cc", "--assert", "--no-timing", "-Wno-fatal", "-Wno-TIMESCALEMOD"]);
         verilator.args(["--x-assign", "unique", "--x-initial", "unique", "--output-split", "0"]);
         verilator.args(["--top-module", "cosim_harness", "--prefix", "Vcosim", "--Mdir"]);
         verilator.arg(into.file_name().unwrap_or_default());

@@ -14,6 +14,8 @@ pub(crate) enum Difference {
     Late { expected: Vec<u32>, cycles: usize },
     /// It gives a record when none is due.
     Extra { found: Vec<u32> },
+    /// One of its own assertions fails.
+    Assertion,
 }
 
 /// The first difference.
@@ -26,12 +28,19 @@ pub(crate) struct Mismatch {
     pub difference: Difference,
 }
 
-/// `found` has, for each step of `vectors`, the module's record if it gave one.
-pub(crate) fn first_mismatch(vectors: &Vectors, found: &[Option<&[u32]>]) -> Option<Mismatch> {
+/// `found` has, for each step of `vectors`, the module's record if it gave one. `failed` is the first
+/// step in which an assertion failed.
+pub(crate) fn first_mismatch(
+    vectors: &Vectors,
+    found: &[Option<&[u32]>],
+    failed: Option<usize>,
+) -> Option<Mismatch> {
     let mut steps = vectors.steps.iter().zip(found).enumerate();
     steps.find_map(|(index, (step, &given))| {
-        let cycle = step.cycle.filter(|_| step.record.as_deref() != given)?;
+        let cycle =
+            step.cycle.filter(|_| step.record.as_deref() != given || failed == Some(index))?;
         let difference = match (step.record.clone(), given.map(<[u32]>::to_vec)) {
+            _ if step.record.as_deref() == given => Difference::Assertion,
             (Some(expected), Some(found)) => Difference::Wrong { expected, found },
             (None, found) => Difference::Extra { found: found? },
             (Some(expected), None) => {

@@ -148,7 +148,8 @@ impl Driver {
     fn clock(&mut self, inputs: Inputs) {
         let (now, trigger, busy) = (inputs.signals.now, inputs.trigger, self.circuit.busy());
         let last = std::mem::take(&mut self.next);
-        self.next.triggered = if busy { last.triggered } else { trigger.map(|_| now) };
+        let under_way = last.triggered.filter(|_| last.record.is_none());
+        self.next.triggered = under_way.or(trigger.map(|_| now));
         self.next.record = self.circuit.clock(&inputs.signals, trigger).map(|record| {
             let word =
                 |bytes: &[u8]| bytes.iter().rfold(0, |all, &byte| all << 8 | u32::from(byte));

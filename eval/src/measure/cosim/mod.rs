@@ -25,6 +25,9 @@ pub(crate) use random::KINDS;
 pub(crate) use simulator::Simulator;
 pub(crate) use sources::{SourceFile, Top};
 
+/// With fewer records than this, a comparison says too little to pass.
+pub(crate) const LEAST_RECORDS: u64 = 10;
+
 /// Machines on which no two parameters always agree. Their windows are small, so that they fill
 /// and positions wrap. One uses every position, and one has just grown a position bit.
 pub(crate) fn machines() -> [Machine; 3] {
@@ -65,6 +68,8 @@ pub(crate) struct Failure {
 pub(crate) enum Stimulus {
     /// It is an excerpt of a program or a trace.
     Input,
+    /// There is none, since the input is a recording.
+    Recording,
     /// It is random and shrunk. A reset may have interrupted a first run after so many cycles.
     Random { interrupted: Option<usize> },
 }

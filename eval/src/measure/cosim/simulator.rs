@@ -79,8 +79,9 @@ impl Bench for Simulator {
                 )
             }));
         };
-        let records = outputs.chunks(words).map(|cycle| (cycle[0] == 1).then(|| &cycle[1..]));
-        Ok(first_mismatch(vectors, &records.collect::<Vec<_>>()))
+        let records = outputs.chunks(words).map(|cycle| (cycle[0] & 1 == 1).then(|| &cycle[1..]));
+        let failed = outputs.chunks(words).position(|cycle| cycle[0] & 2 != 0);
+        Ok(first_mismatch(vectors, &records.collect::<Vec<_>>(), failed))
     }
 }
 

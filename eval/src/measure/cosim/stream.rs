@@ -1,6 +1,6 @@
-//! Co-simulates a program or a trace as it plays.
+//! Co-simulates a program, a trace or a recording as it plays.
 
-use cyclestack_policies::{AnyPolicy, SignalBatch, Stretches, Wiring};
+use cyclestack_policies::{AnyPolicy, Stretches, Wiring};
 use cyclestack_spec::{Checker, Cycle, Execution, Lifetime, Machine, Sink, Source, SourceError};
 
 use super::compare::Mismatch;
@@ -9,6 +9,7 @@ use super::interface::Interface;
 use super::{Bench, Failure, Outcome, Stimulus};
 use crate::error::{Error, Result};
 use crate::run::Run;
+use crate::run::recording::Listener;
 
 /// The cycles that go to the bench at a time.
 const BATCH_CYCLES: usize = 2048;
@@ -24,33 +25,51 @@ pub(crate) fn run(
     (triggers, seed): (Triggers, u64),
     bench: &mut dyn Bench,
 ) -> Result<Outcome> {
+    let name = run.input.name().to_owned();
+    if let Some(recording) = run.input.recording() {
+        let (signals, machine) = (&recording.signals, recording.signals.machine);
+        let mut fed = Fed(Playing::new(policy, &machine, (triggers, seed), bench)?, bench);
+        for part in signals.parts(1) {
+            match signals.replay(&part, |_| &mut fed, || ()).err() {
+                Some(error) if fed.0.mismatch.is_none() => return Err(error.about(name)),
+                _ => {}
+            }
+        }
+        return fed.0.outcome(name, Stimulus::Recording, fed.1);
+    }
     // A trace may revise its machine as it is read, and each machine would take a build.
     if run.restartable() {
         machine(run)?;
     }
     let mut sink = Cosim { policy, triggers, seed, bench, playing: None };
     let played = run.play(&mut sink);
-    let name = run.input.name().to_owned();
-    let Some(mut playing) = sink.playing else {
+    let Some((checker, wiring, mut playing)) = sink.playing else {
         return Err(played
             .err()
             .map_or(Error::new("no instruction commits").about(name), Error::from));
     };
     if playing.mismatch.is_none() {
         played?;
-        playing.finish(sink.bench).map_err(|error| error.about(&name))?;
+        checker.finish()?;
+        let last = playing.drive(&Stretches::of(&[wiring.finish()]), sink.bench);
+        last.map_err(|error| error.about(&name))?;
     }
-    let Playing { driver, recent: execution, mismatch, .. } = playing;
-    let machine = execution.machine;
-    let failure =
-        mismatch.map(|mismatch| Failure { mismatch, execution, stimulus: Stimulus::Input });
-    Ok(Outcome { name, machine, counts: driver.counts, failure })
+    playing.outcome(name, Stimulus::Input, sink.bench)
+}
+
+struct Fed<'a>(Playing, &'a mut dyn Bench);
+
+impl Listener for &mut Fed<'_> {
+    fn accept(&mut self, stretches: &Stretches) -> Result<()> {
+        self.0.drive(stretches, self.1).and_then(|()| self.0.goes_on())
+    }
 }
 
 /// The machine of `run`. A trace is read to its end for that.
 pub(crate) fn machine(run: &mut Run) -> Result<Machine> {
-    if let Some(core) = run.input.core() {
-        return Ok(core.machine());
+    let recorded = run.input.recording().map(|it| it.signals.machine);
+    if let Some(machine) = run.input.core().map(|core| core.machine()).or(recorded) {
+        return Ok(machine);
     }
     let mut last = LastMachine(Machine::of_width(1));
     run.play(&mut last)?;
@@ -75,40 +94,27 @@ struct Cosim<'a> {
     triggers: Triggers,
     seed: u64,
     bench: &'a mut dyn Bench,
-    playing: Option<Playing>,
+    playing: Option<(Checker, Wiring, Playing)>,
 }
 
 impl Sink for Cosim<'_> {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
-        let (checker, interface) = (Checker::new(machine)?, Interface::new(self.policy, machine)?);
-        self.bench.select(&interface)?;
-        self.playing = Some(Playing {
-            checker,
-            wiring: Wiring::new(machine),
-            driver: Driver::new(&interface, self.triggers, self.seed),
-            recent: Execution { machine: *machine, lifetimes: Vec::new() },
-            triggers: Vec::new(),
-            mismatch: None,
-        });
+        let checker = Checker::new(machine)?;
+        let playing = Playing::new(self.policy, machine, (self.triggers, self.seed), self.bench)?;
+        self.playing = Some((checker, Wiring::new(machine), playing));
         Ok(())
     }
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        let Some(playing) = &mut self.playing else { return Ok(()) };
-        lifetimes.iter().try_for_each(|life| playing.checker.check(life))?;
+        let Some((checker, wiring, playing)) = &mut self.playing else { return Ok(()) };
+        lifetimes.iter().try_for_each(|life| checker.check(life))?;
         playing.recent.lifetimes.extend_from_slice(lifetimes);
-        let batch = playing.wiring.accept(lifetimes);
-        playing.drive(batch, self.bench)?;
-        match playing.mismatch {
-            Some(_) => Err("stopped at a mismatch".into()),
-            None => Ok(()),
-        }
+        playing.drive(&Stretches::of(&[wiring.accept(lifetimes)]), self.bench)?;
+        Ok(playing.goes_on()?)
     }
 }
 
 struct Playing {
-    checker: Checker,
-    wiring: Wiring,
     driver: Driver,
     /// The records that bear on the cycles yet to be compared, and on those just before.
     recent: Execution,
@@ -118,8 +124,28 @@ struct Playing {
 }
 
 impl Playing {
-    fn drive(&mut self, batch: SignalBatch, bench: &mut dyn Bench) -> Result<()> {
-        for stretch in Stretches::of(&[batch]).iter() {
+    fn new(
+        policy: &AnyPolicy,
+        machine: &Machine,
+        (triggers, seed): (Triggers, u64),
+        bench: &mut dyn Bench,
+    ) -> Result<Playing> {
+        let interface = Interface::new(policy, machine)?;
+        bench.select(&interface)?;
+        Ok(Playing {
+            driver: Driver::new(&interface, triggers, seed),
+            recent: Execution { machine: *machine, lifetimes: Vec::new() },
+            triggers: Vec::new(),
+            mismatch: None,
+        })
+    }
+
+    fn goes_on(&self) -> Result<()> {
+        self.mismatch.as_ref().map_or(Ok(()), |_| Err(Error::new("stopped at a mismatch")))
+    }
+
+    fn drive(&mut self, stretches: &Stretches, bench: &mut dyn Bench) -> Result<()> {
+        for stretch in stretches.iter() {
             if stretch.cycles > MAX_IDLE_CYCLES {
                 let (cycles, from) = (stretch.cycles, stretch.first());
                 return Err(Error::new(format!(
@@ -142,15 +168,20 @@ impl Playing {
         Ok(())
     }
 
-    fn finish(&mut self, bench: &mut dyn Bench) -> Result<()> {
-        self.checker.finish()?;
-        let wiring = std::mem::replace(&mut self.wiring, Wiring::new(&self.recent.machine));
-        self.drive(wiring.finish(), bench)?;
+    fn outcome(
+        mut self,
+        name: String,
+        stimulus: Stimulus,
+        bench: &mut dyn Bench,
+    ) -> Result<Outcome> {
         if self.mismatch.is_none() {
             self.driver.finish();
-            self.compare(bench)?;
+            self.compare(bench).map_err(|error| error.about(&name))?;
         }
-        Ok(())
+        let Playing { driver, recent: execution, mismatch, .. } = self;
+        let machine = execution.machine;
+        let failure = mismatch.map(|mismatch| Failure { mismatch, execution, stimulus });
+        Ok(Outcome { name, machine, counts: driver.counts, failure })
     }
 
     fn compare(&mut self, bench: &mut dyn Bench) -> Result<()> {

@@ -4,6 +4,7 @@ use cyclestack_policies::{AnyPolicy, Trigger};
 use cyclestack_spec::{Caveat, Stacks};
 
 use super::{Experiment, Observation, Score};
+use crate::error::Result;
 use crate::measure::verify::quickly_broken_law;
 use crate::run::Played;
 
@@ -26,9 +27,9 @@ pub(super) fn unsound(policy: &AnyPolicy) -> Option<Caveat> {
 
 impl Experiment {
     /// All that its policies' scores would have, besides those of the execution.
-    pub(crate) fn caveats(&self, observation: &Observation) -> Vec<Caveat> {
-        let played = Played::default();
-        self.scores("", None, observation, &played).into_iter().flat_map(|it| it.caveats).collect()
+    pub(crate) fn caveats(&self, observation: &Observation) -> Result<Vec<Caveat>> {
+        let scores = self.scores("", None, observation, &Played::default())?;
+        Ok(scores.into_iter().flat_map(|it| it.caveats).collect())
     }
 
     /// Where a real counter gives figures that it would not at a real period. Independent triggers

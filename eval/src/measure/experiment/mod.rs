@@ -4,7 +4,10 @@ pub(crate) mod caveats;
 mod fan_out;
 mod observe;
 mod pass;
+mod replay;
 mod score;
+#[cfg(test)]
+mod tests;
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
@@ -13,13 +16,15 @@ use cyclestack_policies::{AnyPolicy, Trigger};
 use cyclestack_spec::{Granularity, Source, Stage};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use observe::{Observation, ObservedRegion, RegionSum};
-pub(crate) use pass::{Beside, Passed, pass, pass_beside};
+pub(crate) use observe::{Observation, Tallied, finished, play_together};
+pub(crate) use pass::{Beside, Nothing, Passed, pass, record};
 pub(crate) use score::NO_SYMBOLS;
 pub use score::Score;
 
 use crate::error::{Error, Result};
-use crate::run::{Description, Input, MAX_DRAWS, Played, Player, Run, in_parallel, threads_each};
+use crate::run::{
+    Description, Input, MAX_DRAWS, Playable, Played, Progress, in_parallel, threads_each,
+};
 
 /// How often triggers fire.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +35,8 @@ pub enum Rate {
     Samples(u64),
     /// One is expected in so many cycles or ops.
     Period(f64),
+    /// So many are expected that the policy's records fill this number of bytes.
+    Bytes(u64),
 }
 
 impl std::fmt::Display for Rate {
@@ -37,6 +44,7 @@ impl std::fmt::Display for Rate {
         match self {
             Rate::Samples(samples) => write!(f, "{samples} samples"),
             Rate::Period(period) => write!(f, "period {period}"),
+            Rate::Bytes(bytes) => write!(f, "{bytes} bytes of records"),
         }
     }
 }
@@ -59,6 +67,8 @@ pub struct Experiment {
     pub trigger: Trigger,
     /// Whether a trigger is dropped while the one set of capture registers is busy.
     pub collisions: bool,
+    /// Whether every possible trigger fires too, which gives bias and noise; by default it does.
+    pub bias: bool,
     /// The error for which [`Score::samples_needed`] is worked out; by default 5.
     pub target_pct: f64,
     /// The threads to use; by default one for each core.
@@ -81,8 +91,9 @@ impl Experiment {
     pub(crate) fn described(description: &Description, policies: Vec<AnyPolicy>) -> Experiment {
         let sampling = &description.sampling;
         let samples = sampling.samples.iter().copied().map(Rate::Samples);
-        let rates: Vec<_> =
-            samples.chain(sampling.period.iter().copied().map(Rate::Period)).collect();
+        let others = sampling.period.iter().copied().map(Rate::Period);
+        let others = others.chain(sampling.bytes.iter().copied().map(Rate::Bytes));
+        let rates: Vec<_> = samples.chain(others).collect();
         Experiment {
             policies,
             stages: description.stage.stages(),
@@ -91,6 +102,7 @@ impl Experiment {
             seeds: sampling.seeds.into(),
             trigger: sampling.trigger,
             collisions: sampling.collisions,
+            bias: !description.no_bias,
             target_pct: description.target_pct(),
             jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             only: None,
@@ -114,9 +126,12 @@ impl Experiment {
     /// The scores on an execution from a source of your own, under the workload name `name`.
     pub fn run_source(&self, name: &str, source: &mut dyn Source) -> Result<Vec<Score>> {
         self.validate()?;
-        let observation = self.observe(source, None, self.jobs)?;
+        let (playable, place) = (Playable::Whole(source), (self.jobs, name, &Progress::default()));
+        let sampled = observe::sample::<Nothing>(&[self], playable, place, None)?;
+        let code = || Ok(source.static_code());
+        let observation = observe::observations(&[self], sampled, self.jobs, code)?.remove(0);
         let played = Played { code: observation.stacks.code().clone(), ..Played::default() };
-        Ok(self.scores(name, None, &observation, &played))
+        self.scores(name, None, &observation, &played)
     }
 
     /// Observes the inputs, several at a time, and gives what `digest` makes of each, in order.
@@ -135,28 +150,6 @@ impl Experiment {
         })
     }
 
-    /// Observes a run, whole or region by region, and checks how it went.
-    pub(crate) fn play(
-        &self,
-        run: &mut Run,
-        threads: NonZeroUsize,
-    ) -> Result<(Observation, Played)> {
-        let observation = if let Player::Regions(regions) = &mut run.player {
-            let (all, mut sum) = (Vec::from_iter(0..regions.all.len()), RegionSum::default());
-            let observe = |run: &mut Run, index, threads| {
-                self.observe_region(run, None, index as u64, threads)
-            };
-            regions.play(run.input, (&all, threads), observe, |region, weight| {
-                sum.add(region, weight)
-            })?;
-            self.observe_sum(sum, || run.static_code())?
-        } else {
-            self.observe(run, None, threads)?
-        };
-        let played = run.finish(&observation.stacks)?;
-        Ok((observation, played))
-    }
-
     /// The scores on one input.
     pub(crate) fn scores_of(
         &self,
@@ -167,7 +160,7 @@ impl Experiment {
         if self.granularities == [Granularity::Function] && !played.code.has_functions() {
             return Err(Error::new(NO_SYMBOLS).about(input.name()));
         }
-        Ok(self.scores(input.name(), input.core().map(|core| core.name()), observation, played))
+        self.scores(input.name(), input.core_name(), observation, played)
     }
 
     fn scores(
@@ -176,16 +169,17 @@ impl Experiment {
         core: Option<&str>,
         observation: &Observation,
         played: &Played,
-    ) -> Vec<Score> {
-        let lanes = self.lanes().zip(&observation.sampled);
-        let (stacks, code) = (&observation.stacks, &played.code);
-        let judge = score::Judge { experiment: self, workload, core, stacks, code };
-        let scores = lanes.flat_map(|((policy, stage), sampled)| {
+    ) -> Result<Vec<Score>> {
+        let (Observation { stacks, sampled, threads }, code) = (observation, &played.code);
+        let judge =
+            score::Judge { experiment: self, workload, core, stacks, code, threads: *threads };
+        let mut all = Vec::new();
+        for ((policy, stage), sampled) in self.lanes().zip(sampled) {
             let own = [caveats::unsound(policy), caveats::short_run(stacks)];
-            let scores = judge.scores(policy, stage, sampled.as_ref()).into_iter();
-            scores.map(move |score| score.on(played, own.into_iter().flatten()))
-        });
-        scores.collect()
+            let scores = judge.scores(policy, stage, sampled.as_ref())?.into_iter();
+            all.extend(scores.map(|score| score.on(played, own.into_iter().flatten())));
+        }
+        Ok(all)
     }
 
     /// Each policy with each stage at which it is rated.
@@ -230,6 +224,9 @@ impl Experiment {
             }
             Rate::Samples(samples) if !(1..=Experiment::MAX_SAMPLES).contains(&samples) => refuse(
                 format!("the samples must be 1 to {}, not {samples}", Experiment::MAX_SAMPLES),
+            ),
+            Rate::Bytes(bytes) if !(1_000..=Experiment::MAX_SAMPLES).contains(&bytes) => refuse(
+                format!("the bytes must be 1000 to {}, not {bytes}", Experiment::MAX_SAMPLES),
             ),
             Rate::Period(period) if !(1e-3..=1e18).contains(&period) => {
                 refuse(format!("a period must be from 0.001 to 10^18, not {period}"))

@@ -1,52 +1,55 @@
 //! Plays one execution, and keeps its exact stacks and what each policy sampled.
+//!
+//! Triggers that fire during the run need their periods before it, and those follow from its length.
+//! So for them the signals are first recorded, in a temporary file, and then [replayed](super::replay).
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::Arc;
 
-use cyclestack_policies::{AnyPolicy, Counted, Period, Sampled, Sampler, Sampling, Trigger};
-use cyclestack_spec::{Counter, Machine, Source, Stacks, StaticCode, Weight, WeightedStacks};
+use cyclestack_policies::{
+    AnyPolicy, Counted, Draw, Period, Sampled, Sampler, Sampling, Schedule, Trigger,
+};
+use cyclestack_spec::{Machine, Source, Stacks, Stage, StaticCode, Weight, WeightedStacks};
 use serde::{Deserialize, Serialize};
 
-use super::pass::{self, Beside, Passed, pass_beside};
+use super::pass::{Beside, Gather, Nothing, Passed, pass, pass_all, record};
+use super::replay::Replay;
 use super::{Experiment, Rate};
 use crate::error::{Error, Result};
-
-/// The most samples, over all rates and seeds, that are kept whole for a policy whose samples seldom
-/// repeat. Each takes about 60 bytes.
-const MAX_KEPT: u64 = 1 << 23;
+use crate::run::recording::Spool;
+use crate::run::{Playable, Played, Progress, Run};
 
 /// What the policies of an experiment saw of one execution, and the truth.
 pub(crate) struct Observation {
     pub stacks: Stacks,
     /// For each of [`Experiment::lanes`], its samples, unless the source lacks what it needs.
     pub sampled: Vec<Option<Sampled>>,
+    /// The threads that draws from it may use.
+    pub threads: NonZeroUsize,
 }
 
-/// The exact stacks of one region, and what every trigger gives in each lane. Nothing is drawn yet.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct ObservedRegion {
-    pub stacks: WeightedStacks,
-    pub lanes: Vec<Option<Counted>>,
+/// What was sampled in each of the [lanes](lanes_of) of some experiments. Nothing is drawn yet.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Lanes {
+    pub(super) counted: Vec<Option<Counted>>,
+    /// The cycles or ops of each, if triggers fired during the run.
+    pub(super) counts: Vec<u64>,
 }
 
-/// The weighted sum of the regions of one run. The order in which they are added does not matter.
-#[derive(Default)]
-pub(crate) struct RegionSum {
-    stacks: WeightedStacks,
-    lanes: Vec<Option<Counted>>,
-}
+impl Lanes {
+    /// From what [`samplers`] gave.
+    pub(super) fn of(experiments: &[&Experiment], by_policy: Vec<Option<Vec<Counted>>>) -> Lanes {
+        let lanes = policies_of(experiments).zip(by_policy).flat_map(|((it, policy), sampled)| {
+            let mut sampled = sampled.into_iter().flatten();
+            it.stages_of(policy).map(move |_| sampled.next())
+        });
+        Lanes { counted: lanes.collect(), counts: Vec::new() }
+    }
 
-impl RegionSum {
-    /// Adds a region that stands for `weight` times its own length. All must come from the same
-    /// experiment and core.
-    pub fn add(&mut self, region: ObservedRegion, weight: Weight) -> Result<()> {
-        if self.lanes.is_empty() {
-            self.lanes = region.lanes.iter().map(|_| Some(Counted::default())).collect();
-        }
-        if self.lanes.len() != region.lanes.len() || !self.stacks.add(region.stacks, weight) {
-            return Err(Error::new("the regions are not of one core and one set of policies"));
-        }
-        for (sum, lane) in self.lanes.iter_mut().zip(region.lanes) {
+    pub(super) fn add(&mut self, more: Lanes, weight: Option<Weight>) -> Result<()> {
+        self.counted.resize_with(more.counted.len(), || Some(Counted::default()));
+        for (sum, lane) in self.counted.iter_mut().zip(more.counted) {
             match (sum.as_mut(), lane) {
                 (Some(sum), Some(lane)) => sum.add(lane, weight)?,
                 _ => *sum = None,
@@ -56,243 +59,192 @@ impl RegionSum {
     }
 }
 
-impl Experiment {
-    /// The period of a rate, for a trigger that has `counts` cycles or ops to fire in.
-    pub(crate) fn period(&self, rate: Rate, counts: u64) -> Period {
-        self.trigger.nearest(match rate {
-            Rate::Samples(samples) => Period::giving(samples, counts),
-            Rate::Period(period) => Period::new(period).unwrap_or(Period::giving(1, counts)),
-        })
-    }
+/// The exact stacks and the tallies of one region, or the weighted sum of those of several. The order
+/// in which they are added does not matter.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Tallied {
+    pub(super) stacks: WeightedStacks,
+    pub(super) lanes: Lanes,
+}
 
-    /// How to sample a stage in which a policy has `counts` cycles or ops.
-    fn sampling(&self, counts: u64) -> Sampling {
-        let mut sampling = Sampling::default();
-        sampling.periods = self.rates.iter().map(|&rate| self.period(rate, counts)).collect();
-        sampling.seeds = self.seeds.clone().collect();
-        (sampling.trigger, sampling.collisions) = (self.trigger, self.collisions);
-        let samples = self.rates.iter().map(|rate| match *rate {
-            Rate::Samples(samples) => Some(samples),
-            Rate::Period(_) => None,
-        });
-        let seeds = sampling.seeds.len() as u64;
-        let fit =
-            |samples: &Vec<u64>| samples.iter().sum::<u64>().saturating_mul(seeds) <= MAX_KEPT;
-        sampling.samples = samples.collect::<Option<_>>().filter(fit).unwrap_or_default();
-        sampling
-    }
-
-    /// The first policy whose triggers fire during the run, at periods that must be known before.
-    pub(crate) fn fires_during_run(&self) -> Option<&AnyPolicy> {
-        let sampling = self.sampling(0);
-        self.lanes().map(|(policy, _)| policy).find(|it| sampling.fires_during_run(it.about()))
-    }
-
-    /// What each policy sampled, as one entry for each of [`Experiment::lanes`].
-    pub(crate) fn by_lane(&self, by_policy: Vec<Option<Vec<Counted>>>) -> Vec<Option<Counted>> {
-        let lanes = self.policies.iter().zip(by_policy).flat_map(|(policy, sampled)| {
-            let mut sampled = sampled.into_iter().flatten();
-            self.stages_of(policy).map(move |_| sampled.next())
-        });
-        lanes.collect()
-    }
-
-    /// A sampler for each policy that can run. `counts` are the cycles or ops of each lane, if known.
-    pub(crate) fn samplers(
-        &self,
-        machine: &Machine,
-        counts: &[u64],
-        region: u64,
-    ) -> Vec<Option<Sampler>> {
-        let mut counts = counts.iter().copied().chain(std::iter::repeat(0));
-        let sampler = |policy: &AnyPolicy| {
-            let lanes = self.stages_of(policy).zip(counts.by_ref());
-            let samplings: Vec<_> = lanes
-                .map(|(stage, counts)| {
-                    let mut sampling = self.sampling(counts);
-                    sampling.region = region;
-                    (stage, sampling)
-                })
-                .collect();
-            let runs = !samplings.is_empty() && policy.lacks(machine).is_none();
-            runs.then(|| policy.sampler(machine, &samplings))
-        };
-        self.policies.iter().map(sampler).collect()
-    }
-
-    /// Makes each lane ready to be drawn from. `code` is called only if a policy reads it.
-    pub(crate) fn observation(
-        &self,
-        stacks: Stacks,
-        lanes: Vec<Option<Counted>>,
-        code: impl FnOnce() -> Option<StaticCode>,
-    ) -> Observation {
-        let wanted = self.lanes().any(|(policy, _)| policy.about().reads_code);
-        let code = wanted.then(code).flatten().map(Arc::new);
-        let sampled = self.lanes().zip(lanes).map(|((policy, stage), counted)| {
-            let (periods, seeds) = (|counts| self.sampling(counts).periods, self.seeds.clone());
-            let sampled = counted?.finish(stacks.machine(), stage, periods, seeds.collect());
-            match policy.about().reads_code {
-                true => Some(sampled.redistributed(policy, code.clone()?)),
-                false => Some(sampled),
-            }
-        });
-        Observation { sampled: sampled.collect(), stacks }
-    }
-
-    /// Refuses triggers whose samples cannot be added up over regions.
-    pub(crate) fn validate_for_regions(&self) -> Result<()> {
-        if let Some(policy) = self.fires_during_run() {
-            return Err(Error::new(
-                match self.trigger == Trigger::Independent && !self.collisions {
-                    true => format!(
-                        "over regions, {policy} needs --samples, and samples times seeds of at most {MAX_KEPT}"
-                    ),
-                    false => {
-                        "regions need independent triggers; leave out --trigger and --collisions"
-                            .into()
-                    }
-                },
-            ));
+impl Tallied {
+    /// Adds a region that stands for `weight` times its own length. All must come from the same
+    /// experiment and core.
+    pub fn add(&mut self, region: Tallied, weight: Weight) -> Result<()> {
+        match self.stacks.add(region.stacks, Some(weight)) {
+            true => self.lanes.add(region.lanes, Some(weight)),
+            false => Err(Error::new("the regions are not of one core")),
         }
-        Ok(())
-    }
-
-    /// Plays one region of a run. Each needs an `index` of its own, or their triggers would be alike.
-    pub(crate) fn observe_region(
-        &self,
-        source: &mut dyn Source,
-        beside: Option<&mut dyn Beside>,
-        index: u64,
-        threads: NonZeroUsize,
-    ) -> Result<ObservedRegion> {
-        self.validate_for_regions()?;
-        let Passed { stacks, results } =
-            pass_beside(source, beside, threads, |machine| self.samplers(machine, &[], index))?;
-        Ok(ObservedRegion { stacks: stacks.into(), lanes: self.by_lane(results) })
-    }
-
-    /// The observation of a whole run. Its cycles, instructions and periods are the weighted ones.
-    /// `code` is called only if a policy reads the program's code.
-    pub(crate) fn observe_sum(
-        &self,
-        sum: RegionSum,
-        code: impl FnOnce() -> Option<StaticCode>,
-    ) -> Result<Observation> {
-        let stacks = sum.stacks.finish().ok_or_else(|| Error::new("no region was measured"))?;
-        Ok(self.observation(stacks, sum.lanes, code))
-    }
-
-    /// Plays `source` once. Only triggers that fire during the run, at a period that follows from a
-    /// number of samples, need a pass before that to count.
-    pub(crate) fn observe(
-        &self,
-        source: &mut dyn Source,
-        beside: Option<&mut dyn Beside>,
-        threads: NonZeroUsize,
-    ) -> Result<Observation> {
-        let periods_known = self.rates.iter().all(|rate| matches!(rate, Rate::Period(_)));
-        if periods_known || self.fires_during_run().is_none() {
-            let Passed { stacks, results } =
-                pass_beside(source, beside, threads, |machine| self.samplers(machine, &[], 0))?;
-            return Ok(self.observation(stacks, self.by_lane(results), || source.static_code()));
-        }
-        if !source.restartable() {
-            return Err(Error::new(
-                "a pipe can be read only once, and with these triggers a number of samples needs a counting pass; give --period",
-            ));
-        }
-        let Passed { stacks, results: ops } = pass_beside(source, beside, threads, |machine| {
-            let counts_ops = |policy: &AnyPolicy| {
-                policy.about().counter != Counter::Cycles && policy.lacks(machine).is_none()
-            };
-            self.lanes()
-                .map(|(policy, stage)| counts_ops(policy).then(|| policy.op_counter(stage)))
-                .collect()
-        })?;
-        let cycles = |stage| *stacks.time(stage).end() - *stacks.time(stage).start() + 1;
-        let counts: Vec<u64> =
-            self.lanes().zip(ops).map(|((_, stage), ops)| ops.unwrap_or(cycles(stage))).collect();
-        let results = pass::again(source, threads, |machine| self.samplers(machine, &counts, 0))?;
-        let observation = self.observation(stacks, self.by_lane(results), || source.static_code());
-        if observation.sampled.iter().zip(counts).any(|(sampled, counts)| {
-            sampled.as_ref().is_some_and(|s| s.tally().triggers() != counts)
-        }) {
-            return Err(Error::new(
-                "the input changed between the counting pass and the sampling pass; run again when it is complete",
-            ));
-        }
-        Ok(observation)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use cyclestack_policies::Policies;
-    use cyclestack_spec::{Cycle, Execution, Lifetime, Pc, Stage};
+fn policies_of<'a>(
+    all: &[&'a Experiment],
+) -> impl Iterator<Item = (&'a Experiment, &'a AnyPolicy)> {
+    all.iter().flat_map(|&it| it.policies.iter().map(move |policy| (it, policy)))
+}
 
-    use super::*;
+/// Each policy of each experiment, with each stage at which it is rated.
+pub(super) fn lanes_of<'a>(
+    all: &[&'a Experiment],
+) -> impl Iterator<Item = (&'a Experiment, &'a AnyPolicy, Stage)> {
+    all.iter().flat_map(|&it| it.lanes().map(move |(policy, stage)| (it, policy, stage)))
+}
 
-    /// A part of a loop of ten instructions, in which the one at address `slow` takes longer.
-    fn region(instructions: std::ops::Range<u64>, slow: u64) -> Execution {
-        let mut now = Cycle(0);
-        let lifetimes = instructions.map(|i| 4 * (i % 10)).map(|pc| {
-            now = now + if pc == slow { 7 } else { 1 };
-            Lifetime::committing(Pc(pc), now, now, now + 2)
-        });
-        Execution { machine: Machine::of_width(2), lifetimes: lifetimes.collect() }
+/// A sampler for each policy that can run. `schedule` is asked for those of [`lanes_of`] whose
+/// triggers fire during the run.
+pub(super) fn samplers(
+    experiments: &[&Experiment],
+    machine: &Machine,
+    schedule: impl Fn(usize) -> Schedule,
+) -> Vec<Option<Sampler>> {
+    let mut lanes = 0..;
+    let sampler = |(experiment, policy): (&Experiment, &AnyPolicy)| {
+        let stages = experiment.stages_of(policy).zip(lanes.by_ref());
+        let stages =
+            stages.map(|(stage, at)| (stage, experiment.fires(policy).then(|| schedule(at))));
+        let sampling = Sampling { tallies: experiment.bias, stages: stages.collect() };
+        let runs = !sampling.stages.is_empty() && policy.lacks(machine).is_none();
+        runs.then(|| policy.sampler(machine, &sampling))
+    };
+    policies_of(experiments).map(sampler).collect()
+}
+
+/// Plays an execution once for all these experiments. Each sees what it would see alone.
+pub(super) fn sample<B: Beside + Default + Send>(
+    experiments: &[&Experiment],
+    playable: Playable,
+    (threads, name, progress): (NonZeroUsize, &str, &Progress),
+    beside: Gather<B>,
+) -> Result<(Stacks, Lanes)> {
+    let replay = |signals| Replay { experiments, signals, threads, name, progress }.sample();
+    let real = |it: &&Experiment| it.trigger != Trigger::Independent || it.collisions;
+    if playable.has_regions() && experiments.iter().any(real) {
+        let cause = "regions need independent triggers; leave out --trigger and --collisions";
+        return Err(Error::new(cause));
     }
-
-    fn experiment() -> Experiment {
-        let policies = ["dip", "tip", "dip-1", "ibs-op", "dip-burst"];
-        let experiment = Experiment::new(Policies::builtin().select(&policies).unwrap());
-        Experiment { rates: vec![Rate::Samples(1000)], ..experiment }
-    }
-
-    fn sum(regions: &[(Execution, f64)]) -> Observation {
-        let mut sum = RegionSum::default();
-        for (region, weight) in regions {
-            let observed = experiment().observe_region(
-                &mut region.clone(),
-                None,
-                region.lifetimes[0].pc.0,
-                NonZeroUsize::MIN,
-            );
-            let stored = serde_json::to_string(&observed.unwrap()).unwrap();
-            sum.add(serde_json::from_str(&stored).unwrap(), Weight::new(*weight).unwrap()).unwrap();
+    match playable {
+        Playable::Recording(recording) => {
+            let sampled = || match lanes_of(experiments).next() {
+                Some(_) => replay(&recording.signals),
+                None => Ok(Lanes::default()),
+            };
+            recording
+                .stacks()
+                .and_then(|stacks| Ok((stacks, sampled()?)))
+                .map_err(|it| it.about(name))
         }
-        experiment().observe_sum(sum, || None).unwrap()
+        live if experiments.iter().any(|it| it.fires_during_run()) => {
+            let (stacks, signals) = record(live, threads, &Spool::temporary(), beside)?;
+            Ok((finished(stacks)?, replay(&signals)?))
+        }
+        live => {
+            let mut sum = Lanes::default();
+            let build = |machine: &_| samplers(experiments, machine, |_| Schedule::default());
+            let add = |_: &_, results, weight| sum.add(Lanes::of(experiments, results), weight);
+            Ok((finished(pass_all(live, threads, beside, build, add)?)?, sum))
+        }
+    }
+}
+
+pub(crate) fn finished(stacks: WeightedStacks) -> Result<Stacks> {
+    stacks.finish().ok_or_else(|| Error::new("no region was measured"))
+}
+
+/// Makes each lane ready to be drawn from. `code` is called only if a policy reads it.
+pub(super) fn observations(
+    experiments: &[&Experiment],
+    (stacks, lanes): (Stacks, Lanes),
+    threads: NonZeroUsize,
+    code: impl FnOnce() -> Result<Option<StaticCode>>,
+) -> Result<Vec<Observation>> {
+    let wanted = lanes_of(experiments).any(|(_, policy, _)| policy.about().reads_code);
+    let (code, machine) =
+        (wanted.then(code).transpose()?.flatten().map(Arc::new), *stacks.machine());
+    let counts = lanes.counts.into_iter().chain(std::iter::repeat(0));
+    let all = lanes_of(experiments).zip(lanes.counted).zip(counts);
+    let mut sampled = all.map(|(((_, policy, stage), counted), counts)| {
+        let sampled = counted?.finish(policy, &machine, stage, counts);
+        match policy.about().reads_code {
+            true => Some(sampled.redistributed(code.clone()?)),
+            false => Some(sampled),
+        }
+    });
+    let each = experiments.iter().zip(std::iter::repeat_n(stacks, experiments.len()));
+    let observation = |(experiment, stacks): (&&Experiment, _)| {
+        let sampled = sampled.by_ref().take(experiment.lanes().count()).collect();
+        Observation { stacks, sampled, threads }
+    };
+    Ok(each.map(observation).collect())
+}
+
+/// Observes a run once for all these experiments, and checks how it went.
+pub(crate) fn play_together<B: Beside + Default + Send>(
+    experiments: &[&Experiment],
+    run: &mut Run,
+    threads: NonZeroUsize,
+    beside: Gather<B>,
+) -> Result<(Vec<Observation>, Played)> {
+    let input = run.input;
+    let place = (threads, &*input.subject(), &input.setup.progress);
+    let sampled = sample(experiments, run.playable(), place, beside)?;
+    let played = run.finish(&sampled.0)?;
+    Ok((observations(experiments, sampled, threads, || run.code())?, played))
+}
+
+impl Experiment {
+    /// Observes a run, and checks how it went.
+    pub(crate) fn play(
+        &self,
+        run: &mut Run,
+        threads: NonZeroUsize,
+    ) -> Result<(Observation, Played)> {
+        let (mut observations, played) = play_together::<Nothing>(&[self], run, threads, None)?;
+        Ok((observations.remove(0), played))
     }
 
-    fn scores(observation: &Observation) -> Vec<crate::Score> {
-        let played =
-            crate::run::Played { code: observation.stacks.code().clone(), ..Default::default() };
-        experiment().scores("", None, observation, &played)
+    /// The period of a rate, for a trigger that has `counts` cycles or ops to fire in, and whose
+    /// record has so many bytes.
+    pub(crate) fn period(&self, rate: Rate, counts: u64, sample_bytes: u64) -> Period {
+        self.trigger.nearest(match rate {
+            Rate::Samples(samples) => Period::giving(samples, counts),
+            Rate::Bytes(bytes) => Period::giving(bytes / sample_bytes.max(1), counts),
+            Rate::Period(period) => Period::nearest(period),
+        })
     }
 
-    #[test]
-    fn one_region_of_weight_one_is_the_run_itself() {
-        let whole = experiment().observe(&mut region(0..100, 8), None, NonZeroUsize::MIN).unwrap();
-        let summed = sum(&[(region(0..100, 8), 1.0)]);
-        assert_eq!((&summed.stacks, scores(&summed)), (&whole.stacks, scores(&whole)));
+    /// Whether a policy's triggers fire during the run. If not, they are drawn from its tally.
+    pub(super) fn fires(&self, policy: &AnyPolicy) -> bool {
+        let drawn = self.bias && self.trigger == Trigger::Independent && !self.collisions;
+        !drawn || !Sampling::can_be_drawn(policy.about())
     }
 
-    #[test]
-    fn weighted_regions_add_up_in_any_order_and_leave_no_bias() {
-        let mut regions =
-            [(region(0..4, 8), 25.7), (region(3..12, 20), 0.5), (region(6..9, 0), 3.0)];
-        let summed = sum(&regions);
-        regions.reverse();
-        let reversed = sum(&regions);
-        assert_eq!((&summed.stacks, scores(&summed)), (&reversed.stacks, scores(&reversed)));
-        assert!(scores(&summed)[..3].iter().all(|score| score.bias_pct == Some(0.0)));
-        // The regions have 4, 9 and 3 instructions, which commit in 10, 15 and 3 cycles.
-        assert_eq!(summed.stacks.instructions(), 116);
-        assert!((summed.stacks.at(Stage::Commit).total_cycles() - 273.5).abs() < 1e-3);
-        assert_eq!(summed.sampled[1].as_ref().unwrap().tally().triggers(), 273);
-        let bursts = summed.sampled.last().unwrap().as_ref().unwrap();
-        assert!(bursts.draws(0).all(|draw| (880..1120).contains(&draw.triggers)));
-        // No block starts where a region does.
-        assert_eq!(summed.stacks.code().block(Pc(36)), Pc(0));
+    pub(crate) fn fires_during_run(&self) -> bool {
+        self.lanes().any(|(policy, _)| self.fires(policy))
+    }
+
+    /// The draw of one seed, at the rate of this index.
+    pub(super) fn draw(&self, sampled: &Sampled, rate: usize, seed: u64) -> Option<Draw> {
+        let period = self.period(self.rates[rate], sampled.counts(), sampled.sample_bytes());
+        let Range { start, end } = self.seeds;
+        sampled.draw(rate * (end - start) as usize + (seed - start) as usize, period, seed)
+    }
+
+    /// Those of all seeds. Each is made when it is asked for.
+    pub(crate) fn draws(&self, sampled: &Sampled, rate: usize) -> impl Iterator<Item = Draw> {
+        self.seeds.clone().filter_map(move |seed| self.draw(sampled, rate, seed))
+    }
+
+    /// Plays one region of a run. No trigger may [fire during it](Experiment::fires_during_run).
+    pub(crate) fn tally(&self, source: &mut dyn Source, threads: NonZeroUsize) -> Result<Tallied> {
+        let build = |machine: &_| samplers(&[self], machine, |_| Schedule::default());
+        let Passed { stacks, results } = pass(source, None, threads, build)?;
+        Ok(Tallied { stacks: stacks.into(), lanes: Lanes::of(&[self], results) })
+    }
+
+    /// The observation of a whole run. Its cycles, instructions and periods are the weighted ones.
+    pub(crate) fn observe_sum(&self, sum: Tallied, run: &Run) -> Result<Observation> {
+        let sampled = (finished(sum.stacks)?, sum.lanes);
+        Ok(observations(&[self], sampled, NonZeroUsize::MIN, || run.code())?.remove(0))
     }
 }

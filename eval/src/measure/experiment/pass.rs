@@ -2,11 +2,15 @@
 
 use std::num::NonZeroUsize;
 
-use cyclestack_policies::{Evaluator, Wiring};
-use cyclestack_spec::{Checker, Lifetime, Machine, Reference, Sink, Source, SourceError, Stacks};
+use cyclestack_policies::{Encoder, Evaluator, Wiring};
+use cyclestack_spec::{
+    Lifetime, Machine, Reference, Sink, Source, SourceError, Stacks, Weight, WeightedStacks,
+};
 
 use super::fan_out::FanOut;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::run::Playable;
+use crate::run::recording::{RecordedSignals, Spool};
 
 /// The exact stacks, and what each evaluator gave; none where there was no evaluator.
 pub(crate) struct Passed<T> {
@@ -30,102 +34,112 @@ impl<S: Sink> Beside for S {
     }
 }
 
-/// Plays `source` into the reference and into the hardware that `build` makes for its machine.
-pub(crate) fn pass<T: Send + 'static>(
-    source: &mut dyn Source,
-    threads: NonZeroUsize,
-    build: impl Fn(&Machine) -> Vec<Option<Evaluator<T>>>,
-) -> Result<Passed<T>> {
-    pass_beside(source, None, threads, build)
+/// For a play that has nothing beside it.
+#[derive(Default)]
+pub(crate) struct Nothing;
+
+impl Beside for Nothing {
+    fn start(&mut self, _: &Machine) -> Result<(), SourceError> {
+        Ok(())
+    }
+
+    fn accept(&mut self, _: &[Lifetime], _: &[u32]) -> Result<(), SourceError> {
+        Ok(())
+    }
 }
 
-/// As [`pass`], and `beside` is given the records too, once they have been checked.
-pub(crate) fn pass_beside<T: Send + 'static>(
+/// If it is given, each region gets a `B` beside it, which is handed to this with the region's weight.
+pub(crate) type Gather<'a, B> = Option<&'a mut dyn FnMut(B, Option<Weight>)>;
+
+/// Plays `source` into the reference, then into what is `beside` it, and into the hardware that
+/// `build` makes for its machine.
+pub(crate) fn pass<T: Send + 'static>(
     source: &mut dyn Source,
     beside: Option<&mut dyn Beside>,
     threads: NonZeroUsize,
     build: impl Fn(&Machine) -> Vec<Option<Evaluator<T>>>,
 ) -> Result<Passed<T>> {
-    let mut pass =
-        Pass { first: Both(Reference::for_source(source), beside), build, threads, hardware: None };
+    let reference = Reference::for_source(source);
+    let mut pass = Pass { reference, beside, build, threads, hardware: None };
     source.play(&mut pass)?;
-    let stacks = pass.first.0.finish()?;
-    Ok(Passed { stacks, results: finish(pass.hardware)? })
-}
-
-/// As [`pass`], where the stacks are known already.
-pub(super) fn again<T: Send + 'static>(
-    source: &mut dyn Source,
-    threads: NonZeroUsize,
-    build: impl Fn(&Machine) -> Vec<Option<Evaluator<T>>>,
-) -> Result<Vec<Option<T>>> {
-    let mut pass = Pass { first: Checked(None), build, threads, hardware: None };
-    source.play(&mut pass)?;
-    finish(pass.hardware)
-}
-
-fn finish<T: Send + 'static>(hardware: Option<(Wiring, FanOut<T>)>) -> Result<Vec<Option<T>>> {
-    let Some((wiring, mut evaluators)) = hardware else { return Ok(Vec::new()) };
+    let stacks = pass.reference.finish()?;
+    let Some((wiring, mut evaluators)) = pass.hardware else {
+        return Ok(Passed { stacks, results: Vec::new() });
+    };
     evaluators.accept(wiring.finish())?;
-    evaluators.finish()
+    Ok(Passed { stacks, results: evaluators.finish()? })
 }
 
-struct Pass<S, B, T> {
-    /// Sees each record first, and refuses an ill-formed one before it reaches the wires.
-    first: S,
+/// A [`pass`] over a whole run, or over each of its regions. `gather` is given each one's stacks,
+/// results and weight, in order.
+pub(super) fn pass_all<T: Send + 'static, B: Beside + Default + Send>(
+    playable: Playable,
+    threads: NonZeroUsize,
+    mut beside: Gather<B>,
+    build: impl Fn(&Machine) -> Vec<Option<Evaluator<T>>> + Sync,
+    mut gather: impl FnMut(&Stacks, Vec<Option<T>>, Option<Weight>) -> Result<()>,
+) -> Result<WeightedStacks> {
+    let (mut sum, wanted) = (WeightedStacks::default(), beside.is_some());
+    let work = |source: &mut dyn Source, threads| {
+        let mut own = B::default();
+        let beside = wanted.then_some(&mut own as &mut dyn Beside);
+        pass(source, beside, threads, &build).map(|passed| (passed, own))
+    };
+    playable.each(threads, work, |(Passed { stacks, results }, own), weight| {
+        gather(&stacks, results, weight)?;
+        if let Some(beside) = &mut beside {
+            beside(own, weight);
+        }
+        sum.add(stacks.into(), weight)
+            .then_some(())
+            .ok_or(Error::new("the regions are not of one core"))
+    })?;
+    Ok(sum)
+}
+
+/// Plays a run, and keeps its exact stacks and its signals.
+pub(crate) fn record<B: Beside + Default + Send>(
+    playable: Playable,
+    threads: NonZeroUsize,
+    spool: &Spool,
+    beside: Gather<B>,
+) -> Result<(WeightedStacks, RecordedSignals)> {
+    let mut signals = spool.begin().map_err(|error| spool.unwritable(error))?;
+    let encoder = |_: &_| vec![Some(Encoder::encoding(spool.chunk_file()))];
+    let stacks = pass_all(playable, threads, beside, encoder, |stacks, files, weight| {
+        let added = files.into_iter().flatten().try_for_each(|it| signals.add(it, stacks, weight));
+        added.map_err(|error| spool.unwritable(error))
+    })?;
+    Ok((stacks, signals))
+}
+
+struct Pass<'a, B, T> {
+    /// It sees each record first, and refuses an ill-formed one before it reaches the wires.
+    reference: Reference,
+    beside: Option<&'a mut dyn Beside>,
     build: B,
     threads: NonZeroUsize,
     hardware: Option<(Wiring, FanOut<T>)>,
 }
 
-impl<S: Sink, B: Fn(&Machine) -> Vec<Option<Evaluator<T>>>, T: Send + 'static> Sink
-    for Pass<S, B, T>
-{
+impl<B: Fn(&Machine) -> Vec<Option<Evaluator<T>>>, T: Send + 'static> Sink for Pass<'_, B, T> {
     fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
-        Sink::start(&mut self.first, machine)?;
+        Sink::start(&mut self.reference, machine)?;
+        self.beside.iter_mut().try_for_each(|beside| beside.start(machine))?;
         self.hardware =
             Some((Wiring::new(machine), FanOut::new((self.build)(machine), self.threads)?));
         Ok(())
     }
 
     fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        Sink::accept(&mut self.first, lifetimes)?;
+        Sink::accept(&mut self.reference, lifetimes)?;
+        let indices = self.reference.indices();
+        self.beside.iter_mut().try_for_each(|beside| beside.accept(lifetimes, indices))?;
         match &mut self.hardware {
             Some((wiring, evaluators)) if !evaluators.is_empty() => {
                 Ok(evaluators.accept(wiring.accept(lifetimes))?)
             }
             _ => Ok(()),
         }
-    }
-}
-
-struct Both<'a>(Reference, Option<&'a mut dyn Beside>);
-
-impl Sink for Both<'_> {
-    fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
-        Sink::start(&mut self.0, machine)?;
-        self.1.iter_mut().try_for_each(|beside| beside.start(machine))
-    }
-
-    fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        Sink::accept(&mut self.0, lifetimes)?;
-        self.1.iter_mut().try_for_each(|beside| beside.accept(lifetimes, self.0.indices()))
-    }
-}
-
-/// Checks records, and does no more.
-struct Checked(Option<Checker>);
-
-impl Sink for Checked {
-    fn start(&mut self, machine: &Machine) -> Result<(), SourceError> {
-        self.0 = Some(Checker::new(machine)?);
-        Ok(())
-    }
-
-    fn accept(&mut self, lifetimes: &[Lifetime]) -> Result<(), SourceError> {
-        Ok(self
-            .0
-            .iter_mut()
-            .try_for_each(|checker| lifetimes.iter().try_for_each(|life| checker.check(life)))?)
     }
 }

@@ -1,12 +1,15 @@
 //! One row of the accuracy table, and how it is worked out from samples.
 
-use cyclestack_policies::{AnyPolicy, Sampled, Trigger};
-use cyclestack_spec::{Causes, Caveat, CodeMap, Granularity, Shares, Stacks, Stage};
+use std::num::NonZeroUsize;
+
+use cyclestack_policies::{AnyPolicy, Draw, Sampled, Trigger};
+use cyclestack_spec::{Causes, Caveat, CodeMap, Granularity, Profile, Shares, Stacks, Stage};
 use serde::{Deserialize, Serialize};
 
 use super::{Experiment, Rate};
+use crate::error::Result;
 use crate::measure::{Estimate, NoiseModel, mean};
-use crate::run::{Digests, Played, in_order};
+use crate::run::{Digests, Played, Progress, in_order, in_parallel};
 
 pub(crate) const NO_SYMBOLS: &str =
     "no functions are known; give a trace its executable with --elf, and do not strip that";
@@ -34,17 +37,20 @@ pub struct Score {
     pub period: Option<f64>,
     /// The expected number of triggers.
     pub samples: Option<u64>,
+    /// The bytes of one sample's record.
+    #[serde(default)]
+    pub sample_bytes: Option<u64>,
     /// The mean error over seeds.
     pub error_pct: Option<f64>,
     /// The lower end of that mean's 95% t interval; missing with one seed.
     pub ci_low_pct: Option<f64>,
     /// Its upper end.
     pub ci_high_pct: Option<f64>,
-    /// The error when every possible trigger fires once. It is exact.
+    /// The error when every possible trigger fires once. It is exact, and missing if it was not asked for.
     pub bias_pct: Option<f64>,
     /// The mean distance from a sampled profile to that every-trigger profile.
     pub noise_pct: Option<f64>,
-    /// The share of triggers that gave no sample.
+    /// The share of triggers that gave no sample, with the parts that other samples lost.
     pub lost_pct: Option<f64>,
     /// The share of triggers that found the capture registers busy. They count as lost too.
     pub collisions_pct: Option<f64>,
@@ -94,6 +100,7 @@ impl Score {
             granularity,
             period: None,
             samples: None,
+            sample_bytes: None,
             error_pct: None,
             ci_low_pct: None,
             ci_high_pct: None,
@@ -153,12 +160,13 @@ pub(super) struct Judge<'a> {
     pub core: Option<&'a str>,
     pub stacks: &'a Stacks,
     pub code: &'a CodeMap,
+    pub threads: NonZeroUsize,
 }
 
 /// What does not depend on rate or seed, at one granularity.
 struct Yardstick {
     exact: Shares,
-    every_trigger: Shares,
+    every_trigger: Option<Shares>,
     model: Option<NoiseModel>,
     samples_needed: Option<u64>,
 }
@@ -170,50 +178,59 @@ impl Judge<'_> {
         policy: &AnyPolicy,
         stage: Stage,
         sampled: Option<&Sampled>,
-    ) -> Vec<Score> {
-        let Experiment { rates, granularities, .. } = self.experiment;
-        let yardsticks: Vec<_> =
-            granularities.iter().map(|&g| self.yardstick(policy, stage, g, sampled)).collect();
-        let mut scores = Vec::new();
+    ) -> Result<Vec<Score>> {
+        let Experiment { rates, granularities, trigger, collisions, .. } = self.experiment;
+        let every_trigger = sampled.and_then(Sampled::every_trigger);
+        let yardstick = |&by| self.yardstick(policy, stage, by, sampled, every_trigger.as_ref());
+        let yardsticks: Vec<_> = granularities.iter().map(yardstick).collect();
+        // Its error and noise at each granularity, then its triggers, those lost, and those that collided.
+        let digest = |draw: Draw| {
+            let distances = yardsticks.iter().zip(granularities).map(|(yardstick, &by)| {
+                let Yardstick { exact, every_trigger, .. } = yardstick.as_ref().ok()?;
+                let seen = Shares::new(&draw.profile, by, self.code);
+                let distance = |from: &Shares| 100.0 * seen.error(from);
+                Some((distance(exact), every_trigger.as_ref().map(distance)))
+            });
+            (
+                distances.collect::<Vec<_>>(),
+                [draw.triggers as f64, draw.lost, draw.collisions as f64],
+            )
+        };
+        let as_predicted = *trigger == Trigger::Independent && !collisions;
+        let (mut scores, seeds) = (Vec::new(), Vec::from_iter(self.experiment.seeds.clone()));
         for (index, &rate) in rates.iter().enumerate() {
-            let (mut errors, mut noises) =
-                (vec![Vec::new(); yardsticks.len()], vec![Vec::new(); yardsticks.len()]);
-            let (mut triggers, mut lost, mut collisions) = (0.0, 0.0, 0.0);
-            for draw in sampled.iter().flat_map(|sampled| sampled.draws(index)) {
-                for (at, yardstick) in yardsticks.iter().enumerate() {
-                    let Ok(yardstick) = yardstick else { continue };
-                    let seen = Shares::new(&draw.profile, granularities[at], self.code);
-                    errors[at].push(100.0 * seen.error(&yardstick.exact));
-                    noises[at].push(100.0 * seen.error(&yardstick.every_trigger));
-                }
-                triggers += draw.triggers as f64;
-                lost += draw.lost as f64;
-                collisions += draw.collisions as f64;
-            }
-            let counts = sampled.map_or(0, |sampled| sampled.tally().triggers());
-            let period = self.experiment.period(rate, counts).get();
-            let as_predicted =
-                self.experiment.trigger == Trigger::Independent && !self.experiment.collisions;
-            for (at, errors) in errors.into_iter().enumerate() {
+            let draw = |&seed: &u64| {
+                Ok(sampled.and_then(|it| self.experiment.draw(it, index, seed)).map(digest))
+            };
+            let draws = in_parallel((&seeds, "seeds"), self.threads, &Progress::default(), draw)?;
+            let draws: Vec<_> = draws.into_iter().flatten().collect();
+            let [triggers, lost, collided] =
+                [0, 1, 2].map(|at| draws.iter().map(|it| it.1[at]).sum());
+            let (counts, bytes) = sampled.map_or((0, 0), |it| (it.counts(), it.sample_bytes()));
+            let period = self.experiment.period(rate, counts, bytes).get();
+            for (at, yardstick) in yardsticks.iter().enumerate() {
                 let blank =
                     Score::blank(self.workload, policy.label(), stage, granularities[at], rate);
                 let blank = Score { core: self.core.map(str::to_owned), ..blank };
-                scores.push(match &yardsticks[at] {
+                let (errors, noises): (_, Vec<_>) = draws.iter().filter_map(|it| it.0[at]).unzip();
+                scores.push(match yardstick {
                     Err(why) => Score { note: Some(why.clone()), ..blank },
-                    Ok(yardstick) => {
-                        let (model, samples) = (yardstick.model.as_ref(), counts as f64 / period);
+                    Ok(Yardstick { exact, every_trigger, model, samples_needed }) => {
+                        let (model, samples) = (model.as_ref(), counts as f64 / period);
                         let noise = model.map(|it| 100.0 * it.noise(samples));
                         let expected = model.filter(|_| as_predicted).map(|it| it.error(samples));
+                        let percent = |part: f64| Some(100.0 * part / f64::max(triggers, 1.0));
                         let score = Score {
                             period: Some(period),
                             samples: Some(samples.round() as u64),
-                            bias_pct: Some(100.0 * yardstick.every_trigger.error(&yardstick.exact)),
-                            noise_pct: mean(&noises[at]),
-                            lost_pct: Some(100.0 * lost / f64::max(triggers, 1.0)),
-                            collisions_pct: Some(100.0 * collisions / f64::max(triggers, 1.0)),
+                            sample_bytes: Some(bytes),
+                            bias_pct: every_trigger.as_ref().map(|it| 100.0 * it.error(exact)),
+                            noise_pct: mean(&Vec::from_iter(noises.into_iter().flatten())),
+                            lost_pct: percent(lost),
+                            collisions_pct: percent(collided),
                             predicted_noise_pct: noise.filter(|_| as_predicted),
                             expected_error_pct: expected.map(|error| 100.0 * error),
-                            samples_needed: yardstick.samples_needed.filter(|_| as_predicted),
+                            samples_needed: samples_needed.filter(|_| as_predicted),
                             ..blank.with_errors(errors)
                         };
                         Score { caveats: self.experiment.of_triggers(&score, noise), ..score }
@@ -221,7 +238,7 @@ impl Judge<'_> {
                 });
             }
         }
-        scores
+        Ok(scores)
     }
 
     /// The yardstick, or why there can be no figures.
@@ -231,6 +248,7 @@ impl Judge<'_> {
         stage: Stage,
         granularity: Granularity,
         sampled: Option<&Sampled>,
+        every_trigger: Option<&Profile>,
     ) -> Result<Yardstick, String> {
         let Some(sampled) = sampled else {
             return Err(format!("unavailable: {}", policy.why_unavailable(self.stacks.machine())));
@@ -255,9 +273,10 @@ impl Judge<'_> {
             return Err(NO_SYMBOLS.into());
         }
         let exact = Shares::new(self.stacks.at(stage), granularity, self.code);
-        let model = NoiseModel::new(sampled.tally(), granularity, self.code, &exact);
+        let model =
+            sampled.noise_tally().map(|it| NoiseModel::new(it, granularity, self.code, &exact));
         Ok(Yardstick {
-            every_trigger: Shares::new(&sampled.tally().profile(), granularity, self.code),
+            every_trigger: every_trigger.map(|it| Shares::new(it, granularity, self.code)),
             samples_needed: model
                 .as_ref()
                 .and_then(|it| it.samples_for(self.experiment.target_pct / 100.0)),

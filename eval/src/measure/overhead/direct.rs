@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use cyclestack_policies::{Period, Recording, Trigger};
+use cyclestack_policies::{Period, Sampling, Schedule, Trigger};
 use cyclestack_spec::Cycle;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -25,24 +25,39 @@ pub(super) fn measure(
 ) -> Result<Vec<Outcome>> {
     let silent = input.silenced();
     let Passed { results, .. } =
-        pass(&mut silent.open(NonZeroUsize::MIN)?, NonZeroUsize::MIN, |machine| {
-            let recorder = |case: &Case| {
-                let period =
-                    Period::new(case.period * case.triggers.counts as f64 / cycles as f64)?;
-                let stage = *case.policy.about().stages.first()?;
-                Some(case.policy.recorder(machine, stage, Trigger::Jitter, period, &[seed]))
+        pass(&mut silent.open(NonZeroUsize::MIN)?, None, NonZeroUsize::MIN, |machine| {
+            let sampler = |case: &Case| {
+                let counts = case.triggers.counts;
+                let schedule = Schedule {
+                    periods: vec![Period::nearest(case.period * counts as f64 / cycles as f64)],
+                    seeds: vec![seed],
+                    trigger: Trigger::Jitter,
+                    collisions: true,
+                    notes_finishes: true,
+                    counts,
+                    ..Schedule::default()
+                };
+                let stages = vec![(*case.policy.about().stages.first()?, Some(schedule))];
+                Some(case.policy.sampler(machine, &Sampling { tallies: false, stages }))
             };
-            cases.iter().map(recorder).collect()
+            cases.iter().map(sampler).collect()
         })?;
     // Both runs get an early interrupt, which brings the handler into the caches as a long run does
     // once. Its time differs by seed, or the baseline's own luck would escape the interval.
-    let first = (Cycle(ChaCha8Rng::seed_from_u64(seed).random_range(0..=cycles / 100)), 0);
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let (first, level) =
+        ((Cycle(random.random_range(0..=cycles / 100)), 0), random.random::<f64>());
     let baseline = Interrupted::run(input, &[first], None)?;
     let mut known = Known::default();
     let mut outcomes = Vec::new();
-    for (case, recordings) in cases.iter().zip(results) {
-        let raised = recordings.into_iter().flatten().flat_map(|one: Recording| one.interrupts);
-        let interrupts: Vec<_> = raised.map(|it| (it.at, case.bytes)).chain([first]).collect();
+    for (case, sampled) in cases.iter().zip(results) {
+        let (about, mut shots) = (case.policy.about(), Vec::new());
+        sampled.iter().flatten().for_each(|counted| shots.extend(counted.finishes()));
+        shots.sort_unstable();
+        // The buffer starts at a random level, as at any point of a long run.
+        let room = about.buffer.max(1) as usize * about.shots as usize;
+        let raised = shots.into_iter().skip((level * room as f64) as usize).step_by(room);
+        let interrupts: Vec<_> = raised.map(|at| (at, case.bytes)).chain([first]).collect();
         let effect = known
             .of(interrupts, |all| Ok(Interrupted::run(input, all, None)?.effect(&baseline)))?;
         outcomes.push(effect);

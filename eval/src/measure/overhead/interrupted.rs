@@ -7,7 +7,7 @@ use cyclestack_spec::{Cycle, Granularity, Profile, Shares, Stacks, Stage};
 
 use super::Effect;
 use crate::error::{Error, Result};
-use crate::measure::experiment::{Beside, pass_beside};
+use crate::measure::experiment::{Beside, pass};
 use crate::run::{Input, Player, Run};
 
 /// The cycles from the first commit to the last.
@@ -41,7 +41,7 @@ impl Interrupted {
     ) -> Result<Interrupted> {
         let silent = input.silenced();
         let mut run = open(&silent, interrupts)?;
-        let stacks = pass_beside::<()>(&mut run, beside, NonZeroUsize::MIN, |_| Vec::new())?.stacks;
+        let stacks = pass::<()>(&mut run, beside, NonZeroUsize::MIN, |_| Vec::new())?.stacks;
         let taken = run.counters().map_or(0, |counters| counters.interrupts);
         let shares = |stage| {
             let own =

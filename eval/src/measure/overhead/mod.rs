@@ -269,7 +269,9 @@ impl Study {
             let effects: Result<Vec<Effect>, _> =
                 match (policy.lacks(&undisturbed.machine), input.core()) {
                     (Some(why), _) => Err(format!("unavailable: {why}")),
-                    (None, None) => Err("a trace cannot be interrupted; give the program".into()),
+                    (None, None) => {
+                        Err("a trace or a recording cannot be interrupted; give the program".into())
+                    }
                     (None, Some(_)) => {
                         let outcomes: Vec<_> =
                             seeds.iter_mut().filter_map(Iterator::next).collect();
@@ -286,7 +288,7 @@ impl Study {
             Cost {
                 caveats: in_order(caveats.chain(few.then_some(Caveat::FewInterrupts))),
                 workload: input.name().into(),
-                core: input.core().map(|core| core.name().into()),
+                core: input.core_name().map(String::from),
                 policy: policy.label().into(),
                 rate,
                 storage: policy.storage(&undisturbed.machine),

@@ -13,7 +13,6 @@ use crate::run::Input;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Undisturbed {
-    #[serde(with = "stored_machine")]
     pub(super) machine: Machine,
     /// From the first commit to the last.
     pub(super) cycles: u64,
@@ -36,8 +35,8 @@ impl Undisturbed {
         let triggers = |policy: &AnyPolicy| {
             let mut lanes = experiment.lanes().zip(&observation.sampled);
             let (_, sampled) = lanes.find(|((lane, _), _)| lane.label() == policy.label())?;
-            let tally = sampled.as_ref()?.tally();
-            Some(Triggers { counts: tally.triggers(), kept: tally.kept() })
+            let sampled = sampled.as_ref()?;
+            Some(Triggers { counts: sampled.counts(), kept: sampled.kept()? })
         };
         Undisturbed {
             machine: *observation.stacks.machine(),
@@ -51,30 +50,8 @@ impl Undisturbed {
     pub fn play(experiment: &Experiment, input: &Input) -> Result<Undisturbed> {
         let experiment =
             Experiment { rates: vec![Rate::Samples(1)], seeds: 0..1, ..experiment.clone() };
-        let observation =
-            experiment.observe(&mut input.open(NonZeroUsize::MIN)?, None, NonZeroUsize::MIN)?;
+        let (observation, _) =
+            experiment.play(&mut input.open(NonZeroUsize::MIN)?, NonZeroUsize::MIN)?;
         Ok(Undisturbed::of(&experiment, input, &observation))
-    }
-}
-
-/// A [`Machine`] as its fields, in order.
-mod stored_machine {
-    use cyclestack_spec::{Cause, Causes, Machine};
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(machine: &Machine, to: S) -> Result<S::Ok, S::Error> {
-        let Machine { width, commit_width, window, address_bits, records, .. } = *machine;
-        let records: Vec<_> = records.iter().map(Cause::name).collect();
-        ([width, commit_width, window, address_bits], records).serialize(to)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Machine, D::Error> {
-        let ([width, commit_width, window, address_bits], names) =
-            <([u32; 4], Vec<String>)>::deserialize(from)?;
-        let records: Vec<_> = names.iter().filter_map(|name| Cause::named(name)).collect();
-        let mut machine = Machine::of_width(width);
-        (machine.commit_width, machine.window) = (commit_width, window);
-        (machine.address_bits, machine.records) = (address_bits, Causes::of(&records));
-        Ok(machine)
     }
 }

@@ -167,8 +167,6 @@ impl Paper {
             let other = at_width(input, width).filter(|core| Some(core) != input.core());
             jobs.extend(other.map(|core| job(Part::Width(width), &featured, &input.on(&core))));
         }
-        let mut in_regions = jobs.iter().filter(|job| job.input.options().has_regions());
-        in_regions.try_for_each(|job| job.experiment.validate_for_regions())?;
         Ok(jobs)
     }
 

@@ -84,7 +84,7 @@ impl Activities {
                 replays dcache_misses llc_misses dtlb_misses
             );
         }
-        let ratio = weight.fixed() as f64 / Weight::UNIT as f64;
+        let ratio = weight.ratio();
         self.holds.extend(region.holds.iter().map(|it| Hold { cycles: it.cycles * ratio, ..*it }));
         let key = |hold: &Hold| (hold.waiter, hold.holder, hold.resources);
         self.holds.sort_by_key(key);
@@ -300,14 +300,14 @@ mod tests {
     use cyclestack_spec::{Stage, State};
 
     use super::*;
-    use crate::measure::experiment::pass_beside;
+    use crate::measure::experiment::pass;
 
     #[test]
     fn holds_add_up_to_the_dispatch_stalls_and_retire_delays_to_the_run() {
         let outcome = runner(1, 500).run(&executions(), |mut execution| {
             execution.lifetimes.iter_mut().for_each(|life| life.holder = Some(Pc(2)));
             let (mut counter, threads) = (Counter::default(), std::num::NonZeroUsize::MIN);
-            let passed = pass_beside::<()>(&mut execution, Some(&mut counter), threads, |_| vec![]);
+            let passed = pass::<()>(&mut execution, Some(&mut counter), threads, |_| vec![]);
             let (stacks, counted) = (passed.unwrap().stacks, counter.finish());
             for &pc in counted.index_of.keys() {
                 let stalls = stacks.at(Stage::Dispatch).cycles();

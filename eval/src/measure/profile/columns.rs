@@ -53,16 +53,15 @@ impl Column {
 }
 
 /// The exact columns, then one for each policy at each of its stages.
-pub(crate) fn of(observation: &Observation, sampling: Option<&Experiment>) -> Result<Vec<Column>> {
+pub(crate) fn of(observation: &Observation, experiment: &Experiment) -> Result<Vec<Column>> {
     let stacks = &observation.stacks;
     let exact = |stage: Stage| {
         let ticks_per_cycle = stacks.at(stage).ticks_per_cycle() as f64;
         column(stage as usize, stage, None, stacks.at(stage), ticks_per_cycle)
     };
     let mut columns = Vec::from(Stage::BOTH.map(exact));
-    let lanes = sampling.into_iter().flat_map(Experiment::lanes);
-    for ((policy, stage), sampled) in lanes.zip(&observation.sampled) {
-        let (view, profile) = pooled(policy, stage, sampled.as_ref(), stacks)?;
+    for ((policy, stage), sampled) in experiment.lanes().zip(&observation.sampled) {
+        let (view, profile) = pooled(experiment, (policy, stage), sampled.as_ref(), stacks)?;
         let ticks_per_cycle = profile.total_ticks() as f64 / stacks.at(stage).total_cycles();
         columns.push(column(columns.len(), stage, Some(view), &profile, ticks_per_cycle));
     }
@@ -71,8 +70,8 @@ pub(crate) fn of(observation: &Observation, sampling: Option<&Experiment>) -> Re
 
 /// The samples of all seeds together.
 fn pooled(
-    policy: &AnyPolicy,
-    stage: Stage,
+    experiment: &Experiment,
+    (policy, stage): (&AnyPolicy, Stage),
     sampled: Option<&Sampled>,
     stacks: &Stacks,
 ) -> Result<(View, Profile)> {
@@ -84,9 +83,10 @@ fn pooled(
     let records_causes = policy.about().causes_at.contains(&stage);
     let mut view = View { policy: name.into(), records_causes, samples: 0, lost: 0 };
     let mut profile = Profile::new(stage, stacks.machine(), []);
-    for draw in sampled.draws(0) {
-        view.samples = view.samples.saturating_add(draw.triggers.saturating_sub(draw.lost));
-        view.lost = view.lost.saturating_add(draw.lost);
+    for draw in experiment.draws(sampled, 0) {
+        let lost = draw.lost.round() as u64;
+        view.samples = view.samples.saturating_add(draw.triggers.saturating_sub(lost));
+        view.lost = view.lost.saturating_add(lost);
         let both = profile.ticks().chain(draw.profile.ticks());
         profile = Profile::new(stage, stacks.machine(), both);
     }

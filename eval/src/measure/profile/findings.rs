@@ -170,6 +170,9 @@ impl Profiled {
     /// The findings, costliest first.
     pub(crate) fn findings(&self) -> Vec<Finding> {
         use Problem::{FrontEnd, Mispredictions, Replays, RetireDelay, Traps};
+        if self.recorded {
+            return Vec::new();
+        }
         let instructions = self.places(By::Instruction);
         let (mut findings, mut spread) = (self.chains(&instructions), Vec::new());
         let chained: FxHashSet<Pc> =

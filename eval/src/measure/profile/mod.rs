@@ -11,14 +11,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
 
 use cyclestack_model::Summary;
-use cyclestack_spec::{Caveat, CodeMap, Pc, Source, Stacks, Stage, State};
+use cyclestack_spec::{Caveat, CodeMap, Pc, Stacks, Stage, State};
 
 pub(crate) use places::By;
 
 use crate::error::Result;
-use crate::measure::experiment::{Beside, RegionSum};
-use crate::measure::{Experiment, Observation};
-use crate::run::{Input, Played, Player, Run, TOP_DOWN, in_order};
+use crate::measure::Experiment;
+use crate::measure::experiment::play_together;
+use crate::run::{Input, Played, TOP_DOWN, in_order};
 use activity::{Activities, Activity, Counter};
 use columns::Column;
 use locations::Location;
@@ -54,29 +54,8 @@ pub(crate) struct Profiled {
     /// Every address that a column or a hold names.
     pub locations: BTreeMap<Pc, Location>,
     pub activities: Activities,
-}
-
-/// As [`Experiment::play`], and counts each instruction's activity beside.
-fn observe(run: &mut Run, request: &Request) -> Result<(Observation, Activities)> {
-    let exact = Experiment::new(Vec::new());
-    let experiment = request.sampling.as_ref().unwrap_or(&exact);
-    let Player::Regions(regions) = &mut run.player else {
-        let mut counter = Counter::default();
-        let beside = request.activity.then_some(&mut counter as &mut dyn Beside);
-        return Ok((experiment.observe(run, beside, request.threads)?, counter.finish()));
-    };
-    let (mut sum, mut activities) = (RegionSum::default(), Activities::default());
-    let observe = |run: &mut Run, index, threads| {
-        let mut counter = Counter::default();
-        let beside = request.activity.then_some(&mut counter as &mut dyn Beside);
-        Ok((experiment.observe_region(run, beside, index as u64, threads)?, counter.finish()))
-    };
-    let all = Vec::from_iter(0..regions.all.len());
-    regions.play(run.input, (&all, request.threads), observe, |(region, counted), weight| {
-        activities.add(counted, weight);
-        sum.add(region, weight)
-    })?;
-    Ok((experiment.observe_sum(sum, || run.static_code())?, activities))
+    /// Whether it is a recording, which holds no activities and no source lines.
+    pub recorded: bool,
 }
 
 impl Profiled {
@@ -84,21 +63,25 @@ impl Profiled {
     pub fn of(input: &Input, request: &Request) -> Result<Profiled> {
         request.sampling.iter().try_for_each(Experiment::validate)?;
         let mut run = input.open(request.threads)?;
-        let (observation, activities) = observe(&mut run, request)?;
-        let columns = columns::of(&observation, request.sampling.as_ref())
-            .map_err(|error| error.about(input.name()))?;
-        let Played { code, mut caveats, coverage_pct, flushes_inferred, remarks, .. } =
-            run.finish(&observation.stacks)?;
-        if let Some(experiment) = &request.sampling {
-            caveats = in_order(caveats.into_iter().chain(experiment.caveats(&observation)));
-        }
+        let (exact, mut activities) = (Experiment::new(Vec::new()), Activities::default());
+        let mut gather = |counter: Counter, weight| match weight {
+            Some(weight) => activities.add(counter.finish(), weight),
+            None => activities = counter.finish(),
+        };
+        let beside = request.activity.then_some(&mut gather as _);
+        let experiment = request.sampling.as_ref().unwrap_or(&exact);
+        let (mut seen, played) = play_together(&[experiment], &mut run, request.threads, beside)?;
+        let observation = seen.remove(0);
+        let columns = columns::of(&observation, experiment).map_err(|it| it.about(input.name()))?;
+        let Played { code, caveats, coverage_pct, flushes_inferred, remarks, .. } = played;
+        let caveats = in_order(caveats.into_iter().chain(experiment.caveats(&observation)?));
 
         let charged = columns.iter().flat_map(|column| column.charges.iter().map(|c| c.pc));
         let pcs: BTreeSet<Pc> =
             charged.chain(activities.holds.iter().map(|hold| hold.holder)).collect();
         let profiled = Profiled {
             name: input.name().into(),
-            core: input.core().map(|core| core.name().to_owned()).zip(run.counters()),
+            core: input.core_name().map(String::from).zip(run.counters()),
             locations: locations::describe(&run, &code, pcs),
             stacks: observation.stacks,
             stages: request.stages.clone(),
@@ -109,6 +92,7 @@ impl Profiled {
             flushes_inferred,
             columns,
             activities,
+            recorded: input.recording().is_some(),
         };
         request.by.map_or(Ok(()), |by| profiled.require(by))?;
         run.tell();

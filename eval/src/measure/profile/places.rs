@@ -86,6 +86,7 @@ impl Profiled {
     pub(crate) fn require(&self, by: By) -> Result<()> {
         let advice = match (&self.core, by) {
             _ if self.knows(by) => return Ok(()),
+            (_, By::Line) if self.recorded => "a recording holds none, so give the program itself",
             (None, By::Line) => "give the traced executable, built with -g, with --elf",
             (None, _) => "give the traced executable, not stripped, with --elf",
             (Some(_), By::Line) => "give an executable built with -g, or use --by function",

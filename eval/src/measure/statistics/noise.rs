@@ -38,16 +38,12 @@ struct Moments {
 }
 
 impl NoiseModel {
-    /// None if the tally does not tell the noise.
     pub fn new(
         tally: &SampleTally,
         granularity: Granularity,
         code: &CodeMap,
         exact: &Shares,
-    ) -> Option<NoiseModel> {
-        if !tally.predicts_noise() {
-            return None;
-        }
+    ) -> NoiseModel {
         let keyed = tally.charges().iter().map(|&(component, _)| granularity.key(component, code));
         let mut places: Vec<Component> = keyed.clone().collect();
         places.dedup();
@@ -89,7 +85,7 @@ impl NoiseModel {
             keys.push(key(moments, exact));
         }
         keys.extend(sampled.map(|(_, moments)| key(moments, 0.0)));
-        Some(NoiseModel { keys, useful: tally.kept() })
+        NoiseModel { keys, useful: tally.kept() }
     }
 
     /// The expected distance from the profile of so many triggers to the every-trigger profile.

@@ -89,7 +89,12 @@ impl Sweep {
             return refuse("the programs of its suite name different cores; name `cores` here");
         }
         let regions = plan.inputs.iter().map(|input| input.options().regions.count());
-        let regions = regions.collect::<Result<Vec<_>>>().map_err(|error| place.error(error))?;
+        let mut regions =
+            regions.collect::<Result<Vec<_>>>().map_err(|error| place.error(error))?;
+        if plan.experiment.fires_during_run() {
+            // The periods follow from all regions together, so a run is one job.
+            regions.fill(None);
+        }
         let parts: usize = programs.iter().map(|&input| regions[input].unwrap_or(1)).sum();
         let cores = grid.points().saturating_mul(plan.cores.len());
         let [runs, jobs] =

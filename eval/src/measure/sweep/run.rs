@@ -2,13 +2,12 @@
 
 use std::num::NonZeroUsize;
 
-use cyclestack_spec::Source;
 use serde::{Deserialize, Serialize};
 
 use super::{Job, JobId, Merged, Shard, Sweep};
 use crate::error::{Error, Result};
 use crate::measure::Score;
-use crate::measure::experiment::{ObservedRegion, RegionSum};
+use crate::measure::experiment::Tallied;
 use crate::measure::jobs::Ending;
 use crate::run::{Player, Run, distinct, in_parallel, output, threads_each};
 
@@ -17,7 +16,7 @@ use crate::run::{Player, Run, distinct, in_parallel, output, threads_each};
 pub(super) struct Finished {
     scores: Vec<Score>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    region: Option<ObservedRegion>,
+    region: Option<Tallied>,
 }
 
 impl Sweep {
@@ -51,7 +50,7 @@ impl Sweep {
         let (experiment, input) = (&self.plan.experiment, &jobs[0].input.without_output());
         let mut run = input.open(threads)?;
         let caveats = run.caveats()?;
-        let Player::Regions(regions) = &mut run.player else {
+        let (Player::Regions(regions), Some(_)) = (&mut run.player, jobs[0].id.region) else {
             let (observation, played) = experiment.play(&mut run, threads)?;
             let scores = experiment.scores_of(input, &observation, &played)?;
             run.tell();
@@ -60,7 +59,7 @@ impl Sweep {
         };
         let indices: Vec<_> = jobs.iter().filter_map(|job| job.id.region).collect();
         let observe = |run: &mut Run, index: usize, threads| {
-            let region = Some(experiment.observe_region(run, None, index as u64, threads)?);
+            let region = Some(experiment.tally(run, threads)?);
             let job = &jobs[indices.partition_point(|&earlier| earlier < index)];
             self.store.save((&job.key, input), &caveats, &Finished { scores: Vec::new(), region })
         };
@@ -91,7 +90,7 @@ impl Sweep {
     /// The scores of the run that these jobs make up. It adds those that have no result to `missing`.
     fn scores(&self, ids: &[JobId], missing: &mut Vec<String>) -> Result<Vec<Score>> {
         let (input, mut sum, mut run) =
-            (self.job(ids[0])?.input.silenced(), RegionSum::default(), None);
+            (self.job(ids[0])?.input.silenced(), Tallied::default(), None);
         for (index, &id) in ids.iter().enumerate() {
             match self.store.load(&self.job(id)?.key, &[Ending::Fine, Ending::Failed])? {
                 None => missing.push(self.name(id)),
@@ -108,7 +107,7 @@ impl Sweep {
             }
         }
         let Some(run) = run.filter(|_| missing.is_empty()) else { return Ok(Vec::new()) };
-        let observation = self.plan.experiment.observe_sum(sum, || run.static_code())?;
+        let observation = self.plan.experiment.observe_sum(sum, &run)?;
         self.plan.experiment.scores_of(&input, &observation, &run.finish(&observation.stacks)?)
     }
 }

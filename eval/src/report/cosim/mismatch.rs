@@ -34,6 +34,7 @@ pub(crate) fn describe(
                 None,
             )
         }
+        Difference::Assertion => ("an assertion of the module fails".into(), None, None),
         Difference::Extra { found } if triggered.is_some() => (
             format!("the module gives an extra record, while {trigger} still waits"),
             None,
@@ -58,7 +59,15 @@ pub(crate) fn describe(
         registers.push(names.into_iter().chain(values));
     }
 
+    let registers = match difference {
+        Difference::Assertion => String::new(),
+        _ => registers.render(Format::Table) + "\n",
+    };
     let (origin, first) = match *stimulus {
+        Stimulus::Recording => {
+            let advice = "A recording holds no lifetimes. To see these cycles, give the program or trace itself.";
+            return format!("Mismatch in cycle {cycle}: {what}.\n\n{registers}{advice}\n");
+        }
         Stimulus::Input => {
             let shown =
                 triggered.map_or(0, |at| *cycle - at + 2).clamp(LEAST_CYCLES, HISTORY_CYCLES);
@@ -75,7 +84,7 @@ pub(crate) fn describe(
             });
             let shrunk =
                 format!("The random execution was shrunk to {count} instruction{plural}.\n");
-            (shrunk + &reset.unwrap_or_default(), 0)
+            (shrunk + &reset.unwrap_or_default(), cycle.0.saturating_sub(4 * HISTORY_CYCLES))
         }
     };
     let cycles = Cycle(first)..=*cycle;
@@ -87,8 +96,7 @@ pub(crate) fn describe(
     let mut diagram = Diagram::new(&around.kept, cycles);
     policy.about().stages.iter().for_each(|&stage| diagram.add_exact(stage));
     format!(
-        "Mismatch in cycle {cycle}: {what}.\n\n{}\n{origin}Triggers in the cycles drawn: {fired}.\n\n{}",
-        registers.render(Format::Table),
+        "Mismatch in cycle {cycle}: {what}.\n\n{registers}{origin}Triggers in the cycles drawn: {fired}.\n\n{}",
         diagram.draw(disassembly),
     )
 }

@@ -9,7 +9,7 @@ pub(crate) use template::template;
 pub(crate) use vectors::VectorWriter;
 
 use super::table::{Cell, Table};
-use crate::measure::cosim::Outcome;
+use crate::measure::cosim::{LEAST_RECORDS, Outcome};
 
 /// One row for each input, and for each machine's random executions. `fine` is the result of
 /// those without a mismatch.
@@ -34,7 +34,8 @@ pub(crate) fn table(outcomes: &[Outcome], fine: &str) -> Table {
         row.extend(
             counts.map(|it| if failure.is_some() { Cell::Blank } else { Cell::Integer(it) }),
         );
-        row.push(Cell::text(if failure.is_some() { "MISMATCH" } else { fine }));
+        let result = if counts[1] < LEAST_RECORDS { "too few records" } else { fine };
+        row.push(Cell::text(if failure.is_some() { "MISMATCH" } else { result }));
         row
     };
     Table::new(header).with_rows(outcomes.iter().map(row))

@@ -24,6 +24,11 @@ pub(crate) fn template(interface: &Interface) -> String {
         ("flush_kind", meaning(&Encoding::FlushKind)),
     ];
     let mut text = format!("// {policy}: {}.\n//\n{TIMING}//\n", policy.about().summary);
+    if let shots @ 2.. = policy.about().shots {
+        text += &format!(
+            "// Each trigger is one shot. It is dropped only while all {shots} are in use, and the record is due\n// in the cycle after the last of them finishes.\n//\n"
+        );
+    }
     text.extend(encodings.map(|(ports, encoding)| comment(&format!("{ports}: {encoding}"))));
 
     text += &format!("module {} #(\n", Interface::module_name(policy));

@@ -25,7 +25,7 @@ pub(super) fn write(profiled: &Profiled, by: By, out: &mut dyn Write) -> io::Res
         "by": by.name(),
         "stages": stages(profiled, |column| stack(column, &column.total)),
         "policies": profiled.views().iter().filter_map(|c| policy(profiled, c, &places)).collect::<Value>(),
-        "findings": findings,
+        "findings": (!profiled.recorded).then_some(findings),
     });
     let mut serializer = serde_json::Serializer::pretty(&mut *out);
     let mut object = serializer.serialize_map(None)?;
@@ -179,6 +179,9 @@ fn finding(profiled: &Profiled, finding: &Finding) -> Value {
 }
 
 fn activity(profiled: &Profiled, pc: Pc) -> Value {
+    if profiled.recorded {
+        return Value::Null;
+    }
     let activity = profiled.activity(pc);
     let records = profiled.stacks.machine().records;
     let recorded = |cause, times: u64| records.contains(cause).then_some(times);

@@ -10,7 +10,14 @@ use crate::measure::profile::{By, Profiled};
 use crate::report::profile::wording::{count, counted};
 use crate::report::{Cell, Table};
 
-pub(super) const NO_FINDINGS: &str = "No one instruction loses 1% of the time.";
+pub(super) fn no_findings(profiled: &Profiled) -> &'static str {
+    match profiled.recorded {
+        true => {
+            "A recording holds the stacks alone. For findings, profile the program or trace itself."
+        }
+        false => "No one instruction loses 1% of the time.",
+    }
+}
 
 pub(super) fn all(profiled: &Profiled, layout: &Layout) -> Vec<Table> {
     let [leading, following] = layout.sections(profiled);
@@ -66,7 +73,7 @@ fn findings(profiled: &Profiled, rows: usize) -> Table {
     for finding in profiled.findings().iter().take(rows) {
         table.push([heading(profiled, finding), profiled.explanation(finding)].map(Cell::Text));
     }
-    table.notes.extend(table.rows.is_empty().then(|| NO_FINDINGS.into()));
+    table.notes.extend(table.rows.is_empty().then(|| no_findings(profiled).into()));
     table
 }
 

@@ -159,7 +159,7 @@ impl Page<'_> {
             lines.extend(screen.wrap(&" ".repeat(lead.len()), &profiled.explanation(finding)));
         }
         match findings.len() {
-            0 => lines.extend(screen.wrap("", tables::NO_FINDINGS)),
+            0 => lines.extend(screen.wrap("", tables::no_findings(profiled))),
             all if all > rows => lines.push(format!("{} more with --top {all}", all - rows)),
             _ => {}
         }

@@ -71,7 +71,8 @@ impl Capture {
         self.recount();
         bits.report("follows a cause", &mut self.follows_cause);
         bits.keep("position", &mut self.next);
-        self.path.declare(bits, burst.cycles * width + 1, burst.path_bits());
+        let capacity = burst.path_bits(bits.machine());
+        self.path.declare(bits, burst.cycles * width + 1, capacity);
         bits.carry_events(burst.kept(Causes::FETCH_MISSES));
     }
 
@@ -132,7 +133,7 @@ impl Capture {
             if !misses.is_empty() {
                 self.blame_starvation(self.path.addresses.len() as u32, misses);
             }
-            if !self.path.push(op.pc, burst.path_bits(), signals.machine) {
+            if !self.path.push(op.pc, burst.path_bits(signals.machine), signals.machine) {
                 return false;
             }
         }
@@ -184,7 +185,7 @@ impl Capture {
         self.recount();
     }
 
-    /// Charges each slot whose owner's address is in the path.
+    /// Charges each slot whose owner's address is in the path. The group's other slots are lost.
     #[inline(always)]
     pub fn charge(&self, burst: &Burst, machine: &Machine, charges: &mut Charges) {
         let (addresses, mut end) = (&self.path.addresses, u32::from(self.follows_cause));
@@ -207,5 +208,7 @@ impl Capture {
                 charges.component(Component { pc, state, causes }, slots);
             }
         }
+        let charged: u64 = charges.as_slice().iter().map(|&(_, slots)| slots).sum();
+        charges.lose((u64::from(burst.cycles) * u64::from(machine.width)).saturating_sub(charged));
     }
 }

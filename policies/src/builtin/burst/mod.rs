@@ -12,7 +12,7 @@ use cyclestack_spec::{
     Signals, Stage, StaticCode, Wait,
 };
 
-use super::{buffer_parameter, pool};
+use super::{YES_OR_NO, bits_for, buffer_parameter};
 use capture::Capture;
 
 #[derive(Clone)]
@@ -46,16 +46,12 @@ pub(super) const DIP_LEAN: Burst = Burst {
     ..DIP_BURST
 };
 
-/// The bits of a number from 0 to `most`.
-fn bits_for(most: u32) -> u32 {
-    u32::BITS - most.leading_zeros()
-}
-
 impl Burst {
     /// The bits for the steps of the path. What does not fit in them is lost.
     #[inline(always)]
-    fn path_bits(&self) -> u32 {
-        if self.path_bits == 0 { 128 + 32 * self.cycles } else { self.path_bits }
+    fn path_bits(&self, machine: &Machine) -> u32 {
+        let four_wide = if self.path_bits == 0 { 128 + 32 * self.cycles } else { self.path_bits };
+        four_wide * machine.width.max(4) / 4
     }
 
     /// Those of `causes` that it records.
@@ -87,16 +83,15 @@ impl Policy for Burst {
     }
 
     fn parameters(&mut self, parameters: &mut Parameters) {
-        let yes_or_no = [("yes", true), ("no", false)];
         parameters.number("cycles", "the cycles that a trigger records", &mut self.cycles, 1..=256);
-        let help = "the bits for the steps between addresses; 0 gives 128, and 32 for each cycle";
+        let help = "the bits for the steps between addresses, for each 4 of a wider core's slots; 0 gives 128, and 32 for each cycle";
         parameters.number("path-bits", help, &mut self.path_bits, 0..=65_536);
-        parameters.choice("causes", "whether it records causes", &mut self.causes, &yes_or_no);
+        parameters.choice("causes", "whether it records causes", &mut self.causes, &YES_OR_NO);
         parameters.choice(
             "pool",
             "whether software pools as dip-pool does",
             &mut self.pools,
-            &yes_or_no,
+            &YES_OR_NO,
         );
         buffer_parameter(parameters, &mut self.buffer);
     }
@@ -146,6 +141,6 @@ impl Policy for Burst {
     }
 
     fn redistribute(&self, sampled: &Profile, code: &StaticCode) -> Vec<(Component, u128)> {
-        pool::pooled(sampled, code)
+        sampled.pooled(code).ticks().collect()
     }
 }

@@ -5,7 +5,10 @@
 //! |---|---|
 //! | `0`, `10` | 2 bytes on, 4 bytes on |
 //! | `110` and 9 bits, `1110` and 22 bits | an even step, of up to 512 bytes or 4 MB either way |
-//! | `1111` and an address | from that address |
+//! | `11110` | none: a further micro-op |
+//! | `111110` and 4 bits | any other of 1 to 16 bytes on |
+//! | `1111110` and 23 bits | any other of up to 4 MB either way |
+//! | `1111111` and an address | from that address |
 
 use cyclestack_spec::{Bits, Field, Machine, Pc};
 
@@ -13,8 +16,11 @@ use super::bits_for;
 
 /// The bits of a short and of a long step, in halfwords.
 const JUMP_BITS: [u32; 2] = [9, 22];
+/// The bits of an instruction's length, and of an odd step.
+const LENGTH_BITS: u32 = 4;
+const ODD_BITS: u32 = 23;
 /// The ones that start the longest code. The others end with a zero.
-const FAR: u32 = 4;
+const FAR: u32 = 7;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Path {
@@ -30,8 +36,11 @@ fn code(from: Pc, to: Pc, machine: &Machine) -> (u32, u64, u32) {
     let fits = |bits: u32| step % 2 == 0 && (-1 << bits..1 << bits).contains(&step);
     match step {
         2 | 4 => (step as u32 / 4, 0, 0),
+        0 => (4, 0, 0),
+        1..=16 => (5, step.cast_unsigned() - 1, LENGTH_BITS),
         _ if fits(JUMP_BITS[0]) => (2, (step / 2).cast_unsigned(), JUMP_BITS[0]),
         _ if fits(JUMP_BITS[1]) => (3, (step / 2).cast_unsigned(), JUMP_BITS[1]),
+        _ if (-1 << 22..1 << 22).contains(&step) => (6, step.cast_unsigned(), ODD_BITS),
         _ => (FAR, from.0, machine.address_bits),
     }
 }
@@ -106,6 +115,9 @@ impl Steps {
                 let width = JUMP_BITS[ones - 2];
                 (self.read(width) << (64 - width)).cast_signed() >> (63 - width)
             }
+            4 => 0,
+            5 => self.read(LENGTH_BITS).cast_signed() + 1,
+            6 => (self.read(ODD_BITS) << (64 - ODD_BITS)).cast_signed() >> (64 - ODD_BITS),
             _ => return Pc(self.read(machine.address_bits)),
         };
         Pc(pc.0.wrapping_sub(step.cast_unsigned()))

@@ -73,7 +73,7 @@ fn summary(profiled: &Profiled) -> Markup {
 fn findings(profiled: &Profiled, shown: &[Finding], more: usize) -> Markup {
     html! {
         h2 { "Findings" }
-        @if shown.is_empty() { p { (tables::NO_FINDINGS) } }
+        @if shown.is_empty() { p { (tables::no_findings(profiled)) } }
         ol #findings {
             @for finding in shown {
                 li {

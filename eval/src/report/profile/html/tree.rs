@@ -206,7 +206,7 @@ impl<'a> Tree<'a> {
         let row = html! {
             (self.name(depth, place))
             @for column in profiled.shown() { (self.cell(column, place)) }
-            span.number { (count(runs)) }
+            span.number { @if !profiled.recorded { (count(runs)) } }
         };
         let costliest = std::ptr::eq(place, &self.levels[depth].places[0]);
         html! {

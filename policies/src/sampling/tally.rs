@@ -2,39 +2,20 @@
 //! Independent triggers are drawn from that, after the run.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use cyclestack_spec::{Component, Machine, Profile, Stage, StaticCode};
+use cyclestack_spec::{Component, Machine, Profile, Stage};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, Exp1, Poisson};
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use super::counts::SampleCounts;
+use super::counts::{SampleCounts, Totals};
 use super::encoded::decode;
-use crate::hardware::trigger::binomial;
-use crate::{AnyPolicy, Draw, Period, SamplingError};
+use crate::trigger::binomial;
+use crate::{Draw, Period};
 
 /// Where more triggers than this are expected to give one sample, they are counted in one draw.
 const BULK: f64 = 12.0;
-
-/// The counts of all triggers, and of those that give a sample.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Totals {
-    pub triggers: u64,
-    pub kept: u64,
-}
-
-impl Totals {
-    pub fn add(&mut self, more: Totals, factor: u64) -> Result<(), SamplingError> {
-        for (sum, more) in [(&mut self.triggers, more.triggers), (&mut self.kept, more.kept)] {
-            let total = more.checked_mul(factor).and_then(|more| more.checked_add(*sum));
-            *sum = total.ok_or(SamplingError::TooLong)?;
-        }
-        Ok(())
-    }
-}
 
 /// The samples of a policy when every possible trigger fires once.
 ///
@@ -46,10 +27,7 @@ pub struct SampleTally {
     stage: Stage,
     /// What one trigger adds to the counts.
     unit: u64,
-    /// Given if it holds single charges, and not whole samples.
-    totals: Option<Totals>,
-    /// The policy whose software step reads the code, if it has one.
-    pub(super) software: Option<(AnyPolicy, Arc<StaticCode>)>,
+    totals: Totals,
     /// Each distinct charge, in order.
     charges: Vec<(Component, u64)>,
     /// The charges of each sample in turn, as indices.
@@ -62,13 +40,9 @@ pub struct SampleTally {
 }
 
 impl SampleTally {
-    pub(super) fn new(
-        machine: &Machine,
-        stage: Stage,
-        counts: SampleCounts,
-        unit: u64,
-        totals: Option<Totals>,
-    ) -> Self {
+    pub(super) fn new(machine: &Machine, stage: Stage, mut counts: SampleCounts) -> Self {
+        counts.close();
+        let (unit, totals) = (counts.unit.max(1), counts.totals);
         let mut sample = Vec::new();
         let first_address = |row| {
             decode(counts.sample(row), &mut sample);
@@ -109,7 +83,6 @@ impl SampleTally {
             stage,
             unit,
             totals,
-            software: None,
             charges,
             parts,
             starts,
@@ -142,44 +115,21 @@ impl SampleTally {
         self.rows().map(|row| (self.count(row..row + 1) as f64 / self.unit as f64, self.parts(row)))
     }
 
-    pub(super) fn is_whole(&self) -> bool {
-        self.totals.is_none()
-    }
-
-    /// Whether a profile is the plain sum of some of [`Self::samples`], so that those tell its noise.
-    pub fn predicts_noise(&self) -> bool {
-        self.is_whole() && self.software.is_none()
-    }
-
-    fn totals(&self) -> Totals {
-        self.totals.unwrap_or_else(|| {
-            // The empty sample comes first.
-            let lost = self.rows().next().filter(|&row| self.parts(row).is_empty());
-            let triggers = self.count(self.rows());
-            Totals { triggers, kept: triggers - lost.map_or(0, |row| self.count(row..row + 1)) }
-        })
-    }
-
     /// The share of triggers that give a sample.
     pub fn kept(&self) -> f64 {
-        self.totals().kept as f64 / self.totals().triggers.max(1) as f64
+        let Totals { triggers, empty, .. } = self.totals;
+        (triggers - empty) as f64 / triggers.max(1) as f64
     }
 
-    /// The every-trigger profile: what infinitely many samples would converge on.
-    pub fn profile(&self) -> Profile {
+    pub(super) fn profile(&self) -> Profile {
         let mut times = vec![0; self.charges.len()];
         self.rows().for_each(|row| self.take(row, self.count(row..row + 1), &mut times));
-        self.redistribute(self.profile_of(times))
-    }
-
-    pub(super) fn redistribute(&self, sampled: Profile) -> Profile {
-        let Some((policy, code)) = &self.software else { return sampled };
-        Profile::new(self.stage, &self.machine, policy.redistribute(&sampled, code))
+        self.profile_of(times)
     }
 
     /// How many triggers could fire: the cycles or ops of the stage's time.
     pub fn triggers(&self) -> u64 {
-        self.totals().triggers.saturating_add(self.unit / 2) / self.unit
+        self.totals.triggers.saturating_add(self.unit / 2) / self.unit
     }
 
     /// Takes a sample so often: `times` holds how often each charge has been made.
@@ -232,6 +182,9 @@ impl SampleTally {
             }
             passed = group.end;
         }
+        // Samples that differ only in what they lost are counted as one, so that part is the mean.
+        let partly = self.totals.parts_lost() / self.totals.triggers.max(1) as f64;
+        let lost = lost as f64 + partly * triggers as f64;
         Draw { profile: self.profile_of(times), triggers, lost, collisions: 0 }
     }
 

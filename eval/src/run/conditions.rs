@@ -68,7 +68,7 @@ impl RunOptions {
         all.into_iter().map(|(key, value)| (key.clone(), hidden(&key, value))).collect()
     }
 
-    fn record(&self) -> Value {
+    pub fn record(&self) -> Value {
         let (mut all, kept) =
             (self.portable(), |key: &String, _: &mut _| !UNRECORDED.contains(&&**key));
         all.retain(kept);
@@ -97,14 +97,17 @@ fn hidden(key: &str, value: Value) -> Value {
 }
 
 impl Description {
-    /// What stored results on these inputs say of how they were measured. A suite's programs each
-    /// have a scope of their own.
+    /// What stored results on these inputs say of how they were measured. A suite's programs and
+    /// recordings each have a scope of their own.
     pub fn record(&self, inputs: &[Input]) -> Map<String, Value> {
         let mut record = fields(json!(self.sampling));
         record.insert("target_pct".into(), self.target_pct().into());
         record.insert("scope".into(), self.inputs.run.record());
-        let own = inputs.iter().filter(|input| input.suite.is_some());
-        let own = Map::from_iter(own.map(|it| (it.name().into(), it.setup.options.record())));
+        let own = Map::from_iter(inputs.iter().filter_map(|input| {
+            let recorded = input.recording().map(|it| it.recorded.scope.clone());
+            let own = recorded.or(input.suite.as_ref().map(|_| input.setup.options.record()));
+            Some((input.name().into(), own?))
+        }));
         record.extend((!own.is_empty()).then(|| ("programs".into(), own.into())));
         record
     }
@@ -132,13 +135,15 @@ pub(crate) fn conditions(record: &Map<String, Value>, input: &Input) -> BTreeMap
     let default = Description::default().record(&[]);
     let all = [&default, record].into_iter().chain(own).flat_map(|record| words("", record));
     let of_programs = [json!(ExecutableOptions::default()), json!(RegionOptions::default())];
-    let bears = |(key, _): &(String, String)| match input.program() {
-        Some(_) => !key.starts_with(TRACE),
-        None => of_programs.iter().all(|group| group.get(key).is_none()),
+    let program =
+        input.program().is_some() || input.recording().is_some_and(|it| it.recorded.program);
+    let bears = |(key, _): &(String, String)| match program {
+        true => !key.starts_with(TRACE),
+        false => of_programs.iter().all(|group| group.get(key).is_none()),
     };
     // A trace has no core to warm.
-    let settled = |(key, text): (String, String)| match (&*key, &*text, input.program()) {
-        ("warmup", "default", None) => (key, "0".into()),
+    let settled = |(key, text): (String, String)| match (&*key, &*text, program) {
+        ("warmup", "default", false) => (key, "0".into()),
         _ => (key, text),
     };
     all.filter(bears).map(settled).collect()

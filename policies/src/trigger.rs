@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use cyclestack_spec::Cycle;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Binomial, Distribution, Exp1, Poisson};
@@ -60,17 +59,14 @@ pub struct Period(f64);
 impl Period {
     const RANGE: std::ops::RangeInclusive<f64> = 1e-9..=1e18;
 
-    /// That period, if it is from 10^-9 to 10^18.
-    pub fn new(counts: f64) -> Option<Period> {
-        Period::RANGE.contains(&counts).then_some(Period(counts))
-    }
-
     /// The period at which `counts` cycles or ops are expected to give `samples` triggers.
     pub fn giving(samples: u64, counts: u64) -> Period {
-        Period(
-            (counts.max(1) as f64 / samples.max(1) as f64)
-                .clamp(*Period::RANGE.start(), *Period::RANGE.end()),
-        )
+        Period::nearest(counts.max(1) as f64 / samples.max(1) as f64)
+    }
+
+    /// The nearest one in range.
+    pub fn nearest(counts: f64) -> Period {
+        Period(counts.max(*Period::RANGE.start()).min(*Period::RANGE.end()))
     }
 
     /// The number of cycles or ops.
@@ -87,7 +83,7 @@ impl fmt::Display for Period {
 
 /// How many of so many trials succeed, each with this chance.
 #[inline]
-pub(crate) fn binomial(trials: u64, chance: f64, random: &mut ChaCha8Rng) -> u64 {
+pub(crate) fn binomial(trials: u64, chance: f64, random: &mut impl Rng) -> u64 {
     match trials {
         _ if chance >= 1.0 => trials,
         0..=8 => (0..trials).filter(|_| random.random::<f64>() < chance).count() as u64,
@@ -104,8 +100,8 @@ pub(crate) struct Triggers {
     pub period: f64,
     /// The period of a real counter.
     whole: u64,
-    /// The counts of [`BULK_PERIODS`].
-    bulk: u64,
+    /// Whether it may pass many triggers in one draw. They then depend on where it is asked to stop.
+    pub leaps: bool,
     /// How far a fixed counter's reload may lie from the period.
     dither: u64,
     random: ChaCha8Rng,
@@ -115,11 +111,7 @@ pub(crate) struct Triggers {
     fraction: f64,
     /// Jitter: where its period starts.
     interval: u64,
-    /// With one set of capture registers: the first cycle in which they are free.
-    pub free_from: Option<Cycle>,
     pub fired: u64,
-    /// The triggers that found the capture registers busy.
-    pub dropped: u64,
 }
 
 impl Triggers {
@@ -127,24 +119,22 @@ impl Triggers {
         kind: Trigger,
         period: Period,
         dither_bits: u32,
-        collisions: bool,
-        seed: u64,
+        (seed, region): (u64, u64),
     ) -> Triggers {
         let period = kind.nearest(period).0;
         let mut triggers = Triggers {
             kind,
             period,
             whole: period as u64,
-            bulk: (BULK_PERIODS * period) as u64,
+            leaps: false,
             dither: ((1 << dither_bits.min(32)) / 2).min((period as u64).saturating_sub(1)),
             random: ChaCha8Rng::seed_from_u64(seed),
             next: 0,
             fraction: 0.0,
             interval: 0,
-            free_from: collisions.then_some(Cycle(0)),
             fired: 0,
-            dropped: 0,
         };
+        triggers.random.set_stream(region);
         match kind {
             Trigger::Independent => triggers.step(),
             Trigger::Fixed | Trigger::Jitter => triggers.next = triggers.below(period as u64),
@@ -152,28 +142,22 @@ impl Triggers {
         triggers
     }
 
-    /// Starts its time at this value of the counter, and not at 0.
-    pub fn start_at(&mut self, count: u64) {
-        self.next = self.next.saturating_add(count);
-        self.interval = count;
-    }
-
     /// A random number below `bound`, from this seed's stream.
-    pub fn below(&mut self, bound: u64) -> u64 {
+    fn below(&mut self, bound: u64) -> u64 {
         self.random.random_range(0..bound.max(1))
     }
 
-    /// How many of so many triggers make the first of `choices` equally likely choices.
-    #[inline]
-    pub fn among(&mut self, triggers: u64, choices: u32) -> u64 {
-        binomial(triggers, 1.0 / f64::from(choices), &mut self.random)
+    /// Fires the next trigger.
+    pub fn fire_next(&mut self) {
+        self.fired += 1;
+        self.step();
     }
 
     /// Fires the triggers before the counter reaches `end`, and gives their number.
     #[inline(always)]
     pub fn fire_before(&mut self, end: u64) -> u64 {
         let mut fired = 0;
-        if end - self.next > self.bulk {
+        if self.leaps && end.saturating_sub(self.next) as f64 > BULK_PERIODS * self.period {
             fired = self.leap(end);
         }
         while self.next < end {
@@ -203,7 +187,7 @@ impl Triggers {
     }
 
     #[inline(always)]
-    pub fn step(&mut self) {
+    fn step(&mut self) {
         let whole = self.whole;
         self.next = match self.kind {
             Trigger::Independent => {

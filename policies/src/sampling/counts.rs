@@ -3,6 +3,7 @@
 
 use std::hash::BuildHasher;
 
+use cyclestack_spec::{Charges, Weight};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -13,9 +14,54 @@ use crate::SamplingError;
 /// The bytes of a row's count.
 const COUNT: usize = size_of::<u64>();
 
+/// The fixed point of [`Totals::partly`].
+const WHOLE_SAMPLE: u128 = 1 << 20;
+
+/// How many triggers there were, and what was lost of their samples.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Totals {
+    pub triggers: u64,
+    /// Those that charged nothing.
+    pub empty: u64,
+    /// The sum of the shares that the others lost.
+    partly: u128,
+}
+
+impl Totals {
+    /// Counts a sample so many times.
+    #[inline(always)]
+    pub fn count(&mut self, sample: &Charges, times: u64) {
+        self.triggers = self.triggers.saturating_add(times);
+        if sample.as_slice().is_empty() {
+            self.empty = self.empty.saturating_add(times);
+        } else if sample.lost() > 0 {
+            let charged: u128 = sample.as_slice().iter().map(|&(_, it)| u128::from(it)).sum();
+            let lost = u128::from(sample.lost());
+            self.partly += u128::from(times) * (WHOLE_SAMPLE * lost / (lost + charged));
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, more: Totals, times: u64) {
+        self.triggers = self.triggers.saturating_add(more.triggers.saturating_mul(times));
+        self.empty = self.empty.saturating_add(more.empty.saturating_mul(times));
+        self.partly = self.partly.saturating_add(more.partly.saturating_mul(times.into()));
+    }
+
+    /// How many samples the lost parts come to.
+    pub fn parts_lost(&self) -> f64 {
+        self.partly as f64 / WHOLE_SAMPLE as f64
+    }
+}
+
 /// Each distinct [encoded](super::encoded) sample, with a count.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct SampleCounts {
+pub(crate) struct SampleCounts {
+    /// What one trigger adds to the counts: its choices, in a weighted sum times [`Weight::UNIT`].
+    pub(super) unit: u64,
+    /// Whether it holds whole samples. If not, each charge is one of weight 1, so many times.
+    pub(super) whole: bool,
+    pub(super) totals: Totals,
     /// For each in turn, a row: its count, its length and its bytes.
     #[serde(with = "serde_bytes")]
     rows: Vec<u8>,
@@ -32,6 +78,10 @@ fn sample_at(rows: &[u8], row: u32) -> &[u8] {
 }
 
 impl SampleCounts {
+    pub fn new(choices: u32, whole: bool) -> SampleCounts {
+        SampleCounts { unit: choices.into(), whole, ..SampleCounts::default() }
+    }
+
     #[inline(always)]
     pub fn add(&mut self, sample: &[u8], count: u64) -> Result<(), SamplingError> {
         let hash = FxBuildHasher.hash_one(sample);
@@ -46,7 +96,7 @@ impl SampleCounts {
 
     #[cold]
     fn push_row(&mut self, sample: &[u8], hash: u64) -> Result<u32, SamplingError> {
-        let SampleCounts { rows, index } = self;
+        let SampleCounts { rows, index, .. } = self;
         let row = u32::try_from(rows.len()).map_err(|_| SamplingError::TooVaried)?;
         rows.extend([0; COUNT]);
         put(rows, sample.len() as u64);
@@ -61,8 +111,18 @@ impl SampleCounts {
         self.rows.shrink_to_fit();
     }
 
-    /// Adds each count of `other`, times `factor`.
-    pub fn merge(&mut self, other: &SampleCounts, factor: u64) -> Result<(), SamplingError> {
+    /// Adds each count of `other`, times its weight if it has one.
+    pub fn merge(
+        &mut self,
+        other: SampleCounts,
+        weight: Option<Weight>,
+    ) -> Result<(), SamplingError> {
+        let (factor, unit) = weight.map_or((1, 1), |weight| (weight.fixed(), Weight::UNIT));
+        (self.unit, self.whole) = (other.unit.saturating_mul(unit), other.whole);
+        self.totals.add(other.totals, factor);
+        if self.totals.triggers == u64::MAX {
+            return Err(SamplingError::TooLong);
+        }
         other.rows().try_for_each(|row| {
             let count = other.count(row).checked_mul(factor).ok_or(SamplingError::TooLong)?;
             self.add(other.sample(row), count)

@@ -32,15 +32,6 @@ pub(super) fn take(bytes: &mut &[u8]) -> u64 {
     value
 }
 
-/// Appends a sample's length in bytes, and then the sample.
-pub(super) fn put_sample(bytes: &mut Vec<u8>, sample: &SampleCharges) {
-    let start = bytes.len();
-    encode(sample, bytes);
-    let length = bytes.len() - start;
-    put(bytes, length as u64);
-    bytes[start..].rotate_left(length);
-}
-
 #[inline(always)]
 pub(super) fn encode(sample: &SampleCharges, bytes: &mut Vec<u8>) {
     put(bytes, sample.len() as u64);
