@@ -68,6 +68,10 @@ pub(crate) trait Evaluate<T>: Send {
     fn is_waiting(&self) -> bool {
         false
     }
+
+    fn goes_round(&self) -> bool {
+        false
+    }
 }
 
 /// Runs one policy on an execution's signals, and in the end gives a `T`.
@@ -93,6 +97,11 @@ impl<T> Evaluator<T> {
     /// Whether a capture is unfinished.
     pub fn is_waiting(&self) -> bool {
         self.0.is_waiting()
+    }
+
+    /// Whether its captures last so long that those at the end of a run should go on into its start.
+    pub fn goes_round(&self) -> bool {
+        self.0.goes_round()
     }
 
     /// Ends the run.

@@ -138,13 +138,15 @@ pub struct About {
     pub timer: u32,
     /// The samples that it buffers before it interrupts.
     pub buffer: u32,
+    /// Whether that buffer is on the chip, and so counts as storage. If not, it is in memory.
+    pub buffer_on_chip: bool,
     /// How many low bits of its counter are random under a fixed period.
     pub dither_bits: u32,
     /// Whether it has the software step [`Policy::redistribute`]. It is then unavailable on a
     /// source without an executable.
     pub reads_code: bool,
-    /// Whether few of its samples are alike, as when each spans many cycles. Only the samples that
-    /// a seed draws are then kept whole. Its bias is still exact, but its noise is not predicted.
+    /// Whether few of its samples are alike, as when each spans many cycles. Its noise is then not
+    /// predicted, and a capture that is unfinished at the end of a run goes on into the run's start.
     pub seldom_repeats: bool,
     /// How many captures one trigger takes: see [`About::shots()`].
     pub shots: u32,
@@ -167,6 +169,7 @@ impl About {
             needs: Causes::NONE,
             timer: 1 << 16,
             buffer: 1,
+            buffer_on_chip: false,
             dither_bits: 0,
             reads_code: false,
             seldom_repeats: false,
@@ -219,6 +222,11 @@ impl About {
     /// It interrupts once for so many samples.
     pub fn buffer(self, buffer: u32) -> About {
         About { buffer, ..self }
+    }
+
+    /// Whether its buffer is on the chip.
+    pub fn buffer_on_chip(self, buffer_on_chip: bool) -> About {
+        About { buffer_on_chip, ..self }
     }
 
     /// So many low bits of its counter are random.

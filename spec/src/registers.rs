@@ -132,12 +132,13 @@ pub struct Register {
 pub struct Storage {
     registers: Vec<Register>,
     pipeline_bits: u64,
+    in_memory: u64,
 }
 
 impl Storage {
     /// The always-on registers of `policy` and one set of capture registers.
     pub fn of<P: Policy>(policy: &P, machine: &Machine) -> Storage {
-        let About { shots, gap, .. } = policy.about();
+        let About { shots, gap, buffer, buffer_on_chip, .. } = policy.about();
         let mut bits =
             Bits { copies: shots.into(), ..Bits::new(machine, Job::Measure, Part::State) };
         policy.declare(&mut P::AlwaysOn::default(), &mut P::Capture::default(), &mut bits);
@@ -146,9 +147,19 @@ impl Storage {
             bits.share("shots taken", (&mut 0, bits_for(shots)));
             bits.share("gap timer", (&mut 0, bits_for(gap.saturating_add(gap / 2))));
         }
+        let record: u64 = bits.registers.iter().filter(|it| it.reported).map(|it| it.bits).sum();
+        let buffered = if buffer > 1 { record.saturating_mul(buffer.into()) } else { 0 };
+        let on_chip = Register { name: "sample buffer", bits: buffered, reported: false };
+        bits.registers.extend((buffer_on_chip && buffered > 0).then_some(on_chip));
+        let in_memory = if buffer_on_chip || buffer < 2 {
+            0
+        } else {
+            record.div_ceil(8).saturating_mul(buffer.into())
+        };
         let events = bits.carried_events.len() as u64 * u64::from(machine.window);
         Storage {
             registers: bits.registers,
+            in_memory,
             pipeline_bits: bits.carried_bits.saturating_add(events),
         }
     }
@@ -167,6 +178,11 @@ impl Storage {
     /// are not part of [`Storage::bytes`].
     pub fn pipeline_bytes(&self) -> u64 {
         self.pipeline_bits.div_ceil(8)
+    }
+
+    /// The bytes of its sample buffer, if that is in memory. One on the chip is part of [`Storage::bytes`].
+    pub fn memory_bytes(&self) -> u64 {
+        self.in_memory
     }
 
     /// The bytes of one sample record, rounded up.

@@ -103,6 +103,16 @@ fn by_policy(summaries: &[&SuiteScore], experiment: &Experiment) -> Table {
     let Some(first) = summaries.first() else { return Table::default() };
     let needed = format!("samples for {}%", experiment.target_pct);
     let mut header = vec!["stage", "policy", "error %", "bias %", "noise %", "lost %"];
+    // The exact policy of the papers at a summary's stage.
+    let yardstick = |of: &SuiteScore| {
+        let name = ["dip", "tip"][of.stage as usize];
+        summaries.iter().find(|it| (it.policy, it.stage) == (name, of.stage))
+    };
+    let compared =
+        summaries.iter().filter(|it| yardstick(it).is_some_and(|own| own.policy != it.policy));
+    let names = distinct(compared.filter_map(|it| yardstick(it)).map(|it| it.policy));
+    let ratio = format!("× {}", names.join(" or "));
+    header.splice(3..3, (!names.is_empty()).then_some(ratio.as_str()));
     header.extend(experiment.collisions.then_some("collided %"));
     let subject = match &first.scores[..] {
         [only] => {
@@ -119,6 +129,9 @@ fn by_policy(summaries: &[&SuiteScore], experiment: &Experiment) -> Table {
         let figure = |figure: fn(&Score) -> Option<f64>| Cell::number(summary.mean(figure), 2);
         let error = Cell::figure(summary.error());
         let mut row = vec![Cell::text(summary.stage), Cell::text(summary.policy), error];
+        let ratio = || Some(summary.error()?.mean / yardstick(summary)?.error()?.mean);
+        let ratio = Cell::number(ratio().filter(|it| it.is_finite()), 2);
+        row.extend((!names.is_empty()).then_some(ratio));
         row.extend([figure(|s| s.bias_pct), figure(|s| s.noise_pct), figure(|s| s.lost_pct)]);
         row.extend(experiment.collisions.then(|| figure(|s| s.collisions_pct)));
         match (&summary.scores[..], summary.worst()) {

@@ -8,7 +8,7 @@ use crate::measure::{Estimate, Score, SuiteScore, summarise};
 use crate::report::{Cell, Format, Table, caveats, render_all};
 use crate::run::grouped;
 
-const UNCOUNTED: &str = "Storage leaves out the trigger counter and the sample buffer. Pipeline bytes are what the core carries for the policy besides: a bit in each window entry for each event that it reads.";
+const UNCOUNTED: &str = "Storage leaves out the trigger counter, and a sample buffer that is in memory. Pipeline bytes are what the core carries for the policy besides: a bit in each window entry for each event that it reads.";
 
 /// A study's results.
 pub(crate) struct Report<'a> {
@@ -72,6 +72,7 @@ impl<'a> Report<'a> {
             ("ci_high_pct", exact(high)),
             ("rate_hz", Cell::Integer(cost.rate.0)),
             ("buffer_samples", Cell::Integer(cost.buffer.into())),
+            ("memory_bytes", Cell::Integer(cost.storage.memory_bytes())),
             ("interrupts_hz", exact(cost.interrupts_hz())),
             ("bytes_per_second", exact(cost.bytes_per_second())),
             ("cycles_per_interrupt", mean(|effect| Some(effect.cycles_per_interrupt))),
@@ -104,7 +105,8 @@ impl<'a> Report<'a> {
 
     /// One row for each policy and machine, which names its registers.
     pub fn hardware(&self) -> Table {
-        let header = ["machine", "policy", "bytes", "pipeline", "sample", "bits by register"];
+        let header =
+            ["machine", "policy", "bytes", "pipeline", "in memory", "sample", "bits by register"];
         let mut table = Table::new(header).titled("Storage, and the bytes of one sample");
         for (machine, policy, storage) in self.storages() {
             let registers = storage.registers().iter().map(|register| {
@@ -120,6 +122,7 @@ impl<'a> Report<'a> {
                 Cell::text(policy),
                 Cell::Integer(storage.bytes()),
                 Cell::Integer(storage.pipeline_bytes()),
+                Cell::Integer(storage.memory_bytes()),
                 Cell::Integer(storage.sample_bytes()),
                 Cell::text(registers.collect::<Vec<_>>().join(", ")),
             ]);

@@ -10,7 +10,11 @@ use cyclestack::{Experiment, Input, Policies, Setup};
 #[derive(Clone)]
 struct Tour {
     delay: u32,
+    shots: u32,
+    events: Causes,
 }
+
+const TOUR: Tour = Tour { delay: 1, shots: 1, events: Causes::NONE };
 
 /// A register of a type of your own.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,11 +43,14 @@ impl Policy for Tour {
     fn about(&self) -> About {
         let about = About::new("tour", "uses the whole kit", &[Stage::Commit]);
         let about = about.counter(Counter::Ops).timer(self.delay).seldom_repeats(false);
+        let about = about.shots(self.shots, 100).needs(self.events).buffer(8).buffer_on_chip(true);
         about.causes_at(&[Stage::Commit]).states_at(&[Stage::Commit]).reads_code(true)
     }
 
     fn parameters(&mut self, parameters: &mut Parameters) {
         parameters.number("delay", "the cycles between two looks", &mut self.delay, 1..=8);
+        parameters.choice("comb", "whether it is one", &mut self.shots, &[("no", 1), ("yes", 4)]);
+        parameters.events("needs", "the events that it needs", &mut self.events);
     }
 
     fn declare(&self, (): &mut (), capture: &mut Capture, bits: &mut Bits) {
@@ -54,6 +61,7 @@ impl Policy for Tour {
         bits.keep("position", &mut capture.position);
         bits.keep("flush", &mut capture.flush);
         bits.keep("nibble", &mut capture.nibble);
+        bits.share("spare", &mut false);
         bits.carry_events(records);
         bits.carry((window + width * address_bits).into());
     }
@@ -70,7 +78,7 @@ impl Policy for Tour {
             signals.flush.is_some_and(|it| it.front_end || it.cause == Some(it.first_removed)),
         ];
         Capture {
-            group: signals.committed.iter().map(|op| op.pc).collect(),
+            group: signals.committed.iter().map(|op| op.pc.shortened(30)).collect(),
             events: signals.committed[op].events & signals.machine.records,
             tag: signals.fetched.first().map(|op| op.tag),
             position: signals.youngest().unwrap_or(signals.tail),
@@ -95,23 +103,31 @@ impl Policy for Tour {
             let weight = commit_share(charges.as_slice().len(), sample.group.len());
             charges.component(Component { pc, state: State::Base, causes: sample.events }, weight);
         }
+        let lost = charges.stage() == Stage::Dispatch;
+        charges.lose(lost.into());
     }
 
     fn redistribute(&self, sampled: &Profile, code: &StaticCode) -> Vec<(Component, u128)> {
-        sampled.ticks().filter(|(component, _)| code.block(component.pc).is_some()).collect()
+        let loops =
+            code.instructions().iter().filter(|it| it.target() < Some(it.pc) && it.bytes > 0);
+        let profile = match sampled.stage() {
+            Stage::Dispatch => sampled.widened(code, 30).pooled(code),
+            Stage::Commit => sampled.widened(code, 30).smoothed(code, loops.count() as u128),
+        };
+        profile.ticks().filter(|(component, _)| code.block(component.pc).is_some()).collect()
     }
 }
 
 /// A `Source` plays lifetimes into a `Sink`.
 pub fn replay(execution: &mut Execution, sink: &mut dyn Sink) -> Result<(), cyclestack::Error> {
     Source::play(execution, sink)?;
-    Experiment::new(vec![Tour { delay: 1 }.into()]).run_source("mine", execution).map(drop)
+    Experiment::new(vec![TOUR.into()]).run_source("mine", execution).map(drop)
 }
 
 fn main() -> Result<std::process::ExitCode, Box<dyn std::error::Error>> {
-    cyclestack::verify(Tour { delay: 1 })?;
+    cyclestack::verify(TOUR)?;
     let mut policies = Policies::builtin();
-    policies.register(Tour { delay: 1 })?;
+    policies.register(TOUR)?;
     let input = Input::named("late_store", &Setup::default())?;
     for score in Experiment::new(policies.select(&["tour"])?).run(&[input])? {
         println!("{}: {:?}", score.policy, score.error_pct);

@@ -7,7 +7,7 @@ use cyclestack_spec::{
 };
 
 use super::dip::{FLUSHES, Slot};
-use super::{YES_OR_NO, bits_for, buffer_parameter};
+use super::{Buffer, YES_OR_NO, bits_for};
 
 #[derive(Clone)]
 pub(super) struct Comb {
@@ -18,7 +18,7 @@ pub(super) struct Comb {
     address_bits: u32,
     causes: bool,
     pools: bool,
-    buffer: u32,
+    buffer: Buffer,
 }
 
 pub(super) const DIP_COMB: Comb = Comb {
@@ -28,7 +28,7 @@ pub(super) const DIP_COMB: Comb = Comb {
     address_bits: 25,
     causes: false,
     pools: true,
-    buffer: 1,
+    buffer: Buffer::NONE,
 };
 
 pub(super) const TIP_COMB: Comb = Comb { stage: Stage::Commit, shots: 14, ..DIP_COMB };
@@ -135,7 +135,11 @@ impl Policy for Comb {
         };
         let reads_code = self.pools || self.address_bits > 0;
         let about = About::new(name, summary, stages).shots(self.shots, self.gap).states_at(stages);
-        let about = about.timer(0).buffer(self.buffer).reads_code(reads_code);
+        let about = about
+            .timer(0)
+            .buffer(self.buffer.samples)
+            .buffer_on_chip(self.buffer.on_chip)
+            .reads_code(reads_code);
         let (about, finest) = match self.causes {
             true => (
                 about.causes_at(stages).needs(self.kept(Stage::Commit, Causes::EVENTS)),
@@ -168,7 +172,7 @@ impl Policy for Comb {
         parameters.choice("causes", "whether it records causes", &mut self.causes, &YES_OR_NO);
         let help = "whether software pools base time in each basic block";
         parameters.choice("pool", help, &mut self.pools, &YES_OR_NO);
-        buffer_parameter(parameters, &mut self.buffer);
+        self.buffer.parameters(parameters);
     }
 
     #[inline(always)]

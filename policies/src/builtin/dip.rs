@@ -6,22 +6,22 @@ use cyclestack_spec::{
     Machine, Owner, Parameters, Policy, Profile, Signals, Stage, State, StaticCode, Table, Wait,
 };
 
-use super::buffer_parameter;
+use super::Buffer;
 
 #[derive(Clone)]
 pub(crate) struct Dip {
     /// Whether software pools each block's `base` time.
     pools: bool,
-    buffer: u32,
+    buffer: Buffer,
 }
 
 impl Default for Dip {
     fn default() -> Dip {
-        Dip { pools: false, buffer: 1 }
+        Dip { pools: false, buffer: Buffer::NONE }
     }
 }
 
-pub(super) const DIP_POOL: Dip = Dip { pools: true, buffer: 1 };
+pub(super) const DIP_POOL: Dip = Dip { pools: true, buffer: Buffer::NONE };
 
 /// One entry for each dispatch slot. A cycle's empty slots all share their fate, so the last
 /// entry stands for all the slots from its own on.
@@ -87,7 +87,11 @@ impl Policy for Dip {
             About::new("dip", "the dispatch rule, sampled slot by slot", &[Stage::Dispatch])
                 .exact(Granularity::Component)
         };
-        about.causes_at(&[Stage::Dispatch]).timer(0).buffer(self.buffer)
+        about
+            .causes_at(&[Stage::Dispatch])
+            .timer(0)
+            .buffer(self.buffer.samples)
+            .buffer_on_chip(self.buffer.on_chip)
     }
 
     fn declare(&self, last_flush: &mut LastFlush, slots: &mut Slots, bits: &mut Bits) {
@@ -96,7 +100,7 @@ impl Policy for Dip {
     }
 
     fn parameters(&mut self, parameters: &mut Parameters) {
-        buffer_parameter(parameters, &mut self.buffer);
+        self.buffer.parameters(parameters);
     }
 
     #[inline(always)]

@@ -5,15 +5,15 @@ use cyclestack_spec::{
     Stage, Wait,
 };
 
-use super::buffer_parameter;
+use super::Buffer;
 use super::dip::Slot;
 
 #[derive(Clone)]
 pub(super) struct Dip1 {
-    buffer: u32,
+    buffer: Buffer,
 }
 
-pub(super) const DIP_1: Dip1 = Dip1 { buffer: 1 };
+pub(super) const DIP_1: Dip1 = Dip1 { buffer: Buffer::NONE };
 
 impl Policy for Dip1 {
     type AlwaysOn = LastFlush;
@@ -24,7 +24,8 @@ impl Policy for Dip1 {
             .causes_at(&[Stage::Dispatch])
             .exact(Granularity::Component)
             .timer(0)
-            .buffer(self.buffer)
+            .buffer(self.buffer.samples)
+            .buffer_on_chip(self.buffer.on_chip)
     }
 
     fn declare(&self, last_flush: &mut LastFlush, slot: &mut Slot, bits: &mut Bits) {
@@ -33,7 +34,7 @@ impl Policy for Dip1 {
     }
 
     fn parameters(&mut self, parameters: &mut Parameters) {
-        buffer_parameter(parameters, &mut self.buffer);
+        self.buffer.parameters(parameters);
     }
 
     #[inline(always)]

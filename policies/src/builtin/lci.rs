@@ -4,18 +4,18 @@ use cyclestack_spec::{
     About, Bits, Charges, Machine, Parameters, Pc, Policy, Signals, Stage, Wait,
 };
 
-use super::buffer_parameter;
+use super::Buffer;
 
 #[derive(Clone)]
 pub(super) struct Lci {
     /// Whether a commit in the trigger's own cycle counts.
     sees_own_cycle: bool,
-    buffer: u32,
+    buffer: Buffer,
 }
 
 impl Default for Lci {
     fn default() -> Lci {
-        Lci { sees_own_cycle: true, buffer: 1 }
+        Lci { sees_own_cycle: true, buffer: Buffer::NONE }
     }
 }
 
@@ -30,7 +30,8 @@ impl Policy for Lci {
             &[Stage::Commit],
         )
         .timer(0)
-        .buffer(self.buffer)
+        .buffer(self.buffer.samples)
+        .buffer_on_chip(self.buffer.on_chip)
     }
 
     fn declare(&self, last: &mut Pc, sample: &mut Pc, bits: &mut Bits) {
@@ -46,7 +47,7 @@ impl Policy for Lci {
             &mut self.sees_own_cycle,
             &[("current", true), ("previous", false)],
         );
-        buffer_parameter(parameters, &mut self.buffer);
+        self.buffer.parameters(parameters);
     }
 
     fn arm(&self, last: &Pc, signals: &Signals, _: usize) -> Pc {

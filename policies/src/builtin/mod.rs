@@ -47,9 +47,6 @@ pub(crate) fn all() -> Vec<AnyPolicy> {
     ]
 }
 
-/// The samples in the buffer of a policy that has one. No vendor fixes this; it is assumed.
-const BUFFER: u32 = 64;
-
 const YES_OR_NO: [(&str, bool); 2] = [("yes", true), ("no", false)];
 
 /// The bits of a number from 0 to `most`.
@@ -57,9 +54,28 @@ fn bits_for(most: u32) -> u32 {
     u32::BITS - most.leading_zeros()
 }
 
-/// The setting of a policy whose samples may be buffered.
-fn buffer_parameter(parameters: &mut Parameters, buffer: &mut u32) {
-    parameters.number("buffer", "samples per interrupt", buffer, 1..=65_536);
+/// The settings of a policy whose samples may be buffered.
+#[derive(Clone, Copy)]
+struct Buffer {
+    samples: u32,
+    on_chip: bool,
+}
+
+impl Buffer {
+    const NONE: Buffer = Buffer { samples: 1, on_chip: false };
+    /// No vendor fixes its size; this is assumed.
+    const USUAL: Buffer = Buffer { samples: 64, ..Buffer::NONE };
+
+    fn parameters(&mut self, parameters: &mut Parameters) {
+        parameters.number("buffer", "samples per interrupt", &mut self.samples, 1..=65_536);
+        let places = [("memory", false), ("chip", true)];
+        parameters.choice(
+            "buffer-in",
+            "where they are kept until then",
+            &mut self.on_chip,
+            &places,
+        );
+    }
 }
 
 /// The state at commit that software would infer from an instruction's events alone.

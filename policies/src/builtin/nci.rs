@@ -5,21 +5,21 @@ use cyclestack_spec::{
     commit_share,
 };
 
-use super::{BUFFER, buffer_parameter};
+use super::Buffer;
 
 #[derive(Clone)]
 pub(super) struct Nci {
     name: &'static str,
     summary: &'static str,
     whole_group: bool,
-    buffer: u32,
+    buffer: Buffer,
 }
 
 pub(super) const NCI: Nci = Nci {
     name: "nci",
     summary: "the oldest of the next group to commit (Intel PEBS)",
     whole_group: false,
-    buffer: BUFFER,
+    buffer: Buffer::USUAL,
 };
 
 pub(super) const NCI_ILP: Nci = Nci {
@@ -42,7 +42,10 @@ impl Policy for Nci {
     type Capture = Group;
 
     fn about(&self) -> About {
-        About::new(self.name, self.summary, &[Stage::Commit]).timer(0).buffer(self.buffer)
+        About::new(self.name, self.summary, &[Stage::Commit])
+            .timer(0)
+            .buffer(self.buffer.samples)
+            .buffer_on_chip(self.buffer.on_chip)
     }
 
     fn declare(&self, (): &mut (), group: &mut Group, bits: &mut Bits) {
@@ -53,7 +56,7 @@ impl Policy for Nci {
     }
 
     fn parameters(&mut self, parameters: &mut Parameters) {
-        buffer_parameter(parameters, &mut self.buffer);
+        self.buffer.parameters(parameters);
     }
 
     #[inline(always)]

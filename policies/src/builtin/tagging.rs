@@ -6,7 +6,7 @@ use cyclestack_spec::{
     Signals, Stage, State, Wait,
 };
 
-use super::{buffer_parameter, likely_state};
+use super::{Buffer, likely_state};
 
 #[derive(Clone)]
 pub(super) struct Tagging {
@@ -23,7 +23,7 @@ pub(super) struct Tagging {
     pub weight_bits: u32,
     /// The size of its record, where that is fixed.
     pub record_bytes: u32,
-    pub buffer: u32,
+    pub buffer: Buffer,
 }
 
 /// Where ops are counted and the tag is set.
@@ -125,7 +125,8 @@ impl Policy for Tagging {
             .counter(self.counter)
             .timer(0)
             .dither_bits(self.dither_bits)
-            .buffer(self.buffer)
+            .buffer(self.buffer.samples)
+            .buffer_on_chip(self.buffer.on_chip)
     }
 
     fn declare(&self, last_commit: &mut Option<u32>, tag: &mut Tag, bits: &mut Bits) {
@@ -172,7 +173,7 @@ impl Policy for Tagging {
             &mut self.dither_bits,
             0..=16,
         );
-        buffer_parameter(parameters, &mut self.buffer);
+        self.buffer.parameters(parameters);
     }
 
     #[inline(always)]

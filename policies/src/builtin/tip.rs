@@ -5,7 +5,7 @@ use cyclestack_spec::{
     Policy, Signals, Stage, State, Table, Wait, commit_share,
 };
 
-use super::buffer_parameter;
+use super::Buffer;
 
 #[derive(Clone)]
 pub(crate) struct Tip {
@@ -14,7 +14,7 @@ pub(crate) struct Tip {
     /// Whether a sample holds the whole commit group, or only its oldest.
     whole_group: bool,
     events: Causes,
-    buffer: u32,
+    buffer: Buffer,
 }
 
 pub(crate) const TIP: Tip = Tip {
@@ -22,7 +22,7 @@ pub(crate) const TIP: Tip = Tip {
     summary: "the commit rule, sampled",
     whole_group: true,
     events: Causes::NONE,
-    buffer: 1,
+    buffer: Buffer::NONE,
 };
 
 pub(crate) const TEA: Tip = Tip {
@@ -47,8 +47,10 @@ impl Policy for Tip {
     type Capture = Owners;
 
     fn about(&self) -> About {
-        let about =
-            About::new(self.name, self.summary, &[Stage::Commit]).timer(0).buffer(self.buffer);
+        let about = About::new(self.name, self.summary, &[Stage::Commit])
+            .timer(0)
+            .buffer(self.buffer.samples)
+            .buffer_on_chip(self.buffer.on_chip);
         let about = about.states_at(&[Stage::Commit]);
         match (self.whole_group, self.events.is_empty()) {
             (false, _) => about,
@@ -68,7 +70,7 @@ impl Policy for Tip {
     }
 
     fn parameters(&mut self, parameters: &mut Parameters) {
-        buffer_parameter(parameters, &mut self.buffer);
+        self.buffer.parameters(parameters);
     }
 
     #[inline(always)]

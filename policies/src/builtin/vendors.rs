@@ -2,7 +2,7 @@
 
 use cyclestack_spec::{Cause, Causes, Counter, Stage};
 
-use super::BUFFER;
+use super::Buffer;
 use super::tagging::{Squashed, TagPoint, Tagging, Weight};
 
 pub(super) const DT: Tagging = Tagging {
@@ -17,7 +17,7 @@ pub(super) const DT: Tagging = Tagging {
     dither_bits: 0,
     weight_bits: 32,
     record_bytes: 0,
-    buffer: 1,
+    buffer: Buffer::NONE,
 };
 
 pub(super) const DT_M: Tagging = Tagging {
@@ -61,7 +61,7 @@ pub(super) const SPE: Tagging = Tagging {
         Cause::LlcMiss,
     ]),
     dither_bits: 8,
-    buffer: BUFFER,
+    buffer: Buffer::USUAL,
     ..DT
 };
 

@@ -153,4 +153,9 @@ impl Chunk {
     pub fn start(&self) -> Start {
         self.start
     }
+
+    /// The first chunk of an execution, as if it followed on the `end` of another.
+    pub fn after(self, end: Start) -> Chunk {
+        Chunk { start: Start { expected: end.passed, ..end }, ..self }
+    }
 }

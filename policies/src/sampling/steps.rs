@@ -60,6 +60,10 @@ impl<P: Policy, S: Study<P>> Evaluate<S::Result> for Clocked<P, S> {
     fn is_waiting(&self) -> bool {
         self.study.is_waiting()
     }
+
+    fn goes_round(&self) -> bool {
+        self.policy.about().seldom_repeats
+    }
 }
 
 /// One cycle, or a [part](Stretch::split) of a stretch in which nothing moves.

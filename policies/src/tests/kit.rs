@@ -61,6 +61,12 @@ fn the_core_carries_a_bit_in_each_window_entry_for_each_event_that_is_read() {
     let bits = |shots| storage(shots).registers().iter().map(|it| it.bits).sum::<u64>();
     assert_eq!(bits("dip-comb:shots=9") - bits("dip-comb:shots=8"), 28);
     assert_eq!(["dip-comb:shots=8", "pdis"].map(|name| storage(name).sample_bytes()), [28, 64]);
+    let [memory, chip] = ["memory", "chip"]
+        .map(|it| policy(&format!("dip-1:buffer=800:buffer-in={it}")).storage(&machine));
+    assert_eq!(
+        [memory.memory_bytes(), chip.memory_bytes(), chip.bytes() - memory.bytes()],
+        [7200, 0, 6500]
+    );
     assert_eq!(storage("dip-pool"), storage("dip"));
 }
 

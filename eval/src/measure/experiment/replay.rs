@@ -27,6 +27,8 @@ struct Share<T> {
     evaluators: Vec<(usize, Evaluator<T>)>,
     /// Their always-on registers at the part's beginning and at its end.
     boundaries: [Vec<AlwaysOn>; 2],
+    /// Those that are given no more signals.
+    ended: Vec<(usize, Evaluator<T>)>,
 }
 
 impl<T> Listener for Share<T> {
@@ -37,6 +39,10 @@ impl<T> Listener for Share<T> {
     fn boundary(&mut self, begins: bool) {
         let registers = self.evaluators.iter().map(|(_, it)| it.always_on());
         self.boundaries[usize::from(!begins)] = registers.collect();
+    }
+
+    fn go_round(&mut self) {
+        self.ended.extend(self.evaluators.extract_if(.., |(_, it)| !it.goes_round()));
     }
 
     fn is_waiting(&self) -> bool {
@@ -145,11 +151,12 @@ impl Replay<'_> {
             let build = |first| {
                 let own = build(part, first).into_iter().enumerate().skip(share).step_by(shares);
                 let evaluators = own.filter_map(|(place, it)| Some((place, it?))).collect();
-                Share { evaluators, boundaries: Default::default() }
+                Share { evaluators, boundaries: Default::default(), ended: Vec::new() }
             };
-            let Share { evaluators, boundaries } =
+            let Share { evaluators, boundaries, ended } =
                 self.signals.replay(&parts[part], build, || bar.inc(1))?;
-            let results = evaluators.into_iter().map(|(place, it)| Ok((place, it.finish()?)));
+            let results =
+                evaluators.into_iter().chain(ended).map(|(place, it)| Ok((place, it.finish()?)));
             Ok((results.collect::<Result<Vec<_>>>()?, boundaries))
         };
         let all =

@@ -119,3 +119,47 @@ fn the_parts_of_a_recording_give_what_one_pass_gives() {
         assert_eq!(others, [one.clone(), one], "{trigger:?}");
     }
 }
+
+/// Charges the instruction that commits 500 cycles after the trigger.
+#[derive(Clone)]
+struct Later;
+
+impl Policy for Later {
+    type AlwaysOn = ();
+    type Capture = (u32, Option<Pc>);
+
+    fn about(&self) -> About {
+        About::new("later", "", &[Stage::Commit]).seldom_repeats(true)
+    }
+
+    fn declare(&self, (): &mut (), (due, pc): &mut Self::Capture, bits: &mut Bits) {
+        bits.keep("due", due);
+        bits.report("address", pc);
+    }
+
+    fn arm(&self, (): &(), signals: &Signals, _: usize) -> Self::Capture {
+        (signals.now.0 as u32 + 500, None)
+    }
+
+    fn advance(&self, (): &(), (due, pc): &mut Self::Capture, signals: &Signals) -> Wait {
+        match *due - signals.now.0 as u32 {
+            0 => *pc = signals.committed.first().map(|op| op.pc),
+            cycles => return Wait::Cycles(cycles),
+        }
+        Wait::Done
+    }
+
+    fn attribute(&self, (_, pc): &Self::Capture, _: &Machine, charges: &mut Charges) {
+        pc.iter().for_each(|&pc| charges.instruction(pc, 1));
+    }
+}
+
+#[test]
+fn a_long_capture_has_no_bias_from_the_ends_of_the_run() {
+    // A quarter of the run passes before the first capture ends.
+    let life = |at| Lifetime::committing(Pc(4 * (at / 100)), Cycle(at), Cycle(at), Cycle(at));
+    let mut run =
+        Execution { machine: Machine::of_width(1), lifetimes: (0..2000).map(life).collect() };
+    let score = Experiment::new(vec![Later.into()]).run_source("", &mut run).unwrap().remove(0);
+    assert_eq!((score.bias_pct, score.lost_pct), (Some(0.0), Some(0.0)));
+}

@@ -2,6 +2,7 @@
 //!
 //! A part begins and ends a little way into a chunk. The cycles before its beginning fill the
 //! always-on registers, and those after its end let its captures finish. No trigger fires in either.
+//! After the end of the region comes its first chunk again, for the captures that go round.
 
 use std::ops::Range;
 
@@ -28,6 +29,9 @@ pub(crate) trait Listener {
 
     /// The part begins or ends here. Where a region does, that is not told.
     fn boundary(&mut self, _begins: bool) {}
+
+    /// The region has ended, and what comes next is its start.
+    fn go_round(&mut self) {}
 
     /// Whether it needs cycles after the part's end.
     fn is_waiting(&self) -> bool {
@@ -61,7 +65,8 @@ impl RecordedSignals {
             lead.next(false).map_err(damaged)?;
         }
         let mut listener = build(lead.now().cycle);
-        for index in part.start.. {
+        let mut index = part.start;
+        let end = loop {
             let mut decoder = Decoder::new(&chunk, &self.machine, cycles).map_err(damaged)?;
             let timed = index == 0 || part.start < index && index <= part.end;
             for _ in 0..LEAD {
@@ -77,10 +82,23 @@ impl RecordedSignals {
                 listener.accept(&stretches)?;
             }
             passed_chunk();
-            let (Some(&next), end) = (chunks.get(index + 1), decoder.now()) else { break };
+            index += 1;
+            let (Some(&next), end) = (chunks.get(index), decoder.now()) else {
+                break decoder.now();
+            };
             chunk = self.frames.get(next)?;
             if chunk.start() != end {
                 return Err(damaged("a chunk does not start where the one before it ends"));
+            }
+        };
+        listener.go_round();
+        if listener.is_waiting() {
+            let first = self.frames.get::<Chunk>(chunks[0])?.after(end);
+            let mut decoder = Decoder::new(&first, &self.machine, cycles).map_err(damaged)?;
+            while let Some(stretches) = decoder.next(false).map_err(damaged)?
+                && listener.is_waiting()
+            {
+                listener.accept(&stretches)?;
             }
         }
         Ok(listener)

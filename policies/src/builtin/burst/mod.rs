@@ -12,7 +12,7 @@ use cyclestack_spec::{
     Signals, Stage, StaticCode, Wait,
 };
 
-use super::{YES_OR_NO, bits_for, buffer_parameter};
+use super::{Buffer, YES_OR_NO, bits_for};
 use capture::Capture;
 
 #[derive(Clone)]
@@ -23,7 +23,7 @@ pub(super) struct Burst {
     path_bits: u32,
     causes: bool,
     pools: bool,
-    buffer: u32,
+    buffer: Buffer,
 }
 
 pub(super) const DIP_BURST: Burst = Burst {
@@ -33,7 +33,7 @@ pub(super) const DIP_BURST: Burst = Burst {
     path_bits: 0,
     causes: true,
     pools: false,
-    buffer: 1,
+    buffer: Buffer::NONE,
 };
 
 pub(super) const DIP_LEAN: Burst = Burst {
@@ -70,7 +70,8 @@ impl Policy for Burst {
             .states_at(&[Stage::Dispatch])
             .causes_at(if self.causes { &[Stage::Dispatch] } else { &[] })
             .timer(2 * self.cycles)
-            .buffer(self.buffer)
+            .buffer(self.buffer.samples)
+            .buffer_on_chip(self.buffer.on_chip)
             .seldom_repeats(true)
             .reads_code(self.pools)
     }
@@ -93,7 +94,7 @@ impl Policy for Burst {
             &mut self.pools,
             &YES_OR_NO,
         );
-        buffer_parameter(parameters, &mut self.buffer);
+        self.buffer.parameters(parameters);
     }
 
     #[inline(always)]
