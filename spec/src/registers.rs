@@ -353,6 +353,14 @@ impl Bits {
         } else {
             self.report(name, count);
         }
+        if (self.job, self.part) == (Job::Measure, Part::State)
+            && capacity > Machine::MAX_WIDTH << 4
+        {
+            // A machine of unknown shape has room for a million entries.
+            self.copies *= u64::from(capacity);
+            declare(&mut T::default(), self);
+            return self.copies /= u64::from(capacity);
+        }
         all.resize_with(capacity as usize, T::default);
         all.iter_mut().for_each(|entry| declare(entry, self));
         *entries = all.into_iter().take(used as usize).collect();

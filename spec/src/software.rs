@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use crate::{Component, Pc, Profile, State, StaticCode};
 
-/// Every weight is multiplied by this, so that what a division loses does not count.
-const SCALE: u128 = 1 << 20;
+/// The weights are scaled to a total of so many bits, so that what a division loses does not count.
+const TOTAL_BITS: u32 = 100;
 
 /// Addresses are neighbours if they agree above these bits. The wider ring counts for less.
 const RINGS: [(u32, f64); 2] = [(7, 1.0), (14, 1e-4)];
@@ -23,6 +23,12 @@ impl Pc {
 }
 
 impl Profile {
+    /// What scales its weights to [`TOTAL_BITS`].
+    fn scale(&self) -> impl Fn(u128) -> u128 + Copy {
+        let bits = u128::BITS - self.total_ticks().leading_zeros();
+        move |it| it << TOTAL_BITS.saturating_sub(bits) >> bits.saturating_sub(TOTAL_BITS)
+    }
+
     /// Spreads each block's `base` time evenly over it. Addresses outside the code keep their own.
     ///
     /// At dispatch, each execution takes one slot of `base` time, and the instructions of a block run
@@ -33,13 +39,14 @@ impl Profile {
 
     /// Moves each block's `base` time towards an even spread, as if each of its instructions had been
     /// charged `prior` more. That fades as samples grow, so it suits commit, where the spread is uneven.
-    pub fn smoothed(&self, code: &StaticCode, prior: u128) -> Profile {
-        self.shared_out(code, Some(prior as f64 * SCALE as f64))
+    pub fn smoothed(&self, code: &StaticCode, prior: f64) -> Profile {
+        let total = self.total_ticks().max(1);
+        self.shared_out(code, Some(prior.max(0.0) * (self.scale()(total) as f64 / total as f64)))
     }
 
     fn shared_out(&self, code: &StaticCode, prior: Option<f64>) -> Profile {
-        let (mut charges, mut own) = (Vec::new(), Vec::new());
-        let mut rest = self.ticks().map(|(key, it)| (key, it.saturating_mul(SCALE))).peekable();
+        let (mut charges, mut own, scale) = (Vec::new(), Vec::new(), self.scale());
+        let mut rest = self.ticks().map(|(key, it)| (key, scale(it))).peekable();
         while let Some(&(Component { pc, .. }, _)) = rest.peek() {
             let Some(block @ [.., last]) = code.block(pc) else {
                 charges.extend(rest.next());
@@ -85,7 +92,7 @@ impl Profile {
             });
             found.collect::<smallvec::SmallVec<[Pc; 2]>>()
         };
-        let (mut charges, mut doubtful) = (Vec::new(), Vec::new());
+        let (mut charges, mut doubtful, scale) = (Vec::new(), Vec::new(), self.scale());
         let mut certain = FxHashMap::<(u32, u64), f64>::default();
         for (key, ticks) in self.ticks() {
             match candidates(key.pc) {
@@ -95,7 +102,7 @@ impl Profile {
                     for (bits, _) in RINGS {
                         *certain.entry((bits, pc.0 >> bits)).or_default() += ticks as f64;
                     }
-                    charges.push((Component { pc, ..key }, ticks.saturating_mul(SCALE)));
+                    charges.push((Component { pc, ..key }, scale(ticks)));
                 }
             }
         }
@@ -104,8 +111,7 @@ impl Profile {
                 weight * certain.get(&(bits, pc.0 >> bits)).copied().unwrap_or(1e-6)
             };
             let evidence = |pc: Pc| RINGS.into_iter().map(|it| ring(pc, it)).sum::<f64>();
-            let each =
-                ticks as f64 * SCALE as f64 / found.iter().copied().map(evidence).sum::<f64>();
+            let each = scale(ticks) as f64 / found.iter().copied().map(evidence).sum::<f64>();
             let share = |pc| (Component { pc, ..key }, (each * evidence(pc)) as u128);
             charges.extend(found.into_iter().map(share));
         }
@@ -131,8 +137,11 @@ mod tests {
         Profile::new(Stage::Dispatch, &Machine::of_width(1), charges.iter().map(charge))
     }
 
-    fn weights(profile: Profile) -> Vec<(u64, u128)> {
-        let rounded = profile.ticks().map(|(key, ticks)| (key.pc.0, (ticks + SCALE / 2) / SCALE));
+    /// Scaled to this total.
+    fn weights(profile: Profile, total: f64) -> Vec<(u64, u128)> {
+        let each = total / profile.total_ticks() as f64;
+        let rounded =
+            profile.ticks().map(|(key, it)| (key.pc.0, (it as f64 * each).round() as u128));
         rounded.filter(|&(_, weight)| weight > 0).collect()
     }
 
@@ -141,10 +150,13 @@ mod tests {
         use State::{Base, Stall};
         let sampled = profile(&[(4, Base, 6), (4, Stall, 5), (8, Base, 1), (100, Base, 2)]);
         let code = code(&[0, 4, 8], &[8]);
-        assert_eq!(weights(sampled.pooled(&code)), [(0, 3), (4, 3), (4, 5), (8, 1), (100, 2)]);
-        // The first block is shared out as 0 + 3 to 6 + 3 is, and the second has one instruction.
+        assert_eq!(
+            weights(sampled.pooled(&code), 14.0),
+            [(0, 3), (4, 3), (4, 5), (8, 1), (100, 2)]
+        );
+        // The first block is shared out as 0 + 30 to 60 + 30 is, and the second has one instruction.
         let sampled = profile(&[(4, Base, 60), (8, Base, 1)]);
-        assert_eq!(weights(sampled.smoothed(&code, 30)), [(0, 15), (4, 45), (8, 1)]);
+        assert_eq!(weights(sampled.smoothed(&code, 30.0), 61.0), [(0, 15), (4, 45), (8, 1)]);
     }
 
     #[test]
@@ -153,8 +165,8 @@ mod tests {
         let short = |pc| (Pc(pc).shortened(12).0, State::Base, 10);
         let sampled = profile(&[0x1_0010, 0x1_0014, 0x1_0111, 0x40].map(short));
         let expected = [(0x40, 10), (0x1_0010, 10), (0x1_0014, 10), (0x1_0111, 10)];
-        assert_eq!(weights(sampled.widened(&code, 12)), expected);
+        assert_eq!(weights(sampled.widened(&code, 12), 40.0), expected);
         let alone = profile(&[short(0x1_0010)]).widened(&code, 12);
-        assert_eq!(weights(alone), [(0x1_0010, 5), (0x7f00_0010, 5)]);
+        assert_eq!(weights(alone, 10.0), [(0x1_0010, 5), (0x7f00_0010, 5)]);
     }
 }

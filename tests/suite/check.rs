@@ -54,7 +54,8 @@ fn a_failure_names_policy_workload_figure_bound_and_instructions() {
 #[test]
 fn a_bound_between_the_mean_and_its_upper_limit_fails() {
     let project = Folder::new();
-    let eval = &project.run("eval run.zst --policy dip --samples 10000 --format csv").rows()[0];
+    let eval =
+        &project.run("eval run.zst --policy dip --samples 10000 --no-bias --format csv").rows()[0];
     let (mean, upper) = (number(eval, "error_pct"), number(eval, "ci_high_pct"));
     for key in ["max_mean_error_pct", "max_error_pct"] {
         let check = |limit: f64| {

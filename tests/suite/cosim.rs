@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::{BINARY, Folder, Ran, cyclestack, golden, number, root, run, shared};
 
 /// The policies that have a module in `policies/rtl`.
-const MODULES: [&str; 3] = ["dip", "tip", "dip-burst"];
+const MODULES: [&str; 4] = ["dip", "tip", "dip-burst", "dip-comb"];
 
 /// Where builds are kept, so that Verilator's runtime is compiled once.
 const CACHE: [&str; 2] = ["--cache", concat!(env!("CARGO_TARGET_TMPDIR"), "/cosim")];
@@ -51,7 +51,10 @@ fn every_policy_has_a_template_and_vectors() {
     for row in run("list policies --format csv", &[]).rows() {
         let policy = &row["policy"];
         let template = folder.run(&format!("cosim --policy {policy} --template")).fine();
-        assert!(!template.contains("at these values only"), "{template}");
+        // The sizes of these records are no sums of the parameters.
+        let irregular =
+            ["pdis", "dip-burst", "dip-lean", "dip-comb", "tip-comb"].contains(&&**policy);
+        assert_eq!(template.contains("at these values only"), irregular, "{template}");
         let words = "--cases 20 --instructions 100 --vectors out --format csv";
         let rows = folder.run(&format!("cosim --policy {policy} {words}")).rows();
         let records: f64 = rows.iter().map(|row| number(row, "records")).sum();
@@ -64,7 +67,8 @@ fn every_policy_has_a_template_and_vectors() {
 
 #[test]
 fn the_triggers_that_are_dropped_are_those_that_collisions_drops() {
-    for policy in MODULES {
+    // A comb's module is triggered for each shot.
+    for policy in &MODULES[..3] {
         let common = format!("run.zst --policy {policy} --period 1 --format csv");
         let folder = Folder::new();
         let ours = &folder.run(&format!("cosim {common} --vectors out")).rows()[0];
@@ -176,6 +180,35 @@ fn missing_extra_and_late_records_are_mismatches_and_so_is_a_register_without_a_
 
 #[test]
 #[ignore = "needs Verilator"]
+fn a_failed_assertion_is_a_mismatch_and_too_few_records_are_no_pass() {
+    let asserting = |claim| {
+        changed(
+            "tip",
+            &[("endmodule", &format!("always @(posedge clk) assert ({claim}); endmodule"))],
+        )
+    };
+    assert_ends(&cosim(&asserting("!(busy && record_valid)"), "run.zst --policy tip"), 0, "equal");
+    assert_ends(
+        &cosim(&asserting("!busy"), "run.zst --policy tip"),
+        1,
+        "an assertion of the module fails",
+    );
+    assert_ends(
+        &cosim(&asserting("!(busy && record_valid)"), "run.zst --policy tip --period 3000"),
+        2,
+        "a pass needs 10",
+    );
+}
+
+#[test]
+fn the_stimulus_is_long_enough_for_a_long_capture() {
+    let words = "cosim --policy dip-comb:shots=300 --cases 10 --vectors out --format csv";
+    let rows = Folder::new().run(words).rows();
+    assert!(rows.iter().all(|row| number(row, "records") >= 10.0), "{rows:?}");
+}
+
+#[test]
+#[ignore = "needs Verilator"]
 fn a_module_that_cannot_be_built_or_run_is_refused() {
     let hangs = "int n; always @(posedge clk) begin while (busy && n != 1) n *= 2; if (n == 1) $stop; end endmodule";
     for (change, words) in [
@@ -218,7 +251,9 @@ fn the_vectors_tell_a_right_module_from_a_wrong_one_in_another_simulator() {
 #[test]
 #[ignore = "needs Yosys"]
 fn the_flip_flops_are_the_declared_bits_and_the_manual_has_the_cost() {
-    for (policy, widths) in [("dip", "2 4 8"), ("tip", "2 4 8"), ("dip-lean", "2")] {
+    for (policy, widths) in
+        [("dip", "2 4 8"), ("tip", "2 4 8"), ("dip-comb", "4"), ("dip-lean", "2")]
+    {
         let mut script = Command::new(root("scripts/synthesise.py"));
         script.args(["--policy", policy, "--binary", BINARY, "--widths"]).args(widths.split(' '));
         let table = Ran::of(&mut script).fine();

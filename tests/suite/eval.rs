@@ -30,7 +30,7 @@ fn every_policy_gets_the_same_samples_and_errs_by_no_more_than_bias_plus_noise()
     let rows =
         run("eval late_store --policy all --granularity all --samples 2000 --format csv", &[])
             .rows();
-    assert_eq!(rows.len(), (20 + 6) * 5);
+    assert_eq!(rows.len(), (24 + 6) * 5);
     for row in rows.iter().filter(|row| row["note"].is_empty()) {
         let [error, bias, noise] =
             ["error_pct", "bias_pct", "noise_pct"].map(|column| number(row, column));
@@ -96,17 +96,18 @@ fn a_policy_that_lacks_a_signal_says_so_and_the_others_run() {
 }
 
 #[test]
-fn standard_input_gives_the_files_figures_unless_it_must_be_counted_first() {
+fn standard_input_gives_the_files_figures() {
     let piped = |flags: &[&str]| {
         Ran::of(
             command([&["eval", "-"], flags].concat())
                 .stdin(File::open(trace("late_store")).unwrap()),
         )
     };
-    piped(&["--collisions"]).refused("give --period");
-    let flags = ["--samples", "700", "--format", "csv"];
-    let from_file = cyclestack([&["eval", &trace("late_store")], &flags[..]].concat()).fine();
-    assert_eq!(piped(&flags).fine(), from_file.replace("late_store.o3.zst", "stdin"));
+    for triggers in ["--trigger=independent", "--collisions"] {
+        let flags = ["--samples", "700", "--format", "csv", triggers];
+        let from_file = cyclestack([&["eval", &trace("late_store")], &flags[..]].concat()).fine();
+        assert_eq!(piped(&flags).fine(), from_file.replace("late_store.o3.zst", "stdin"));
+    }
 }
 
 #[test]
@@ -191,7 +192,7 @@ fn a_list_that_cannot_be_one_number_is_a_list() {
 fn list_names_what_the_other_commands_take() {
     let rows = cyclestack(["list", "--format", "csv"]).rows();
     let count = |kind| rows.iter().filter(|row| row["kind"] == kind).count();
-    assert!(count("policy") == 20 && count("workload") >= 22 && count("core") == PRESETS.len());
+    assert!(count("policy") == 24 && count("workload") >= 22 && count("core") == PRESETS.len());
     golden("list_policies", &cyclestack(["list", "policies"]).fine());
 }
 

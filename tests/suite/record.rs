@@ -63,7 +63,7 @@ fn its_bytes_do_not_depend_on_the_threads_and_hold_nothing_of_the_host() {
     // All between its first 25 and its last 45 bytes is zstd.
     let plain = zstd::decode_all(&files[0][25..files[0].len() - 45]).unwrap();
     let plain = String::from_utf8_lossy(&plain);
-    assert!(plain.contains("KEY=[hidden") && plain.contains("main"));
+    assert!(plain.contains("KEY=[hidden") && plain.contains("\"name\":\"tool\""));
     assert!(
         ["hunter2", "it's 100%j", env!("CARGO_MANIFEST_DIR")].iter().all(|it| !plain.contains(it))
     );
@@ -151,7 +151,7 @@ fn it_is_an_input_to_check_sweep_score_cosim_and_paper() {
     let vectors =
         |it| folder.run(&format!("cosim {it} --policy dip --vectors v --format csv")).fine();
     assert_eq!(vectors("r"), vectors("late_store --instructions 9000"));
-    folder.run("paper r --out p --seeds 2 --samples 999 --policy dip,tip").fine();
+    folder.run("paper r --out p --seeds 2 --samples 1000 --policy dip,tip").fine();
     assert!(rows(&folder.read("p/results.csv")).iter().all(|row| row["core"] == "boom"));
 
     // Nothing that was stored passes for a recording of something else.

@@ -38,7 +38,6 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
             })
         }),
         ("samples", |s| s.samples.into()),
-        ("sample_bytes", |s| s.sample_bytes.into()),
         ("error_pct", |s| Cell::number(s.error_pct, DECIMALS)),
         ("ci_low_pct", |s| Cell::number(s.ci_low_pct, DECIMALS)),
         ("ci_high_pct", |s| Cell::number(s.ci_high_pct, DECIMALS)),
@@ -52,6 +51,7 @@ pub(crate) fn every_score(scores: &[Score]) -> Table {
         ("note", |s| s.note.as_ref().map_or(Cell::Blank, Cell::text)),
         ("caveats", |s| caveats::cell(&s.caveats)),
         ("coverage_pct", |s| Cell::number(s.coverage_pct, DECIMALS)),
+        ("sample_bytes", |s| s.sample_bytes.into()),
     ];
     let mut table = Table::new(columns.map(|(name, _)| name));
     scores.iter().for_each(|score| table.push(columns.map(|(_, cell)| cell(score))));

@@ -112,7 +112,7 @@ impl Policy for Tour {
             code.instructions().iter().filter(|it| it.target() < Some(it.pc) && it.bytes > 0);
         let profile = match sampled.stage() {
             Stage::Dispatch => sampled.widened(code, 30).pooled(code),
-            Stage::Commit => sampled.widened(code, 30).smoothed(code, loops.count() as u128),
+            Stage::Commit => sampled.widened(code, 30).smoothed(code, loops.count() as f64),
         };
         profile.ticks().filter(|(component, _)| code.block(component.pc).is_some()).collect()
     }

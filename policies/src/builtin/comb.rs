@@ -256,8 +256,8 @@ impl Policy for Comb {
             _ if !self.pools => profile,
             Stage::Dispatch => profile.pooled(code),
             Stage::Commit => {
-                let grown = profile.total_ticks() / sampled.total_ticks().max(1);
-                profile.smoothed(code, u128::from(PRIOR_SHOTS * commit_share(0, 1) * UNIT) * grown)
+                let grown = profile.total_ticks() as f64 / sampled.total_ticks().max(1) as f64;
+                profile.smoothed(code, (PRIOR_SHOTS * commit_share(0, 1) * UNIT) as f64 * grown)
             }
         }
         .ticks()

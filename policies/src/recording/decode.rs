@@ -5,7 +5,7 @@ use cyclestack_spec::{
     Machine, Pc, Position, Signals,
 };
 
-use super::{Chunk, Flush, MAX_COUNT, Path, Shape, Sparse, Start, Turn, fetches_until};
+use super::{Chunk, Flush, MAX_COUNT, Path, RARE, Shape, Sparse, Start, Turn, fetches_until};
 use crate::{Stretch, Stretches};
 
 /// The stretches that are decoded at a time. Many more would outgrow the host's caches.
@@ -51,7 +51,8 @@ impl<'a, T: Copy> Column<'a, T> {
 pub struct Decoder<'a> {
     machine: &'a Machine,
     shapes: &'a [Shape],
-    stretches: &'a [[u8; 2]],
+    stretches: &'a [u8],
+    rare: &'a [u16],
     turns: Column<'a, Turn>,
     skipped: Column<'a, i32>,
     kinds: Column<'a, Kind>,
@@ -81,7 +82,8 @@ impl<'a> Decoder<'a> {
         let mut decoder = Decoder {
             machine,
             shapes: &chunk.shapes,
-            stretches: chunk.stretches.as_chunks().0,
+            stretches: &chunk.stretches,
+            rare: &chunk.rare,
             turns: Column::new(&chunk.path),
             skipped: Column::new(&chunk.skipped),
             kinds: Column::new(&chunk.kinds),
@@ -109,11 +111,14 @@ impl<'a> Decoder<'a> {
                 && it.dispatched <= width - u32::from(it.held.is_some())
                 && it.committed <= commit_width
         };
-        let mut uses = vec![0u32; self.shapes.len()];
         (self.stretches.len() as u64 <= MAX_COUNT).then_some(())?;
-        for &index in self.stretches {
-            *uses.get_mut(usize::from(u16::from_le_bytes(index)))? += 1;
+        let mut uses = vec![0u32; self.shapes.len().max(1 << u8::BITS)];
+        self.stretches.iter().for_each(|&index| uses[usize::from(index)] += 1);
+        (std::mem::take(&mut uses[usize::from(RARE)]) as usize == self.rare.len()).then_some(())?;
+        for &index in self.rare {
+            *uses.get_mut(usize::from(index))? += 1;
         }
+        uses.iter().skip(self.shapes.len()).all(|&uses| uses == 0).then_some(())?;
         let sum = |of: &dyn Fn(&Shape) -> u64| -> u128 {
             self.shapes.iter().zip(&uses).map(|(it, &n)| u128::from(of(it)) * u128::from(n)).sum()
         };
@@ -151,15 +156,18 @@ impl<'a> Decoder<'a> {
         self.dispatched.clear();
         self.committed.clear();
 
-        let shapes = self.shapes;
-        let shape = move |&index: &[u8; 2]| &shapes[usize::from(u16::from_le_bytes(index))];
+        let mut shape = |&index: &u8| {
+            let rare = if index == RARE { self.rare.split_off_first().copied() } else { None };
+            &self.shapes[usize::from(rare.unwrap_or(index.into()))]
+        };
+        let shapes: Vec<&'a Shape> = slice.iter().map(&mut shape).collect();
         let mut all = Vec::with_capacity(count);
-        for segment in slice.split_inclusive(|index| shape(index).flush) {
-            self.segment(segment.iter().map(shape), timed, &mut all).ok_or(Damage)?;
+        for segment in shapes.split_inclusive(|shape| shape.flush) {
+            self.segment(segment.iter().copied(), timed, &mut all).ok_or(Damage)?;
         }
         let (mut fetched, mut dispatched) = (&self.fetched[..], &self.dispatched[..]);
         let mut committed = &self.committed[..];
-        for (Stretch { signals, .. }, shape) in all.iter_mut().zip(slice.iter().map(shape)) {
+        for (Stretch { signals, .. }, shape) in all.iter_mut().zip(shapes) {
             (signals.fetched, fetched) = fetched.split_at(shape.fetched as usize);
             (signals.dispatched, dispatched) = dispatched.split_at(shape.dispatched as usize);
             (signals.committed, committed) = committed.split_at(shape.committed as usize);

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use cyclestack_spec::{Announced, FlushKind, Pc, Signals};
 use rustc_hash::FxHashMap;
 
-use super::{Chunk, Flush, Path, Shape, Sparse, Start, Turn, fetches_until};
+use super::{Chunk, Flush, Path, RARE, Shape, Sparse, Start, Turn, fetches_until};
 use crate::evaluator::{Evaluate, Evaluator, SamplingError};
 use crate::{Stretch, Stretches};
 
@@ -41,7 +41,7 @@ impl<C: Chunks> Evaluate<C> for Encoding<C> {
         let open = self.open.get_or_insert_with(|| Open::new(start, &[Pc(0)], &[]));
         for stretch in stretches.iter() {
             if open.size >= C::SIZE || open.chunk.shapes.len() > u16::MAX.into() {
-                self.chunks.take(&open.chunk)?;
+                self.chunks.take(open.close())?;
                 let [window, front_end] = [&open.window, &open.front_end]
                     .map(|list| Vec::from_iter(list.iter().map(|&index| open.path.pc(index))));
                 *open = Open::new(open.now, &window, &front_end);
@@ -52,7 +52,7 @@ impl<C: Chunks> Evaluate<C> for Encoding<C> {
     }
 
     fn finish(mut self: Box<Self>) -> Result<C, SamplingError> {
-        self.open.iter().try_for_each(|open| self.chunks.take(&open.chunk))?;
+        self.open.iter_mut().try_for_each(|open| self.chunks.take(open.close()))?;
         Ok(self.chunks)
     }
 }
@@ -65,6 +65,7 @@ struct Open {
     path: Path,
     index_of: FxHashMap<Pc, u32>,
     shapes: FxHashMap<Shape, u16>,
+    stretches: Vec<u16>,
     /// It starts with the last to have committed.
     window: VecDeque<u32>,
     front_end: VecDeque<u32>,
@@ -94,6 +95,7 @@ impl Open {
             path: Path::new(),
             index_of: FxHashMap::default(),
             shapes: FxHashMap::default(),
+            stretches: Vec::new(),
             window: VecDeque::new(),
             front_end: VecDeque::new(),
             gaps: [0; 5],
@@ -101,6 +103,21 @@ impl Open {
         open.window = window.iter().filter_map(|&pc| open.fetch(pc)).collect();
         open.front_end = front_end.iter().filter_map(|&pc| open.fetch(pc)).collect();
         open
+    }
+
+    /// Puts the shapes in their order, which makes the chunk complete.
+    fn close(&mut self) -> &Chunk {
+        let Chunk { shapes, stretches, rare, .. } = &mut self.chunk;
+        let mut uses = vec![0u32; shapes.len()];
+        self.stretches.iter().for_each(|&index| uses[usize::from(index)] += 1);
+        let (mut order, mut ranks) = (Vec::from_iter(0..shapes.len()), vec![0; shapes.len()]);
+        order.sort_by_key(|&index| std::cmp::Reverse(uses[index]));
+        order.iter().zip(0..=u16::MAX).for_each(|(&index, rank)| ranks[index] = rank);
+        *shapes = order.iter().map(|&index| shapes[index]).collect();
+        let ranked = self.stretches.iter().map(|&index| ranks[usize::from(index)]);
+        stretches.extend(ranked.clone().map(|rank| rank.min(RARE.into()) as u8));
+        rare.extend(ranked.filter(|&rank| rank >= RARE.into()));
+        &self.chunk
     }
 
     #[inline(always)]
@@ -138,7 +155,7 @@ impl Open {
             shapes.push(shape);
             (shapes.len() - 1) as u16
         });
-        self.chunk.stretches.extend(index.to_le_bytes());
+        self.stretches.push(*index);
         self.size += 1 + u64::from(shape.fetched);
         (self.now.cycle, self.now.commits) = (signals.now + 1, stretch.commits);
 

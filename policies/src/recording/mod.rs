@@ -19,6 +19,8 @@ pub use encode::{Chunks, Encoder};
 /// The most instructions that a chunk names, and the most stretches.
 const MAX_COUNT: u64 = 1 << 24;
 
+const RARE: u8 = u8::MAX;
+
 /// The signals of consecutive cycles.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Chunk {
@@ -28,9 +30,11 @@ pub struct Chunk {
     in_window: u32,
     in_front_end: u32,
     shapes: Vec<Shape>,
-    /// The index of each stretch's shape, in two bytes.
+    /// The index of each stretch's shape. The commonest shapes come first, and [`RARE`] stands for
+    /// the next index of `rare`.
     #[serde(with = "serde_bytes")]
     stretches: Vec<u8>,
+    rare: Vec<u16>,
     /// For each fetch: how its address differs from the likely one.
     path: Sparse<Turn>,
     /// For each dispatch: how many fetches later than expected its instruction is, and its kind if

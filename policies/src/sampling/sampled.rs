@@ -54,6 +54,7 @@ impl Counted {
             machine: *machine,
             stage,
             counts: tally.as_ref().map_or(counts, SampleTally::triggers),
+            sample_bytes: policy.storage(machine).sample_bytes(),
             tally,
             fired: self.fired.map(|fired| (fired.components(), fired)),
             code: None,
@@ -68,6 +69,7 @@ pub struct Sampled {
     machine: Machine,
     stage: Stage,
     counts: u64,
+    sample_bytes: u64,
     tally: Option<SampleTally>,
     fired: Option<(Vec<(Component, usize)>, Fired)>,
     code: Option<Arc<StaticCode>>,
@@ -105,7 +107,7 @@ impl Sampled {
 
     /// The bytes of one record.
     pub fn sample_bytes(&self) -> u64 {
-        self.policy.storage(&self.machine).sample_bytes()
+        self.sample_bytes
     }
 
     /// The every-trigger profile, on which infinitely many samples would converge; none without a tally.

@@ -160,9 +160,9 @@ fn a_setting_may_list_values_and_a_label_stands_for_one_policy() {
     let policies = Policies::builtin();
     let labels =
         |text| Ok(Vec::from_iter(policies.select(&[text])?.iter().map(ToString::to_string)));
-    let four = ["1:reads=fetch", "1:reads=commit", "8:reads=fetch", "8:reads=commit"];
+    let four = ["1:reads=fetch", "1:reads=resume", "8:reads=fetch", "8:reads=resume"];
     let four = four.map(|settings| format!("software:skid={settings}"));
-    assert_eq!(labels("software:skid=1/8:reads=fetch/commit"), Ok(four.to_vec()));
+    assert_eq!(labels("software:skid=1/8:reads=fetch/resume"), Ok(four.to_vec()));
     assert_eq!(labels("software:skid=8:Label=soft8"), Ok(vec!["soft8".into()]));
     assert_eq!(policies.named("software:skid=8:label=soft8").unwrap().parameters()[0].value, "8");
     for taken in ["software:skid=9:label=soft8", "software:label=dip", "dt:dither=1/2:label=d"] {

@@ -47,3 +47,25 @@ fn every_chunk_gives_the_signals_that_it_was_made_from() {
     });
     outcome.unwrap();
 }
+
+#[test]
+fn a_chunk_holds_more_shapes_than_a_byte_can_name() {
+    struct Whole(Option<Chunk>);
+    impl Chunks for Whole {
+        const SIZE: u64 = 1 << 23;
+        fn take(&mut self, chunk: &Chunk) -> std::io::Result<()> {
+            self.0 = Some(chunk.clone());
+            Ok(())
+        }
+    }
+    // Every stall has another length.
+    let execution = super::run((0..600).map(|i| super::life(4 * i, i * i, i * i)));
+    let chunk = Encoder::encoding(Whole(None)).run(&execution).unwrap().0.unwrap();
+    let (mut decoder, mut cycles) =
+        (Decoder::new(&chunk, &execution.machine, [u64::MAX; 2]).unwrap(), Vec::new());
+    while let Some(stretches) = decoder.next(true).unwrap() {
+        cycles
+            .extend(stretches.iter().filter(|it| !it.signals.is_idle()).map(|it| it.signals.now.0));
+    }
+    assert_eq!(cycles, Vec::from_iter((0..600).map(|i| i * i)));
+}

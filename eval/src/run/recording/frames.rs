@@ -25,7 +25,7 @@ pub(crate) struct Frame {
 pub(crate) enum Effort {
     /// For a file that is read once and thrown away.
     Quick = 1,
-    Stored = 7,
+    Stored = 9,
 }
 
 pub(crate) struct Frames {
