@@ -47,9 +47,24 @@ fn remarks_that_only_the_last_attempt_gets_do_not_hide_a_replay() {
     assert_eq!(read(text).1.counts.replays, 1);
 }
 
+/// A hundred loads, two cycles apart, each of which spends two cycles in `Rn`.
+fn two_cycle_rename() -> String {
+    let mut lines = Vec::new();
+    for id in 0..100 {
+        let stages = [(0, "F"), (3, "Rn"), (5, "D"), (8, "I"), (9, "X"), (11, "Cm")];
+        let pc = 0x1000 + 4 * (id % 4);
+        lines.push((2 * id, format!("I\t{id}\t{id}\t0\nL\t{id}\t0\t{pc:x} r1 = ldq(r1)\n")));
+        lines.extend(stages.map(|(at, stage)| (2 * id + at, format!("S\t{id}\t0\t{stage}\n"))));
+        lines.push((2 * id + 13, format!("R\t{id}\t{id}\t0\n")));
+    }
+    let at = |now| lines.iter().filter(move |(cycle, _)| *cycle == now).map(|(_, line)| &**line);
+    let cycles = Vec::from_iter((0..212).map(|now| at(now).collect::<String>()));
+    "Kanata\t0004\nC=\t0\n".to_owned() + &cycles.join("C\t1\n")
+}
+
 #[test]
 fn the_stage_before_dispatch_may_take_several_cycles() {
-    let (execution, summary) = read(case("two_cycle_rename.kanata"));
+    let (execution, summary) = read(two_cycle_rename());
     assert_eq!(cycles(&execution, Stage::Dispatch, State::Stall), []);
     let total =
         |state| cycles(&execution, Stage::Dispatch, state).iter().map(|it| it.1).sum::<f64>();
@@ -274,7 +289,7 @@ fn the_summary_says_that_inferred_flushes_use_hindsight() {
 
 #[test]
 fn a_trace_with_a_part_missing_is_truncated() {
-    let (trace, log) = (o3(&steady(1, 9)), case("two_cycle_rename.kanata"));
+    let (trace, log) = (o3(&steady(1, 9)), two_cycle_rename());
     let headless = log.replacen("I\t0\t0\t0\n", "", 1);
     let cut = &log[..log.rfind("\nS").unwrap() + 3];
     for text in [&trace[..trace.len() - 30], &trace[30..], cut, &headless] {
