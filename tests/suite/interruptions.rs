@@ -85,6 +85,7 @@ fn folders_of_results_and_the_next_run_finishes_them() {
     for (line, cover) in [
         ("sweep -j1 --dir o", ""),
         ("cosim tool --instructions 100 --policy dt --vectors o", "o/testbench.sv"),
+        ("record -j1 tool --instructions 100 --out o", ""),
         (paper, "o/index.html"),
     ] {
         let folder = Folder::with_tool();

@@ -106,9 +106,15 @@ impl<C, T> Waiting<C, T> {
         self.0.is_empty()
     }
 
+    /// Gives its index, which holds until they are resumed.
     #[inline(never)]
-    pub fn push<A>(&mut self, steps: &Steps<A>, armed: Armed<C>, purpose: T) {
+    pub fn push<A>(&mut self, steps: &Steps<A>, armed: Armed<C>, purpose: T) -> usize {
         self.0.push((steps.earlier, armed, purpose));
+        self.0.len() - 1
+    }
+
+    pub fn purpose(&mut self, index: usize) -> &mut T {
+        &mut self.0[index].2
     }
 
     /// Follows each through `steps`, and hands on those that finish.

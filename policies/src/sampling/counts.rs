@@ -45,7 +45,9 @@ impl Totals {
     pub fn add(&mut self, more: Totals, times: u64) {
         self.triggers = self.triggers.saturating_add(more.triggers.saturating_mul(times));
         self.empty = self.empty.saturating_add(more.empty.saturating_mul(times));
-        self.partly = self.partly.saturating_add(more.partly.saturating_mul(times.into()));
+        if more.partly > 0 {
+            self.partly = self.partly.saturating_add(more.partly.saturating_mul(times.into()));
+        }
     }
 
     /// How many samples the lost parts come to.

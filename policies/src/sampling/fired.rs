@@ -31,7 +31,7 @@ struct Stream {
 }
 
 /// A finished capture after its software step.
-pub(super) struct Taken {
+struct Taken {
     /// Its place in [`Collected::charged`].
     charges: Range<usize>,
     totals: Totals,
@@ -45,7 +45,8 @@ pub(super) struct Collected {
     pub stage: Stage,
     notes_finishes: bool,
     charges: Charges,
-    /// Of recent captures: where each charge's component starts among the weights, and its weight.
+    taken: Vec<Taken>,
+    /// Of those captures: where each charge's component starts among the weights, and its weight.
     charged: Vec<(usize, f64)>,
     /// For each stream: its unfinished shots, and the cycle after the last to finish.
     busy: Vec<(u64, Cycle)>,
@@ -64,18 +65,19 @@ impl Collected {
             stage,
             notes_finishes,
             charges: Charges::default(),
+            taken: Vec::new(),
             charged: Vec::new(),
             busy: vec![(0, Cycle(0)); streams],
         }
     }
 
-    /// Puts the capture of a shot in `cycle` through the software step.
+    /// Puts the capture of a shot in `cycle` through the software step, and gives its index.
     pub fn take<P: Policy>(
         &mut self,
         policy: &P,
         armed: &Armed<P::Capture>,
         cycle: Cycle,
-    ) -> Result<Taken, SamplingError> {
+    ) -> Result<u32, SamplingError> {
         let (start, mut totals) = (self.charged.len(), Totals::default());
         self.charges.clear(self.stage);
         policy.attribute(&armed.capture, &self.machine, &mut self.charges);
@@ -83,20 +85,22 @@ impl Collected {
         for &(component, weight) in self.charges.as_slice() {
             self.charged.push((self.fired.place(component)?, weight as f64));
         }
-        Ok(Taken {
-            charges: start..self.charged.len(),
-            totals,
-            finished: armed.span.finish_of(cycle),
-        })
+        let (charges, finished) = (start..self.charged.len(), armed.span.finish_of(cycle));
+        self.taken.push(Taken { charges, totals, finished });
+        Ok(self.taken.len() as u32 - 1)
     }
 
-    /// Makes all that was taken so far useless.
-    pub fn forget(&mut self) {
-        self.charged.clear();
+    /// Forgets the captures from this index on.
+    pub fn forget(&mut self, from: u32) {
+        if let Some(first) = self.taken.get(from as usize) {
+            self.charged.truncate(first.charges.start);
+        }
+        self.taken.truncate(from as usize);
     }
 
     #[inline]
-    pub fn add(&mut self, taken: &Taken, stream: usize, times: u64) {
+    pub fn add(&mut self, taken: u32, stream: usize, times: u64) {
+        let taken = &self.taken[taken as usize];
         for &(place, weight) in &self.charged[taken.charges.clone()] {
             self.fired.weights[place + stream] += weight * times as f64;
         }

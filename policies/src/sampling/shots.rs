@@ -9,10 +9,9 @@ use std::ops::Range;
 use cyclestack_spec::{About, Counter, Cycle, Machine, Policy, Stage, choices_of};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::SplitMix64;
-use rustc_hash::FxHashMap;
 
 use super::armed::{Armed, Span, Waiting};
-use super::fired::{Collected, Fired, Taken};
+use super::fired::{Collected, Fired};
 use super::steps::Steps;
 use crate::evaluator::{MAX_SINGLE_STEPS, SamplingError};
 use crate::trigger::{Period, Trigger, Triggers, binomial};
@@ -20,8 +19,9 @@ use crate::trigger::{Period, Trigger, Triggers, binomial};
 /// A stream of more triggers than this counts those of a long stall in one draw.
 const MANY_TRIGGERS: f64 = (1 << 24) as f64;
 
-/// The most finished captures that are kept for other shots. One stall can hold any number.
-const MAX_KNOWN: usize = 1 << 16;
+/// The most values of the counter, times choices, whose captures are kept for other shots. One stall
+/// can hold any number.
+const MAX_KNOWN: u64 = 1 << 18;
 
 /// When the triggers of one stage fire.
 #[derive(Clone, Debug, Default)]
@@ -70,24 +70,34 @@ struct Comb {
     random: SplitMix64,
 }
 
-/// Some shots of one stream in one cycle, whose capture had to wait for later steps.
+/// What a value of the counter has given with one choice: the index of its capture among those that
+/// are finished, or that wait.
 #[derive(Clone, Copy)]
-struct Shot {
-    stream: usize,
-    times: u64,
-    cycle: Cycle,
+enum Known {
+    Nothing,
+    Finished(u32),
+    Waiting(u32),
 }
 
-impl Shot {
+/// The shots of one cycle whose capture had to wait for later steps: so many of each of these streams.
+struct Late {
+    cycle: Cycle,
+    shots: Vec<(usize, u64)>,
+}
+
+impl Late {
     fn finish<P: Policy>(
-        self,
+        &self,
         policy: &P,
         armed: &Armed<P::Capture>,
         collected: &mut Collected,
     ) -> Result<(), SamplingError> {
-        *collected.unfinished(self.stream) -= 1;
         let taken = collected.take(policy, armed, self.cycle)?;
-        collected.add(&taken, self.stream, self.times);
+        for &(stream, times) in &self.shots {
+            *collected.unfinished(stream) -= 1;
+            collected.add(taken, stream, times);
+        }
+        collected.forget(taken);
         Ok(())
     }
 }
@@ -108,9 +118,9 @@ struct Registers<P: Policy> {
     /// The counter's value before the present steps, and after each.
     start: u64,
     ends: Vec<u64>,
-    /// What the present steps have given, by the counter's value and the choice.
-    known: FxHashMap<(u64, u32), Taken>,
-    waiting: Waiting<P::Capture, Shot>,
+    /// For each value of the counter in the present steps, and each choice.
+    known: Vec<Known>,
+    waiting: Waiting<P::Capture, Late>,
     collected: Collected,
 }
 
@@ -140,7 +150,7 @@ impl<P: Policy> Shots<P> {
             collisions,
             start: before + lead,
             ends: Vec::new(),
-            known: FxHashMap::default(),
+            known: Vec::new(),
             waiting: Waiting::new(),
             collected: Collected::new(
                 (machine, stage),
@@ -153,10 +163,10 @@ impl<P: Policy> Shots<P> {
     }
 
     pub fn accept(&mut self, policy: &P, steps: &Steps<P::AlwaysOn>) -> Result<(), SamplingError> {
-        let Registers { counter, start, ends, known, waiting, collected, .. } = &mut self.registers;
-        known.clear();
-        collected.forget();
-        waiting.resume(policy, steps, |armed, &shot| shot.finish(policy, armed, collected))?;
+        let Registers { counter, choices, start, ends, known, waiting, collected, .. } =
+            &mut self.registers;
+        collected.forget(0);
+        waiting.resume(policy, steps, |armed, late| late.finish(policy, armed, collected))?;
         if !steps.within(collected.stage) {
             return Ok(());
         }
@@ -169,6 +179,11 @@ impl<P: Policy> Shots<P> {
             };
             end
         }));
+        known.clear();
+        known.resize(
+            (end - start).saturating_mul((*choices).into()).min(MAX_KNOWN) as usize,
+            Known::Nothing,
+        );
         for (index, stream) in self.streams.iter_mut().enumerate().filter(|_| end > start) {
             self.registers.fire((policy, steps), (index, stream), end)?;
         }
@@ -184,7 +199,7 @@ impl<P: Policy> Shots<P> {
         let Registers { waiting, mut collected, .. } = self.registers;
         waiting
             .into_iter()
-            .try_for_each(|(armed, shot)| shot.finish(policy, &armed, &mut collected))?;
+            .try_for_each(|(armed, late)| late.finish(policy, &armed, &mut collected))?;
         Ok(collected.fired)
     }
 }
@@ -293,20 +308,47 @@ impl<P: Policy> Registers<P> {
     }
 
     /// Takes so many shots at one value of the counter, with one choice.
-    #[inline]
+    #[inline(always)]
     fn shoot(
         &mut self,
-        (policy, steps): Present<P>,
+        present: Present<P>,
         stream: usize,
         (count, choice): (u64, u32),
         times: u64,
     ) -> Result<(), SamplingError> {
-        if let Some(taken) = self.known.get(&(count, choice)) {
-            self.collected.add(taken, stream, times);
-            return Ok(());
+        let at = ((count - self.start).min(MAX_KNOWN) * u64::from(self.choices)) as usize
+            + choice as usize;
+        let known = match self.known.get(at) {
+            None | Some(Known::Nothing) => self.arm(present, count, choice)?,
+            Some(&known) => known,
+        };
+        let kept = self.known.get_mut(at).map(|it| *it = known).is_some();
+        match known {
+            Known::Finished(taken) => {
+                self.collected.add(taken, stream, times);
+                if !kept {
+                    self.collected.forget(taken);
+                }
+            }
+            Known::Waiting(index) => {
+                *self.collected.unfinished(stream) += 1;
+                self.waiting.purpose(index as usize).shots.push((stream, times));
+            }
+            Known::Nothing => {}
         }
+        Ok(())
+    }
+
+    /// Arms a capture, and follows it through the present steps.
+    #[inline(never)]
+    fn arm(
+        &mut self,
+        (policy, steps): Present<P>,
+        count: u64,
+        choice: u32,
+    ) -> Result<Known, SamplingError> {
         let (Place { step, op, cycle, .. }, mut idle) = (self.place(steps, count), None);
-        let (step, shot) = (steps.at(step), Shot { stream, times, cycle });
+        let step = steps.at(step);
         let signals = step.signals(&mut idle);
         let capture = policy.arm(step.always_on, signals, op);
         let mut armed = Armed { span: Span::new(1, signals.now), capture, ..Armed::default() };
@@ -314,17 +356,12 @@ impl<P: Policy> Registers<P> {
         armed.show(policy, &step, signals);
         armed.follow(policy, steps, step.after());
         if armed.is_finished() {
-            let taken = self.collected.take(policy, &armed, cycle)?;
-            self.collected.add(&taken, stream, times);
-            self.known.insert((count, choice), taken);
-            if self.known.len() == MAX_KNOWN {
-                self.known.clear();
-                self.collected.forget();
-            }
-        } else {
-            *self.collected.unfinished(stream) += 1;
-            self.waiting.push(steps, armed, shot);
+            return self.collected.take(policy, &armed, cycle).map(Known::Finished);
         }
-        Ok(())
+        Ok(
+            Known::Waiting(
+                self.waiting.push(steps, armed, Late { cycle, shots: Vec::new() }) as u32
+            ),
+        )
     }
 }
