@@ -5,14 +5,19 @@ use std::hash::BuildHasher;
 
 use cyclestack_spec::{Charges, Weight};
 use hashbrown::HashTable;
+use prefetch_index::prefetch_index;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::encoded::{put, take};
+use super::encoded::{SampleCharges, encode, put, take};
 use crate::SamplingError;
 
 /// The bytes of a row's count.
 const COUNT: usize = size_of::<u64>();
+
+/// The samples that are counted at a time. Large code has millions of rows, and the misses in the
+/// host's caches overlap only if each step is a loop of its own.
+const BATCH: usize = 128;
 
 /// The fixed point of [`Totals::partly`].
 const WHOLE_SAMPLE: u128 = 1 << 20;
@@ -70,6 +75,9 @@ pub(crate) struct SampleCounts {
     /// Where each row starts.
     #[serde(skip)]
     index: HashTable<u32>,
+    /// The samples that are yet to be counted, end to end; and for each, where it ends and its count.
+    #[serde(skip)]
+    batch: (Vec<u8>, Vec<(usize, u64)>),
 }
 
 #[inline(always)]
@@ -84,13 +92,54 @@ impl SampleCounts {
         SampleCounts { unit: choices.into(), whole, ..SampleCounts::default() }
     }
 
+    /// The count is in the rows once they are [flushed](SampleCounts::flush).
     #[inline(always)]
-    pub fn add(&mut self, sample: &[u8], count: u64) -> Result<(), SamplingError> {
-        let hash = FxBuildHasher.hash_one(sample);
-        let row = match self.index.find(hash, |&row| self.sample(row) == sample) {
-            Some(&row) => row,
-            None => self.push_row(sample, hash)?,
-        };
+    pub fn add(&mut self, sample: &SampleCharges, count: u64) -> Result<(), SamplingError> {
+        encode(sample, &mut self.batch.0);
+        self.end_sample(count)
+    }
+
+    #[inline(always)]
+    fn end_sample(&mut self, count: u64) -> Result<(), SamplingError> {
+        self.batch.1.push((self.batch.0.len(), count));
+        if self.batch.1.len() < BATCH { Ok(()) } else { self.flush() }
+    }
+
+    #[inline(never)]
+    pub fn flush(&mut self) -> Result<(), SamplingError> {
+        let (mut bytes, mut ends) = std::mem::take(&mut self.batch);
+        let (mut samples, mut start) = ([(&[][..], 0, 0); BATCH], 0);
+        let samples = &mut samples[..ends.len()];
+        for ((sample, hash, _), &(end, _)) in samples.iter_mut().zip(&ends) {
+            *sample = &bytes[std::mem::replace(&mut start, end)..end];
+            *hash = FxBuildHasher.hash_one(*sample);
+        }
+        for (_, hash, likely) in samples.iter_mut() {
+            *likely = self.index.find(*hash, |_| true).map_or(u32::MAX, |&row| row);
+        }
+        samples.iter().for_each(|&(.., likely)| prefetch_index(&self.rows, likely as usize));
+        for (&(sample, hash, likely), &(_, count)) in samples.iter().zip(&ends) {
+            self.count_one(sample, (hash, likely), count)?;
+        }
+        bytes.clear();
+        ends.clear();
+        self.batch = (bytes, ends);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn count_one(
+        &mut self,
+        sample: &[u8],
+        (hash, likely): (u64, u32),
+        count: u64,
+    ) -> Result<(), SamplingError> {
+        let holds = |row: &u32| *row != u32::MAX && self.sample(*row) == sample;
+        let row =
+            match Some(&likely).filter(|it| holds(it)).or_else(|| self.index.find(hash, holds)) {
+                Some(&row) => row,
+                None => self.push_row(sample, hash)?,
+            };
         let sum = self.count(row).checked_add(count).ok_or(SamplingError::TooLong)?;
         self.rows[row as usize..][..COUNT].copy_from_slice(&sum.to_le_bytes());
         Ok(())
@@ -113,7 +162,7 @@ impl SampleCounts {
         self.rows.shrink_to_fit();
     }
 
-    /// Adds each count of `other`, times its weight if it has one.
+    /// Adds each count of `other`, which has been flushed, times its weight if it has one.
     pub fn merge(
         &mut self,
         other: SampleCounts,
@@ -127,8 +176,10 @@ impl SampleCounts {
         }
         other.rows().try_for_each(|row| {
             let count = other.count(row).checked_mul(factor).ok_or(SamplingError::TooLong)?;
-            self.add(other.sample(row), count)
-        })
+            self.batch.0.extend(other.sample(row));
+            self.end_sample(count)
+        })?;
+        self.flush()
     }
 
     /// Where each row starts.
@@ -159,7 +210,7 @@ mod tests {
 
     use cyclestack_spec::{Component, Pc};
 
-    use super::super::encoded::{decode, encode};
+    use super::super::encoded::decode;
     use super::*;
 
     #[test]
@@ -175,10 +226,9 @@ mod tests {
         let expected: BTreeMap<_, u64> = samples.zip(1..).collect();
         let mut counts = SampleCounts::default();
         for (sample, &count) in [&expected; 3].into_iter().flatten() {
-            let mut bytes = Vec::new();
-            encode(sample, &mut bytes);
-            counts.add(&bytes, count).unwrap();
+            counts.add(sample, count).unwrap();
         }
+        counts.flush().unwrap();
         counts.close();
         let counted = counts.rows().map(|row| {
             let mut sample = Vec::new();

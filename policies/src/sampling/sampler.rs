@@ -5,7 +5,6 @@ use cyclestack_spec::{About, Charges, Machine, Policy, Stage, choices_of};
 use super::armed::Armed;
 use super::captures::{Captures, Collector, Shared};
 use super::counts::SampleCounts;
-use super::encoded::encode;
 use super::shots::{Schedule, Shots};
 use super::steps::{Steps, Study};
 use crate::Counted;
@@ -39,7 +38,6 @@ impl Sampler {
             machine: *machine,
             by_time: [0; 3].map(|_| counts.clone()),
             charges: Charges::default(),
-            bytes: Vec::new(),
         };
         let every = how.tallies.then(|| Captures::new(&policy, machine, &stages, tallies));
         let lane = |(stage, schedule): &(Stage, Option<Schedule>)| {
@@ -59,7 +57,6 @@ struct Tallies {
     /// The samples in the time of dispatch alone, of commit alone, and of both.
     by_time: [SampleCounts; 3],
     charges: Charges,
-    bytes: Vec<u8>,
 }
 
 impl Collector for Tallies {
@@ -87,19 +84,13 @@ impl Collector for Tallies {
 impl Tallies {
     /// Counts the present charges so many times, in the time of this index.
     fn count(&mut self, time: usize, times: u64) -> Result<(), SamplingError> {
-        let (counts, charges, bytes) = (&mut self.by_time[time], &self.charges, &mut self.bytes);
+        let (counts, charges) = (&mut self.by_time[time], &self.charges);
         counts.totals.count(charges, times);
-        let whole = counts.whole;
-        let mut add = |sample: &_, times| {
-            bytes.clear();
-            encode(sample, bytes);
-            counts.add(bytes, times)
-        };
-        if whole {
-            return add(charges.as_slice(), times);
+        if counts.whole {
+            return counts.add(charges.as_slice(), times);
         }
         let mut singles = charges.as_slice().iter();
-        singles.try_for_each(|&(key, weight)| add(&[(key, 1)], times.saturating_mul(weight)))
+        singles.try_for_each(|&(key, weight)| counts.add(&[(key, 1)], times.saturating_mul(weight)))
     }
 }
 
@@ -120,6 +111,7 @@ impl<P: Policy> Study<P> for SamplerOf<P> {
     fn finish(self, policy: &P) -> Result<Vec<Counted>, SamplingError> {
         let tallies = self.every.map(|every| every.finish(policy)).transpose()?;
         let mut by_time = tallies.map(|it| it.by_time);
+        by_time.iter_mut().flatten().try_for_each(SampleCounts::flush)?;
         let common = by_time.as_mut().map(|[.., both]| std::mem::take(both));
         let lanes = std::iter::repeat_n(common, self.lanes.len()).zip(self.lanes);
         let counted =
