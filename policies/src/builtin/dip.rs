@@ -115,7 +115,9 @@ impl Policy for Dip {
 
     #[inline(always)]
     fn advance(&self, _: &LastFlush, slots: &mut Slots, signals: &Signals) -> Wait {
-        slots.iter_mut().for_each(|slot| slot.follow(signals));
+        for slot in slots.iter_mut() {
+            slot.follow(signals);
+        }
         slots.iter().find_map(|slot| slot.owner.wait()).unwrap_or(Wait::Done)
     }
 

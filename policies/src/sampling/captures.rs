@@ -153,7 +153,8 @@ impl<P: Policy, C: Collector> Captures<P, C> {
                 if open.span.triggers > 0 {
                     self.hand_on((policy, steps), &open, shared)?;
                 }
-                (open.span, open.capture) = (Span::new(step.cycles, signals.now), fresh);
+                open.span = Span::new(step.cycles, signals.now);
+                open.capture = fresh;
             }
             open.show(policy, &step, signals);
         }
