@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Unpacks Debian 13's RISC-V packages, and all that they need, into a new folder for --sysroot. Nothing in them is run.
-# It needs mmdebstrap, and root or sudo. MIRROR names another Debian mirror.
+# It needs mmdebstrap, and root or sudo. MIRROR names another Debian mirror, and ARCH another architecture.
 #
 #   scripts/debian-root.sh FOLDER PACKAGE...
 set -euo pipefail
@@ -25,7 +25,7 @@ mirror() {
 }
 
 # The package files stay in the root's var/cache/apt/archives, and tell its versions.
-as_root mmdebstrap --variant=extract --architectures=riscv64 --include="$*" \
+as_root mmdebstrap --variant=extract --architectures="${ARCH:-riscv64}" --include="$*" \
     --skip=cleanup/apt/cache trixie "$root" \
     "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${MIRROR:-$(mirror)} trixie main"
 as_root rm -rf --one-file-system "$root/dev" # only root could copy its device nodes

@@ -4,7 +4,7 @@ use std::{fmt, io, path::PathBuf};
 
 use cyclestack_spec::Pc;
 
-use crate::program::BUILD_FOR_LINUX;
+use crate::{isa, program::BUILD_FOR_LINUX};
 
 /// What stopped a program before it could exit. Its message has the address and says what to do.
 #[derive(Debug, thiserror::Error)]
@@ -79,12 +79,13 @@ impl fmt::Display for Access {
 }
 
 const DEBUG: &str = "debug it under qemu-riscv64";
+const WITHOUT: &str = "build it and its libraries without that, as with -march=rv64gc_zba_zbb_zbs";
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Trap {
-    #[error(
-        "unsupported instruction {0:#x}; build it with -march=rv64gc or -march=rv64gc_zba_zbb_zbs"
-    )]
+    #[error("unsupported {0}, of {1}; {WITHOUT}")]
+    Extension(String, &'static str),
+    #[error("illegal instruction {0:#x}, of no known extension; {DEBUG}")]
     Illegal(u32),
     #[error(
         "unsupported access to CSR {0:#x}; use only fflags, frm and fcsr, or read cycle, time and instret"
@@ -171,9 +172,19 @@ impl Trap {
             0x3020_0073 => "mret",
             0x1050_0073 => "wfi",
             _ if bits & 0xfe00_7fff == 0x1200_0073 => "sfence.vma",
-            _ => return Self::Illegal(bits),
+            _ => match isa::extension_of(bits) {
+                Some(name) => return Self::Extension(format!("instruction {bits:#x}"), name),
+                None => return Self::Illegal(bits),
+            },
         };
         Self::Privileged(format!("executed {name}"))
+    }
+
+    /// For a CSR of user mode that is not there.
+    pub(super) fn csr(number: i32) -> Self {
+        let extension = isa::extension_of((number as u32) << 20 | 0x2073);
+        extension
+            .map_or(Self::Csr(number), |name| Self::Extension(format!("CSR {number:#x}"), name))
     }
 
     #[cold]

@@ -16,7 +16,7 @@ mod traps;
 
 use crate::isa::{Inst, Op};
 use crate::micro_op::{Class, Step};
-use crate::program::{OpenedFiles, Program};
+use crate::program::{OpenedFiles, Program, kernel};
 use blocks::{Block, Blocks, Observer};
 pub(crate) use checkpoint::Checkpoint;
 pub use counts::{BlockVector, block_vectors};
@@ -180,6 +180,11 @@ impl Emulator {
         let target = match inst.op {
             Op::Ecall => self.system_call(pc).map(Some),
             Op::M5 => self.m5(inst.imm).map(|it| self.hart.write_back(inst, it)).map(|()| None),
+            Op::Ld if kernel::CLOCKS.contains(&step.address) && kernel::VDSO.contains(&pc) => {
+                let time = self.linux.read_clock(step.address, self.hart.instructions);
+                self.hart.write_back(inst, time);
+                Ok(None)
+            }
             _ => self.hart.execute(pc, inst),
         };
         self.hart.pc = match target {

@@ -4,7 +4,7 @@ use super::fault::{Fault, Trap, Trapping};
 use super::hart::Context;
 use super::{Emulator, Executed};
 use crate::isa;
-use crate::program::kernel::CONTEXT_SWITCH;
+use crate::program::kernel::{CONTEXT_SWITCH, VDSO};
 
 const ECALL: u32 = 0x73;
 
@@ -13,6 +13,7 @@ impl Emulator {
     #[cold]
     pub(super) fn system_call(&mut self, pc: u64) -> Trapping<u64> {
         let context = Context { pc, ..self.hart.context() };
+        self.linux.files.opened.has_kernel_code |= VDSO.contains(&pc);
         let next = self.linux.call(context, self.hart.instructions, &mut self.hart.memory)?;
         self.return_to(&next);
         Ok(next.pc)
@@ -51,12 +52,7 @@ impl Emulator {
     #[cold]
     #[inline(never)]
     pub(super) fn handle(&mut self, trap: Box<Trap>, step: &mut Executed) -> Result<bool, Fault> {
-        let handler = match *trap {
-            Trap::Wild(_, address) => {
-                self.linux.segmentation_fault(self.hart.context(), address, &mut self.hart.memory)
-            }
-            _ => None,
-        };
+        let handler = self.linux.fault(&trap, self.hart.context(), &mut self.hart.memory);
         let handler = handler.ok_or(trap).map_err(Fault::at(self.hart.pc))?;
         Ok(self.context_switch(&handler, step))
     }

@@ -1,4 +1,4 @@
-//! The C extension: each 16-bit encoding, decoded as the instruction that it expands to.
+//! The C, Zcb and Zcmop extensions: each 16-bit encoding, decoded as the instruction that it expands to.
 
 use super::{Inst, Op, Op::*, encoding::field, reg::FIRST_FLOAT};
 
@@ -37,6 +37,13 @@ pub(super) fn decode(bits: u32) -> Option<Inst> {
         (0, 1) => expansion(Fld, FIRST_FLOAT + low, high, 0, double),
         (0, 2) => expansion(Lw, low, high, 0, word),
         (0, 3) => expansion(Ld, low, high, 0, double),
+        (0, 4) => match (f(12, 10), bit(6), bit(5) << 1) {
+            (0, odd, even) => expansion(Lbu, low, high, 0, even | odd),
+            (1, signed, even) => expansion([Lhu, Lh][signed as usize], low, high, 0, even),
+            (2, odd, even) => expansion(Sb, 0, high, low, even | odd),
+            (3, 0, even) => expansion(Sh, 0, high, low, even),
+            _ => return None,
+        },
         (0, 5) => expansion(Fsd, 0, high, FIRST_FLOAT + low, double),
         (0, 6) => expansion(Sw, 0, high, low, word),
         (0, 7) => expansion(Sd, 0, high, low, double),
@@ -49,13 +56,28 @@ pub(super) fn decode(bits: u32) -> Option<Inst> {
             expansion(Addi, SP, SP, 0, offset)
         }
         (1, 3) if imm != 0 => expansion(Lui, rd, 0, 0, imm << 12),
+        // `c.mop`, which does nothing.
+        (1, 3) if rd % 2 == 1 && rd < 16 => expansion(Addi, ZERO, ZERO, 0, 0),
         (1, 4) => match f(11, 10) {
             0 => expansion(Srli, high, high, 0, shift),
             1 => expansion(Srai, high, high, 0, shift),
             2 => expansion(Andi, high, high, 0, imm),
             _ => {
-                let op = [Sub, Xor, Or, And, Subw, Addw].get((bit(12) << 2 | f(6, 5)) as usize)?;
-                expansion(*op, high, high, low, 0)
+                match [Sub, Xor, Or, And, Subw, Addw, Mul].get((bit(12) << 2 | f(6, 5)) as usize) {
+                    Some(&op) => expansion(op, high, high, low, 0),
+                    None => {
+                        let unary = [
+                            (Andi, 255),
+                            (SextB, 0),
+                            (ZextH, 0),
+                            (SextH, 0),
+                            (AddUw, 0),
+                            (Xori, -1),
+                        ];
+                        let &(op, imm) = unary.get(f(4, 2) as usize)?;
+                        expansion(op, high, high, ZERO, imm)
+                    }
+                }
             }
         },
         (1, 5) => {

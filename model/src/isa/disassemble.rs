@@ -1,11 +1,17 @@
 //! Assembly text, with ABI register names and the usual pseudo-instructions.
 
 use super::encoding::Operand::{self, *};
-use super::{CsrOp, FloatOp, Inst, Op, encodings, reg::NAMES};
+use super::{CONSTANTS, CsrOp, FloatOp, Inst, Op, encodings, reg::NAMES};
 
 impl Inst {
     /// Its text when it stands at `pc`.
     pub(crate) fn disassemble(self, pc: u64) -> String {
+        if let (Op::Ori, 0, kind @ (0 | 1 | 3)) = (self.op, self.rd, self.imm & 31) {
+            let mnemonic = ["prefetch.i", "prefetch.r", "", "prefetch.w"][kind as usize];
+            let mut prefetch = self;
+            prefetch.imm -= kind;
+            return prefetch.text(mnemonic, &[LoadAddress], pc);
+        }
         match self.pseudo_instruction() {
             Some((mnemonic, operands)) => self.text(mnemonic, operands, pc),
             None => self.disassemble_plainly(pc),
@@ -60,6 +66,7 @@ impl Inst {
     fn text(self, mnemonic: &str, operands: &[Operand], pc: u64) -> String {
         let (precision, size) = if self.double { ("d", "d") } else { ("s", "w") };
         let mut text = mnemonic.replace('#', precision).replace('@', size);
+        text = text.replace('%', &self.imm.to_string());
         if operands.contains(&AtomicAddress) {
             text += ["", ".rl", ".aq", ".aqrl"][usize::from(self.mode)];
         }
@@ -80,10 +87,12 @@ impl Inst {
             Imm | Shift | WordShift => self.imm.to_string(),
             UpperImm => format!("{:#x}", self.imm as u32 >> 12),
             LoadAddress | StoreAddress => format!("{}({})", self.imm, name(self.rs1)),
-            AtomicAddress => format!("({})", name(self.rs1)),
+            AtomicAddress | BlockAddress => format!("({})", name(self.rs1)),
             BranchTarget | JumpTarget => format!("{:#x}", self.target(pc)?),
             // The dynamic mode goes without saying.
-            Rounding => (*["rne", "rtz", "rdn", "rup", "rmm"].get(usize::from(self.mode))?).into(),
+            Rounding | TowardZero => {
+                (*["rne", "rtz", "rdn", "rup", "rmm"].get(usize::from(self.mode))?).into()
+            }
             CsrNumber => match self.imm {
                 0x001 => "fflags".into(),
                 0x002 => "frm".into(),
@@ -94,7 +103,9 @@ impl Inst {
                 number => format!("{number:#x}"),
             },
             CsrImm => self.mode.to_string(),
-            Precision | Ignored => return None,
+            Constant if self.mode == 1 => "min".into(),
+            Constant => format!("{:?}", CONSTANTS[usize::from(self.mode)]).to_lowercase(),
+            Precision | Ignored | MopNumber | MopPairNumber => return None,
         })
     }
 }

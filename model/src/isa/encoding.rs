@@ -13,8 +13,15 @@ pub(super) enum Operand {
     StoreAddress,
     /// A base register, with the size and ordering bits that every atomic has.
     AtomicAddress,
+    BlockAddress,
     BranchTarget, JumpTarget,
     Precision, Rounding,
+    /// A rounding mode that is part of the fixed bits.
+    TowardZero,
+    /// An index into `fli`'s table.
+    Constant,
+    /// Which may-be-operation it is, of those with one source and of those with two.
+    MopNumber, MopPairNumber,
     CsrNumber, CsrImm,
     /// A fence's fields, which one hart may ignore.
     Ignored,
@@ -25,7 +32,7 @@ impl Operand {
         use Operand::*;
         match self {
             Xd | Fd => 0x0000_0f80,
-            Xs1 | Fs1 | CsrImm => 0x000f_8000,
+            Xs1 | Fs1 | CsrImm | BlockAddress | Constant => 0x000f_8000,
             Xs2 | Fs2 | WordShift => 0x01f0_0000,
             Fs3 => 0xf800_0000,
             Imm | CsrNumber => 0xfff0_0000,
@@ -37,6 +44,9 @@ impl Operand {
             BranchTarget => 0xfe00_0f80,
             Precision => 0x0200_0000,
             Rounding => 0x0000_7000,
+            TowardZero => 0,
+            MopNumber => 0x4c30_0000,
+            MopPairNumber => 0x4c00_0000,
             Ignored => 0xffff_8f80,
         }
     }
@@ -48,7 +58,7 @@ impl Operand {
         let sign = bits as i32 >> 31;
         match self {
             Xd => inst.rd = register(7),
-            Xs1 => inst.rs1 = register(15),
+            Xs1 | BlockAddress => inst.rs1 = register(15),
             Xs2 => inst.rs2 = register(20),
             Fd => inst.rd = FIRST_FLOAT + register(7),
             Fs1 => inst.rs1 = FIRST_FLOAT + register(15),
@@ -75,8 +85,10 @@ impl Operand {
                     sign << 20 | field(19, 12) << 12 | field(20, 20) << 11 | field(30, 21) << 1;
             }
             Precision => inst.double = field(25, 25) == 1,
-            Rounding => inst.mode = field(14, 12) as u8,
-            CsrImm => inst.mode = register(15),
+            Rounding | TowardZero => inst.mode = field(14, 12) as u8,
+            CsrImm | Constant => inst.mode = register(15),
+            MopNumber => inst.imm = field(30, 30) << 4 | field(27, 26) << 2 | field(21, 20),
+            MopPairNumber => inst.imm = field(30, 30) << 2 | field(27, 26),
             Ignored => {}
         }
     }
@@ -89,6 +101,7 @@ pub(super) fn field(bits: u32, high: u32, low: u32) -> i32 {
 
 pub(super) struct Encoding {
     /// `#` stands for `s` or `d`, and `@` for `w` or `d`, according to [`Inst::double`].
+    /// `%` stands for the immediate.
     pub(super) mnemonic: &'static str,
     pub(super) op: Op,
     /// In assembly order.

@@ -13,7 +13,7 @@ pub(crate) struct Inst {
     pub(crate) rs1: u8,
     pub(crate) rs2: u8,
     pub(crate) rs3: u8,
-    /// A float's rounding mode, an atomic's ordering bits, or a CSR instruction's immediate.
+    /// A float's rounding mode, an atomic's ordering bits, or the immediate of `fli` or a CSR instruction.
     pub(crate) mode: u8,
     /// Whether a float or atomic operation is on 64 bits.
     pub(crate) double: bool,
@@ -100,8 +100,8 @@ impl Inst {
 
     fn measure_access(self) -> u8 {
         match self.op {
-            Op::Lb | Op::Lbu | Op::Sb => 1,
-            Op::Lh | Op::Lhu | Op::Sh => 2,
+            Op::Lb | Op::Lbu | Op::Sb | Op::CboZero => 1,
+            Op::Lh | Op::Lhu | Op::Sh | Op::Flh | Op::Fsh => 2,
             Op::Lw | Op::Lwu | Op::Sw | Op::Flw | Op::Fsw => 4,
             Op::Ld | Op::Sd | Op::Fld | Op::Fsd => 8,
             Op::Atomic(_) => 4 << u8::from(self.double),
@@ -122,9 +122,9 @@ impl Inst {
             Jalr if is_link(self.rs1) => Class::Return,
             Jalr => Class::IndirectJump,
             Beq | Bne | Blt | Bge | Bltu | Bgeu => Class::Branch,
-            Lb | Lh | Lw | Ld | Lbu | Lhu | Lwu | Flw | Fld => Class::Load,
-            Sb | Sh | Sw | Sd => Class::Store,
-            Fsw | Fsd => Class::FloatStore,
+            Lb | Lh | Lw | Ld | Lbu | Lhu | Lwu | Flh | Flw | Fld => Class::Load,
+            Sb | Sh | Sw | Sd | CboZero => Class::Store,
+            Fsh | Fsw | Fsd => Class::FloatStore,
             Auipc => Class::ReadPc,
             Atomic(_) => Class::Atomic,
             Fence => Class::Fence,
@@ -141,7 +141,7 @@ impl Inst {
             Float(FloatOp::Sqrt) => Class::FpSqrt,
             Float(_) if self.rd < FIRST_FLOAT => Class::FloatToInt,
             Float(_) if self.rs1 < FIRST_FLOAT => Class::IntToFloat,
-            Float(_) => Class::FpMisc,
+            Float(_) | Fli => Class::FpMisc,
             _ => Class::Alu,
         };
         let writes = Writes {

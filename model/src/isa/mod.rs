@@ -1,4 +1,4 @@
-//! RV64GC with Zba, Zbb and Zbs: encodings, decoded instructions and their assembly text.
+//! The scalar part of RVA23: encodings, decoded instructions and their assembly text.
 //!
 //! Each extension is a table of [`Encoding`]s, which drives both the decoder and the disassembler.
 
@@ -11,22 +11,27 @@ mod encoding;
 mod float;
 mod inst;
 mod m5;
+mod missing;
 mod multiply;
 mod op;
 mod reg;
+mod rva23;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use encoding::Encoding;
 pub(crate) use inst::Inst;
+pub(crate) use missing::extension_of;
 pub(crate) use op::{AtomicOp, CsrOp, FloatOp, Op};
 #[cfg(test)]
 pub(crate) use reg::FIRST_FLOAT;
+pub(crate) use rva23::{BLOCK_BYTES, CONSTANTS};
 
 fn encodings() -> impl Iterator<Item = &'static Encoding> {
     [base::ENCODINGS, multiply::ENCODINGS, float::ENCODINGS, bitmanip::ENCODINGS, atomic::ENCODINGS]
         .into_iter()
         .flatten()
+        .chain(rva23::ENCODINGS)
 }
 
 /// Whether the instruction that starts with these bits is two bytes long.

@@ -28,6 +28,9 @@ pub(crate) enum Op {
     SextB, SextH, ZextH, Rol, Rolw, Ror, Rorw, Rori, Roriw, OrcB, Rev8,
     // Zbs
     Bclr, Bclri, Bext, Bexti, Binv, Binvi, Bset, Bseti,
+    // Zicond, Zicbom, Zicboz, Zawrs, Zimop, Zfa and Zfhmin
+    CzeroEqz, CzeroNez, CboInval, CboClean, CboFlush, CboZero, WrsNto, WrsSto, MopR, MopRr,
+    Fli, Flh, Fsh,
     // gem5
     M5,
 }
@@ -52,4 +55,6 @@ pub(crate) enum FloatOp {
     Sgnj, Sgnjn, Sgnjx, Min, Max, Eq, Lt, Le, Classify,
     ToI32, ToU32, ToI64, ToU64, FromI32, FromU32, FromI64, FromU64,
     ToBits, FromBits, Narrow, Widen,
+    Minimum, Maximum, Integral, IntegralExact, ToI32Modular, LeQuiet, LtQuiet,
+    HalfToBits, HalfFromBits, FromHalf, SingleToHalf, DoubleToHalf,
 }

@@ -1,4 +1,4 @@
-//! The decoder and disassembler, by example and against `objdump`.
+//! The decoder and disassembler, by example and against `objdump` and LLVM.
 
 use std::process::Command;
 
@@ -48,6 +48,87 @@ fn instructions_have_their_text_class_and_registers() {
     }
 }
 
+/// Whether we read it as an instruction that is newer than Debian 12's `objdump`.
+fn is_of_rva23(bits: u32) -> bool {
+    let is_new = match is_compressed(bits) {
+        true => bits & 0xe003 == 0x8000 || bits & 0xfc43 == 0x9c41 || bits & 0xf8ff == 0x6081,
+        false => rva23::ENCODINGS.iter().any(|encoding| encoding.decode(bits).is_some()),
+    };
+    is_new && decode(bits).op != Op::Illegal
+}
+
+/// The encoding that LLVM gives each line.
+fn assemble_with_llvm(extensions: &str, lines: &[String]) -> Vec<u32> {
+    let source = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&source, lines.join("\n")).unwrap();
+    let mut llvm = Command::new("llvm-mc-19");
+    llvm.args(["-triple=riscv64", "-show-encoding", "-mattr", extensions]).arg(source.path());
+    let output = llvm.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let encoding = |line: &str| {
+        let bytes = line.split_once("encoding: [")?.1.trim_end_matches(']').rsplit(',');
+        u32::from_str_radix(&bytes.map(|byte| &byte[2..]).collect::<String>(), 16).ok()
+    };
+    String::from_utf8(output.stdout).unwrap().lines().filter_map(encoding).collect()
+}
+
+#[test]
+#[ignore = "needs llvm-19"]
+fn llvm_assembles_our_text_for_the_extensions_of_rva23_into_the_same_bits() {
+    let mut rng = ChaCha8Rng::seed_from_u64(7);
+    let mut words: Vec<_> = (0..40_000).map(|_| random_encoding(&mut rng)).collect();
+    words.retain(|&bits| is_of_rva23(bits));
+    // Where no rounding mode is named, LLVM gives an exact conversion `rne`.
+    words.retain(|&bits| decode(bits).op != Op::Float(FloatOp::FromHalf) || decode(bits).mode != 7);
+    // `prefetch.i`, `prefetch.r` and `prefetch.w`.
+    words.extend([0xfe05_6013, 0x0215_e013, 0x7e36_6013]);
+    let (mops, zcb): (Vec<_>, Vec<_>) = (0..=0xffff)
+        .filter(|&bits| is_compressed(bits) && is_of_rva23(bits))
+        .partition(|&bits| decode(bits).disassemble(0) == "nop");
+    assert_eq!(zcb.len(), 1008);
+    for (extensions, encodings) in [
+        ("+d,+zicond,+zicbom,+zicbop,+zicboz,+zawrs,+zimop,+zfa,+zfhmin", words),
+        ("+c,+m,+zba,+zbb,+zcb", zcb),
+    ] {
+        let lines: Vec<_> = encodings.iter().map(|&bits| decode(bits).disassemble(0)).collect();
+        let assembled = assemble_with_llvm(extensions, &lines);
+        assert_eq!(assembled.len(), lines.len());
+        for ((bits, theirs), line) in encodings.into_iter().zip(assembled).zip(lines) {
+            assert_eq!(bits, theirs, "{line}");
+        }
+    }
+    let lines: Vec<_> = (1..16).step_by(2).map(|number| format!("c.mop.{number}")).collect();
+    assert_eq!(assemble_with_llvm("+c,+zcmop", &lines), mops);
+}
+
+#[test]
+#[ignore = "needs llvm-19"]
+fn an_instruction_that_is_not_executed_is_named_by_its_extension() {
+    let cases = [
+        ("vsetivli zero, 4, e32, m1, ta, ma", "(V)"),
+        ("vle8.v v1, (a0)", "(V)"),
+        ("vse64.v v1, (a0)", "(V)"),
+        ("csrr a0, vlenb", "(V)"),
+        ("fadd.h fa0, fa1, fa2", "Zfh"),
+        ("fmadd.h fa0, fa1, fa2, fa3", "Zfh"),
+        ("fcvt.s.bf16 fa0, fa1", "Zfbfmin"),
+        ("amocas.d a0, a1, (a2)", "Zacas"),
+        ("amoadd.b a0, a1, (a2)", "Zabha"),
+        ("clmulh a0, a1, a2", "Zbc"),
+        ("pack a0, a1, a2", "Zbkb"),
+        ("xperm8 a0, a1, a2", "Zbkx"),
+        ("aes64es a0, a1, a2", "Zkn"),
+        ("sha256sig0 a0, a1", "Zkn"),
+        ("th.addsl a0, a1, a2, 1", "vendor"),
+    ];
+    let extensions = "+v,+zfh,+zfbfmin,+a,+experimental-zacas,+zabha,+zbc,+zkn,+xtheadba";
+    let assembled = assemble_with_llvm(extensions, &cases.map(|(line, _)| line.into()));
+    assert_eq!(assembled.len(), cases.len());
+    for (bits, (line, name)) in assembled.into_iter().zip(cases) {
+        assert!(extension_of(bits).is_some_and(|found| found.contains(name)), "{line}");
+    }
+}
+
 /// Checks our text for each encoding against `objdump`'s, as `rewrite` restates that.
 fn compare_with_objdump(encodings: &[u32], rewrite: impl Fn(u32, &str, &[&str]) -> Option<String>) {
     let directory = tempfile::tempdir().unwrap();
@@ -71,6 +152,10 @@ fn compare_with_objdump(encodings: &[u32], rewrite: impl Fn(u32, &str, &[&str]) 
         }
         let operands: Vec<_> = operands.split(',').filter(|operand| !operand.is_empty()).collect();
         let inst = decode(bits);
+        if is_of_rva23(bits) {
+            assert!(mnemonic.starts_with('.'), "{bits:#x} is {text}");
+            continue;
+        }
         let pc = u64::from_str_radix(address.trim(), 16).unwrap();
         let ours = (inst.op != Op::Illegal).then(|| inst.disassemble_plainly(pc));
         assert_eq!(ours, rewrite(bits, mnemonic, &operands), "{bits:#x} is {text}");

@@ -69,6 +69,8 @@ pub(super) fn layout(bytes: &[u8]) -> Result<Layout, Problem> {
         interpreter: interpreter
             .transpose()?
             .map(|name| Path::new("/").join(OsStr::from_bytes(name))),
+        executes_stack: (headers.iter())
+            .any(|h| h.p_type(endian) == elf::PT_GNU_STACK && h.p_flags(endian) & elf::PF_X != 0),
         ..Layout::default()
     };
     for load in headers.iter().filter(|header| header.p_type(endian) == elf::PT_LOAD) {

@@ -68,6 +68,7 @@ pub(crate) struct Layout {
     pub(crate) headers: (u64, u64),
     /// The program that loads the libraries of a dynamically linked one.
     pub(crate) interpreter: Option<PathBuf>,
+    pub(crate) executes_stack: bool,
     /// How far these addresses lie above those that it was linked for.
     bias: u64,
 }

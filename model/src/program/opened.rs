@@ -22,7 +22,7 @@ pub struct OpenedFiles {
     answers: Digest,
     read: BTreeMap<PathBuf, Digest>,
     pub(crate) code: Vec<CodeMapping>,
-    /// Whether it has switched threads or handled a signal.
+    /// Whether it has run any code of the vDSO.
     pub(crate) has_kernel_code: bool,
     pub(crate) sysroot: Option<PathBuf>,
 }

@@ -94,7 +94,7 @@ impl Symbols {
         let mut seen = BTreeSet::new();
         let libraries = (files.code.iter().filter_map(LoadedObject::library))
             .filter(|library| seen.insert(library.layout().bias));
-        let kernel = files.has_kernel_code.then(kernel::code);
+        let kernel = files.has_kernel_code.then(|| kernel::CODE.clone());
         let objects: Vec<_> = ([program.clone()].into_iter().chain(libraries).chain(kernel))
             .map(|image| LoadedObject::new(image, files.sysroot.as_deref()))
             .collect();

@@ -31,7 +31,7 @@ pub(super) fn execute(
         _ if number & 0x300 != 0 => {
             return Trap::Privileged(format!("accessed CSR {number:#x}")).raise();
         }
-        _ => return Trap::Csr(number).raise(),
+        _ => return Trap::csr(number).raise(),
     };
     let new = match op {
         Write | WriteImm => operand as u8,

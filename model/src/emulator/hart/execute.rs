@@ -2,7 +2,7 @@
 
 use super::{Hart, atomic, csr, float};
 use crate::emulator::fault::{Trap, Trapping};
-use crate::isa::{Inst, Op::*};
+use crate::isa::{BLOCK_BYTES, Inst, Op::*};
 
 /// Sign-extends the low 32 bits.
 pub(super) fn word(value: u64) -> u64 {
@@ -58,8 +58,9 @@ impl Hart {
             Lwu => memory.load::<4>(address)?,
             Ld | Fld => memory.load::<8>(address)?,
             Flw => memory.load::<4>(address)? | float::NAN_BOX,
+            Flh => memory.load::<2>(address)? | float::HALF_BOX,
             Sb => memory.store::<1>(address, b).map(|()| 0)?,
-            Sh => memory.store::<2>(address, b).map(|()| 0)?,
+            Sh | Fsh => memory.store::<2>(address, b).map(|()| 0)?,
             Sw | Fsw => memory.store::<4>(address, b).map(|()| 0)?,
             Sd | Fsd => memory.store::<8>(address, b).map(|()| 0)?,
 
@@ -149,8 +150,14 @@ impl Hart {
             Bset => a | bit(b),
             Bseti => a | bit(imm),
 
-            Float(_) | Atomic(_) | Csr(_) => self.execute_group(inst, a, b)?,
-            Fence => 0,
+            CzeroEqz => a * u64::from(b != 0),
+            CzeroNez => a * u64::from(b == 0),
+
+            Float(_) | Atomic(_) | Csr(_) | Fli | CboInval | CboClean | CboFlush | CboZero => {
+                self.execute_group(inst, a, b)?
+            }
+            // A wait on a reservation may end at any time.
+            Fence | WrsNto | WrsSto | MopR | MopRr => 0,
             FenceI => {
                 self.code.flush();
                 0
@@ -179,6 +186,13 @@ impl Hart {
                 let (operand, has_operand) = (a | u64::from(inst.mode), inst.rs1 | inst.mode != 0);
                 csr::execute(op, inst.imm, operand, has_operand, &mut self.fcsr, self.instructions)
             }
+            Fli => Ok(float::constant(inst.mode, inst.double)),
+            CboZero => {
+                self.memory.store::<1>(a, 0)?;
+                self.memory.write(a - a % BLOCK_BYTES, &[0; BLOCK_BYTES as usize]).map(|()| 0)
+            }
+            // Memory is coherent, so all that they can do is fault.
+            CboInval | CboClean | CboFlush => self.memory.load::<1>(a),
             _ => unreachable!("{:?} has no second dispatch", inst.op),
         }
     }

@@ -168,6 +168,7 @@ impl Linux {
             163 => process::getrlimit(a, b, memory),
             261 => process::getrlimit(b, d, memory),
             179 => process::sysinfo(self.memory_limit, a, memory),
+            258 => process::riscv_hwprobe(a, b, e, memory),
             278 => files.getrandom(a, b, memory),
             // getpgid, getsid, getpid; getppid; getuid, geteuid, getgid, getegid; getresuid, getresgid
             155 | 156 | 172 => Ok(PROCESS_ID),
@@ -209,6 +210,6 @@ const PROBES: &[u64] = &[
     186, 190, 194,          // msgget, semget, shmget
     232, 282, 284, 462,     // mincore, userfaultfd, mlock2, mseal
     235, 236, 237, 239,     // mbind, get_mempolicy, set_mempolicy, move_pages
-    241, 258, 274, 275,     // perf_event_open, riscv_hwprobe, sched_setattr, sched_getattr
+    241, 274, 275,          // perf_event_open, sched_setattr, sched_getattr
     280, 288, 289,          // bpf, pkey_mprotect, pkey_alloc
 ];

@@ -15,7 +15,7 @@ use super::fault::{Trap, Trapping};
 use super::memory::Memory;
 use crate::emulator::environment::Environment;
 use crate::emulator::hart::{A0, Context, SP};
-use crate::program::Program;
+use crate::program::{Program, kernel};
 use errno::{Errno, Failure, Reply};
 pub(crate) use fs::Disk;
 use fs::Files;
@@ -79,6 +79,13 @@ impl Linux {
             exit_status: None,
         };
         Ok((linux, context))
+    }
+
+    /// Answers the vDSO's load from one of the [`kernel::CLOCKS`].
+    pub(super) fn read_clock(&mut self, address: u64, instructions: u64) -> u64 {
+        self.files.opened.has_kernel_code = true;
+        self.clock.advance_to(instructions);
+        self.clock.for_vdso((address - kernel::CLOCKS.start) / 8)
     }
 
     pub(super) fn exit(&mut self, status: u8) {

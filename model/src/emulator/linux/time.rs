@@ -29,10 +29,16 @@ impl Clock {
         const REALTIME_COARSE: u64 = 5;
         let elapsed = self.running.saturating_add(self.slept);
         match clock {
-            REALTIME | REALTIME_COARSE => START.saturating_add(elapsed),
+            REALTIME | REALTIME_COARSE | 11 => START.saturating_add(elapsed),
             PROCESS_TIME | THREAD_TIME => self.running,
             _ => elapsed,
         }
+    }
+
+    /// What the vDSO loads for a clock. Those of processor time need a system call, as on Linux.
+    pub(super) fn for_vdso(&self, clock: u64) -> u64 {
+        let is_kept = matches!(clock, 0 | 1 | 4..=7 | 11);
+        self.now(clock).as_nanos().try_into().ok().filter(|_| is_kept).unwrap_or(0)
     }
 
     pub(super) fn clock_gettime(&self, clock: u64, result: u64, memory: &mut Memory) -> Reply {

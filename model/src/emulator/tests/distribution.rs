@@ -5,7 +5,7 @@ use std::{fs, process::Command};
 
 use tempfile::TempDir;
 
-use super::qemu::{compile, source};
+use super::qemu::{compile, qemu, source};
 use crate::{Environment, Outcome, Output, Program, Span, Survey, Symbols, emulate};
 
 /// The cross compiler's libraries.
@@ -27,7 +27,7 @@ fn compare(executable: &Path, environment: &Environment) -> Outcome {
     // A program that writes starts in an empty directory, of which each side needs its own.
     let empty = TempDir::new().unwrap();
     let shared = environment.directory.as_deref().filter(|_| environment.writable.is_none());
-    let theirs = Command::new("qemu-riscv64")
+    let theirs = qemu()
         .arg("-L")
         .args([environment.sysroot.as_deref().unwrap(), executable])
         .args(&environment.arguments)

@@ -82,11 +82,15 @@ fn a_fault_names_the_address_and_the_cause() {
     for (instruction, a0, message) in [
         (LOAD, 8, "at 0x10000: it read from 0x8,"),
         (LOAD, u64::MAX, "it read from 0xffffffffffffffff,"),
+        (0x0025_200f, 8, "it read from 0x8,"),
+        (0x0045_200f, CODE + 9, "it wrote to 0x10009,"),
         (STORE, CODE, "it wrote to 0x10000,"),
         (STORE, STACK_BOTTOM - 8, "overflowed its stack of 256 MiB"),
         (0x0005_0067, DATA, "at 0x20000: it jumped to 0x20000,"),
         (0x00b5_362f, DATA + 4, "atomic access to 0x20004 is misaligned"),
-        (0x0200_7057, 0, "unsupported instruction 0x2007057; build it with -march"),
+        (0x0200_7057, 0, "instruction 0x2007057, of the vector extension (V); build it"),
+        (0xc220_2573, 0, "CSR 0xc22, of the vector extension"),
+        (0, 0, "illegal instruction 0x0, of no known extension"),
         (0x3000_2573, 0, "CSR 0x300, as only a bare-metal program"),
         (0x3020_0073, 0, "executed mret, as only a bare-metal program"),
         (0xc030_2573, 0, "unsupported access to CSR 0xc03"),
@@ -191,5 +195,37 @@ fn no_instruction_panics_or_changes_a_register_but_its_destination() {
             expected[dest.index()] = emulator.hart.registers[dest.index()];
         }
         assert_eq!(emulator.hart.registers, expected, "{}", inst.disassemble(CODE));
+    }
+}
+
+#[test]
+fn the_vdso_gives_the_time_of_the_system_call_without_one() {
+    use crate::assembler::X;
+    use crate::{Symbols, program::kernel};
+    let symbols = Symbols::of(&kernel::CODE);
+    // The function and its arguments, then the seconds and the unit of the fraction that it gives.
+    for (name, arguments, seconds, unit, enters_kernel) in [
+        ("__vdso_clock_gettime", [1, DATA], 7, 1, false),
+        ("__vdso_clock_gettime", [0, DATA], 1_577_836_807, 1, false),
+        ("__vdso_gettimeofday", [DATA, 0], 1_577_836_807, 1000, false),
+        ("__vdso_clock_gettime", [2, DATA], 0, 1, true),
+    ] {
+        let function = symbols.functions().iter().find(|function| function.name == name).unwrap();
+        let program = super::assembled(|asm| {
+            super::call(asm, 101, &[DATA as i64, 0]);
+            asm.li(X(5), function.range.start.0 as i64);
+            (10..).zip(arguments).for_each(|(register, value)| asm.li(X(register), value as i64));
+            asm.jalr(X::RA, X(5));
+            asm.exit();
+        });
+        let mut emulator = Emulator::new(&program, &capturing()).unwrap();
+        let slept = [7u64, 999_999_000].map(u64::to_le_bytes);
+        emulator.hart.memory.write(DATA, slept.as_flattened()).unwrap();
+        let steps = std::iter::from_fn(|| emulator.step().unwrap());
+        let calls = steps.filter(|step| step.inst.class().is_system()).count();
+        let time = [DATA, DATA + 8].map(|at| emulator.hart.memory.load::<8>(at).unwrap());
+        let fraction = if enters_kernel { 0 } else { 999_999_000 };
+        assert_eq!((time[0], calls), (seconds, 2 + usize::from(enters_kernel)), "{name}");
+        assert!((fraction..fraction + 50).contains(&(time[1] * unit)), "{name}: {time:?}");
     }
 }

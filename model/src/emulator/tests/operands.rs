@@ -2,7 +2,7 @@
 
 use rand::{Rng, seq::IndexedRandom};
 
-use crate::emulator::hart::float::NAN_BOX;
+use crate::emulator::hart::float::{HALF_BOX, NAN_BOX};
 use crate::isa::{FloatOp::*, Inst, Op};
 
 pub(super) fn integer(rng: &mut impl Rng) -> u64 {
@@ -36,7 +36,7 @@ pub(super) fn float(double: bool, rng: &mut impl Rng) -> u64 {
 /// Three source values, often such that the result cancels or lies at an edge of the normal range.
 pub(super) fn for_float(inst: Inst, rng: &mut impl Rng) -> [u64; 3] {
     let Op::Float(op) = inst.op else { panic!("not a float operation") };
-    let double = inst.double || op == Narrow;
+    let double = inst.double || matches!(op, Narrow | DoubleToHalf | ToI32Modular);
     let [a, b, c] = [(); 3].map(|()| float(double, rng));
     let value =
         |bits| if double { f64::from_bits(bits) } else { f32::from_bits(bits as u32).into() };
@@ -51,12 +51,23 @@ pub(super) fn for_float(inst: Inst, rng: &mut impl Rng) -> [u64; 3] {
     };
     let edge = *edges.choose(rng).unwrap();
     match (op, rng.random_range(0..4)) {
-        (FromI32 | FromU32 | FromI64 | FromU64 | FromBits, _) => [integer(rng), b, c],
+        (FromI32 | FromU32 | FromI64 | FromU64 | FromBits | HalfFromBits, _) => {
+            [integer(rng), b, c]
+        }
+        (FromHalf | HalfToBits, 1..) => [rng.random::<u64>() | HALF_BOX, b, c],
+        // A multiple of half a unit in the last place of a half, up to just beyond the largest.
+        (SingleToHalf | DoubleToHalf, 1..) => {
+            let units = [rng.random_range(0..4097), 2047, 4095].choose(rng).copied().unwrap();
+            let scale = [rng.random_range(-26..6), -26, -25, 4].choose(rng).copied().unwrap();
+            [near(f64::from(units) * 2f64.powi(scale) * value(b).signum()), b, c]
+        }
         (Narrow, 0) => {
             [near(edge * (1.0 + f64::from(rng.random_range(-8..8)) / f64::from(1 << 26))), b, c]
         }
         (Sqrt, 0) => [near(value(b) * value(b)), b, c],
-        (Add | Sub | Min | Max | Eq | Lt | Le, 0) => [near(edge + value(b)), b, c],
+        (Add | Sub | Min | Max | Eq | Lt | Le | Minimum | Maximum | LtQuiet | LeQuiet, 0) => {
+            [near(edge + value(b)), b, c]
+        }
         (Div, 0) => [near(edge * value(b)), b, c],
         (Mul | Madd | Msub | Nmsub | Nmadd, 0) => [near(edge / value(b)), b, near(0.0)],
         (Madd | Msub | Nmsub | Nmadd, 1) => [a, b, near(edge + value(a) * value(b))],

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::{capturing, operands};
 use crate::emulator::{Environment, emulate};
-use crate::isa::{self, Op, tests::random_encoding};
+use crate::isa::{self, FloatOp, Op, tests::random_encoding};
 use crate::micro_op::Class;
 use crate::program::Program;
 
@@ -31,10 +31,14 @@ pub(super) fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src/emulator/tests/programs").join(name)
 }
 
+/// One that knows RVA23, as Debian 12's does not.
+pub(super) fn qemu() -> Command {
+    Command::new(std::env::var_os("CYCLESTACK_QEMU").unwrap_or("qemu-riscv64".into()))
+}
+
 /// The exit status and the standard output.
 fn under_qemu(executable: &Path, arguments: &[&Path]) -> (u8, Vec<u8>) {
-    let mut qemu = Command::new("qemu-riscv64");
-    let output = qemu.arg(executable).args(arguments).env("TZ", "UTC").output().unwrap();
+    let output = qemu().arg(executable).args(arguments).env("TZ", "UTC").output().unwrap();
     (output.status.code().expect("QEMU got a signal") as u8, output.stdout)
 }
 
@@ -54,6 +58,7 @@ fn glibc_programs_print_and_write_what_they_do_under_qemu() {
         assert_eq!(str::from_utf8(&outcome.output), str::from_utf8(&output), "{name}");
         assert_eq!(outcome.exit_status, status);
         assert_eq!(emulate(&program, &environment).unwrap(), outcome, "a second run of {name}");
+        environment.save_files().unwrap();
         let diff = Command::new("diff").arg("-r").args([theirs.path(), ours.path()]).status();
         assert!(diff.unwrap().success());
     }
@@ -98,7 +103,7 @@ fn every_float_operation_gives_qemus_result_and_flags_in_every_mode() {
             for (used, shift, mask, value) in
                 [(inst.rs2, 20, 31, 11), (inst.rs3, 27, 31, 12), (inst.mode, 12, 7, 7)]
             {
-                if used != 0 {
+                if used != 0 && !(shift == 12 && op == FloatOp::ToI32Modular) {
                     bits = bits & !(mask << shift) | value << shift;
                 }
             }
@@ -107,7 +112,7 @@ fn every_float_operation_gives_qemus_result_and_flags_in_every_mode() {
             }
         }
     }
-    assert_eq!(operations.len(), 58);
+    assert_eq!(operations.len(), 77);
 
     let (mut body, mut input, mut names) = (String::new(), Vec::new(), Vec::new());
     for &bits in operations.values() {
@@ -161,8 +166,8 @@ fn random_instruction(rng: &mut ChaCha8Rng) -> Option<(String, u32)> {
                 bits,
             )
         }
-        // QEMU 7.2 counts on into the upper half, where the specification stops at 32.
-        Class::BitCount if inst.op == Op::Ctzw => (format!("zext.w x{0}, x{0}", inst.rs1), bits),
+        // QEMU has these only for whole systems.
+        _ if matches!(inst.op, Op::CboInval | Op::CboClean | Op::CboFlush) => return None,
         // Only `fflags` takes any value; the rounding mode changes between sequences.
         Class::Csr => (String::new(), bits & 0xf_ffff | 1 << 20),
         // The branch skips an increment of `ra`.

@@ -14,13 +14,7 @@ pub(super) fn to_integer<F: Format>(
     flags: &mut u8,
 ) -> u64 {
     let x: f64 = x.into();
-    let rounded = match round {
-        Round::NearestTiesToEven => x.round_ties_even(),
-        Round::TowardZero => x.trunc(),
-        Round::TowardNegative => x.floor(),
-        Round::TowardPositive => x.ceil(),
-        Round::NearestTiesToAway => x.round(),
-    };
+    let rounded = integral(x, round);
     // Both ends are zero or powers of two, and so exact as doubles.
     let end = i128::from(min) + (1 << bits);
     if !(min as f64..end as f64).contains(&rounded) {
@@ -29,6 +23,34 @@ pub(super) fn to_integer<F: Format>(
     }
     *flags |= INEXACT * u8::from(rounded != x);
     if min < 0 { rounded as i64 as u64 } else { rounded as u64 }
+}
+
+#[inline(always)]
+fn integral(x: f64, round: Round) -> f64 {
+    match round {
+        Round::NearestTiesToEven => x.round_ties_even(),
+        Round::TowardZero => x.trunc(),
+        Round::TowardNegative => x.floor(),
+        Round::TowardPositive => x.ceil(),
+        Round::NearestTiesToAway => x.round(),
+    }
+}
+
+/// Rounds to a whole number of the same format. Only if it is to be `exact` can it be inexact.
+pub(super) fn to_integral<F: Format>(x: F, round: Round, exact: bool, flags: &mut u8) -> F {
+    if x.is_nan() {
+        signal(&[x], flags);
+        return F::CANONICAL_NAN;
+    }
+    let rounded = F::narrowed(integral(x.into(), round));
+    *flags |= INEXACT * u8::from(exact && rounded != x);
+    rounded
+}
+
+/// The whole part modulo 2^32, with the flags of a conversion to 32 bits.
+pub(super) fn modular(x: f64, flags: &mut u8) -> u64 {
+    to_integer(x, i32::MIN.into(), 32, Round::TowardZero, flags);
+    (x % (1u64 << 32) as f64) as i64 as u64
 }
 
 /// Rounds a signed or unsigned integer of at most 64 bits.

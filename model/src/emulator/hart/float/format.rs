@@ -32,6 +32,7 @@ pub(super) trait Format:
     fn with_bits(bits: u64) -> Self;
     /// The nearest value, ties to even.
     fn nearest(integer: u64) -> Self;
+    fn narrowed(x: f64) -> Self;
     fn category(self) -> FpCategory;
     fn is_nan(self) -> bool;
     fn abs(self) -> Self;
@@ -88,6 +89,9 @@ macro_rules! format_of {
             }
             fn nearest(integer: u64) -> Self {
                 integer as Self
+            }
+            fn narrowed(x: f64) -> Self {
+                x as Self
             }
             fn category(self) -> FpCategory {
                 self.classify()

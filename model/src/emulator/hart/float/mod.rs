@@ -1,4 +1,4 @@
-//! The F and D extensions, with every rounding mode and flag.
+//! The F, D, Zfa and Zfhmin extensions, with every rounding mode and flag.
 //!
 //! The host computes wherever its result and flags are provably right, and `soft` does the rest.
 
@@ -13,11 +13,13 @@ use rustc_apfloat::Round;
 
 use super::execute::word;
 use crate::emulator::fault::{Trap, Trapping};
-use crate::isa::FloatOp;
+use crate::isa::{CONSTANTS, FloatOp};
 use format::Format;
 
 /// The upper half of a register that holds a single.
 pub(crate) const NAN_BOX: u64 = 0xffff_ffff_0000_0000;
+/// The rest of one that holds a half.
+pub(crate) const HALF_BOX: u64 = !0xffff;
 
 const INEXACT: u8 = 1;
 const UNDERFLOW: u8 = 2;
@@ -106,12 +108,16 @@ fn execute_as<F: Format>(op: FloatOp, round: Round, a: u64, b: u64, c: u64, flag
         Sgnj => with_sign(y.bits()),
         Sgnjn => with_sign(!y.bits()),
         Sgnjx => with_sign(x.bits() ^ y.bits()),
-        // Of two zeros, the negative one is the smaller.
-        Min => choose(x, y, x < y || x == y && x.is_negative(), flags),
-        Max => choose(x, y, x > y || x == y && y.is_negative(), flags),
-        Eq => {
+        Minimum | Maximum if x.is_nan() || y.is_nan() => {
             signal(&[x, y], flags);
-            return u64::from(x == y);
+            F::CANONICAL_NAN
+        }
+        // Of two zeros, the negative one is the smaller.
+        Min | Minimum => choose(x, y, x < y || x == y && x.is_negative(), flags),
+        Max | Maximum => choose(x, y, x > y || x == y && y.is_negative(), flags),
+        Eq | LtQuiet | LeQuiet => {
+            signal(&[x, y], flags);
+            return u64::from(x == y && op != LtQuiet || x < y && op != Eq);
         }
         Lt | Le => {
             *flags |= INVALID * u8::from(x.is_nan() || y.is_nan());
@@ -131,8 +137,25 @@ fn execute_as<F: Format>(op: FloatOp, round: Round, a: u64, b: u64, c: u64, flag
         FromBits => return a | F::BOX,
         Narrow => return convert::narrow(f64::from_register(a), round, flags).to_register(),
         Widen => return convert::widen(f32::from_register(a), flags).to_register(),
+        Integral | IntegralExact => convert::to_integral(x, round, op == IntegralExact, flags),
+        ToI32Modular => return word(convert::modular(f64::from_register(a), flags)),
+        HalfToBits => return a as i16 as u64,
+        HalfFromBits => return a | HALF_BOX,
+        FromHalf => soft::from_half(a, flags),
+        SingleToHalf => return soft::to_half(f32::from_register(a), round, flags),
+        DoubleToHalf => return soft::to_half(f64::from_register(a), round, flags),
     };
     result.to_register()
+}
+
+/// The entry of `fli`'s table, as a register holds it.
+pub(super) fn constant(index: u8, double: bool) -> u64 {
+    fn entry<F: Format>(index: u8) -> u64 {
+        let x = F::narrowed(CONSTANTS[usize::from(index)]);
+        let x = if x.is_nan() { F::CANONICAL_NAN } else { x };
+        if index == 1 { F::SMALLEST_NORMAL } else { x }.to_register()
+    }
+    if double { entry::<f64>(index) } else { entry::<f32>(index) }
 }
 
 /// Raises the invalid flag if an operand is a signalling NaN.

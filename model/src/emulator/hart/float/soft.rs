@@ -1,9 +1,11 @@
 //! Arithmetic in software, by `rustc_apfloat`, with its NaNs and flags put right for RISC-V.
 
-use rustc_apfloat::ieee::{IeeeFloat, Semantics};
+use rustc_apfloat::ieee::{Half, HalfS, IeeeFloat, Semantics};
 use rustc_apfloat::{Float, FloatConvert, Round, Status, StatusAnd};
 
-use super::{Arithmetic, DIVIDE_BY_ZERO, Format, INEXACT, INVALID, OVERFLOW, UNDERFLOW, signal};
+use super::format::WideExponent;
+use super::{Arithmetic, Format, HALF_BOX, signal};
+use super::{DIVIDE_BY_ZERO, INEXACT, INVALID, OVERFLOW, UNDERFLOW};
 
 #[cold]
 #[inline(never)]
@@ -19,13 +21,36 @@ pub(super) fn arithmetic<F: Format>(operation: Arithmetic<F>, round: Round, flag
         *flags |= INVALID * u8::from(!x.is_nan() && !y.is_nan() && (x * y).is_nan());
         return F::CANONICAL_NAN;
     }
-    finish(apply(operation, round), || apply(operation, round).value, flags)
+    let unbounded = || apply::<F, F::Unbounded>(operation, round).value;
+    F::with_bits(finish(apply::<F, F::Soft>(operation, round), unbounded, flags))
 }
 
 /// Rounds a double that is not a NaN to a single.
 #[cold]
 pub(super) fn narrow(x: f64, round: Round, flags: &mut u8) -> f32 {
-    finish(convert(x, round), || convert(x, round).value, flags)
+    let bits = rounded::<_, <f32 as Format>::Soft, <f32 as Format>::Unbounded>(x, round, flags);
+    f32::with_bits(bits)
+}
+
+/// Returns the value for a register.
+#[cold]
+pub(super) fn to_half<F: Format>(x: F, round: Round, flags: &mut u8) -> u64 {
+    signal(&[x], flags);
+    let x = if x.is_nan() { F::CANONICAL_NAN } else { x };
+    rounded::<F, HalfS, WideExponent<11>>(x, round, flags) | HALF_BOX
+}
+
+#[cold]
+pub(super) fn from_half<F: Format>(register: u64, flags: &mut u8) -> F {
+    let half = Half::from_bits((register & !HALF_BOX).into());
+    let is_boxed = register & HALF_BOX == HALF_BOX;
+    *flags |= INVALID * u8::from(is_boxed && half.is_signaling());
+    let wide: IeeeFloat<F::Soft> = half.convert(&mut false).value;
+    if is_boxed && !half.is_nan() { F::with_bits(wide.to_bits() as u64) } else { F::CANONICAL_NAN }
+}
+
+fn rounded<F: Format, S: Semantics, U: Semantics>(x: F, round: Round, flags: &mut u8) -> u64 {
+    finish(convert::<F, S>(x, round), || convert::<F, U>(x, round).value, flags)
 }
 
 #[cold]
@@ -52,17 +77,16 @@ fn apply<F: Format, S: Semantics>(
 
 /// Overflow and underflow are defined by the result as if the exponent had no bounds. The library
 /// misses both where rounding lands on the edge of the normal range, so there that result decides.
-fn finish<F: Format>(
-    StatusAnd { status, value }: StatusAnd<IeeeFloat<F::Soft>>,
-    unbounded: impl Fn() -> IeeeFloat<F::Unbounded>,
+fn finish<S: Semantics, U: Semantics>(
+    StatusAnd { status, value }: StatusAnd<IeeeFloat<S>>,
+    unbounded: impl Fn() -> IeeeFloat<U>,
     flags: &mut u8,
-) -> F {
-    let result = F::with_bits(value.to_bits() as u64);
-    let edge = |edge: F| convert(edge, Round::TowardZero).value;
-    let (size, inexact) = (result.abs(), status.contains(Status::INEXACT));
-    let overflows = size > F::LARGEST || size == F::LARGEST && unbounded().abs() > edge(size);
-    let is_tiny =
-        size < F::SMALLEST_NORMAL || size == F::SMALLEST_NORMAL && unbounded().abs() < edge(size);
+) -> u64 {
+    let (size, inexact) = (value.abs(), status.contains(Status::INEXACT));
+    let (largest, smallest) = (IeeeFloat::largest(), IeeeFloat::smallest_normalized());
+    let edge = || -> IeeeFloat<U> { size.convert(&mut false).value };
+    let overflows = size > largest || size == largest && unbounded().abs() > edge();
+    let is_tiny = size < smallest || size == smallest && unbounded().abs() < edge();
     for (flag, raised) in [
         (INVALID, status.contains(Status::INVALID_OP)),
         (DIVIDE_BY_ZERO, status.contains(Status::DIV_BY_ZERO)),
@@ -72,5 +96,5 @@ fn finish<F: Format>(
     ] {
         *flags |= flag * u8::from(raised);
     }
-    if result.is_nan() { F::CANONICAL_NAN } else { result }
+    if value.is_nan() { IeeeFloat::NAN } else { value }.to_bits() as u64
 }

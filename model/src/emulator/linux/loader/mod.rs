@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::{Call, Files, Memory, Trap, Trapping, fs::read_string, mapping};
 use crate::emulator::environment::Environment;
 use crate::emulator::memory::{PAGE, page_start};
-use crate::program::{CodeMapping, Program};
+use crate::program::{CodeMapping, Program, kernel};
 
 /// Where a process begins.
 pub(super) struct Start {
@@ -25,6 +25,7 @@ pub(super) fn load(
     memory: &mut Memory,
 ) -> Trapping<Start> {
     let heap = map_segments(program, 0, memory)?;
+    map_segments(&kernel::CODE, 0, memory)?;
     let (mut pc, mut code) = (program.layout().entry, 0..0);
     if let Some(name) = &program.layout().interpreter {
         let (path, interpreter) = find_interpreter(name, files)?;
@@ -49,7 +50,7 @@ pub(super) fn load(
 }
 
 /// Maps the segments `bias` bytes above their addresses, and returns their end.
-pub(super) fn map_segments(program: &Program, bias: u64, memory: &mut Memory) -> Trapping<u64> {
+fn map_segments(program: &Program, bias: u64, memory: &mut Memory) -> Trapping<u64> {
     let mut highest = 0;
     for segment in &program.layout().segments {
         let start = bias + segment.address;

@@ -7,7 +7,7 @@ use crate::emulator::fault::Trapping;
 use crate::emulator::linux::USER_ID;
 use crate::emulator::memory::{ADDRESS_END, STACK_BOTTOM};
 use crate::emulator::memory::{Memory, PAGE};
-use crate::program::{Permissions, Program};
+use crate::program::{Permissions, Program, kernel};
 
 const AT_NULL: u64 = 0;
 const AT_PHDR: u64 = 3;
@@ -25,6 +25,7 @@ const AT_CLKTCK: u64 = 17;
 const AT_SECURE: u64 = 23;
 const AT_RANDOM: u64 = 25;
 const AT_EXECFN: u64 = 31;
+const AT_SYSINFO_EHDR: u64 = 33;
 
 const PROGRAM_HEADER_BYTES: u64 = 56;
 
@@ -35,7 +36,8 @@ pub(super) fn build(
     environment: &Environment,
     memory: &mut Memory,
 ) -> Trapping<u64> {
-    memory.protect(STACK_BOTTOM..ADDRESS_END, Permissions::DATA);
+    let execute = program.layout().executes_stack;
+    memory.protect(STACK_BOTTOM..ADDRESS_END, Permissions { execute, ..Permissions::DATA });
     let mut top = ADDRESS_END;
     let mut push = |bytes: &[u8], alignment: u64| {
         top = top.saturating_sub(bytes.len() as u64) / alignment * alignment;
@@ -55,8 +57,8 @@ pub(super) fn build(
     let variables: Vec<_> = (variables.iter())
         .map(|(name, value)| add(&[name.as_encoded_bytes(), b"=", value.as_encoded_bytes()]))
         .collect();
+    let random = add(&[b"sixteen of them."]);
     let strings = push(&strings, PAGE)?;
-    let random = push(b"sixteen of them.", 16)?;
 
     let layout = program.layout();
     let extensions = b"imafdc".iter().map(|letter| 1 << (letter - b'a')).sum();
@@ -73,8 +75,9 @@ pub(super) fn build(
         [AT_HWCAP, extensions],
         [AT_CLKTCK, 100],
         [AT_SECURE, 0],
-        [AT_RANDOM, random],
+        [AT_RANDOM, strings + random],
         [AT_EXECFN, strings],
+        [AT_SYSINFO_EHDR, kernel::VDSO.start],
         [AT_NULL, 0],
     ];
     let mut words = vec![arguments.len() as u64];

@@ -6,7 +6,7 @@ use super::Threads;
 use super::signals::{Action, Origin, Signal};
 use crate::emulator::fault::Trapping;
 use crate::emulator::hart::{A0, SP, Status};
-use crate::emulator::linux::{Errno, Linux, Reply, get, loader, put};
+use crate::emulator::linux::{Errno, Linux, Reply, get, put};
 use crate::emulator::memory::Memory;
 use crate::program::kernel;
 
@@ -94,10 +94,7 @@ impl Linux {
         let start = top.wrapping_sub(8 * WORDS as u64) & !15;
         memory.write(start, frame.map(u64::to_le_bytes).as_flattened())?;
 
-        if memory.regions().at(kernel::SIGNAL_RETURN).is_none() {
-            loader::map_segments(&kernel::code(), 0, memory)?;
-            self.files.opened.has_kernel_code = true;
-        }
+        self.files.opened.has_kernel_code = true;
         let arguments = [signal.number(), start, start + 8 * UCONTEXT as u64];
         context.registers[A0..A0 + 3].copy_from_slice(&arguments);
         (context.registers[RA], context.registers[SP]) = (kernel::SIGNAL_RETURN, start);

@@ -96,18 +96,26 @@ impl Linux {
         Ok(self.threads.switched.then_some(self.threads.running.context))
     }
 
-    /// The start of the program's handler, if it has one that can run.
-    pub fn segmentation_fault(
-        &mut self,
-        context: Context,
-        address: u64,
-        memory: &mut Memory,
-    ) -> Option<Context> {
+    /// The start of the program's handler for an instruction's fault, if it has one that can run.
+    pub fn fault(&mut self, trap: &Trap, context: Context, memory: &mut Memory) -> Option<Context> {
+        use Trap::{Breakpoint, Csr, Extension, Illegal, Misaligned};
+        use Trap::{Privileged, Rounding, StackOverflow, Wild};
+        let (signal, code, address) = match *trap {
+            Wild(_, address) | StackOverflow(address) => {
+                let is_mapped = memory.regions().at(address).is_some();
+                (Signal::SEGMENTATION_FAULT, 1 + i32::from(is_mapped), address)
+            }
+            Illegal(_) | Extension(..) | Csr(_) | Rounding(_) | Privileged(_) => {
+                (Signal::ILLEGAL_INSTRUCTION, 1, context.pc)
+            }
+            Breakpoint => (Signal::BREAKPOINT, 1, context.pc),
+            Misaligned(address) => (Signal::BUS_ERROR, 1, address),
+            _ => return None,
+        };
         let running = &mut self.threads.running;
         running.context = context;
-        self.signals.catches(Signal::SEGMENTATION_FAULT, &running.signals).then_some(())?;
-        let origin = Origin::Fault { address, is_mapped: memory.regions().at(address).is_some() };
-        self.start_handler(Signal::SEGMENTATION_FAULT, origin, memory).ok()?;
+        self.signals.catches(signal, &running.signals).then_some(())?;
+        self.start_handler(signal, Origin::Fault { code, address }, memory).ok()?;
         Some(self.threads.running.context)
     }
 

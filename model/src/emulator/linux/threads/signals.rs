@@ -19,7 +19,10 @@ const IGNORE: u64 = 1;
 pub struct Signal(u8);
 
 impl Signal {
+    pub(super) const ILLEGAL_INSTRUCTION: Self = Self(4);
+    pub(super) const BREAKPOINT: Self = Self(5);
     const ABORT: Self = Self(6);
+    pub(super) const BUS_ERROR: Self = Self(7);
     const KILL: Self = Self(9);
     pub(super) const SEGMENTATION_FAULT: Self = Self(11);
     pub(super) const BROKEN_PIPE: Self = Self(13);
@@ -49,7 +52,7 @@ pub(super) enum Origin {
     Process,
     Thread,
     Timer { id: u32, value: u64 },
-    Fault { address: u64, is_mapped: bool },
+    Fault { code: i32, address: u64 },
 }
 
 impl Origin {
@@ -60,7 +63,7 @@ impl Origin {
             Self::Process => (0, sender),
             Self::Thread => (-6, sender),
             Self::Timer { id, value } => (-2, [id.into(), value]),
-            Self::Fault { address, is_mapped } => (1 + i32::from(is_mapped), [address, 0]),
+            Self::Fault { code, address } => (code, [address, 0]),
         };
         let mut info = [0; 16];
         info[..4].copy_from_slice(&[signal.number(), (code as u32).into(), details[0], details[1]]);
