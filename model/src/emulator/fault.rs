@@ -46,6 +46,7 @@ impl Fault {
                 | Wild(..)
                 | StackOverflow(_)
                 | Misaligned(_)
+                | PastEnd(_)
                 | Deadlock(_)
                 | Abort
                 | Signal(_)
@@ -101,6 +102,10 @@ pub(super) enum Trap {
     StackOverflow(u64),
     #[error("its atomic access to {0:#x} is misaligned; {DEBUG}")]
     Misaligned(u64),
+    #[error("it accessed {0:#x}, past the end of a mapped file (a bus error); {DEBUG}")]
+    PastEnd(u64),
+    #[error("it tried to start a thread beyond the limit of {0}; make it use fewer")]
+    ThreadLimit(usize),
     #[error("it needs more than the memory limit of {} MiB; give it a smaller input, or raise --memory-limit", .0 >> 20)]
     MemoryLimit(u64),
     #[error("this computer has no memory for what it asks, beyond the {} MiB that it holds; give it a smaller input", .0 >> 20)]
@@ -121,8 +126,6 @@ pub(super) enum Trap {
     Process(&'static str),
     #[error("it is deadlocked, since every thread waits for ever: {0}; {DEBUG}")]
     Deadlock(String),
-    #[error("unsupported futex operation {0}; use mutexes without priority inheritance")]
-    FutexOperation(u64),
     #[error("it {0}, as only a bare-metal program or a kernel may; {BUILD_FOR_LINUX}")]
     Privileged(String),
     #[error(
@@ -141,8 +144,8 @@ pub(super) enum Trap {
     Abort,
     #[error("it was ended by signal {0}, for which it has no handler; see its output")]
     Signal(u64),
-    #[error("it tried to map a file for shared writing, which is not emulated; make it use write")]
-    SharedMapping,
+    #[error("it tried to {0}, which is not emulated; build or run it so that it does without")]
+    Unmodelled(&'static str),
     #[error(
         "it tried to change {0:?}; to allow that, name a directory above it with --allow-write"
     )]

@@ -32,7 +32,7 @@ impl Emulator {
             NANOSECONDS => return Ok(self.hart.instructions),
             EXIT | FAIL => {
                 let status = if function == FAIL { self.hart.registers[A0 + 1] as u8 } else { 0 };
-                self.linux.exit(status);
+                self.linux.exit(status, &mut self.hart.memory)?;
                 self.update_stop();
             }
             RESET_STATS..=CHECKPOINT | SWITCH_CPU | WORK_BEGIN | WORK_END => {}

@@ -13,6 +13,7 @@ pub enum Errno {
     NoProcess = 3,
     Interrupted = 4,
     Io = 5,
+    NoAddress = 6,
     BadDescriptor = 9,
     NoChild = 10,
     Again = 11,
@@ -21,6 +22,7 @@ pub enum Errno {
     BadAddress = 14,
     Exists = 17,
     CrossDevice = 18,
+    NoDevice = 19,
     NotDirectory = 20,
     IsDirectory = 21,
     Invalid = 22,
@@ -30,12 +32,15 @@ pub enum Errno {
     ReadOnly = 30,
     BrokenPipe = 32,
     Range = 34,
+    Deadlock = 35,
     NameTooLong = 36,
     NoSystemCall = 38,
     NotEmpty = 39,
     Loop = 40,
     NotSocket = 88,
+    NoOption = 92,
     NotSupported = 95,
+    Reset = 104,
     TimedOut = 110,
 }
 
@@ -43,6 +48,11 @@ impl Errno {
     /// The value for `a0`.
     pub(super) fn as_result(self) -> u64 {
         (self as u64).wrapping_neg()
+    }
+
+    /// A call fails with this unless the condition holds. Otherwise its result is 0.
+    pub(super) fn unless(self, condition: bool) -> Reply {
+        if condition { Ok(0) } else { Err(self.into()) }
     }
 }
 
@@ -71,7 +81,7 @@ impl From<Trap> for Failure {
 impl From<Box<Trap>> for Failure {
     fn from(trap: Box<Trap>) -> Self {
         match *trap {
-            Trap::Wild(..) => Errno::BadAddress.into(),
+            Trap::Wild(..) | Trap::PastEnd(_) | Trap::StackOverflow(_) => Errno::BadAddress.into(),
             _ => Self::Trap(trap),
         }
     }

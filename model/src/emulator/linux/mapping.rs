@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::{Errno, Files, Memory, Reply, Trap};
-use crate::emulator::memory::{ADDRESS_END, MAPPINGS_END, PAGE, page_start};
+use crate::emulator::memory::{ADDRESS_END, MAPPINGS_END, PAGE, STACK_BOTTOM, page_start};
+use crate::emulator::memory::{Backing, Region};
 use crate::program::{CodeMapping, Permissions};
 
 /// Where mappings are placed.
@@ -28,7 +29,7 @@ impl Heap {
             if new <= old {
                 memory.unmap(new..old);
             } else if memory.regions().is_free(&(old..new)) {
-                memory.protect(old..new, Permissions::DATA);
+                memory.map(old..new, Region::DATA);
             } else {
                 return self.0.end;
             }
@@ -94,107 +95,186 @@ pub(super) fn mmap(
     memory: &mut Memory,
 ) -> Reply {
     const SHARED: u64 = 0x1;
+    const PRIVATE: u64 = 0x2;
     const FIXED: u64 = 0x10;
     const ANONYMOUS: u64 = 0x20;
+    const GROWS_DOWN: u64 = 0x100;
     const NO_RESERVE: u64 = 0x4000;
+    const HUGE_PAGES: u64 = 0x4_0000;
+    const SYNCHRONOUS: u64 = 0x8_0000;
     const FIXED_NOREPLACE: u64 = 0x10_0000;
-    let (has, permissions) = (|flag| flags & flag != 0, permissions(protection));
-    if length == 0 || !offset.is_multiple_of(PAGE) {
-        return Err(Errno::Invalid.into());
+    let (has, may) = (|flag| flags & flag != 0, permissions(protection));
+    Errno::Invalid.unless(offset.is_multiple_of(PAGE) && offset as i64 >= 0)?;
+    let mut backing = if has(SHARED) { Backing::SharedAnonymous } else { Backing::Anonymous };
+    if !has(ANONYMOUS) {
+        backing = files.view(descriptor, has(SHARED), may.write)?.map_or(backing, Backing::File);
     }
-    if !has(ANONYMOUS) && has(SHARED) && permissions.write {
-        return Err(Trap::SharedMapping.into());
+    Errno::Invalid.unless(length > 0 && matches!(flags & 0xf, 1..=3))?;
+    Errno::NoMemory.unless(!has(HUGE_PAGES))?;
+    Errno::NotSupported.unless(!(has(SHARED) && has(PRIVATE) && has(SYNCHRONOUS)))?;
+    if has(GROWS_DOWN) {
+        return Err(Trap::Unmodelled("map memory that grows down").into());
     }
-    if !has(ANONYMOUS) && files.descriptors.get(descriptor).is_ok_and(|s| s.node.is_channel()) {
-        return Err(Errno::Invalid.into());
-    }
-    let range = match pages(address, length, memory) {
-        named if has(FIXED) => named?,
+    let range = match pages(page_start(address), length, memory) {
+        _ if has(FIXED | FIXED_NOREPLACE) => {
+            let named = pages(address, length, memory)?;
+            Errno::Exists.unless(!has(FIXED_NOREPLACE) || memory.regions().is_free(&named))?;
+            named
+        }
         Ok(hint)
             if MAPPABLE.contains(&hint.start)
-                && hint.end <= ADDRESS_END
+                && hint.end <= MAPPABLE.end
                 && memory.regions().is_free(&hint) =>
         {
             hint
         }
-        _ if has(FIXED_NOREPLACE) => return Err(Errno::Exists.into()),
         _ if has(ANONYMOUS) && (protection == 0 || has(NO_RESERVE)) => {
             free_pages(length, memory).or_else(|_| free_pages_within(OVERFLOW, length, memory))?
         }
         _ if has(ANONYMOUS) => free_pages(length, memory)?,
         _ => pages_for_file(length, descriptor, files, memory)?,
     };
-    memory.unmap(range.clone());
-    if !has(ANONYMOUS) {
-        memory.protect(range.clone(), Permissions::DATA);
-        let copied =
-            files.read(descriptor, range.start, range.end - range.start, Some(offset), memory);
-        copied.inspect_err(|_| memory.unmap(range.clone()))?;
+    if let Backing::File(view) = &mut backing {
+        view.base = range.start.wrapping_sub(offset);
         let stream = files.descriptors.get(descriptor)?;
-        if permissions.execute && stream.node.is_on_disk() {
+        if may.execute && stream.node.is_on_disk() {
             let (path, addresses) = (stream.path.clone(), range.clone());
             files.opened.add_code(CodeMapping { path, addresses, offset });
         }
     }
-    memory.protect(range.clone(), permissions);
+    files.write_back(range.clone(), memory)?;
+    files.load(range.clone(), Region { may, backing }, memory)?;
     Ok(range.start)
 }
 
-pub(super) fn munmap(address: u64, length: u64, memory: &mut Memory) -> Reply {
-    memory.unmap(pages(address, length, memory)?);
+pub(super) fn munmap(address: u64, length: u64, files: &mut Files, memory: &mut Memory) -> Reply {
+    Errno::Invalid.unless(length > 0 && address.saturating_add(length) <= OVERFLOW.end)?;
+    unmap(pages(address, length, memory)?, files, memory)
+}
+
+fn unmap(range: Range<u64>, files: &mut Files, memory: &mut Memory) -> Reply {
+    files.write_back(range.clone(), memory)?;
+    memory.unmap(range);
     Ok(0)
 }
 
 pub(super) fn mremap(
-    address: u64,
-    length: u64,
-    new_length: u64,
-    flags: u64,
+    [address, length, new_length, flags, target]: [u64; 5],
+    files: &mut Files,
     memory: &mut Memory,
 ) -> Reply {
     const MAY_MOVE: u64 = 1;
-    let old = pages(address, length, memory)?;
-    if flags & !MAY_MOVE != 0 || length == 0 || new_length == 0 {
-        return Err(Errno::Invalid.into());
+    const MOVE_TO_TARGET: u64 = 3;
+    let (old, flags) = (pages(address, length, memory)?, flags & u64::from(u32::MAX));
+    Errno::Invalid.unless(matches!(flags, 0 | MAY_MOVE | MOVE_TO_TARGET) && new_length > 0)?;
+    let (_, region) = memory.regions().at(address).ok_or(Errno::BadAddress)?;
+    let in_place = pages(address, new_length, memory)?;
+    let (kept, grows) = (address..old.end.min(in_place.end), in_place.end > old.end);
+    if grows && matches!(region.backing, Backing::SharedAnonymous | Backing::Image) {
+        return Err(Trap::Unmodelled("enlarge shared memory or the executable's own").into());
     }
-    let region = memory.regions().at(address).filter(|(region, _)| old.end <= region.end);
-    let (_, permissions) = region.ok_or(Errno::BadAddress)?;
-    match pages(address, new_length, memory) {
-        Ok(new) if new.end <= old.end => memory.unmap(new.end..old.end),
-        Ok(new) if new.end <= MAPPABLE.end && memory.regions().is_free(&(old.end..new.end)) => {
-            memory.protect(old.end..new.end, permissions);
+    Errno::Invalid.unless(length > 0)?;
+    if !grows && flags != MOVE_TO_TARGET {
+        return unmap(kept.end..old.end, files, memory).map(|_| address);
+    }
+    // One mapping is two regions if its file ends within it.
+    let parts: Vec<_> = memory.regions().within(kept.clone()).collect();
+    let is_one = parts.iter().all(|(_, part)| moved(*part, 0, false) == moved(region, 0, false));
+    Errno::BadAddress.unless(is_one && memory.regions().mapped_start(&kept) == kept)?;
+    let new = if flags == MOVE_TO_TARGET {
+        let new = pages(target, new_length, memory)?;
+        Errno::Invalid.unless(new.end <= old.start || old.end <= new.start)?;
+        unmap(new.clone(), files, memory)?;
+        unmap(kept.end..old.end, files, memory)?;
+        new
+    } else if in_place.end <= MAPPABLE.end && memory.regions().is_free(&(old.end..in_place.end)) {
+        in_place
+    } else {
+        Errno::NoMemory.unless(flags == MAY_MOVE)?;
+        free_pages(new_length, memory)?
+    };
+    let distance = new.start.wrapping_sub(address);
+    memory.relocate(kept.clone(), new.start);
+    for (part, region) in parts {
+        let is_past_end = region.view().is_some_and(|view| view.is_past_end);
+        let [start, end] = [part.start, part.end].map(|at| at.wrapping_add(distance));
+        memory.map(start..end, moved(region, distance, is_past_end));
+    }
+    files.load(kept.end.wrapping_add(distance)..new.end, moved(region, distance, false), memory)?;
+    Ok(new.start)
+}
+
+/// The region that shows the same bytes `distance` further on.
+fn moved(mut region: Region, distance: u64, is_past_end: bool) -> Region {
+    if let Backing::File(view) = &mut region.backing {
+        (view.base, view.is_past_end) = (view.base.wrapping_add(distance), is_past_end);
+    }
+    region
+}
+
+/// As on Linux, what lies before a gap is changed even though the call then fails.
+pub(super) fn mprotect(
+    [address, length, protection]: [u64; 3],
+    files: &mut Files,
+    memory: &mut Memory,
+) -> Reply {
+    const GROWS_DOWN: u64 = 0x100_0000;
+    let (mut range, may) = (pages(address, length, memory)?, permissions(protection));
+    if protection & GROWS_DOWN != 0 && (STACK_BOTTOM..ADDRESS_END).contains(&address) {
+        range.start = STACK_BOTTOM;
+    } else {
+        Errno::Invalid.unless(protection < 0x10 || length == 0)?;
+    }
+    let mapped = memory.regions().mapped_start(&range);
+    for (part, region) in memory.regions().within(mapped.clone()).collect::<Vec<_>>() {
+        Errno::Access
+            .unless(!may.write || region.view().is_none_or(|it| it.may_become_writable))?;
+        files.write_back(part.clone(), memory)?;
+        files.check_sharing(&part, Region { may, ..region }, memory)?;
+        memory.map(part, Region { may, ..region });
+    }
+    Errno::NoMemory.unless(mapped == range)
+}
+
+pub(super) fn madvise(
+    [address, length, advice]: [u64; 3],
+    files: &mut Files,
+    memory: &mut Memory,
+) -> Reply {
+    const DONT_NEED: u32 = 4;
+    const FREE: u32 = 8;
+    const REMOVE: u32 = 9;
+    const DONT_NEED_LOCKED: u32 = 24;
+    let (range, advice) = (pages(address, length, memory)?, advice as u32);
+    Errno::Invalid.unless(matches!(advice, 0..=4 | 8..=24))?;
+    let discards = matches!(advice, DONT_NEED | DONT_NEED_LOCKED);
+    for (part, region) in memory.regions().within(range.clone()).collect::<Vec<_>>() {
+        match (region.backing, advice) {
+            (Backing::Anonymous, _) if discards => memory.discard(part),
+            (Backing::SharedAnonymous, REMOVE) => memory.discard(part),
+            (Backing::File(view), _) if discards && !view.is_shared => {
+                files.load(part, region, memory)?;
+            }
+            (Backing::Image, _) if discards && region.may.write => {
+                return Err(Trap::Unmodelled("discard its executable's own data").into());
+            }
+            (Backing::File(_), REMOVE) => return Err(Errno::NotSupported.into()),
+            // Linux may keep these pages too.
+            (Backing::Anonymous, FREE) => {}
+            (_, FREE | REMOVE) => return Err(Errno::Invalid.into()),
+            _ => {}
         }
-        _ if flags == MAY_MOVE => {
-            let new = free_pages(new_length, memory)?;
-            memory.protect(new.clone(), permissions);
-            memory.relocate(old, new.start);
-            return Ok(new.start);
-        }
-        _ => return Err(Errno::NoMemory.into()),
     }
-    Ok(address)
+    require_mapped(address, length, memory)
 }
 
-pub(super) fn mprotect(address: u64, length: u64, protection: u64, memory: &mut Memory) -> Reply {
+/// All that there is to `msync` and `mlock`, since every page is resident and coherent.
+pub(super) fn require_mapped(address: u64, length: u64, memory: &Memory) -> Reply {
     let range = pages(address, length, memory)?;
-    if !memory.regions().covers(&range) {
-        return Err(Errno::NoMemory.into());
-    }
-    memory.protect(range, permissions(protection));
-    Ok(0)
+    Errno::NoMemory.unless(memory.regions().mapped_start(&range) == range)
 }
 
-pub(super) fn madvise(address: u64, length: u64, advice: u64, memory: &mut Memory) -> Reply {
-    const DONT_NEED: u64 = 4;
-    let range = pages(address, length, memory)?;
-    // Allocators rely on getting zeros back. Read-only memory holds a file, which Linux would reread.
-    if advice == DONT_NEED && memory.regions().at(address).is_some_and(|(_, may)| may.write) {
-        memory.discard(range);
-    }
-    Ok(0)
-}
-
-pub(super) fn riscv_flush_icache(memory: &mut Memory) -> Reply {
+pub(super) fn riscv_flush_icache(flags: u64, memory: &mut Memory) -> Reply {
     memory.code_changed = true;
-    Ok(0)
+    Errno::Invalid.unless(flags <= 1)
 }

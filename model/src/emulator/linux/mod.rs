@@ -21,6 +21,7 @@ pub(crate) use fs::Disk;
 use fs::Files;
 use loader::Interpreter;
 use mapping::Heap;
+use process::Process;
 use threads::{Signals, Threads, Timers};
 use time::Clock;
 
@@ -48,7 +49,7 @@ pub(super) struct Linux {
     pub(super) files: Files,
     interpreter: Interpreter,
     heap: Heap,
-    memory_limit: u64,
+    process: Process,
     threads: Threads,
     signals: Signals,
     timers: Timers,
@@ -71,7 +72,7 @@ impl Linux {
             files,
             interpreter: start.interpreter,
             heap: Heap::at(start.heap),
-            memory_limit: environment.memory_limit,
+            process: Process::new(environment.memory_limit),
             threads: Threads::new(context),
             signals: Signals::default(),
             timers: Timers::default(),
@@ -84,13 +85,19 @@ impl Linux {
     /// Answers the vDSO's load from one of the [`kernel::CLOCKS`].
     pub(super) fn read_clock(&mut self, address: u64, instructions: u64) -> u64 {
         self.files.opened.has_kernel_code = true;
-        self.clock.advance_to(instructions);
+        self.advance_to(instructions);
         self.clock.for_vdso((address - kernel::CLOCKS.start) / 8)
     }
 
-    pub(super) fn exit(&mut self, status: u8) {
+    fn advance_to(&mut self, instructions: u64) {
+        self.threads.running.time += self.clock.advance_to(instructions);
+    }
+
+    pub(super) fn exit(&mut self, status: u8, memory: &mut Memory) -> Trapping<()> {
+        self.files.write_back(0..u64::MAX, memory)?;
         self.files.tree.keep_changes();
         self.exit_status = Some(status);
+        Ok(())
     }
 
     pub(super) fn exit_status(&self) -> Option<u8> {
@@ -98,14 +105,16 @@ impl Linux {
     }
 }
 
-/// Writes a structure of 64-bit words for the program, unless the pointer is null.
+/// Writes a structure of 64-bit words for the program.
 fn put(memory: &mut Memory, address: u64, words: &[u64]) -> Reply {
-    if address != 0 {
-        for (index, &word) in (0..).zip(words) {
-            memory.store::<8>(address.wrapping_add(8 * index), word)?;
-        }
+    for (index, &word) in (0..).zip(words) {
+        memory.store::<8>(address.wrapping_add(8 * index), word)?;
     }
     Ok(0)
+}
+
+fn put_unless_null(memory: &mut Memory, address: u64, words: &[u64]) -> Reply {
+    if address == 0 { Ok(0) } else { put(memory, address, words) }
 }
 
 /// Reads a structure of 64-bit words from the program.

@@ -1,12 +1,78 @@
 //! What the process is told about its limits and its machine.
 
-use super::{Errno, Memory, Reply, fs::MAX_DESCRIPTORS, get, put};
+use super::fs::{Files, MAX_DESCRIPTORS};
+use super::{Errno, Memory, Reply, USER_ID, get, put, put_unless_null};
 use crate::emulator::memory::STACK_BYTES;
 use crate::isa::BLOCK_BYTES;
 
-pub(super) fn sysinfo(memory_bytes: u64, result: u64, memory: &mut Memory) -> Reply {
-    let (bytes, processes, unit) = (memory_bytes, 1, 1);
-    put(memory, result, &[0, 0, 0, 0, bytes, bytes, 0, 0, 0, 0, processes, 0, 0, unit])
+// The resources that have limits.
+const CPU_TIME: usize = 0;
+const FILE_SIZE: usize = 1;
+const DATA: usize = 2;
+const STACK: usize = 3;
+const OPEN_FILES: usize = 7;
+const ADDRESS_SPACE: usize = 9;
+
+#[derive(Clone)]
+pub(super) struct Process {
+    memory_bytes: u64,
+    /// The soft and the hard one of each resource.
+    limits: [[u64; 2]; 16],
+    pub(super) nice: i32,
+}
+
+impl Process {
+    pub(super) fn new(memory_bytes: u64) -> Self {
+        let mut limits = [[u64::MAX; 2]; 16];
+        (limits[STACK], limits[OPEN_FILES]) = ([STACK_BYTES; 2], [MAX_DESCRIPTORS.into(); 2]);
+        Self { memory_bytes, limits, nice: 0 }
+    }
+
+    pub(super) fn sysinfo(&self, result: u64, memory: &mut Memory) -> Reply {
+        let (bytes, processes, unit) = (self.memory_bytes, 1, 1);
+        put(memory, result, &[0, 0, 0, 0, bytes, bytes, 0, 0, 0, 0, processes, 0, 0, unit])
+    }
+
+    /// A limit on time, files or memory would not be enforced, and so is not permitted.
+    pub(super) fn prlimit(
+        &mut self,
+        [resource, new, old]: [u64; 3],
+        files: &mut Files,
+        memory: &mut Memory,
+    ) -> Reply {
+        let resource = resource as u32 as usize;
+        let previous = *self.limits.get(resource).ok_or(Errno::Invalid)?;
+        if new != 0 {
+            let [soft, hard] = get(memory, new)?;
+            let is_fixed = matches!(resource, CPU_TIME | FILE_SIZE | DATA | ADDRESS_SPACE);
+            Errno::Invalid.unless(soft <= hard)?;
+            Errno::NotPermitted.unless(hard <= previous[1] && (!is_fixed || soft == u64::MAX))?;
+            self.limits[resource] = [soft, hard];
+            files.descriptors.limit = self.limits[OPEN_FILES][0] as u32;
+        }
+        put_unless_null(memory, old, &previous)
+    }
+
+    pub(super) fn setpriority(&mut self, nice: u64) -> Reply {
+        let nice = (nice as i32).clamp(-20, 19);
+        Errno::Access.unless(nice >= self.nice)?;
+        self.nice = nice;
+        Ok(0)
+    }
+}
+
+/// Fails unless each id is that of the one user, or -1 for no change.
+pub(super) fn keep_ids(ids: &[u64]) -> Reply {
+    Errno::NotPermitted.unless(ids.iter().all(|&id| id as i32 == -1 || id == USER_ID))
+}
+
+/// The lowest and the highest priority of a scheduling policy.
+pub(super) fn priorities(policy: u64) -> Reply<[u64; 2]> {
+    match policy {
+        1 | 2 => Ok([1, 99]),
+        0 | 3 | 5 | 6 => Ok([0, 0]),
+        _ => Err(Errno::Invalid.into()),
+    }
 }
 
 /// Writes `value` as an `int` to each of the addresses that is not null.
@@ -15,17 +81,6 @@ pub(super) fn put_integers(results: &[u64], value: u64, memory: &mut Memory) -> 
         memory.store::<4>(result, value)?;
     }
     Ok(0)
-}
-
-pub(super) fn getrlimit(resource: u64, result: u64, memory: &mut Memory) -> Reply {
-    const STACK: u64 = 3;
-    const OPEN_FILES: u64 = 7;
-    let limit = match resource {
-        STACK => STACK_BYTES,
-        OPEN_FILES => MAX_DESCRIPTORS as u64,
-        _ => u64::MAX,
-    };
-    put(memory, result, &[limit, limit])
 }
 
 pub(super) fn uname(result: u64, memory: &mut Memory) -> Reply {

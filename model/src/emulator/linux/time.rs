@@ -2,15 +2,45 @@
 
 use std::time::Duration;
 
-use super::{Errno, Memory, Reply, get, put, threads::Reason};
+use super::{Errno, Memory, Reply, Trap, get, put, put_unless_null, threads::Reason};
 
 /// The start of 2020, in UTC.
 pub(super) const START: Duration = Duration::from_secs(1_577_836_800);
 
-pub(super) const REALTIME: u64 = 0;
-pub(super) const MONOTONIC: u64 = 1;
 /// The flag for a time that is on a clock, and not from now.
 const ABSOLUTE: u64 = 1;
+
+/// The clocks of the process. Linux has more names for them, which all give the same time here.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ClockId {
+    Realtime,
+    Monotonic,
+    /// It stands still while every thread sleeps.
+    Processor,
+}
+
+impl ClockId {
+    pub(super) fn new(number: u64) -> Reply<Self> {
+        match number as i32 {
+            0 | 5 | 8 | 11 => Ok(Self::Realtime),
+            1 | 4 | 6 | 7 | 9 => Ok(Self::Monotonic),
+            _ if thread_of(number).is_some() => {
+                Err(Trap::Unmodelled("set a timer on one thread's processor time").into())
+            }
+            2 | ..0 => Ok(Self::Processor),
+            _ => Err(Errno::Invalid.into()),
+        }
+    }
+}
+
+/// The thread whose processor time a clock gives, if it is such a clock. 0 is the caller.
+pub(super) fn thread_of(clock: u64) -> Option<u64> {
+    match clock as i32 {
+        3 => Some(0),
+        number @ ..0 if number & 4 != 0 => Some((!number >> 3) as u64),
+        _ => None,
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Clock {
@@ -19,51 +49,54 @@ pub struct Clock {
 }
 
 impl Clock {
-    pub(super) fn advance_to(&mut self, instructions: u64) {
-        self.running = Duration::from_nanos(instructions);
+    /// Returns the time that has passed.
+    pub(super) fn advance_to(&mut self, instructions: u64) -> Duration {
+        let earlier = std::mem::replace(&mut self.running, Duration::from_nanos(instructions));
+        self.running.saturating_sub(earlier)
     }
 
-    fn now(&self, clock: u64) -> Duration {
-        const PROCESS_TIME: u64 = 2;
-        const THREAD_TIME: u64 = 3;
-        const REALTIME_COARSE: u64 = 5;
-        let elapsed = self.running.saturating_add(self.slept);
+    pub(super) fn now(&self, clock: ClockId) -> Duration {
         match clock {
-            REALTIME | REALTIME_COARSE | 11 => START.saturating_add(elapsed),
-            PROCESS_TIME | THREAD_TIME => self.running,
-            _ => elapsed,
+            ClockId::Realtime => START.saturating_add(self.elapsed()),
+            ClockId::Monotonic => self.elapsed(),
+            ClockId::Processor => self.running,
         }
     }
 
-    /// What the vDSO loads for a clock. Those of processor time need a system call, as on Linux.
+    /// What the vDSO loads for a clock. Processor time needs a system call, as on Linux.
     pub(super) fn for_vdso(&self, clock: u64) -> u64 {
-        let is_kept = matches!(clock, 0 | 1 | 4..=7 | 11);
-        self.now(clock).as_nanos().try_into().ok().filter(|_| is_kept).unwrap_or(0)
+        let clock = ClockId::new(clock).ok().filter(|&clock| clock != ClockId::Processor);
+        clock.and_then(|clock| self.now(clock).as_nanos().try_into().ok()).unwrap_or(0)
     }
 
-    pub(super) fn clock_gettime(&self, clock: u64, result: u64, memory: &mut Memory) -> Reply {
-        put(memory, result, &to_timespec(self.now(clock)))
+    pub(super) fn gettimeofday(&self, result: u64, zone: u64, memory: &mut Memory) -> Reply {
+        put_unless_null(memory, zone, &[0])?;
+        put_unless_null(memory, result, &to_timeval(self.now(ClockId::Realtime)))
     }
 
-    pub(super) fn gettimeofday(&self, result: u64, memory: &mut Memory) -> Reply {
-        put(memory, result, &to_timeval(self.now(REALTIME)))
-    }
-
-    pub(super) fn getrusage(&self, result: u64, memory: &mut Memory) -> Reply {
-        let mut usage = [0; 18];
-        usage[..2].copy_from_slice(&to_timeval(self.running));
-        put(memory, result, &usage)
+    /// `own` is the caller's processor time.
+    pub(super) fn getrusage(
+        &self,
+        who: u64,
+        own: Duration,
+        result: u64,
+        memory: &mut Memory,
+    ) -> Reply {
+        // Its children's, the process's, and the thread's.
+        let times = [Duration::ZERO, self.running, own];
+        let time = times.get((who as u32).wrapping_add(1) as usize).ok_or(Errno::Invalid)?;
+        put(memory, result, &[&to_timeval(*time)[..], &[0; 16]].concat())
     }
 
     pub(super) fn times(&self, result: u64, memory: &mut Memory) -> Reply {
         let ticks = |time: Duration| (time.as_millis() / 10) as u64;
-        put(memory, result, &[ticks(self.running), 0, 0, 0])?;
-        Ok(ticks(self.now(MONOTONIC)))
+        put_unless_null(memory, result, &[ticks(self.running), 0, 0, 0])?;
+        Ok(ticks(self.elapsed()))
     }
 
     /// The monotonic clock, on which every deadline lies.
     pub(super) fn elapsed(&self) -> Duration {
-        self.now(MONOTONIC)
+        self.running.saturating_add(self.slept)
     }
 
     /// Moves the clocks on at once.
@@ -72,7 +105,7 @@ impl Clock {
     }
 
     /// The deadline for a time on `clock`, or else for a time from now.
-    fn deadline(&self, clock: Option<u64>, time: Duration) -> Duration {
+    fn deadline(&self, clock: Option<ClockId>, time: Duration) -> Duration {
         let remaining = time.saturating_sub(clock.map_or(Duration::ZERO, |clock| self.now(clock)));
         self.elapsed().saturating_add(remaining)
     }
@@ -85,7 +118,7 @@ impl Clock {
     /// The deadline for the time on `clock` at `address`; none if that is null.
     pub(super) fn at(
         &self,
-        clock: u64,
+        clock: ClockId,
         address: u64,
         memory: &mut Memory,
     ) -> Reply<Option<Duration>> {
@@ -97,6 +130,10 @@ impl Clock {
         [clock, flags, time, remainder]: [u64; 4],
         memory: &mut Memory,
     ) -> Reply {
+        let clock = ClockId::new(clock)?;
+        if clock == ClockId::Processor {
+            return Err(Trap::Unmodelled("sleep for an amount of processor time").into());
+        }
         let (deadline, remainder) = match flags & ABSOLUTE {
             0 => (self.after(time, memory)?, remainder),
             _ => (self.at(clock, time, memory)?, 0),
@@ -108,15 +145,19 @@ impl Clock {
 /// A timer that expires once, or again and again.
 #[derive(Clone)]
 pub struct Timer {
-    clock: u64,
-    /// The first expiration that has not been taken.
+    pub(super) clock: ClockId,
+    /// The first expiration that has not been taken, on the clock that [`Timer::now`] reads.
     pub(super) deadline: Option<Duration>,
     interval: Duration,
 }
 
 impl Timer {
-    pub(super) fn new(clock: u64) -> Self {
+    pub(super) fn new(clock: ClockId) -> Self {
         Self { clock, deadline: None, interval: Duration::ZERO }
+    }
+
+    pub(super) fn now(&self, clock: &Clock) -> Duration {
+        if self.clock == ClockId::Processor { clock.running } else { clock.elapsed() }
     }
 
     /// How often it has expired since this was last asked.
@@ -133,7 +174,9 @@ impl Timer {
 
     /// The interval, and the time until it expires.
     pub(super) fn setting(&self, clock: &Clock) -> [Duration; 2] {
-        [self.interval, self.deadline.unwrap_or_default().saturating_sub(clock.elapsed())]
+        let mut ahead = self.clone();
+        ahead.take_expirations(self.now(clock));
+        [self.interval, ahead.deadline.unwrap_or_default().saturating_sub(self.now(clock))]
     }
 
     pub(super) fn set(
@@ -142,7 +185,8 @@ impl Timer {
         is_absolute: bool,
         clock: &Clock,
     ) {
-        let deadline = clock.deadline(is_absolute.then_some(self.clock), first);
+        let passed = if is_absolute { clock.now(self.clock) } else { Duration::ZERO };
+        let deadline = self.now(clock).saturating_add(first).saturating_sub(passed);
         (self.interval, self.deadline) = (interval, (!first.is_zero()).then_some(deadline));
     }
 
@@ -160,12 +204,8 @@ impl Timer {
             let [a, b, c, d] = get(memory, new)?;
             self.set([duration([a, b])?, duration([c, d])?], flags & ABSOLUTE != 0, clock);
         }
-        put(memory, old, previous.as_flattened())
+        put_unless_null(memory, old, previous.as_flattened())
     }
-}
-
-pub(super) fn clock_getres(result: u64, memory: &mut Memory) -> Reply {
-    put(memory, result, &[0, 1])
 }
 
 pub(super) fn to_timeval(time: Duration) -> [u64; 2] {

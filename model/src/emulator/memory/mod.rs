@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{ops::Range, sync::Arc};
 
 use super::fault::{Access, Trap, Trapping};
-use crate::program::Permissions;
 use regions::Regions;
+pub(super) use regions::{Backing, Region, View};
 use shared::SharedPages;
 
 /// The end of the user half of an Sv39 address space, and of the stack.
@@ -191,11 +191,18 @@ impl Memory {
 
     /// The two bytes of code at an even address, without touching their page.
     pub(super) fn fetch(&self, address: u64) -> Option<u16> {
-        self.regions.at(address).filter(|(_, may)| may.execute && address.is_multiple_of(2))?;
-        let (page, at) = (page_start(address), within_page(address));
+        self.regions.at(address).filter(|(_, it)| it.may.execute && address.is_multiple_of(2))?;
+        let mut bytes = [0; 2];
+        self.peek(address, &mut bytes);
+        Some(u16::from_le_bytes(bytes))
+    }
+
+    /// Reads within one page, whatever the permissions are and without touching it.
+    pub(super) fn peek(&self, address: u64, bytes: &mut [u8]) {
+        let page = page_start(address);
         let own = self.pages.get(&page).map(|frame| &self.frames[frame.start..]);
-        let bytes = own.or_else(|| Some(self.shared.get(page)?));
-        Some(bytes.map_or(0, |bytes| u16::from_le_bytes([bytes[at], bytes[at + 1]])))
+        let contents = own.or_else(|| Some(self.shared.get(page)?)).unwrap_or(&[0; PAGE_BYTES]);
+        bytes.copy_from_slice(&contents[within_page(address)..][..bytes.len()]);
     }
 
     fn translate(&mut self, address: u64, access: Access) -> Trapping<usize> {
@@ -206,7 +213,8 @@ impl Memory {
         };
         if !allows(&self.translations[slot(page)]) {
             let mut translation = Translation::NONE;
-            if let Some((_, may)) = self.regions.at(page) {
+            let region = self.regions.at(page).map(|(_, region)| region);
+            if let Some(Region { may, .. }) = region {
                 let tag = |allowed| if allowed { page } else { u64::MAX };
                 translation.read_tag = tag(may.read || may.write);
                 translation.write_tag = tag(may.write);
@@ -215,6 +223,9 @@ impl Memory {
                 let below_stack = (STACK_BOTTOM - STACK_BYTES..STACK_BOTTOM).contains(&address);
                 let wild = Trap::Wild(access, address);
                 return if below_stack { Trap::StackOverflow(address) } else { wild }.raise();
+            }
+            if region.and_then(|region| region.view()).is_some_and(|view| view.is_past_end) {
+                return Trap::PastEnd(address).raise();
             }
             let frame = self.frame(page, access == Access::Write)?;
             translation.frame = frame.start;
@@ -280,13 +291,13 @@ impl Memory {
         &self.regions
     }
 
-    /// Maps whole pages, or changes their permissions and keeps their contents.
-    pub(super) fn protect(&mut self, range: Range<u64>, permissions: Permissions) {
+    /// Maps whole pages, or maps them anew and keeps their contents.
+    pub(super) fn map(&mut self, range: Range<u64>, region: Region) {
         for (&page, _) in self.pages.range(range.clone()) {
             self.translations[slot(page)] = Translation::NONE;
         }
         self.code_changed |= self.regions.has_code(&range);
-        self.regions.set(range, Some(permissions));
+        self.regions.set(range, Some(region));
     }
 
     pub(super) fn unmap(&mut self, range: Range<u64>) {

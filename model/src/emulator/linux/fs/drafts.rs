@@ -1,19 +1,28 @@
 //! The files that the program has written, which live in memory, and the reading of any regular file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::{io, os::unix::fs::FileExt, path::PathBuf};
+use std::{io, os::unix::fs::FileExt, path::PathBuf, time::Duration};
 
 use super::{CHUNK, Memory, Reply, contents::Contents, stream::Node};
-use crate::emulator::fault::Trapping;
+use crate::emulator::{fault::Trapping, linux::time};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct DraftId(u64);
+pub struct DraftId(pub(super) u64);
+
+/// The permissions of a file or a directory.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mode {
+    pub bits: u32,
+    /// Whether it gets just these on the disk. Otherwise the user's umask applies too.
+    pub is_exact: bool,
+}
 
 #[derive(Clone, Default)]
 pub(super) struct Draft {
     pub contents: Contents,
-    /// The permissions that it gets on the disk.
-    pub mode: u32,
+    pub mode: Mode,
+    /// When it was read and when it was changed, since 1970. They do not reach the disk.
+    pub times: [Duration; 2],
     /// The host's file that it stands for, if it is not new.
     pub origin: Option<PathBuf>,
 }
@@ -21,14 +30,15 @@ pub(super) struct Draft {
 #[derive(Clone, Default)]
 pub(super) struct Drafts {
     all: BTreeMap<DraftId, Draft>,
-    /// Those that no path leads to. They last while they are open.
+    /// Those that no path leads to. They last while they are open or mapped.
     pub(super) unnamed: BTreeSet<DraftId>,
     created: u64,
 }
 
 impl Drafts {
     /// A new draft, as yet without a name.
-    pub(super) fn add(&mut self, draft: Draft) -> DraftId {
+    pub(super) fn add(&mut self, mode: Mode) -> DraftId {
+        let draft = Draft { mode, times: [time::START; 2], ..Draft::default() };
         self.created += 1;
         let id = DraftId(self.created);
         self.all.insert(id, draft);
@@ -36,24 +46,22 @@ impl Drafts {
         id
     }
 
-    pub(super) fn get_mut(&mut self, id: DraftId) -> &mut Contents {
-        &mut self.all.entry(id).or_default().contents
+    pub(super) fn get_mut(&mut self, id: DraftId) -> &mut Draft {
+        self.all.entry(id).or_default()
     }
 
-    /// Frees those that have no name and are not open.
-    pub(super) fn release(
-        &mut self,
-        is_open: impl Fn(DraftId) -> bool,
-        memory: &mut Memory,
-    ) -> Trapping<()> {
-        for id in self.unnamed.extract_if(.., |&id| !is_open(id)) {
-            memory.charge(self.all.remove(&id).unwrap_or_default().contents.size(), 0)?;
-        }
-        Ok(())
+    pub(super) fn contents(&mut self, id: DraftId) -> &mut Contents {
+        &mut self.get_mut(id).contents
+    }
+
+    /// Frees one that has no name.
+    pub(super) fn release(&mut self, id: DraftId, memory: &mut Memory) -> Trapping<()> {
+        self.unnamed.remove(&id);
+        memory.charge(self.all.remove(&id).unwrap_or_default().contents.size(), 0)
     }
 
     pub(super) fn get(&self, node: &Node) -> Option<&Draft> {
-        if let Node::Draft(id) = node { self.all.get(id) } else { None }
+        self.all.get(&node.draft()?)
     }
 
     pub(super) fn size(&self, node: &Node) -> u64 {

@@ -133,7 +133,6 @@ impl Tree {
     }
 
     fn is_on_the_way(&self, path: &Path) -> Reply<bool> {
-        let to_executable = self.executable.is_some() && Path::new("/proc/self").starts_with(path);
-        Ok(to_executable || self.existing(path)?.is_directory())
+        Ok(Path::new("/proc/self").starts_with(path) || self.existing(path)?.is_directory())
     }
 }

@@ -1,5 +1,6 @@
 //! Files: the system calls on open ones here, and the tree that they come from.
 
+mod attributes;
 mod channel;
 mod console;
 mod contents;
@@ -7,7 +8,9 @@ mod descriptors;
 mod disk;
 mod drafts;
 mod lookup;
+mod mapped;
 mod paths;
+mod pipe;
 mod poll;
 mod save;
 mod status;
@@ -23,12 +26,14 @@ use rand_chacha::ChaCha8Rng;
 
 use super::{Environment, Errno, Failure, Memory, Reply, Trap, Trapping, get};
 use crate::program::{OpenedFiles, Program};
+use channel::Channel;
 use console::Console;
 use descriptors::Descriptors;
 pub(super) use descriptors::MAX_DESCRIPTORS;
 pub(crate) use disk::Disk;
+use drafts::DraftId;
 pub(super) use paths::{At, read_string};
-use stream::{APPEND, Device, NONBLOCKING, Node, Stream, WRITE_ONLY};
+use stream::{APPEND, Device, NONBLOCKING, Node, PATH_ONLY, Stream, WRITE_ONLY};
 use tree::{STANDARD_INPUT, Tree};
 
 /// Data moves in pieces of this size, so that no length that a program names is allocated.
@@ -46,6 +51,8 @@ pub struct Files {
     /// The monotonic clock during the current call, for timers.
     pub(super) now: Duration,
     working_directory: PathBuf,
+    umask: u32,
+    mapped: Vec<mapped::Mapped>,
     random: ChaCha8Rng,
     /// The bytes of every read and write.
     moved: u64,
@@ -75,6 +82,8 @@ impl Files {
             tree,
             console: Console::new(environment),
             opened,
+            umask: 0o022,
+            mapped: Vec::new(),
             random: ChaCha8Rng::seed_from_u64(0),
             now: Duration::ZERO,
             moved: 0,
@@ -93,6 +102,21 @@ impl Files {
         if self.moved > MAX_MOVED { Err(Trap::TransferLimit(MAX_MOVED).into()) } else { Ok(bytes) }
     }
 
+    /// The file that a descriptor refers to, unless it is a channel, and where a transfer starts.
+    fn start_transfer(
+        &mut self,
+        descriptor: u64,
+        offset: Option<u64>,
+        allows: fn(&Stream) -> bool,
+    ) -> Reply<(Option<Node>, u64)> {
+        Errno::Invalid.unless(offset.is_none_or(|offset| offset as i64 >= 0))?;
+        let stream = self.descriptors.get(descriptor)?;
+        Errno::IllegalSeek.unless(offset.is_none() || !stream.node.is_sequential())?;
+        Errno::BadDescriptor.unless(allows(stream))?;
+        let node = (!stream.node.is_channel()).then(|| stream.node.clone());
+        Ok((node, offset.unwrap_or(stream.position)))
+    }
+
     /// Reads at `offset`, or else at the stream's position, which then moves.
     pub fn read(
         &mut self,
@@ -102,19 +126,16 @@ impl Files {
         offset: Option<u64>,
         memory: &mut Memory,
     ) -> Reply {
-        let stream = self.descriptors.get(descriptor)?;
-        if !stream.may_read() {
-            return Err(Errno::BadDescriptor.into());
-        }
-        if stream.node.is_channel() {
+        let (Some(node), start) = self.start_transfer(descriptor, offset, Stream::may_read)? else {
             return self.read_channel(descriptor, address, length, memory);
-        }
+        };
+        Errno::IsDirectory.unless(!node.is_directory())?;
+        self.update(&node, &(start..start.saturating_add(length)), memory)?;
+        let stream = self.descriptors.get(descriptor)?;
         if stream.path == Path::new(STANDARD_INPUT) {
             self.console.check_input()?;
         }
-        let start = offset.unwrap_or(stream.position);
-        let count = produce(address, length, memory, |chunk, done| match &stream.node {
-            Node::Directory => Err(Errno::IsDirectory.into()),
+        let count = produce(address, length, memory, |chunk, done| match &node {
             Node::Device(Device::Zero) => Ok(chunk.len()),
             Node::Device(Device::Random) => Ok(fill(&mut self.random, chunk)),
             node => {
@@ -140,22 +161,22 @@ impl Files {
         offset: Option<u64>,
         memory: &mut Memory,
     ) -> Reply {
-        let stream = self.descriptors.get(descriptor)?;
-        if !stream.may_write() {
-            return Err(Errno::BadDescriptor.into());
-        }
-        if stream.node.is_channel() {
+        let (Some(node), start) = self.start_transfer(descriptor, offset, Stream::may_write)?
+        else {
             return self.write_channel(descriptor, address, length, memory);
-        }
-        let (appends, drafts) = (stream.flags & APPEND != 0, &mut self.tree.drafts);
-        let start =
-            if appends { drafts.size(&stream.node) } else { offset.unwrap_or(stream.position) };
+        };
+        let appends = self.descriptors.get(descriptor)?.flags & APPEND != 0 && length > 0;
+        let start = if appends { self.tree.drafts.size(&node) } else { start };
         for done in (0..length).step_by(CHUNK as usize) {
             let mut chunk = vec![0; CHUNK.min(length - done) as usize];
             memory.read(address.wrapping_add(done), &mut chunk)?;
-            match stream.node {
+            match node {
                 Node::Draft(draft) => {
-                    drafts.get_mut(draft).write_at(&chunk, start.saturating_add(done), memory)?
+                    let at = start.saturating_add(done);
+                    let bytes = at..at.saturating_add(chunk.len() as u64);
+                    self.edit(draft, bytes, memory, |file, memory| {
+                        file.write_at(&chunk, at, memory)
+                    })?
                 }
                 Node::Device(device @ (Device::Stdout | Device::Stderr)) => {
                     self.console.print(device, &chunk, memory)?
@@ -164,7 +185,7 @@ impl Files {
             }
         }
         if offset.is_none() {
-            stream.position = start.saturating_add(length);
+            self.descriptors.get(descriptor)?.position = start.saturating_add(length);
         }
         self.count(length)
     }
@@ -178,9 +199,8 @@ impl Files {
         memory: &mut Memory,
     ) -> Reply {
         const MAX_VECTORS: u64 = 1024;
-        if count > MAX_VECTORS {
-            return Err(Errno::Invalid.into());
-        }
+        self.descriptors.get(descriptor)?;
+        Errno::Invalid.unless(count <= MAX_VECTORS)?;
         let mut total = 0;
         for index in 0..count {
             let [address, length] = get(memory, vectors.wrapping_add(16 * index))?;
@@ -188,7 +208,7 @@ impl Files {
             match transfer(self, descriptor, address, length, offset, memory) {
                 Ok(count) if count < length => return Ok(total + count),
                 Ok(count) => total += count,
-                Err(Failure::Wait(_) | Failure::Errno(Errno::Again)) if total > 0 => break,
+                Err(Failure::Wait(_) | Failure::Errno(_)) if total > 0 => break,
                 failure => return failure,
             }
         }
@@ -203,13 +223,28 @@ impl Files {
         argument: u64,
         memory: &mut Memory,
     ) -> Reply {
-        const SET_NONBLOCKING: u64 = 0x5421;
+        const UNREAD_BYTES: u32 = 0x541b;
+        const SET_NONBLOCKING: u32 = 0x5421;
+        const KEEP_ON_EXEC: u32 = 0x5450;
+        const CLOSE_ON_EXEC: u32 = 0x5451;
         let stream = self.descriptors.get(descriptor)?;
-        if request != SET_NONBLOCKING || !stream.node.is_channel() {
-            return Err(Errno::NotTerminal.into());
+        match (request as u32, &stream.node) {
+            (UNREAD_BYTES, Node::Channel(Channel::Pipe(pipe))) => {
+                memory.store::<4>(argument, pipe.received.len() as u64)?;
+            }
+            (UNREAD_BYTES, file @ (Node::Host(..) | Node::Draft(_) | Node::Text(_))) => {
+                let unread = self.tree.drafts.size(file).wrapping_sub(stream.position);
+                memory.store::<4>(argument, unread)?;
+            }
+            (SET_NONBLOCKING, _) => {
+                let flag = if memory.load::<4>(argument)? == 0 { 0 } else { NONBLOCKING };
+                stream.flags = stream.flags & !NONBLOCKING | flag;
+            }
+            (request @ (KEEP_ON_EXEC | CLOSE_ON_EXEC), _) => {
+                self.descriptors.close_on_exec(descriptor, request == CLOSE_ON_EXEC);
+            }
+            _ => return Err(Errno::NotTerminal.into()),
         }
-        let flag = if memory.load::<4>(argument)? == 0 { 0 } else { NONBLOCKING };
-        stream.flags = stream.flags & !NONBLOCKING | flag;
         Ok(0)
     }
 
@@ -220,14 +255,19 @@ impl Files {
 
     pub fn lseek(&mut self, descriptor: u64, offset: u64, whence: u64) -> Reply {
         let stream = self.descriptors.get(descriptor)?;
+        Errno::BadDescriptor.unless(stream.flags & PATH_ONLY == 0)?;
+        let size = self.tree.drafts.size(&stream.node);
         let base = match (&stream.node, whence) {
-            (Node::Device(Device::Stdout | Device::Stderr) | Node::Channel(_), _) => {
-                return Err(Errno::IllegalSeek.into());
-            }
+            (_, 5..) => return Err(Errno::Invalid.into()),
+            (node, _) if node.is_sequential() => return Err(Errno::IllegalSeek.into()),
+            (Node::Device(_), _) => return Ok(0),
             (_, 0) => 0,
             (_, 1) => stream.position,
-            (node, 2) => self.tree.drafts.size(node),
-            _ => return Err(Errno::Invalid.into()),
+            (_, 2) => size,
+            // To the next data, or the next hole. A file has no holes.
+            _ if offset >= size => return Err(Errno::NoAddress.into()),
+            (_, 3) => 0,
+            _ => size - offset,
         };
         let position = base.checked_add_signed(offset as i64).filter(|&at| at as i64 >= 0);
         stream.position = position.ok_or(Errno::Invalid)?;
@@ -235,14 +275,20 @@ impl Files {
     }
 
     pub fn ftruncate(&mut self, descriptor: u64, size: u64, memory: &mut Memory) -> Reply {
+        Errno::Invalid.unless(size as i64 >= 0)?;
         let stream = self.descriptors.get(descriptor)?;
-        match &stream.node {
-            Node::Draft(draft) if stream.may_write() && size as i64 >= 0 => {
-                self.tree.drafts.get_mut(*draft).resize(size, memory)?
-            }
-            _ => return Err(Errno::Invalid.into()),
-        }
-        Ok(0)
+        let draft = stream.node.draft().filter(|_| stream.may_write()).ok_or(Errno::Invalid)?;
+        self.resize(draft, size, memory).map(|()| 0)
+    }
+
+    fn resize(&mut self, draft: DraftId, size: u64, memory: &mut Memory) -> Reply<()> {
+        let end = self.tree.drafts.contents(draft).size().max(size);
+        self.edit(draft, size..end, memory, |file, memory| file.resize(size, memory))
+    }
+
+    /// For `fsync` and its like, which have nothing to do but fail with `errno` on a pipe.
+    pub(super) fn require_file(&mut self, descriptor: u64, errno: Errno) -> Reply {
+        errno.unless(!self.descriptors.get(descriptor)?.node.is_sequential())
     }
 
     pub fn fcntl(
@@ -253,16 +299,30 @@ impl Files {
         memory: &mut Memory,
     ) -> Reply {
         const UNLOCKED: u64 = 2;
+        const SIGNALS: u64 = 0o20_000;
         let stream = self.descriptors.get(descriptor)?;
         match command {
             // F_DUPFD, F_DUPFD_CLOEXEC
-            0 | 1030 => return self.descriptors.duplicate(descriptor, argument),
-            // F_GETFD, F_SETFD, F_SETLK, F_SETLKW: there is no other program.
-            1 | 2 | 6 | 7 => {}
+            0 | 1030 => {
+                Errno::Invalid.unless((argument as u32) < self.descriptors.limit)?;
+                return self.descriptors.duplicate(descriptor, argument, command != 0);
+            }
+            // F_GETFD, F_SETFD
+            1 => return Ok(self.descriptors.is_closed_on_exec(descriptor).into()),
+            2 => _ = self.descriptors.close_on_exec(descriptor, argument & 1 != 0),
+            // F_SETLK, F_SETLKW: there is no other process.
+            6 | 7 => {
+                let allowed = [stream.may_read(), stream.may_write(), true];
+                let allowed = allowed.get(memory.load::<2>(argument)? as usize);
+                Errno::BadDescriptor.unless(*allowed.ok_or(Errno::Invalid)?)?;
+            }
             // F_GETFL, F_SETFL, F_GETLK
+            4 if argument & SIGNALS != 0 && stream.node.is_channel() => {
+                return Err(Trap::Unmodelled("have a descriptor send signals").into());
+            }
             3 => return Ok(stream.flags),
             4 => {
-                let settable = if stream.node.is_channel() { NONBLOCKING } else { APPEND };
+                let settable = NONBLOCKING | APPEND;
                 stream.flags = stream.flags & !settable | argument & settable;
             }
             5 => memory.store::<2>(argument, UNLOCKED)?,
@@ -274,10 +334,13 @@ impl Files {
     /// Frees the files and pipes that can no longer be reached.
     pub fn release_unnamed(&mut self, memory: &mut Memory) -> Trapping<()> {
         memory.charge(std::mem::take(&mut self.descriptors.discarded), 0)?;
-        let is_open = |draft| {
-            self.descriptors.streams().any(|s| matches!(s.node, Node::Draft(id) if id == draft))
-        };
-        self.tree.drafts.release(is_open, memory)
+        for draft in self.tree.drafts.unnamed.clone() {
+            let is_open = self.descriptors.streams().any(|it| it.node.draft() == Some(draft));
+            if !is_open && self.views_of(draft, &(0..u64::MAX), memory).is_empty() {
+                self.tree.drafts.release(draft, memory)?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -2,15 +2,19 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::stream::{Node, READ_WRITE, Stream, WRITE_ONLY};
-use super::tree::{OWN_EXECUTABLE, STANDARD_INPUT};
-use super::{Errno, Files, Memory, Reply, drafts::Draft};
+use super::stream::{CLOSE_ON_EXEC, Device, Node, PATH_ONLY, READ_WRITE, Stream, WRITE_ONLY};
+use super::tree::{MAY_READ, MAY_WRITE, OWN_EXECUTABLE, STANDARD_INPUT};
+use super::{Errno, Files, Memory, Reply, Trap, attributes::Found, drafts::Mode, system::MAPS};
 
 const MAX_PATH: usize = 4096;
 /// In place of a directory's descriptor.
-pub(super) const WORKING_DIRECTORY: i32 = -100;
+const WORKING_DIRECTORY: i32 = -100;
+// The flags of the calls that take an [`At`].
+const NO_FOLLOW: u64 = 0x100;
+const EMPTY_PATH: u64 = 0x1000;
 
 /// A path as the program gives it.
 #[derive(Clone, Copy)]
@@ -19,6 +23,22 @@ pub struct At {
     pub directory: u64,
     /// The address of its text.
     pub name: u64,
+}
+
+impl At {
+    fn is_empty(self, flags: u64, memory: &mut Memory) -> Reply<bool> {
+        Ok(flags & EMPTY_PATH != 0 && memory.load::<1>(self.name)? == 0)
+    }
+
+    /// Whether it means what its descriptor has open.
+    pub(super) fn is_descriptor(self, flags: u64, memory: &mut Memory) -> Reply<bool> {
+        Ok(self.is_empty(flags, memory)? && self.directory as i32 != WORKING_DIRECTORY)
+    }
+
+    fn ends_with(self, ends: &[&str], memory: &mut Memory) -> Reply<bool> {
+        let name = [b"/", read_string(self.name, memory)?.as_bytes()].concat();
+        Ok(ends.iter().any(|end| name.ends_with(end.as_bytes())))
+    }
 }
 
 /// A path or a name from the program's memory.
@@ -35,69 +55,135 @@ pub fn read_string(address: u64, memory: &mut Memory) -> Reply<OsString> {
 
 impl Files {
     /// The host's path.
-    pub(super) fn resolve(&mut self, at: At, follow: bool, memory: &mut Memory) -> Reply<PathBuf> {
+    fn resolve(&mut self, at: At, follow: bool, memory: &mut Memory) -> Reply<PathBuf> {
         let name = read_string(at.name, memory)?;
-        let base = match name.as_bytes().first().ok_or(Errno::NoEntry)? {
-            b'/' => return self.tree.resolve_absolute(name.as_ref(), follow),
-            _ if at.directory as i32 == WORKING_DIRECTORY => &self.working_directory,
-            _ => &self.descriptors.get(at.directory)?.path,
+        let must_be_directory = at.ends_with(&["/", "/."], memory)?;
+        let follow = follow || must_be_directory;
+        let path = if *name.as_bytes().first().ok_or(Errno::NoEntry)? == b'/' {
+            self.tree.resolve_absolute(name.as_ref(), follow)?
+        } else {
+            let (node, base) = match at.directory as i32 {
+                WORKING_DIRECTORY => (Node::Directory, self.working_directory.clone()),
+                _ => self.opened_as(at.directory)?,
+            };
+            Errno::NotDirectory.unless(node.is_directory())?;
+            Errno::NameTooLong.unless(base.as_os_str().len() + name.len() < 2 * MAX_PATH)?;
+            self.tree.walk(base.join(name), None, follow)?
         };
-        let path = base.join(name);
-        if path.as_os_str().len() > 2 * MAX_PATH {
-            return Err(Errno::NameTooLong.into());
+        if must_be_directory {
+            Errno::NotDirectory
+                .unless(self.tree.find(&path)?.is_none_or(|it| it.is_directory()))?;
         }
-        self.tree.walk(path, None, follow)
+        Ok(path)
+    }
+
+    pub fn opened_as(&mut self, descriptor: u64) -> Reply<Found> {
+        self.descriptors.get(descriptor).map(|stream| (stream.node.clone(), stream.path.clone()))
+    }
+
+    /// What exists at a path.
+    pub fn find(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply<Found> {
+        if at.is_descriptor(flags, memory)? {
+            return self.opened_as(at.directory);
+        }
+        let path = match at.is_empty(flags, memory)? {
+            true => self.working_directory.clone(),
+            false => self.resolve(at, flags & NO_FOLLOW == 0, memory)?,
+        };
+        Ok((self.tree.find_entry(&path)?.ok_or(Errno::NoEntry)?, path))
     }
 
     pub fn openat(&mut self, at: At, flags: u64, mode: u64, memory: &mut Memory) -> Reply {
         const CREATE: u64 = 0o100;
         const EXCLUSIVE: u64 = 0o200;
+        const NO_TERMINAL: u64 = 0o400;
         const TRUNCATE: u64 = 0o1000;
+        const LARGE_FILE: u64 = 0o100_000;
         const DIRECTORY: u64 = 0o200_000;
+        const NO_LINK: u64 = 0o400_000;
         const TEMPORARY: u64 = 0o20_000_000;
+        let flags = match flags & PATH_ONLY {
+            0 => flags & 0o37_777_703 | LARGE_FILE,
+            _ => flags & (PATH_ONLY | DIRECTORY | NO_LINK | CLOSE_ON_EXEC),
+        };
         let has = |flag| flags & flag != 0;
-        let path = self.resolve(at, true, memory)?;
+        let (is_exclusive, writes) = (has(CREATE) && has(EXCLUSIVE), has(WRITE_ONLY | READ_WRITE));
+        Errno::Invalid.unless(!(has(CREATE) && has(DIRECTORY)) && (writes || !has(TEMPORARY)))?;
+        self.descriptors.lowest_free(0)?;
+        let path = self.resolve(at, !has(NO_LINK) && !is_exclusive, memory)?;
         if path == Path::new(STANDARD_INPUT) {
-            return self.descriptors.duplicate(0, 0);
+            return self.descriptors.duplicate(0, 0, has(CLOSE_ON_EXEC));
         }
-        let writes = has(WRITE_ONLY | READ_WRITE);
-        let node = match self.tree.find(&path)? {
+        let node = match self.tree.find_entry(&path)? {
             // A file without a name never reaches the disk, so it is allowed anywhere.
             Some(Node::Directory) if has(TEMPORARY) => {
-                Node::Draft(self.tree.drafts.add(Draft::default()))
+                Node::Draft(self.tree.drafts.add(self.masked(mode)))
             }
             None if !has(CREATE) => return Err(Errno::NoEntry.into()),
-            Some(_) if has(CREATE) && has(EXCLUSIVE) => return Err(Errno::Exists.into()),
-            Some(Node::Directory) if writes => return Err(Errno::IsDirectory.into()),
+            None => {
+                Errno::IsDirectory.unless(!at.ends_with(&["/", "/."], memory)?)?;
+                let new = Node::Draft(self.tree.drafts.add(self.masked(mode)));
+                self.tree.set(&path, Some(new.clone()), memory).map(|_| new)?
+            }
+            Some(_) if is_exclusive => return Err(Errno::Exists.into()),
             Some(node) if has(DIRECTORY) && !node.is_directory() => {
                 return Err(Errno::NotDirectory.into());
             }
-            Some(node) if !writes || matches!(node, Node::Device(_)) => node,
-            found => {
-                let copied = (!has(TRUNCATE)).then_some(&mut self.opened);
-                let draft = match found {
-                    Some(file) => self.tree.draft_of((&path, &file), copied, memory)?,
-                    None => self
-                        .tree
-                        .drafts
-                        .add(Draft { mode: mode as u32 & 0o777, ..Draft::default() }),
-                };
-                if has(TRUNCATE) {
-                    self.tree.drafts.get_mut(draft).resize(0, memory)?;
-                }
-                self.tree.set(&path, Some(Node::Draft(draft)), memory)?;
-                Node::Draft(draft)
+            Some(node) if has(PATH_ONLY) => node,
+            Some(Node::Link(_)) => return Err(Errno::Loop.into()),
+            Some(Node::Directory) if writes || has(CREATE | TRUNCATE) => {
+                return Err(Errno::IsDirectory.into());
+            }
+            Some(Node::Device(device @ (Device::Stdout | Device::Stderr))) => {
+                let descriptor = if device == Device::Stdout { 1 } else { 2 };
+                return self.descriptors.duplicate(descriptor, 0, has(CLOSE_ON_EXEC));
+            }
+            Some(node @ Node::Device(_)) => node,
+            Some(_) if path == Path::new(MAPS) && !writes => Node::Text(self.maps(memory).into()),
+            Some(file) => {
+                let wanted = if has(WRITE_ONLY) { 0 } else { MAY_READ };
+                let wanted = wanted | if writes || has(TRUNCATE) { MAY_WRITE } else { 0 };
+                self.open_file((file, &path), wanted, has(TRUNCATE), memory)?
             }
         };
+        let flags = flags & !(CREATE | EXCLUSIVE | NO_TERMINAL | TRUNCATE);
         self.descriptors.open(Stream::new(node, path, flags))
     }
 
-    pub fn faccessat(&mut self, at: At, memory: &mut Memory) -> Reply {
-        let path = self.resolve(at, true, memory)?;
-        self.tree.existing(&path).map(|_| 0)
+    fn open_file(
+        &mut self,
+        (file, path): (Node, &Path),
+        wanted: u32,
+        truncates: bool,
+        memory: &mut Memory,
+    ) -> Reply<Node> {
+        self.tree.check_access(&file, path, wanted)?;
+        if let Node::Host(host, _) = &file {
+            let status = host.metadata()?;
+            if self.tree.hard_linked.contains(&(status.dev(), status.ino())) {
+                return Err(Trap::Unmodelled("open a hard link to a file that it writes").into());
+            }
+            let is_linked = wanted & MAY_WRITE != 0 && status.nlink() > 1;
+            self.tree.hard_linked.extend(is_linked.then(|| (status.dev(), status.ino())));
+        }
+        if wanted & MAY_WRITE == 0 {
+            return Ok(file);
+        }
+        let draft = self.own((&file, path), !truncates, memory)?;
+        if truncates {
+            self.resize(draft, 0, memory)?;
+        }
+        Ok(Node::Draft(draft))
+    }
+
+    pub fn faccessat(&mut self, at: At, wanted: u64, flags: u64, memory: &mut Memory) -> Reply {
+        Errno::Invalid.unless((wanted as u32) < 8)?;
+        let (node, path) = self.find(at, flags, memory)?;
+        self.tree.check_access(&node, &path, wanted as u32)
     }
 
     pub fn readlinkat(&mut self, at: At, result: u64, size: u64, memory: &mut Memory) -> Reply {
+        Errno::Invalid.unless(size as i32 > 0)?;
         let path = self.resolve(at, false, memory)?;
         let Some(target) = self.tree.link(&path) else {
             return self.tree.existing(&path).and(Err(Errno::Invalid.into()));
@@ -113,6 +199,7 @@ impl Files {
     }
 
     pub fn getcwd(&self, result: u64, size: u64, memory: &mut Memory) -> Reply {
+        self.tree.existing(&self.working_directory)?;
         let directory = self.tree.mounts.shown(&self.working_directory);
         let text = [directory.as_os_str().as_bytes(), b"\0"].concat();
         if text.len() as u64 > size {
@@ -123,64 +210,53 @@ impl Files {
     }
 
     pub fn chdir(&mut self, name: u64, memory: &mut Memory) -> Reply {
-        let path = self.resolve(At { directory: WORKING_DIRECTORY as u64, name }, true, memory)?;
-        self.enter(path)
+        let found = self.find(At { directory: WORKING_DIRECTORY as u64, name }, 0, memory)?;
+        self.enter(found)
     }
 
-    pub fn fchdir(&mut self, descriptor: u64) -> Reply {
-        let path = self.descriptors.get(descriptor)?.path.clone();
-        self.enter(path)
-    }
-
-    fn enter(&mut self, path: PathBuf) -> Reply {
-        if !self.tree.existing(&path)?.is_directory() {
-            return Err(Errno::NotDirectory.into());
-        }
+    pub fn enter(&mut self, (node, path): Found) -> Reply {
+        Errno::NotDirectory.unless(node.is_directory())?;
         self.working_directory = path;
         Ok(0)
     }
 
     pub fn truncate(&mut self, name: u64, size: u64, memory: &mut Memory) -> Reply {
+        Errno::Invalid.unless(size as i64 >= 0)?;
         let descriptor =
             self.openat(At { directory: WORKING_DIRECTORY as u64, name }, WRITE_ONLY, 0, memory)?;
         let reply = self.ftruncate(descriptor, size, memory);
         self.descriptors.close(descriptor).and(reply)
     }
 
-    pub fn memfd_create(&mut self) -> Reply {
-        let node = Node::Draft(self.tree.drafts.add(Draft::default()));
-        self.descriptors.open(Stream::new(node, "/proc/memfd", READ_WRITE))
-    }
-
-    /// Modes, owners and times are fixed, so a change that is allowed does nothing.
-    pub fn change_attributes(&mut self, at: At, memory: &mut Memory) -> Reply {
-        let path = self.resolve(at, true, memory)?;
-        self.tree.existing(&path)?;
-        // The writable directory itself may be changed in this way.
-        self.tree
-            .check_writable(&path.join("entry"))
-            .or_else(|_| self.tree.check_writable(&path))?;
-        Ok(0)
+    /// Seals cannot be added, and there are no huge pages.
+    pub fn memfd_create(&mut self, flags: u64) -> Reply {
+        Errno::Invalid.unless(flags < 4)?;
+        let node = Node::Draft(self.tree.drafts.add(Mode { bits: 0o777, is_exact: true }));
+        let flags = READ_WRITE | ((flags & 1) * CLOSE_ON_EXEC);
+        self.descriptors.open(Stream::new(node, "/proc/memfd", flags))
     }
 
     /// For links, named pipes and devices, which fail as on a file system that has none.
     pub fn refuse_to_make(&mut self, at: At, memory: &mut Memory) -> Reply {
         let path = self.resolve(at, false, memory)?;
+        Errno::Exists.unless(self.tree.find_entry(&path)?.is_none())?;
         self.tree.check_writable(&path).and(Err(Errno::NotPermitted.into()))
     }
 
-    pub fn mkdirat(&mut self, at: At, memory: &mut Memory) -> Reply {
+    pub fn mkdirat(&mut self, at: At, mode: u64, memory: &mut Memory) -> Reply {
         let path = self.resolve(at, false, memory)?;
-        match self.tree.find(&path)? {
-            Some(_) => Err(Errno::Exists.into()),
-            None => self.tree.set(&path, Some(Node::Directory), memory),
-        }
+        Errno::Exists.unless(self.tree.find_entry(&path)?.is_none())?;
+        self.tree.set(&path, Some(Node::Directory), memory)?;
+        self.tree.set_directory_mode(&path, self.masked(mode));
+        Ok(0)
     }
 
     pub fn unlinkat(&mut self, at: At, flags: u64, memory: &mut Memory) -> Reply {
         const REMOVE_DIRECTORY: u64 = 0x200;
-        let path = self.resolve(at, false, memory)?;
-        match (self.tree.existing(&path)?.is_directory(), flags & REMOVE_DIRECTORY != 0) {
+        Errno::Invalid.unless(flags & !REMOVE_DIRECTORY == 0)?;
+        let (node, path) = self.find(at, NO_FOLLOW, memory)?;
+        match (node.is_directory(), flags != 0) {
+            (true, true) if at.ends_with(&["/."], memory)? => Err(Errno::Invalid.into()),
             (true, false) => Err(Errno::IsDirectory.into()),
             (false, true) => Err(Errno::NotDirectory.into()),
             (true, true) if !self.tree.list(&path)?.is_empty() => Err(Errno::NotEmpty.into()),
@@ -190,22 +266,20 @@ impl Files {
 
     /// Renames a regular file. Anything else is refused as if it were on another device.
     pub fn renameat2(&mut self, from: At, to: At, flags: u64, memory: &mut Memory) -> Reply {
-        let (from, to) = (self.resolve(from, false, memory)?, self.resolve(to, false, memory)?);
-        let file = self.tree.existing(&from)?;
-        if flags != 0 {
-            return Err(Errno::Invalid.into());
-        }
-        if matches!(file, Node::Directory | Node::Device(_)) || self.tree.link(&from).is_some() {
-            return Err(Errno::CrossDevice.into());
-        }
-        if self.tree.find(&to)?.is_some_and(|node| node.is_directory()) {
-            return Err(Errno::IsDirectory.into());
-        }
-        self.tree.check_writable(&from)?;
-        let draft = self.tree.draft_of((&from, &file), Some(&mut self.opened), memory)?;
-        self.tree.set(&to, Some(Node::Draft(draft)), memory)?;
-        if from != to {
-            self.tree.set(&from, None, memory)?;
+        const NO_REPLACE: u64 = 1;
+        Errno::Invalid.unless(flags <= NO_REPLACE)?;
+        let target = self.resolve(to, false, memory)?;
+        let (file, source) = self.find(from, NO_FOLLOW, memory)?;
+        let replaced = self.tree.find_entry(&target)?;
+        Errno::Exists.unless(replaced.is_none() || flags != NO_REPLACE)?;
+        Errno::CrossDevice.unless(matches!(file, Node::Host(..) | Node::Draft(_)))?;
+        Errno::NotDirectory.unless(!to.ends_with(&["/"], memory)?)?;
+        Errno::IsDirectory.unless(replaced.is_none_or(|node| !node.is_directory()))?;
+        if source != target {
+            self.tree.check_entry(&source)?;
+            let draft = self.own((&file, &source), true, memory)?;
+            self.tree.set(&target, Some(Node::Draft(draft)), memory)?;
+            self.tree.set(&source, None, memory)?;
             self.tree.drafts.unnamed.remove(&draft);
         }
         Ok(0)

@@ -1,17 +1,19 @@
 //! Waiting for any of several descriptors: `ppoll`, `pselect6` and `epoll`.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
-use super::channel::{Channel, PIPE_BYTES};
 use super::descriptors::{MAX_DESCRIPTORS, StreamKey};
-use super::stream::Node;
+use super::stream::{NONBLOCKING, Node};
 use super::{Errno, Files, Memory, Reply};
+use super::{channel::Channel, pipe::PIPE_BYTES};
 use crate::emulator::linux::threads::Reason;
 use crate::emulator::linux::{Call, get, put};
 
 // The bits of `poll`, which `epoll` shares.
-const IN: u32 = 0x1;
-const OUT: u32 = 0x4;
+// Reading and writing each have a second bit, for "normal" data.
+const IN: u32 = 0x41;
+const OUT: u32 = 0x104;
+const READ_HANG_UP: u32 = 0x2000;
 const ERROR: u32 = 0x8;
 const HANG_UP: u32 = 0x10;
 const INVALID: u32 = 0x20;
@@ -19,11 +21,12 @@ const ALWAYS: u32 = ERROR | HANG_UP | INVALID;
 const ONE_SHOT: u32 = 1 << 30;
 const EDGE_TRIGGERED: u32 = 1 << 31;
 
-/// What an `epoll` descriptor watches, by descriptor.
-pub(super) type Interests = BTreeMap<u32, Interest>;
+/// What an `epoll` descriptor watches. Those that were reported longest ago come first.
+pub(super) type Interests = Vec<Interest>;
 
 #[derive(Clone, Copy)]
 pub struct Interest {
+    descriptor: u32,
     stream: StreamKey,
     events: u32,
     data: u64,
@@ -32,8 +35,12 @@ pub struct Interest {
 }
 
 /// The reply of a call that has found `ready` descriptors.
-fn found(ready: u64, call: Call, deadline: Option<Duration>) -> Reply {
-    if ready > 0 || call.timed_out { Ok(ready) } else { Reason::Event.until(deadline) }
+fn found(ready: u64, call: Call, remainder: u64, deadline: Option<Duration>) -> Reply {
+    if ready > 0 || call.timed_out {
+        Ok(ready)
+    } else {
+        Reason::Event { remainder }.until(deadline)
+    }
 }
 
 impl Files {
@@ -41,27 +48,32 @@ impl Files {
     fn readiness(&self, key: StreamKey, depth: u32) -> u32 {
         let Some(stream) = self.descriptors.peek(key) else { return INVALID };
         let bit = |condition, bit| if condition { bit } else { 0 };
-        let (readable, writable) = (bit(stream.may_read(), IN), bit(stream.may_write(), OUT));
+        let writable = bit(stream.may_write(), OUT);
         match &stream.node {
-            Node::Channel(Channel::Pipe { received, peer }) => {
-                let peer = match self.descriptors.peek(*peer).map(|peer| &peer.node) {
-                    Some(Node::Channel(Channel::Pipe { received, .. })) => {
-                        bit(received.len() < PIPE_BYTES, writable)
+            Node::Channel(Channel::Pipe(pipe)) => {
+                let state = match self.peer_of(pipe) {
+                    Some(peer) => {
+                        bit(peer.received.len() < PIPE_BYTES, writable)
+                            | bit(pipe.is_shut, IN | READ_HANG_UP)
+                            | bit(pipe.is_shut && peer.is_shut, HANG_UP)
                     }
-                    _ if !stream.may_write() => HANG_UP,
-                    _ if !stream.may_read() => OUT | ERROR,
-                    _ => IN | OUT | HANG_UP,
+                    None if !stream.may_write() => HANG_UP,
+                    None if !stream.may_read() => OUT | ERROR,
+                    None => IN | OUT | HANG_UP | READ_HANG_UP | bit(pipe.is_reset, ERROR),
                 };
-                peer | bit(!received.is_empty(), IN)
+                state | bit(!pipe.received.is_empty(), IN)
             }
-            Node::Channel(Channel::Counter { value, .. }) => OUT | bit(*value > 0, IN),
+            Node::Channel(Channel::Counter { value, .. }) => {
+                bit(*value < u64::MAX - 1, OUT) | bit(*value > 0, IN)
+            }
             Node::Channel(Channel::Timer(timer)) => {
                 bit(timer.deadline.is_some_and(|deadline| deadline <= self.now), IN)
             }
             Node::Channel(Channel::Epoll(interests)) => {
-                bit(depth > 0 && interests.values().any(|i| self.news(i, depth - 1).is_some()), IN)
+                bit(depth > 0 && interests.iter().any(|i| self.news(i, depth - 1).is_some()), IN)
             }
-            _ => readable | writable,
+            _ if stream.node.is_sequential() => writable,
+            _ => IN | OUT,
         }
     }
 
@@ -81,7 +93,7 @@ impl Files {
     }
 
     pub fn ppoll(&self, call: Call, deadline: Option<Duration>, memory: &mut Memory) -> Reply {
-        let [requests, count, ..] = call.arguments;
+        let [requests, count, timeout, ..] = call.arguments;
         if count > MAX_DESCRIPTORS.into() {
             return Err(Errno::Invalid.into());
         }
@@ -94,11 +106,12 @@ impl Files {
             memory.store::<2>(address + 6, events.into())?;
             ready += u64::from(events != 0);
         }
-        found(ready, call, deadline)
+        found(ready, call, timeout, deadline)
     }
 
     pub fn pselect(&self, call: Call, deadline: Option<Duration>, memory: &mut Memory) -> Reply {
-        let [count, readable, writable, exceptional, ..] = call.arguments;
+        let [count, readable, writable, exceptional, timeout, _] = call.arguments;
+        Errno::Invalid.unless(count as i32 >= 0)?;
         let count = (count as u32).min(MAX_DESCRIPTORS);
         let sets = [(readable, IN | HANG_UP | ERROR), (writable, OUT | ERROR), (exceptional, 0)];
         let mut answers = Vec::new();
@@ -117,15 +130,16 @@ impl Files {
         }
         // The answers replace the question, so they are written only if the call is over.
         let ready = answers.iter().map(|(_, answer)| u64::from(answer.count_ones())).sum();
-        found(ready, call, deadline)?;
+        found(ready, call, timeout, deadline)?;
         for (address, answer) in answers {
             put(memory, address, &[answer])?;
         }
         Ok(ready)
     }
 
-    pub fn epoll_create(&mut self) -> Reply {
-        self.open_channel(Channel::Epoll(Interests::new()), 0)
+    pub fn epoll_create(&mut self, flags: u64) -> Reply {
+        Errno::Invalid.unless(flags & NONBLOCKING == 0)?;
+        self.open_channel(Channel::Epoll(Interests::new()), flags)
     }
 
     fn interests(&mut self, epoll: u64) -> Reply<&mut Interests> {
@@ -147,20 +161,29 @@ impl Files {
             return Err(Errno::NotPermitted.into());
         }
         let (stream, descriptor) = (self.descriptors.key(descriptor)?, descriptor as u32);
+        Errno::Invalid.unless(stream != self.descriptors.key(epoll)?)?;
+        let mut interests = std::mem::take(self.interests(epoll)?);
+        interests.retain(|interest| self.descriptors.peek(interest.stream).is_some());
+        let place =
+            interests.iter().position(|it| (it.descriptor, it.stream) == (descriptor, stream));
+        *self.interests(epoll)? = interests;
+        let mut new = || {
+            let interest = |[events, data]: [u64; 2]| Interest {
+                descriptor,
+                stream,
+                events: events as u32,
+                data,
+                reported: None,
+            };
+            get(memory, event).map(interest)
+        };
         let interests = self.interests(epoll)?;
-        // The entry of a stream that was closed does not count.
-        let is_watched = interests.get(&descriptor).is_some_and(|old| old.stream == stream);
-        match (operation, is_watched) {
-            (ADD, false) | (MODIFY, true) => {
-                let [events, data] = get(memory, event)?;
-                interests.insert(
-                    descriptor,
-                    Interest { stream, events: events as u32, data, reported: None },
-                );
-            }
-            (DELETE, true) => drop(interests.remove(&descriptor)),
-            (ADD, true) => return Err(Errno::Exists.into()),
-            (DELETE | MODIFY, false) => return Err(Errno::NoEntry.into()),
+        match (operation, place) {
+            (ADD, None) => interests.push(new()?),
+            (MODIFY, Some(place)) => interests[place] = new()?,
+            (DELETE, Some(place)) => _ = interests.remove(place),
+            (ADD, Some(_)) => return Err(Errno::Exists.into()),
+            (DELETE | MODIFY, None) => return Err(Errno::NoEntry.into()),
             _ => return Err(Errno::Invalid.into()),
         }
         Ok(0)
@@ -176,14 +199,18 @@ impl Files {
         if most as i32 <= 0 {
             return Err(Errno::Invalid.into());
         }
-        let (mut interests, mut ready) = (self.interests(epoll)?.clone(), 0);
-        for interest in interests.values_mut() {
-            if let Some(news @ (events, _)) = self.news(interest, 1).filter(|_| ready < most) {
+        let (mut others, mut reported) = (Vec::new(), Vec::new());
+        for interest in self.interests(epoll)?.clone() {
+            let ready = reported.len() as u64;
+            if let Some(news @ (events, _)) = self.news(&interest, 1).filter(|_| ready < most) {
                 put(memory, results.wrapping_add(16 * ready), &[events.into(), interest.data])?;
-                (interest.reported, ready) = (Some(news), ready + 1);
+                reported.push(Interest { reported: Some(news), ..interest });
+            } else {
+                others.push(interest);
             }
         }
-        *self.interests(epoll)? = interests;
-        found(ready, call, deadline)
+        let ready = reported.len() as u64;
+        *self.interests(epoll)? = [others, reported].concat();
+        found(ready, call, 0, deadline)
     }
 }

@@ -8,20 +8,20 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use super::{Trap, Trapping, drafts::Draft};
+use super::{Trap, Trapping, drafts::Draft, drafts::Mode};
 
 /// What is to be at each of some absolute paths. A directory sorts before its contents.
 pub(super) type Changes = BTreeMap<PathBuf, Change>;
 
 pub(super) enum Change {
-    Directory,
+    Directory(Mode),
     File(Draft),
     Removed,
 }
 
 impl Change {
     pub(super) fn is_directory(&self) -> bool {
-        matches!(self, Change::Directory)
+        matches!(self, Change::Directory(_))
     }
 
     /// Whether something is at `path` that this change does not simply replace.
@@ -66,7 +66,17 @@ pub(super) fn save(changes: &Changes) -> Trapping<()> {
         let removed = if path.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) };
         removed.map_err(|error| failed(path, error))?;
     }
-    place(late)
+    place(late)?;
+    for (path, change) in changes.iter().rev() {
+        if let Change::Directory(mode) = change {
+            let set = |old: fs::Metadata| {
+                let most = if mode.is_exact { u32::MAX } else { old.permissions().mode() };
+                fs::set_permissions(path, Permissions::from_mode(mode.bits & most))
+            };
+            path.metadata().and_then(set).map_err(|error| failed(path, error))?;
+        }
+    }
+    Ok(())
 }
 
 /// The directories, and then the files. A file that was renamed comes before what takes its old name.
@@ -88,13 +98,12 @@ fn in_order(changes: &Changes) -> Vec<&Path> {
 /// The file, whole and on the disk, in the nearest directory above `path` that exists.
 fn stage(path: &Path, draft: &Draft) -> io::Result<TempPath> {
     let directory = path.ancestors().skip(1).find(|above| above.is_dir()).unwrap_or(path);
-    let permissions = Permissions::from_mode(draft.mode);
+    let permissions = Permissions::from_mode(draft.mode.bits);
     let mut builder = tempfile::Builder::new();
     let file = builder.prefix(".cyclestack-").permissions(permissions.clone());
     let file = file.tempfile_in(directory)?;
     draft.contents.write_to(BufWriter::new(file.as_file()))?;
-    // The user's umask applies to a new file alone.
-    if draft.origin.is_some() {
+    if draft.mode.is_exact {
         file.as_file().set_permissions(permissions)?;
     }
     file.as_file().sync_all()?;

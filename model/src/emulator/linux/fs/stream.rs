@@ -1,6 +1,6 @@
 //! What a descriptor can refer to.
 
-use std::{collections::VecDeque, ffi::OsString, fs::File, path::PathBuf, sync::Arc};
+use std::{ffi::OsString, fs::File, path::PathBuf, sync::Arc};
 
 use super::{channel::Channel, drafts::DraftId};
 
@@ -20,7 +20,7 @@ pub enum Node {
     Host(Arc<File>, u64),
     Draft(DraftId),
     /// A regular file of the emulator's own.
-    Text(&'static str),
+    Text(Arc<str>),
     /// A symbolic link, and the length of its target.
     Link(u64),
     Directory,
@@ -37,6 +37,15 @@ impl Node {
         matches!(self, Self::Channel(_))
     }
 
+    pub fn draft(&self) -> Option<DraftId> {
+        if let Self::Draft(draft) = self { Some(*draft) } else { None }
+    }
+
+    /// Whether it has no position.
+    pub fn is_sequential(&self) -> bool {
+        matches!(self, Self::Device(Device::Stdout | Device::Stderr) | Self::Channel(_))
+    }
+
     /// Whether it is a regular file that the program found on the host, and has not changed.
     pub fn is_on_disk(&self) -> bool {
         matches!(self, Self::Host(..))
@@ -47,6 +56,8 @@ pub const WRITE_ONLY: u64 = 0o1;
 pub const READ_WRITE: u64 = 0o2;
 pub const APPEND: u64 = 0o2000;
 pub(super) const NONBLOCKING: u64 = 0o4000;
+pub const CLOSE_ON_EXEC: u64 = 0o2_000_000;
+pub(super) const PATH_ONLY: u64 = 0o10_000_000;
 
 /// An open file.
 #[derive(Clone)]
@@ -57,20 +68,23 @@ pub struct Stream {
     pub position: u64,
     /// Counts what has happened to a channel, for edge-triggered `epoll`.
     pub(super) activity: u64,
-    /// A directory's names that are yet to be read.
-    pub unlisted: VecDeque<OsString>,
+    /// A directory's names, as of when it was last read from its start.
+    pub listing: Vec<OsString>,
+    /// The operation by which it holds a `flock`, or 0.
+    pub lock: u64,
 }
 
 impl Stream {
     pub fn new(node: Node, path: impl Into<PathBuf>, flags: u64) -> Self {
-        Self { node, path: path.into(), flags, position: 0, activity: 0, unlisted: VecDeque::new() }
+        let (path, listing) = (path.into(), Vec::new());
+        Self { node, path, flags, position: 0, activity: 0, listing, lock: 0 }
     }
 
     pub fn may_read(&self) -> bool {
-        self.flags & WRITE_ONLY == 0
+        self.flags & (WRITE_ONLY | PATH_ONLY) == 0
     }
 
     pub fn may_write(&self) -> bool {
-        self.flags & (WRITE_ONLY | READ_WRITE) != 0
+        matches!(self.flags & (WRITE_ONLY | READ_WRITE | PATH_ONLY), WRITE_ONLY | READ_WRITE)
     }
 }

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Environment, lookup::Mounts, stream::Node};
 
+/// Its text is made when it is opened.
+pub(super) const MAPS: &str = "/proc/self/maps";
+
 /// The parts of those directories that the user has named, and which the program therefore sees.
 #[derive(Clone, Default)]
 pub(super) struct Named(BTreeSet<PathBuf>);
@@ -19,8 +22,9 @@ fn is_in_system(path: &Path) -> bool {
 /// What a program finds in place of the files that list the host's libraries and users.
 pub(super) fn stand_in(path: &Path) -> Option<Option<Node>> {
     match path.to_str()? {
-        "/etc/passwd" => Some(Some(Node::Text("user:x:1000:1000::.:/bin/sh\n"))),
-        "/etc/group" => Some(Some(Node::Text("user:x:1000:\n"))),
+        "/etc/passwd" => Some(Some(Node::Text("user:x:1000:1000::.:/bin/sh\n".into()))),
+        "/etc/group" => Some(Some(Node::Text("user:x:1000:\n".into()))),
+        MAPS => Some(Some(Node::Text("".into()))),
         "/etc/ld.so.cache" | "/etc/ld.so.preload" | "/etc/nsswitch.conf" => Some(None),
         _ => None,
     }
@@ -60,6 +64,11 @@ impl Named {
     /// Whether all that lies under a path of the host is seen.
     pub(super) fn shows(&self, path: &Path) -> bool {
         !is_in_system(path) || path.ancestors().any(|above| self.0.contains(above))
+    }
+
+    /// What stands for a directory that every Linux has, if all that it holds is hidden.
+    pub(super) fn empty_directory(path: &Path) -> Option<Node> {
+        matches!(path.to_str()?, "/usr" | "/usr/bin" | "/usr/lib").then_some(Node::Directory)
     }
 
     /// Whether nothing of a path of the host is seen.

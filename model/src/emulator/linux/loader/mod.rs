@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Call, Files, Memory, Trap, Trapping, fs::read_string, mapping};
 use crate::emulator::environment::Environment;
-use crate::emulator::memory::{PAGE, page_start};
+use crate::emulator::memory::{Backing, PAGE, Region, page_start};
 use crate::program::{CodeMapping, Program, kernel};
 
 /// Where a process begins.
@@ -55,8 +55,11 @@ fn map_segments(program: &Program, bias: u64, memory: &mut Memory) -> Trapping<u
     for segment in &program.layout().segments {
         let start = bias + segment.address;
         let end = (start + segment.size).next_multiple_of(PAGE);
-        memory.protect(page_start(start)..end, segment.permissions);
-        memory.initialise(start, program.contents(segment))?;
+        let (may, contents) = (segment.permissions, program.contents(segment));
+        let zeros = (start + contents.len() as u64).next_multiple_of(PAGE);
+        memory.map(page_start(start)..zeros, Region { may, backing: Backing::Image });
+        memory.map(zeros..end, Region { may, ..Region::DATA });
+        memory.initialise(start, contents)?;
         highest = highest.max(end);
     }
     Ok(highest)

@@ -6,7 +6,7 @@ use crate::emulator::environment::Environment;
 use crate::emulator::fault::Trapping;
 use crate::emulator::linux::USER_ID;
 use crate::emulator::memory::{ADDRESS_END, STACK_BOTTOM};
-use crate::emulator::memory::{Memory, PAGE};
+use crate::emulator::memory::{Memory, PAGE, Region};
 use crate::program::{Permissions, Program, kernel};
 
 const AT_NULL: u64 = 0;
@@ -36,8 +36,8 @@ pub(super) fn build(
     environment: &Environment,
     memory: &mut Memory,
 ) -> Trapping<u64> {
-    let execute = program.layout().executes_stack;
-    memory.protect(STACK_BOTTOM..ADDRESS_END, Permissions { execute, ..Permissions::DATA });
+    let may = Permissions { execute: program.layout().executes_stack, ..Permissions::DATA };
+    memory.map(STACK_BOTTOM..ADDRESS_END, Region { may, ..Region::DATA });
     let mut top = ADDRESS_END;
     let mut push = |bytes: &[u8], alignment: u64| {
         top = top.saturating_sub(bytes.len() as u64) / alignment * alignment;

@@ -6,7 +6,7 @@ use super::Threads;
 use super::signals::{Action, Origin, Signal};
 use crate::emulator::fault::Trapping;
 use crate::emulator::hart::{A0, SP, Status};
-use crate::emulator::linux::{Errno, Linux, Reply, get, put};
+use crate::emulator::linux::{Errno, Linux, Reply, get, put_unless_null};
 use crate::emulator::memory::Memory;
 use crate::program::kernel;
 
@@ -21,7 +21,9 @@ const FCSR: usize = REGISTERS + 64;
 const WORDS: usize = REGISTERS + 32 + 66;
 
 const RA: usize = 1;
+const IN_USE: u64 = 1;
 const DISABLED: u64 = 2;
+const SMALLEST_STACK: u64 = 2048;
 
 /// A thread's stack for signal handlers; empty if it has none.
 #[derive(Clone, Default)]
@@ -45,10 +47,14 @@ impl Threads {
         let previous = stack.describe(self.running.context.registers[SP]);
         if new != 0 {
             let [start, flags, size] = get(memory, new)?;
+            let flags = flags & u64::from(u32::MAX);
+            Errno::NotPermitted.unless(previous[1] != IN_USE)?;
+            Errno::Invalid.unless(flags <= DISABLED)?;
+            Errno::NoMemory.unless(flags == DISABLED || size >= SMALLEST_STACK)?;
             let end = start.checked_add(size).ok_or(Errno::Invalid)?;
             stack.0 = if flags & DISABLED == 0 { start..end } else { 0..0 };
         }
-        put(memory, old, &previous)
+        put_unless_null(memory, old, &previous)
     }
 
     pub(super) fn return_from_handler(&mut self, memory: &mut Memory) -> Trapping<()> {
@@ -59,7 +65,7 @@ impl Threads {
         context.registers.copy_from_slice(&frame[REGISTERS..FCSR]);
         context.pc = std::mem::take(&mut context.registers[0]) & !1;
         context.fcsr = Status::from_bits(frame[FCSR] as u8);
-        self.running.signals.mask = frame[MASK];
+        self.running.signals.set_mask(frame[MASK]);
         self.switched = true;
         Ok(())
     }
@@ -99,7 +105,8 @@ impl Linux {
         context.registers[A0..A0 + 3].copy_from_slice(&arguments);
         (context.registers[RA], context.registers[SP]) = (kernel::SIGNAL_RETURN, start);
         context.pc = handler & !1;
-        signals.mask |= mask | if flags & NO_DEFER == 0 { signal.bit() } else { 0 };
+        signals
+            .set_mask(signals.mask | mask | if flags & NO_DEFER == 0 { signal.bit() } else { 0 });
         if flags & RESET != 0 {
             self.signals.actions.remove(&signal);
         }

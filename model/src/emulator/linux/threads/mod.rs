@@ -6,13 +6,13 @@ mod scheduler;
 mod signals;
 mod timers;
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
 
 use super::{Call, Context, Errno, Memory, PROCESS_ID, Reply, Trap, get};
 use crate::emulator::hart::{A0, SP};
 pub(super) use scheduler::{Reason, Wait};
-pub(super) use signals::Signals;
 use signals::ThreadSignals;
+pub(super) use signals::{Origin, Signals};
 pub(super) use timers::Timers;
 
 /// The instructions that a thread may execute before the next one has its turn.
@@ -30,6 +30,10 @@ pub(super) struct Thread {
     pub(super) signals: ThreadSignals,
     /// The address of the word to clear when it exits, on which `pthread_join` waits.
     pub(super) id_to_clear: u64,
+    /// The address of the list of robust mutexes that it holds.
+    pub(super) robust_list: u64,
+    /// Its processor time.
+    pub(super) time: Duration,
 }
 
 #[derive(Clone)]
@@ -63,7 +67,15 @@ impl CloneArguments {
 
 impl Thread {
     fn new(id: u64, context: Context, signals: ThreadSignals) -> Self {
-        Self { id, context, blocked: None, signals, id_to_clear: 0 }
+        Self {
+            id,
+            context,
+            blocked: None,
+            signals,
+            id_to_clear: 0,
+            robust_list: 0,
+            time: Duration::ZERO,
+        }
     }
 }
 
@@ -87,13 +99,17 @@ impl Threads {
         std::iter::once(&mut self.running).chain(&mut self.others)
     }
 
-    fn by_id(&mut self, id: u64) -> Reply<&mut Thread> {
+    /// 0 is the running one.
+    pub(super) fn by_id(&mut self, id: u64) -> Reply<&mut Thread> {
+        let id = if id == 0 { self.running.id } else { id };
         Ok(self.all().find(|thread| thread.id == u64::from(id as u32)).ok_or(Errno::NoProcess)?)
     }
 
     /// The new thread's turn comes after those of all the others.
     pub(super) fn spawn(&mut self, arguments: CloneArguments, memory: &mut Memory) -> Reply {
         const THREAD: u64 = 0x1_0000;
+        /// Memory, the working directory, descriptors and signal handlers.
+        const SHARES_ALL: u64 = 0xf00;
         const SET_LOCAL_STORAGE: u64 = 0x8_0000;
         const SET_PARENT_ID: u64 = 0x10_0000;
         const CLEAR_CHILD_ID: u64 = 0x20_0000;
@@ -102,8 +118,11 @@ impl Threads {
         if flags & THREAD == 0 {
             return Err(Trap::Process("start another process").into());
         }
+        if flags & SHARES_ALL != SHARES_ALL {
+            return Err(Trap::Unmodelled("start a thread with files of its own").into());
+        }
         if self.others.len() + 1 == MAX_THREADS {
-            return Err(Errno::Again.into());
+            return Err(Trap::ThreadLimit(MAX_THREADS).into());
         }
         self.last_id += 1;
         let parent = &self.running;
@@ -138,6 +157,8 @@ impl Threads {
 
     /// Ends the running thread, which must not be the last.
     fn exit(&mut self, instructions: u64, memory: &mut Memory) {
+        // As on Linux, a list that is missing or damaged is left as it is.
+        _ = self.abandon_mutexes(memory);
         let address = self.running.id_to_clear;
         if address != 0 && memory.store::<4>(address, 0).is_ok() {
             self.wake(address, 1, futex::ANY);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::signals::{Origin, Signal};
 use crate::emulator::fault::{Trap, Trapping};
 use crate::emulator::hart::{A0, Context};
-use crate::emulator::linux::{Call, Errno, Failure, Linux, Reply, put, time};
+use crate::emulator::linux::{Call, Errno, Failure, Linux, Reply, put_unless_null, time};
 use crate::emulator::memory::Memory;
 
 /// What a system call waits for.
@@ -31,8 +31,10 @@ pub enum Reason {
     },
     /// Data to read, or room to write.
     Transfer,
-    /// Any of several descriptors, or a signal.
-    Event,
+    /// Any of several descriptors, or a signal. What is left of the timeout is written to `remainder`.
+    Event {
+        remainder: u64,
+    },
 }
 
 impl Reason {
@@ -55,7 +57,7 @@ impl Linux {
         const SCHED_YIELD: u64 = 124;
         const RT_SIGRETURN: u64 = 139;
         let (call, caller) = (Call::of(&context), self.threads.running.id);
-        self.clock.advance_to(instructions);
+        self.advance_to(instructions);
         self.interpreter.observe(context.pc, call, &self.files, memory)?;
         self.threads.running.context = Context { pc: context.pc + ECALL_BYTES, ..context };
         // The first turn that can end begins with the call that starts a thread or a timer.
@@ -89,7 +91,7 @@ impl Linux {
         memory: &mut Memory,
     ) -> Trapping<Option<Context>> {
         let previous = self.threads.running.id;
-        self.clock.advance_to(instructions);
+        self.advance_to(instructions);
         self.threads.running.context = context;
         self.threads.rotate(instructions);
         self.schedule(previous, instructions, memory)?;
@@ -98,7 +100,7 @@ impl Linux {
 
     /// The start of the program's handler for an instruction's fault, if it has one that can run.
     pub fn fault(&mut self, trap: &Trap, context: Context, memory: &mut Memory) -> Option<Context> {
-        use Trap::{Breakpoint, Csr, Extension, Illegal, Misaligned};
+        use Trap::{Breakpoint, Csr, Extension, Illegal, Misaligned, PastEnd};
         use Trap::{Privileged, Rounding, StackOverflow, Wild};
         let (signal, code, address) = match *trap {
             Wild(_, address) | StackOverflow(address) => {
@@ -110,12 +112,13 @@ impl Linux {
             }
             Breakpoint => (Signal::BREAKPOINT, 1, context.pc),
             Misaligned(address) => (Signal::BUS_ERROR, 1, address),
+            PastEnd(address) => (Signal::BUS_ERROR, 2, address),
             _ => return None,
         };
         let running = &mut self.threads.running;
         running.context = context;
         self.signals.catches(signal, &running.signals).then_some(())?;
-        self.start_handler(signal, Origin::Fault { code, address }, memory).ok()?;
+        self.start_handler(signal, Origin { code, details: [address, 0] }, memory).ok()?;
         Some(self.threads.running.context)
     }
 
@@ -134,7 +137,7 @@ impl Linux {
     fn complete(&mut self, reply: Reply) -> Trapping<()> {
         let thread = &mut self.threads.running;
         if let Err(Failure::Errno(Errno::BrokenPipe)) = reply {
-            thread.signals.pending.insert(Signal::BROKEN_PIPE, Origin::Thread);
+            _ = thread.signals.pending.add(Signal::BROKEN_PIPE, Origin::PROCESS);
         }
         // The handler that interrupts a call runs under the call's mask.
         if !matches!(reply, Err(Failure::Errno(Errno::Interrupted))) {
@@ -153,7 +156,7 @@ impl Linux {
     /// Finds the first thread that can run, from the running one on, and delivers its signals.
     fn schedule(&mut self, previous: u64, instructions: u64, memory: &mut Memory) -> Trapping<()> {
         loop {
-            self.timers.fire(self.clock.elapsed(), &mut self.signals, &mut self.threads);
+            self.timers.fire(&self.clock, &mut self.signals, &mut self.threads);
             for _ in 0..=self.threads.others.len() {
                 if self.try_to_unblock(memory)? {
                     self.threads.switched |= self.threads.running.id != previous;
@@ -175,25 +178,29 @@ impl Linux {
             Reason::Futex { .. } if timed_out => Err(Errno::TimedOut.into()),
             Reason::Sleep { .. } if timed_out => Ok(0),
             Reason::Futex { .. } | Reason::Sleep { .. } => Err(Failure::Wait(wait)),
-            Reason::Transfer | Reason::Event => self.dispatch(Call { timed_out, ..call }, memory),
+            Reason::Transfer | Reason::Event { .. } => {
+                self.dispatch(Call { timed_out, ..call }, memory)
+            }
         };
-        if !matches!(reply, Err(Failure::Wait(_))) {
-            return self.complete(reply).map(|()| true);
-        }
-        let thread = &mut self.threads.running;
-        let Some(signal) = self.signals.next_for(&mut thread.signals) else { return Ok(false) };
-        let interrupted = Err(Errno::Interrupted.into());
-        match (wait.reason, wait.deadline) {
-            (Reason::Futex { .. } | Reason::Transfer, None) if self.signals.restarts(signal) => {
-                thread.blocked = None;
-                thread.context.pc -= ECALL_BYTES;
+        let is_blocked = matches!(reply, Err(Failure::Wait(_)));
+        let signal = is_blocked.then(|| self.signals.next_for(&mut self.threads)).flatten();
+        match (wait.reason, wait.deadline, signal) {
+            (_, _, None) if is_blocked => return Ok(false),
+            (Reason::Futex { .. } | Reason::Transfer, None, Some(signal))
+                if self.signals.restarts(signal) =>
+            {
+                self.threads.running.blocked = None;
+                self.threads.running.context.pc -= ECALL_BYTES;
+                return Ok(true);
             }
-            (Reason::Sleep { remainder }, Some(deadline)) => {
-                let written = put(memory, remainder, &time::to_timespec(deadline - now));
-                self.complete(written.and(interrupted))?;
+            (Reason::Sleep { remainder }, Some(deadline), Some(_))
+            | (Reason::Event { remainder }, Some(deadline), _) => {
+                let left = time::to_timespec(deadline.saturating_sub(now));
+                _ = put_unless_null(memory, remainder, &left);
             }
-            _ => self.complete(interrupted)?,
+            _ => {}
         }
+        self.complete(if is_blocked { Err(Errno::Interrupted.into()) } else { reply })?;
         Ok(true)
     }
 
@@ -213,8 +220,8 @@ impl Linux {
             let (id, pc) = (thread.id, thread.context.pc - ECALL_BYTES);
             let what = match thread.blocked?.1.reason {
                 Reason::Futex { address, .. } => format!("the futex at {address:#x}"),
-                Reason::Transfer => "a pipe or an event descriptor".into(),
-                Reason::Sleep { .. } | Reason::Event => "a descriptor or a signal".into(),
+                Reason::Transfer => "a pipe, a lock or an event descriptor".into(),
+                Reason::Sleep { .. } | Reason::Event { .. } => "a descriptor or a signal".into(),
             };
             Some(format!("thread {id} at {pc:#x} for {what}"))
         };
