@@ -194,11 +194,13 @@ pub(super) fn mremap(
         free_pages(new_length, memory)?
     };
     let distance = new.start.wrapping_sub(address);
-    memory.relocate(kept.clone(), new.start);
-    for (part, region) in parts {
-        let is_past_end = region.view().is_some_and(|view| view.is_past_end);
-        let [start, end] = [part.start, part.end].map(|at| at.wrapping_add(distance));
-        memory.map(start..end, moved(region, distance, is_past_end));
+    if distance != 0 {
+        memory.relocate(kept.clone(), new.start);
+        for (part, region) in parts {
+            let is_past_end = region.view().is_some_and(|view| view.is_past_end);
+            let [start, end] = [part.start, part.end].map(|at| at.wrapping_add(distance));
+            memory.map(start..end, moved(region, distance, is_past_end));
+        }
     }
     files.load(kept.end.wrapping_add(distance)..new.end, moved(region, distance, false), memory)?;
     Ok(new.start)

@@ -3,6 +3,7 @@
 mod checkpoints;
 mod distribution;
 mod executables;
+mod linux;
 mod machine;
 mod operands;
 mod qemu;

@@ -33,7 +33,7 @@ impl Process {
 
     pub(super) fn open(&mut self, path: &Path, flags: u64) -> Result<u64, String> {
         self.0.hart.memory.write(DATA, format!("{}\0", path.display()).as_bytes()).unwrap();
-        self.call(OPENAT, &[-100i64 as u64, DATA, flags])
+        self.call(OPENAT, &[-100i64 as u64, DATA, flags, 0o666])
     }
 
     fn write(&mut self, descriptor: u64, text: &str) {
@@ -82,6 +82,7 @@ fn links_and_dots_do_not_lead_out_of_the_writable_directory() {
     }
     let descriptor = process.open(&inside.join("up/out/hard"), CREATE_AND_APPEND).unwrap();
     process.write(descriptor, "!");
+    assert!(process.open(&directory.path().join("kept"), 0).unwrap_err().contains("hard link"));
     process.call(EXIT, &[0]).unwrap();
     environment.save_files().unwrap();
     assert_eq!(fs::read(inside.join("hard")).unwrap(), b"kept!");
@@ -119,7 +120,7 @@ fn a_directory_can_take_the_place_of_the_file_that_moves_into_it() {
     process.0.hart.memory.write(DATA, b"a\0b\0a/a\0").unwrap();
     let (at, [a, b, within]) = (-100i64 as u64, [DATA, DATA + 2, DATA + 4]);
     for (call, arguments) in
-        [(276, [at, a, at, b, 0]), (34, [at, a, 0, 0, 0]), (276, [at, b, at, within, 0])]
+        [(276, [at, a, at, b, 0]), (34, [at, a, 0o777, 0, 0]), (276, [at, b, at, within, 0])]
     {
         assert_eq!(process.call(call, &arguments), Ok(0));
     }
@@ -194,9 +195,11 @@ fn a_file_that_the_host_has_no_memory_for_stops_the_program_and_not_the_host() {
 fn select_and_poll_without_descriptors_sleep() {
     const CLOCK_GETTIME: u64 = 113;
     let mut process = Process::new(&capturing());
-    process.0.hart.memory.store::<8>(DATA, 3).unwrap();
-    assert_eq!(process.call(72, &[0, 0, 0, 0, DATA]), Ok(0));
-    assert_eq!(process.call(73, &[0, 0, DATA]), Ok(0));
+    for (call, arguments) in [(72, [0, 0, 0, 0, DATA]), (73, [0, 0, DATA, 0, 0])] {
+        process.0.hart.memory.store::<8>(DATA, 3).unwrap();
+        assert_eq!(process.call(call, &arguments), Ok(0));
+        assert_eq!(process.0.hart.memory.load::<8>(DATA).unwrap(), 0, "the time that is left");
+    }
     process.call(CLOCK_GETTIME, &[1, DATA]).unwrap();
     assert_eq!(process.0.hart.memory.load::<8>(DATA).unwrap(), 6);
 }
@@ -213,7 +216,7 @@ fn a_socket_is_refused_and_the_standard_streams_can_be_polled() {
 fn a_closed_file_without_a_name_and_a_closed_pipe_free_their_memory() {
     let mut process = Process::new(&Environment { memory_limit: 1 << 20, ..capturing() });
     for _ in 0..100 {
-        assert_eq!(process.call(279, &[]), Ok(3));
+        assert_eq!(process.call(279, &[DATA, 0]), Ok(3));
         assert_eq!(process.call(59, &[DATA, 0]), Ok(0));
         for descriptor in [3, 5] {
             assert_eq!(process.call(WRITE, &[descriptor, DATA, 0x4000]), Ok(0x4000));
@@ -229,4 +232,43 @@ fn a_reservation_may_be_larger_than_the_ordinary_address_space() {
     assert!(process.0.hart.memory.store::<8>(middle, 1).is_err());
     assert_eq!(process.call(226, &[middle, 4096, 3]), Ok(0));
     assert!(process.0.hart.memory.store::<8>(middle, 1).is_ok());
+}
+
+#[test]
+fn what_is_not_modelled_stops_the_program() {
+    let shared = [0, 4096, 3, 1, 3, 0];
+    for (call, arguments, message) in [
+        (MMAP, shared, "a file that it has mapped twice"),
+        (MMAP, [0, 4096, 3, 0x122, 0, 0], "memory that grows down"),
+        (98, [DATA, 5, 1, 1, DATA, 0], "two futexes"),
+        (107, [3, 0, DATA, 0, 0, 0], "one thread's processor time"),
+        (220, [0x1_0900, 0, 0, 0, 0, 0], "files of its own"),
+    ] {
+        let mut process = Process::new(&capturing());
+        assert_eq!(process.call(279, &[DATA, 0]), Ok(3));
+        process.call(MMAP, &shared).unwrap();
+        assert!(process.call(call, &arguments).unwrap_err().contains(message), "{message}");
+    }
+}
+
+#[test]
+fn hwprobe_names_the_extensions_that_run_and_no_other() {
+    let mut process = Process::new(&capturing());
+    let keys = [4u64, 0, 6, 0, 999, 0].map(u64::to_le_bytes);
+    process.0.hart.memory.write(DATA, keys.as_flattened()).unwrap();
+    assert_eq!(process.call(258, &[DATA, 3, 0, 0, 0]), Ok(0));
+    let [extensions, block, unknown] =
+        [8, 24, 32].map(|at| process.0.hart.memory.load::<8>(DATA + at).unwrap());
+    assert_eq!((block, unknown), (64, u64::MAX));
+    // V, Zbb, Zicboz, Zbc, Zfh, Zfhmin, Zfa, Zacas, Zicond, Zimop, Zcb, Zcmop, Zawrs and Zicbom.
+    #[rustfmt::skip]
+    let samples = [
+        (2, 0xcd02_7057), (4, 0x6000_1013), (6, 0x0040_200f), (7, 0x0a00_1033), (27, 0x0400_0053),
+        (28, 0x1007), (32, 0xf010_0053), (34, 0x2800_202f), (35, 0x0e00_5033), (42, 0x81c0_4073),
+        (44, 0x8000), (47, 0x6081), (48, 0x00d0_0073), (55, 0x0020_200f),
+    ];
+    for (bit, instruction) in samples {
+        let runs = crate::isa::decode(instruction).op != crate::isa::Op::Illegal;
+        assert_eq!(extensions >> bit & 1 == 1, runs, "bit {bit}");
+    }
 }

@@ -163,8 +163,10 @@ impl Files {
             if self.tree.hard_linked.contains(&(status.dev(), status.ino())) {
                 return Err(Trap::Unmodelled("open a hard link to a file that it writes").into());
             }
-            let is_linked = wanted & MAY_WRITE != 0 && status.nlink() > 1;
-            self.tree.hard_linked.extend(is_linked.then(|| (status.dev(), status.ino())));
+            if wanted & MAY_WRITE != 0 && status.nlink() > 1 {
+                self.tree.check_writable(path)?;
+                self.tree.hard_linked.insert((status.dev(), status.ino()));
+            }
         }
         if wanted & MAY_WRITE == 0 {
             return Ok(file);

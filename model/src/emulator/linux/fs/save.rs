@@ -70,8 +70,9 @@ pub(super) fn save(changes: &Changes) -> Trapping<()> {
     for (path, change) in changes.iter().rev() {
         if let Change::Directory(mode) = change {
             let set = |old: fs::Metadata| {
-                let most = if mode.is_exact { u32::MAX } else { old.permissions().mode() };
-                fs::set_permissions(path, Permissions::from_mode(mode.bits & most))
+                let masked = old.permissions().mode() & (mode.bits | !0o777);
+                let bits = if mode.is_exact { mode.bits } else { masked };
+                fs::set_permissions(path, Permissions::from_mode(bits))
             };
             path.metadata().and_then(set).map_err(|error| failed(path, error))?;
         }
