@@ -68,6 +68,11 @@ fn a_bad_or_ambiguous_file_is_refused_with_its_line() {
         ("pc,stage\n0x100,dispatch\n", "no row is of the stage"),
         ("pc,policy\n0x100,tip\n0x100,nci\n", "samples.csv:3: the rows are of several policies"),
         ("pc\n100\n256\n", "hex or decimal"),
+        ("pc,weight\n0x100,1e201\n", "the limit of 1e200"),
+        (&format!("{}pc\n0x100\n", "title\n".repeat(50)), "within the first 50 lines"),
+        (&format!("pc,remark\n0x100,{}\n", "x".repeat((1 << 20) - 5)), "the limit of 1 MiB"),
+        ("thread,pc,psv,sample_weight\n0,0x100,0,1\n1,0x10a,0,1\n", "several threads"),
+        ("thread,pc,psv,sample_weight\n0,0x100,512,1\n", "no mask of nine events"),
     ] {
         score(file).refused(cause);
     }
@@ -122,4 +127,27 @@ fn the_error_by_state_is_the_distance_between_the_splits_by_state() {
     // These record states and no causes.
     let rows = by_state("eval four_phases --format csv --policy tip,tip-ilp,dip-lean".into());
     assert!(rows.len() == 3 && rows.iter().all(|row| number(row, "bias_pct") < 0.1), "{rows:?}");
+}
+
+#[test]
+fn xiangshans_files_are_read_as_they_are_written() {
+    let tea = "thread,pc,psv,sample_weight\n0,0x100,0,0.5\n0,0x10a,64,1.5\n0,0x110,-1,1\n0,,-3,1\n";
+    let row = &score(tea).rows()[0];
+    assert_eq!([number(row, "error_pct"), number(row, "lost_pct")], [20.0, 50.0]);
+
+    let folder = Folder::new();
+    folder.copy(crate::support::root("golden/cases/xs.dip.csv"), "xs.csv");
+    folder.write(
+        "ours.csv",
+        "pc,stage,state,weight\n0x110ee,dispatch,stall,400\n0x1118c,dispatch,base,80\n",
+    );
+    let [theirs, ours] = ["xs", "ours"].map(|name| {
+        let rows = folder
+            .run(&format!(
+                "score four_phases {name}.csv --granularity instruction,state --format csv"
+            ))
+            .rows();
+        Vec::from_iter(rows.iter().map(|row| (row["stage"].clone(), number(row, "error_pct"))))
+    });
+    assert!(theirs == ours && theirs.len() == 2 && theirs[0].1 < 100.0, "{theirs:?}");
 }

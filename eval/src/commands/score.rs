@@ -19,7 +19,7 @@ Example:
   cyclestack score run.kanata samples.csv --stage commit
 
 The file has a `pc` column and, optionally, `weight` (or `cycles`), `stage`, `state` and `causes`.
-A row without a stage counts at both.")]
+A row without a stage counts at both. XiangShan's dip.csv and tea.csv are read as they are.")]
 pub(super) struct Args {
     /// The execution that was sampled: a trace, a workload or an executable
     input: PathBuf,
@@ -69,6 +69,11 @@ impl Args {
             );
         }
         run.tell();
+        if let Some(percent) = samples.lost_pct() {
+            context.progress.note(format!(
+                "warning: {percent:.1}% of the samples are pending, cancelled or unresolved, and are left out"
+            ));
+        }
         if samples.is_empty() {
             context.progress.note("warning: the file holds no sample");
         } else if foreign > 0.0 {

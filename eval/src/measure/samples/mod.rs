@@ -29,6 +29,8 @@ pub(crate) struct Samples {
     sums: BTreeMap<Key, Sum>,
     has_states: bool,
     has_causes: bool,
+    /// The weight of the rows that their writer could charge to no instruction.
+    lost: f64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -115,7 +117,8 @@ impl Samples {
                 _ => {
                     let shares = |profile| Shares::new(profile, granularity, code);
                     let error = shares(&profile).error(&shares(stacks.at(stage)));
-                    return Score { samples: Some(rows), ..blank.with_errors(vec![100.0 * error]) };
+                    let (samples, lost_pct) = (Some(rows), self.lost_pct());
+                    return Score { samples, lost_pct, ..blank.with_errors(vec![100.0 * error]) };
                 }
             };
             Score { note: Some(note.into()), ..blank }
@@ -124,6 +127,12 @@ impl Samples {
         let foreign = shares.iter().filter(|(key, _)| !executed.contains(&key.pc));
         let foreign = foreign.map(|(_, share)| share).sum();
         Ok((granularities.iter().map(score).collect(), foreign))
+    }
+
+    /// The share of the weight that is left out, in percent, if any is.
+    pub fn lost_pct(&self) -> Option<f64> {
+        let kept: f64 = self.sums.values().map(|sum| sum.weight).sum();
+        (self.lost > 0.0).then(|| 100.0 * self.lost / (self.lost + kept))
     }
 
     /// Whether the file has a header and no more.

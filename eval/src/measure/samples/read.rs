@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use csv::StringRecord;
-use cyclestack_spec::{Cause, Causes, Pc};
+use cyclestack_spec::{Cause, Causes, Pc, Stage, State};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Address, Key, Samples, Sum};
@@ -25,6 +25,33 @@ const NO_WEIGHTS: &str = "pc stage state causes policy id slot cpu core hart thr
 /// These hold no weight if they are whole numbers that never fall, as a row's time or number is.
 const COUNTERS: [&str; 7] = ["", "cycle", "time", "timestamp", "tick", "index", "seq"];
 
+/// The names that the papers of DIP and TEA give to the states, where ours differ.
+const STATES: [(&str, State); 6] = [
+    ("FrontEnd", State::Starved),
+    ("Misspeculation", State::Flush),
+    ("Computing", State::Base),
+    ("Stalled", State::Stall),
+    ("Flushed", State::Flush),
+    ("Drained", State::Starved),
+];
+/// The events of a performance signature vector, from bit 0.
+const SIGNATURE: [Cause; 9] = {
+    use Cause::*;
+    [IcacheMiss, ItlbMiss, StoreQueue, Mispredict, Exception, Replay, DcacheMiss, DtlbMiss, LlcMiss]
+};
+
+/// A file from XiangShan's gem5, with the column that says whether a row has found its instruction.
+#[derive(Clone, Copy)]
+enum XiangShan {
+    /// Its mask of causes is not read: some of the bits stand for several of ours.
+    Dip {
+        resolution: usize,
+    },
+    Tea {
+        signature: usize,
+    },
+}
+
 /// Where each column is.
 struct Columns {
     delimiter: u8,
@@ -36,7 +63,9 @@ struct Columns {
     stage: Option<usize>,
     state: Option<usize>,
     causes: Option<usize>,
-    policy: Option<usize>,
+    /// Where all rows must agree, and what they would otherwise be of.
+    origin: (Option<usize>, &'static str),
+    xiangshan: Option<XiangShan>,
 }
 
 impl Samples {
@@ -56,9 +85,9 @@ impl Samples {
             if text.read_until(b'\n', &mut line).map_err(|error| failed(&error))? == 0
                 || header_line > MAX_TITLE_LINES
             {
-                return Err(failed(
-                    &"no header row has a `pc` column; start the file with one, such as `pc,weight`",
-                ));
+                return Err(failed(&format!(
+                    "no header row has a `pc` column within the first {MAX_TITLE_LINES} lines; start the file with one, such as `pc,weight`"
+                )));
             }
             if let Some(columns) = Columns::of(&line).map_err(|cause| at(header_line, cause))? {
                 break columns;
@@ -66,7 +95,7 @@ impl Samples {
         };
 
         let (mut sums, mut marks) = (BTreeMap::<_, Sum>::new(), Marks::default());
-        let (mut policy, mut has_states) = (None, columns.state.is_some());
+        let (mut origin, mut has_states, mut lost) = (None, columns.state.is_some(), 0.0);
         let mut counted = vec![0.0; columns.unknown.len()];
         let mut records = reader(columns.delimiter, text.chain(&b"\n"[..])).into_byte_records();
         while let Some(record) = records.next() {
@@ -82,12 +111,17 @@ impl Samples {
                 let field = |column: Option<usize>| {
                     column.and_then(|column| record.get(column)).unwrap_or_default()
                 };
-                let this = field(columns.policy);
-                let first = policy.get_or_insert_with(|| this.to_owned());
+                let this = field(columns.origin.0);
+                let first = origin.get_or_insert_with(|| this.to_owned());
                 if first != this {
-                    let cause = format!("the rows are of several policies, `{first}` and `{this}`");
+                    let what = columns.origin.1;
+                    let cause = format!("the rows are of several {what}, `{first}` and `{this}`");
                     return Err(at(line, cause + "; score each from a file of its own"));
                 }
+                let Some(key) = key else {
+                    lost += weight;
+                    continue;
+                };
                 has_states &= !field(columns.state).is_empty();
                 let sum = sums.entry(key).or_default();
                 *sum = Sum { weight: sum.weight + weight, rows: sum.rows + 1 };
@@ -101,7 +135,9 @@ impl Samples {
             ));
         }
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Samples { name, sums, has_states, has_causes: columns.causes.is_some() })
+        let has_causes =
+            columns.causes.is_some() || matches!(columns.xiangshan, Some(XiangShan::Tea { .. }));
+        Ok(Samples { name, sums, has_states, has_causes, lost })
     }
 }
 
@@ -133,7 +169,11 @@ impl Columns {
                 }
             };
             if let Some(pc) = find(&["pc"])? {
-                let (weight, stage) = (find(&["weight", "cycles"])?, find(&["stage"])?);
+                let weight = find(&["weight", "cycles", "slot_weight", "sample_weight"])?;
+                let dip = find(&["resolution"])?.zip(find(&["slot_weight"])?);
+                let dip = dip.map(|(resolution, _)| XiangShan::Dip { resolution });
+                let xiangshan =
+                    dip.or(find(&["psv"])?.map(|signature| XiangShan::Tea { signature }));
                 let known =
                     |name: &str| NO_WEIGHTS.split(' ').any(|it| it.eq_ignore_ascii_case(name));
                 let others = record.iter().map(str::trim).enumerate();
@@ -144,10 +184,14 @@ impl Columns {
                     pc,
                     unknown: others.map(|(index, name)| (index, name.into())).collect(),
                     weight,
-                    stage,
+                    stage: find(&["stage"])?,
                     state: find(&["state"])?,
                     causes: find(&["causes"])?,
-                    policy: find(&["policy"])?,
+                    origin: match xiangshan {
+                        Some(_) => (find(&["thread"])?, "threads"),
+                        None => (find(&["policy"])?, "policies"),
+                    },
+                    xiangshan,
                 }));
             }
         }
@@ -169,7 +213,8 @@ impl Columns {
         Ok(())
     }
 
-    fn row(&self, record: &StringRecord) -> Result<(Key, f64), String> {
+    /// What a row charges, if its sample has found an instruction, and its weight.
+    fn row(&self, record: &StringRecord) -> Result<(Option<Key>, f64), String> {
         if record.iter().skip(self.count).any(|field| !field.is_empty()) {
             return Err(format!(
                 "the row has {} fields and the header {}; write numbers with a decimal point",
@@ -184,14 +229,31 @@ impl Columns {
             Cause::named(name)
                 .ok_or_else(|| format!("unknown cause `{name}`; choose from {}", Causes::ALL))
         });
-        let state = self.state.map(field).filter(|state| !state.is_empty());
-        let key = (
-            self.stage.map(field).map(names::parse).transpose()?,
-            address(field(self.pc))?,
-            state.map(names::parse).transpose()?.unwrap_or_default(),
-            causes.collect::<Result<_, _>>()?,
-        );
-        Ok((key, self.weight.map_or(Ok(1.0), |column| weight(field(column)))?))
+        let mut causes = causes.collect::<Result<_, _>>()?;
+        let mut stage = self.stage.map(field).map(names::parse).transpose()?;
+        let weight = || self.weight.map_or(Ok(1.0), |column| weight(field(column)));
+        match self.xiangshan {
+            Some(XiangShan::Dip { resolution }) => match field(resolution) {
+                "resolved" => stage = Some(Stage::Dispatch),
+                "pending" | "unresolved" => return Ok((None, weight()?)),
+                other => return Err(format!("`{other}` is not resolved, pending or unresolved")),
+            },
+            Some(XiangShan::Tea { signature }) => match field(signature).parse::<i16>() {
+                Ok(mask @ 0..512) if !field(self.pc).is_empty() => {
+                    let events = (0..).zip(SIGNATURE).filter(|(bit, _)| mask >> bit & 1 != 0);
+                    (stage, causes) = (Some(Stage::Commit), events.map(|it| it.1).collect());
+                }
+                Ok(-3..512) => return Ok((None, weight()?)),
+                _ => return Err(format!("`{}` is no mask of nine events", field(signature))),
+            },
+            None => {}
+        }
+        let pc = address(field(self.pc))?;
+        let state = self.state.map(field).filter(|state| !state.is_empty()).map(|name| {
+            let known = STATES.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
+            known.map_or_else(|| names::parse(name), |&(_, state)| Ok(state))
+        });
+        Ok((Some((stage, pc, state.transpose()?.unwrap_or_default(), causes)), weight()?))
     }
 }
 
@@ -239,7 +301,7 @@ fn weight(text: &str) -> Result<f64, String> {
     let value =
         text.replace(',', ".").parse().ok().filter(|value| (0.0..=MAX_WEIGHT).contains(value));
     value.ok_or_else(|| {
-        format!("`{text}` is no weight; give a number that is 0 or more, as in 1234.5")
+        format!("`{text}` is no weight; give a number from 0 to the limit of {MAX_WEIGHT:e}, as in 1234.5")
     })
 }
 
@@ -261,11 +323,12 @@ impl<R: Read> Read for Lines<R> {
                 self.length = if buffer[kept] == b'\n' { 0 } else { self.length + 1 };
                 kept += 1;
             }
-        }
-        if self.length > MAX_LINE_BYTES {
-            return Err(io::Error::other(format!(
-                "a line is longer than {MAX_LINE_BYTES} bytes; give a CSV file of samples"
-            )));
+            if self.length > MAX_LINE_BYTES {
+                return Err(io::Error::other(format!(
+                    "a line is longer than the limit of {} MiB; give a CSV file of samples",
+                    MAX_LINE_BYTES >> 20
+                )));
+            }
         }
         if read > 0 && kept == 0 { self.read(buffer) } else { Ok(kept) }
     }
