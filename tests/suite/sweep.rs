@@ -249,6 +249,36 @@ fn the_slurm_script_keeps_paths_as_text() {
     assert_eq!(study.jobs(folder).len(), 3);
 }
 
+#[test]
+fn the_users_options_do_not_undo_the_array_or_the_merge() {
+    use std::os::unix::fs::PermissionsExt;
+    let (study, tools) = (study(STUDY), tempfile::tempdir().unwrap());
+    let sbatch = tools.path().join("sbatch");
+    std::fs::write(&sbatch, "#!/bin/sh\necho \"$*\" >> submitted; echo 7\n").unwrap();
+    std::fs::set_permissions(sbatch, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let submit = |options: &str| {
+        let mut command =
+            study.write("submitted", "").command(&format!("sweep --slurm --tasks 3 -- {options}"));
+        Ran::of(command.env("PATH", tools.path()))
+    };
+    for (options, kept, tasks) in [
+        ("--dependency=afterok:3 -p a", "--dependency=afterok:3 -p a ", "1-3"),
+        ("--array=1-3%2 --quiet", "", "1-3%2"),
+        ("--arr %2 -QH", "-H ", "1-3%2"),
+        ("-Qa 1-3%4 -Aa", "-Aa ", "1-3%4"),
+    ] {
+        submit(options).fine();
+        let submitted = study.read("submitted");
+        let (array, merge) = submitted.split_once('\n').unwrap();
+        assert!(array.contains(&format!(".log {kept}--parsable --array={tasks} /")), "{array}");
+        assert!(
+            merge.contains(&format!(".log {kept}--parsable --dependency=afterany:7 /")),
+            "{merge}"
+        );
+    }
+    submit("--array=1-2").refused("--tasks");
+}
+
 /// A one-node Slurm, which stops when this is dropped.
 struct Slurm(TempDir);
 
@@ -273,7 +303,7 @@ fn slurm_gives_the_same_bytes() {
         Ran::of(study.command(line).env("SLURM_CONF", slurm.0.path().join("slurm.conf")))
     };
     submit("sweep --slurm -- --partition=none").refused("sbatch did not take");
-    let printed = submit("sweep --slurm --tasks 3 --wait --dir cluster -- --time=2").fine();
+    let printed = submit("sweep --slurm --tasks 3 --wait --dir cluster -- --time=2 -Q --array=1-3%2 --dependency=singleton").fine();
     assert_eq!(study.run("sweep --dir here").fine(), printed);
     assert_eq!(study.results("cluster"), study.results("here"));
     let merge_log = std::fs::read_to_string(study.path.join("cluster/slurm/merge_2.log"));

@@ -19,7 +19,7 @@ pub(crate) struct Submission<'a> {
     pub tasks: usize,
     /// In each task.
     pub threads: NonZeroUsize,
-    /// The user's own, for both jobs.
+    /// The user's own, for both jobs. They cannot undo the array or the merge's wait for it.
     pub options: &'a [OsString],
     /// Whether to return only when the merge has ended.
     pub wait: bool,
@@ -56,6 +56,7 @@ impl Submission<'_> {
     }
 
     pub fn submit(&self, progress: &Progress) -> Result<()> {
+        let (options, throttle) = self.users_options()?;
         let logs = self.folder.join("slurm");
         let ours = |folder: &Path, name: &Path| begins_with_words(&folder.join(name), START);
         let mut scripts = Folder::open(&logs, "sweep", ours)?;
@@ -65,44 +66,84 @@ impl Submission<'_> {
         let array = [
             "--job-name=cyclestack".into(),
             format!("--cpus-per-task={}", self.threads),
-            format!("--array=1-{}", self.tasks),
             format!("--output={}", log_pattern(&logs, "%A_%a.log")?),
         ];
-        let array = self.sbatch(&logs.join("array.sh"), &array)?;
+        let tasks = [format!("--array=1-{}{throttle}", self.tasks)];
+        let array = sbatch(&logs.join("array.sh"), &array, &options, &tasks)?;
         progress.note(format!(
             "submitted array {array} of {} tasks; its logs go to {}",
             self.tasks,
             logs.display()
         ));
         // After a failed task the merge still runs, and says what is missing.
-        let mut merge = vec![
+        let merge = [
             "--job-name=cyclestack-merge".into(),
-            format!("--dependency=afterany:{array}"),
             format!("--output={}", log_pattern(&logs, "merge_%j.log")?),
         ];
-        merge.extend(self.wait.then(|| "--wait".into()));
-        let merge = self.sbatch(&logs.join("merge.sh"), &merge)?;
+        let mut after = vec![format!("--dependency=afterany:{array}")];
+        after.extend(self.wait.then(|| "--wait".into()));
+        let merge = sbatch(&logs.join("merge.sh"), &merge, &options, &after)?;
         let results = self.folder.join("results.csv");
         progress.note(format!("job {merge} merges the results into {}", results.display()));
         Ok(())
     }
 
-    /// Submits a script, and gives its job's number.
-    fn sbatch(&self, path: &Path, options: &[String]) -> Result<u64> {
-        let mut sbatch = Command::new("sbatch");
-        sbatch.arg("--parsable").args(options).args(self.options).arg(absolute(path)?);
-        let ended = sbatch.stdin(Stdio::null()).output().map_err(|error| {
+    /// The user's options without those that no later one can undo: `--quiet`, which hides the job's
+    /// number, and `--array`. Of that one the limit on running tasks is kept, as in `%2`.
+    fn users_options(&self) -> Result<(Vec<OsString>, String)> {
+        let (mut kept, mut throttle) = (Vec::new(), String::new());
+        let mut words = self.options.iter();
+        while let Some(word) = words.next() {
+            let text = word.to_str().unwrap_or_default();
+            let (name, value) = text.split_once('=').unwrap_or((text, ""));
+            // A long option may be abbreviated, and short ones without values may share a word.
+            let is = |option: &str| name.len() > 3 && option.starts_with(name);
+            let rest = text
+                .strip_prefix('-')
+                .map(|it| it.trim_start_matches(['H', 'O', 'Q', 's', 'v', 'W']));
+            let switches = rest.and_then(|rest| text.strip_suffix(rest)).unwrap_or_default();
+            let array = rest.and_then(|it| it.strip_prefix('a')).or(is("--array").then_some(value));
+            if let Some(given) = array {
+                let given =
+                    Some(given).filter(|it| !it.is_empty()).or_else(|| words.next()?.to_str());
+                let (ours, given) = (format!("1-{}", self.tasks), given.unwrap_or_default());
+                throttle = given.strip_prefix(&ours).unwrap_or(given).into();
+                if !(throttle.is_empty() || throttle.starts_with('%')) {
+                    return Err(Error::new(format!(
+                        "the array is {ours}, not {given}; set its size with --tasks, and how many run at once with --array=%N"
+                    )));
+                }
+            }
+            let others =
+                switches.replace('Q', "") + rest.filter(|_| array.is_none()).unwrap_or_default();
+            match (array.is_some() || switches.contains('Q'), text) {
+                (true, _) => kept.extend((others != "-").then(|| others.into())),
+                (_, "--" | ":") => {
+                    return Err(Error::new(format!("sbatch cannot be given `{text}`")));
+                }
+                _ => kept.extend((!is("--quiet")).then(|| word.clone())),
+            }
+        }
+        Ok((kept, throttle))
+    }
+}
+
+/// Submits a script, and gives its job's number. Of two options that clash, `sbatch` takes the later.
+fn sbatch(path: &Path, defaults: &[String], users: &[OsString], fixed: &[String]) -> Result<u64> {
+    let mut sbatch = Command::new("sbatch");
+    sbatch.args(defaults).args(users).arg("--parsable").args(fixed).arg(absolute(path)?);
+    let ended =
+        sbatch.env_remove("SBATCH_ARRAY_INX").stdin(Stdio::null()).output().map_err(|error| {
             Error::new(format!("cannot run sbatch: {error}; on another scheduler, use --shard"))
         })?;
-        // It prints `NUMBER` or `NUMBER;CLUSTER`. With `--wait`, its status is the job's.
-        let printed = String::from_utf8_lossy(&ended.stdout);
-        let number = printed.lines().find_map(|line| line.split(';').next()?.trim().parse().ok());
-        number.ok_or_else(|| {
-            let said = String::from_utf8_lossy(&ended.stderr);
-            let said = said.lines().collect::<Vec<_>>().join("; ");
-            Error::new(format!("sbatch did not take {}: {said}", path.display()))
-        })
-    }
+    // It prints `NUMBER` or `NUMBER;CLUSTER`. With `--wait`, its status is the job's.
+    let printed = String::from_utf8_lossy(&ended.stdout);
+    let number = printed.lines().find_map(|line| line.split(';').next()?.trim().parse().ok());
+    number.ok_or_else(|| {
+        let said = String::from_utf8_lossy(&ended.stderr);
+        let said = said.lines().collect::<Vec<_>>().join("; ");
+        Error::new(format!("sbatch did not take {}: {said}", path.display()))
+    })
 }
 
 /// A name in `folder` as `--output` takes it, in which `%` and `\` have meanings.
