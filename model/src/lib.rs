@@ -13,9 +13,9 @@ pub use digest::Digest;
 #[doc(hidden)]
 pub use emulator::{BlockVector, block_vectors};
 pub use emulator::{Environment, Fault, Outcome, Output, emulate};
-#[doc(hidden)]
-pub use program::OpenedFiles;
 pub use program::{Frame, Program, ProgramError, Symbols};
+#[doc(hidden)]
+pub use program::{OpenedFiles, original_name};
 
 #[doc(hidden)]
 #[allow(missing_docs, reason = "it only joins the crates")]

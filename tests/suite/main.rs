@@ -15,6 +15,7 @@ mod overhead;
 mod paper;
 mod profile;
 mod profile_formats;
+mod programs;
 mod record;
 mod regions;
 mod score;

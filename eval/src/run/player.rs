@@ -182,11 +182,17 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Those of a program and of the libraries that it loads, or those given for a trace.
+    /// Those of a program and of the libraries that it loads, or those given for a trace, once
+    /// it has been played.
     pub fn symbols(&self) -> Option<&Symbols> {
         let load = || {
             let Some(program) = self.input.program() else {
-                return self.input.setup.symbols.clone();
+                let (setup, Player::Trace(trace)) = (&self.input.setup, &self.player) else {
+                    return self.input.setup.symbols.clone();
+                };
+                let (symbols, sysroot) =
+                    (setup.symbols.as_ref()?, setup.environment.sysroot.as_deref());
+                return Some(symbols.of_trace(&Vec::from_iter(trace.addresses()), sysroot));
             };
             Some(Symbols::of_run(program, &self.opened_files().ok()?))
         };

@@ -5,6 +5,7 @@ use std::{borrow::Cow, cmp::Reverse, ops::Range};
 use addr2line::gimli::{self, UnwindSection};
 use cyclestack_spec::{Function, Pc};
 use object::{Architecture, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+use rustc_hash::FxHashMap;
 
 use super::error::Problem;
 
@@ -49,6 +50,36 @@ pub(super) fn named(bytes: &[u8]) -> Result<Vec<Function>, Problem> {
         )
     };
     Ok(found.into_iter().map(function).collect())
+}
+
+/// A symbol without the suffix that a compiler gives to its copies and parts of a function.
+pub fn original_name(symbol: &str) -> &str {
+    const SUFFIXES: [&str; 7] =
+        [" [clone ", ".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".cold"];
+    &symbol
+        [..SUFFIXES.iter().filter_map(|suffix| symbol.find(suffix)).min().unwrap_or(symbol.len())]
+}
+
+/// The functions of these objects, no two with one name. A name that an earlier object has is
+/// qualified, as in `libc.so.6:free`. Within an object, the second `helper` is `helper#2`.
+pub(super) fn distinct<'a>(
+    objects: impl Iterator<Item = (&'a str, Vec<Function>)>,
+) -> Vec<Function> {
+    let (mut all, mut uses) = (Vec::new(), FxHashMap::<String, (usize, u32)>::default());
+    for (index, (object, functions)) in objects.enumerate() {
+        for Function { mut name, range, .. } in functions {
+            if uses.get(&name).is_some_and(|&(owner, _)| owner != index) {
+                name = format!("{object}:{name}");
+            }
+            let (_, count) = uses.entry(name.clone()).or_insert((index, 0));
+            *count += 1;
+            if *count > 1 {
+                name.insert_str(original_name(&name).len(), &format!("#{count}"));
+            }
+            all.push(Function::new(name, range));
+        }
+    }
+    disjoint(all)
 }
 
 /// Keeps the first function at each address, and ends each where the next one starts.

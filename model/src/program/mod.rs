@@ -1,6 +1,7 @@
 //! Executables: the image that the emulator runs, and the names of the addresses in it.
 
 mod debug_file;
+mod dwarf;
 mod elf;
 mod error;
 mod functions;
@@ -18,6 +19,8 @@ use cyclestack_spec::{Function, Pc};
 use crate::{Digest, isa};
 pub(crate) use error::BUILD_FOR_LINUX;
 pub use error::ProgramError;
+#[doc(hidden)]
+pub use functions::original_name;
 pub(crate) use opened::CodeMapping;
 pub use opened::OpenedFiles;
 pub use symbols::{Frame, Symbols};
@@ -60,7 +63,7 @@ pub(crate) struct Data {
 }
 
 /// Where the entry point and the segments are.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Layout {
     pub(crate) entry: u64,
     pub(crate) segments: Vec<Segment>,
@@ -156,6 +159,24 @@ impl Program {
             functions,
             ..Image::default()
         }))
+    }
+
+    /// The same executable where a trace with these addresses has it. A position-independent one is
+    /// where a run puts it, or else at its link addresses, as in gem5.
+    pub(crate) fn placed_at(&self, mut addresses: impl Iterator<Item = Pc>) -> Self {
+        let Image { name, path, bytes, layout, .. } = &*self.0;
+        if layout.bias == 0 || addresses.any(|pc| self.holds(pc)) {
+            return self.clone();
+        }
+        let layout = layout.clone().moved_by(layout.bias.wrapping_neg());
+        let (name, path, bytes) = (name.clone(), path.clone(), bytes.clone());
+        Self(Arc::new(Image { name, path, bytes, layout, ..Image::default() }))
+    }
+
+    /// Whether `pc` lies in its code.
+    fn holds(&self, pc: Pc) -> bool {
+        let segments = &self.layout().segments;
+        segments.iter().any(|s| s.permissions.execute && pc.0.wrapping_sub(s.address) < s.size)
     }
 
     /// Its name, which is also its `argv[0]`.

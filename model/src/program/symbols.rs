@@ -1,14 +1,13 @@
 //! Function names and source lines of an ELF file of any architecture.
 
-use std::{borrow::Cow, collections::BTreeSet, path::Path, sync::Arc};
+use std::path::{Path, PathBuf};
+use std::{collections::BTreeSet, sync::Arc};
 
-use addr2line::gimli::{self, EndianSlice, RunTimeEndian};
 use cyclestack_spec::{Function, Pc};
-use object::{Object, ObjectSection};
 
-use super::error::{Problem, ProgramError};
-use super::functions::{containing, disjoint, named, with_unnamed};
-use super::{CodeMapping, Image, Layout, OpenedFiles, Program, debug_file, elf, kernel};
+use super::error::ProgramError;
+use super::functions::{containing, disjoint, distinct, named, with_unnamed};
+use super::{CodeMapping, Image, OpenedFiles, Program, debug_file, dwarf, elf, kernel};
 
 /// A place in the source. Debug information may leave out any part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +27,7 @@ pub struct Symbols {
     /// The executable comes first.
     objects: Vec<LoadedObject>,
     functions: Vec<Function>,
+    sysroot: Option<PathBuf>,
 }
 
 /// An executable or a library, at its place in a run.
@@ -35,7 +35,7 @@ pub struct Symbols {
 struct LoadedObject {
     /// Its segments are at the run's addresses.
     image: Program,
-    debug_file: Option<Arc<Vec<u8>>>,
+    debug_file: Option<Arc<(PathBuf, Vec<u8>)>>,
 }
 
 impl LoadedObject {
@@ -60,7 +60,7 @@ impl LoadedObject {
     /// At the run's addresses.
     fn functions(&self, unnamed_too: bool) -> Vec<Function> {
         let Image { name, bytes, layout, functions, .. } = &*self.image.0;
-        let files = self.debug_file.iter().map(|debug| &debug[..]).chain([&bytes[..]]);
+        let files = self.debug_file.iter().map(|debug| &debug.1[..]).chain([&bytes[..]]);
         let from_symbols = || files.flat_map(|bytes| named(bytes).unwrap_or_default()).collect();
         let mut functions = disjoint(functions.clone().unwrap_or_else(from_symbols));
         if unnamed_too {
@@ -72,11 +72,6 @@ impl LoadedObject {
             *range = start..end;
         }
         functions
-    }
-
-    fn holds(&self, pc: Pc) -> bool {
-        let segments = &self.image.layout().segments;
-        segments.iter().any(|s| s.permissions.execute && pc.0.wrapping_sub(s.address) < s.size)
     }
 }
 
@@ -94,25 +89,48 @@ impl Symbols {
         let mut seen = BTreeSet::new();
         let libraries = (files.code.iter().filter_map(LoadedObject::library))
             .filter(|library| seen.insert(library.layout().bias));
-        let kernel = files.has_kernel_code.then(|| kernel::CODE.clone());
-        let objects: Vec<_> = ([program.clone()].into_iter().chain(libraries).chain(kernel))
-            .map(|image| LoadedObject::new(image, files.sysroot.as_deref()))
-            .collect();
-        let dynamic = program.layout().interpreter.is_some();
-        let functions = objects.iter().flat_map(|object| object.functions(dynamic)).collect();
-        Self { functions: disjoint(functions), objects }
+        let mut images: Vec<_> = [program.clone()].into_iter().chain(libraries).collect();
+        // The interpreter is loaded first, and has its own copies of functions of the C library.
+        let interpreters = usize::from(program.layout().interpreter.is_some() && images.len() > 1);
+        images[1..].rotate_left(interpreters);
+        images.extend(files.has_kernel_code.then(|| kernel::CODE.clone()));
+        Self::of_images(images, files.sysroot.clone())
     }
 
-    /// Those of any ELF file, foreign and dynamically linked ones too, at their link addresses.
+    fn of_images(images: Vec<Program>, sysroot: Option<PathBuf>) -> Self {
+        let dynamic = images.iter().any(|image| image.layout().interpreter.is_some());
+        let objects: Vec<_> =
+            images.into_iter().map(|image| LoadedObject::new(image, sysroot.as_deref())).collect();
+        let mut functions =
+            distinct(objects.iter().map(|it| (it.image.name(), it.functions(dynamic))));
+        // A stripped executable has no functions, even if it reads the clock.
+        let is_elf = objects[0].image.0.functions.is_none();
+        if is_elf && functions.iter().all(|it| kernel::VDSO.contains(&it.range.start.0)) {
+            functions.clear();
+        }
+        Self { objects, functions, sysroot }
+    }
+
+    /// Those of any ELF file, with what its debug file adds. One that can run here is at the addresses
+    /// of a run, and any other at its link addresses.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ProgramError> {
         let path = path.as_ref();
         let bytes = elf::read(path)?;
-        let functions = disjoint(named(&bytes).map_err(|problem| problem.of(path.display()))?);
-        let image = Program::from_file(path, bytes, Layout::default());
-        Ok(Self { objects: vec![LoadedObject { image, debug_file: None }], functions })
+        named(&bytes).map_err(|problem| problem.of(path.display()))?;
+        let layout = elf::executable(&bytes).unwrap_or_default();
+        Ok(Self::of(&Program::from_file(path, bytes, layout)))
     }
 
-    /// The functions in address order. Their ranges do not overlap.
+    /// Those of the same executable in a trace with these addresses, with the debug files of `sysroot`.
+    #[doc(hidden)]
+    pub fn of_trace(&self, addresses: &[Pc], sysroot: Option<&Path>) -> Self {
+        let executable = self.objects[0].image.placed_at(addresses.iter().copied());
+        let runs_vdso = addresses.iter().any(|&pc| kernel::CODE.holds(pc));
+        let kernel = (runs_vdso && executable.layout().entry != 0).then(|| kernel::CODE.clone());
+        Self::of_images([executable].into_iter().chain(kernel).collect(), sysroot.map(Into::into))
+    }
+
+    /// The functions in address order. Their ranges do not overlap, and their names differ.
     pub fn functions(&self) -> &[Function] {
         &self.functions
     }
@@ -129,8 +147,7 @@ impl Symbols {
         containing(&self.functions, pc)
     }
 
-    /// The file name of the executable or library whose code holds `pc`. Symbols from
-    /// [`Symbols::load`] know no objects.
+    /// The file name of the executable or library whose code holds `pc`.
     #[doc(hidden)]
     pub fn object_at(&self, pc: Pc) -> Option<&str> {
         Some(self.objects[self.index_at(pc)?].image.name())
@@ -149,7 +166,7 @@ impl Symbols {
     }
 
     fn index_at(&self, pc: Pc) -> Option<usize> {
-        self.objects.iter().position(|object| object.holds(pc))
+        self.objects.iter().position(|object| object.image.holds(pc))
     }
 
     /// For each address, its place in the source and then the calls that it was inlined through,
@@ -162,42 +179,24 @@ impl Symbols {
         let mut all = vec![Vec::new(); pcs.len()];
         for (object, indices) in self.objects.iter().zip(by_object).filter(|(_, i)| !i.is_empty()) {
             let Image { bytes, layout, .. } = &*object.image.0;
-            let bytes = object.debug_file.as_ref().map_or(&bytes[..], |debug| debug);
+            let (path, bytes) = match object.debug_file.as_deref() {
+                Some((path, debug)) => (Some(&**path), &debug[..]),
+                None => (object.image.path(), &bytes[..]),
+            };
+            let length_of = |address: u64| {
+                let start = Pc(address.wrapping_add(layout.bias));
+                self.function_at(start).map(|function| function.range.end.0 - start.0)
+            };
+            let places = [path, object.image.path(), self.sysroot.as_deref()];
             let linked: Vec<_> =
                 indices.iter().map(|&i| Pc(pcs[i].0.wrapping_sub(layout.bias))).collect();
-            for (index, frames) in
-                indices.into_iter().zip(locate(bytes, &linked).unwrap_or_default())
+            for (index, frames) in indices
+                .into_iter()
+                .zip(dwarf::locate(bytes, places, length_of, &linked).unwrap_or_default())
             {
                 all[index] = frames;
             }
         }
         all
     }
-}
-
-fn locate(bytes: &[u8], pcs: &[Pc]) -> Option<Vec<Vec<Frame>>> {
-    let file = object::File::parse(bytes).ok()?;
-    let endian = if file.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
-    let sections = gimli::DwarfSections::load(|id| {
-        let Some(section) = file.section_by_name(id.name()) else { return Ok(Cow::default()) };
-        let data = section.compressed_data()?;
-        if data.uncompressed_size > Program::MAX_FILE_BYTES {
-            return Err(Problem::TooLarge);
-        }
-        Ok(data.decompress()?)
-    })
-    .ok()?;
-    let dwarf = sections.borrow(|section| EndianSlice::new(section, endian));
-    let context = addr2line::Context::from_dwarf(dwarf).ok()?;
-
-    let frames_at = |pc: &Pc| {
-        let mut frames = context.find_frames(pc.0).skip_all_loads().ok()?;
-        let chain = std::iter::from_fn(|| frames.next().ok()?).map(|frame| Frame {
-            function: frame.function.and_then(|name| Some(name.demangle().ok()?.into_owned())),
-            file: frame.location.as_ref().and_then(|at| at.file).map(String::from),
-            line: frame.location.and_then(|at| at.line),
-        });
-        Some(chain.collect())
-    };
-    Some(pcs.iter().map(|pc| frames_at(pc).unwrap_or_default()).collect())
 }

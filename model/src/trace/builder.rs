@@ -6,10 +6,14 @@ use rustc_hash::FxHashMap;
 use super::calibration::Calibration;
 use super::error::{Fault, Stop};
 use super::raw::{NEVER, RawLifetime, Tick};
-use super::{Counts, Replays};
+use super::{Counts, Format, Replays};
 
 /// The lifetimes that a sink is given at once.
 const BATCH: usize = 512;
+
+/// Fetch resumes later than this after the last commit if a trap was taken, and sooner after a
+/// misprediction. gem5's traps take 13 cycles unless it is told otherwise.
+const TRAP_CYCLES: u64 = 4;
 
 /// The cycles for which commit waited for each micro-op, by address and number, since it arrived.
 pub(super) type MicroOpWaits = FxHashMap<(Pc, u32), u64>;
@@ -17,6 +21,7 @@ pub(super) type MicroOpWaits = FxHashMap<(Pc, u32), u64>;
 pub(super) struct Builder {
     calibration: Calibration,
     replays: Replays,
+    format: Format,
     checker: Checker,
     /// Lifetimes yet to be handed over, and their lines. The last is committed, and stays
     /// until the records after it have shown whether it caused a flush.
@@ -33,11 +38,16 @@ pub(super) struct Builder {
 }
 
 impl Builder {
-    pub fn new(calibration: Calibration, replays: Replays) -> Result<Builder, Fault> {
+    pub fn new(
+        calibration: Calibration,
+        replays: Replays,
+        format: Format,
+    ) -> Result<Builder, Fault> {
         Ok(Builder {
             checker: Checker::new(&calibration.machine).map_err(Fault::new)?,
             calibration,
             replays,
+            format,
             lifetimes: Vec::new(),
             lines: Vec::new(),
             earliest_arrival: Cycle(0),
@@ -56,6 +66,7 @@ impl Builder {
         next: &RawLifetime,
         sink: &mut dyn Sink,
     ) -> Result<(), Stop> {
+        let squashed = self.add_trap(squashed, next);
         let (prev, last_commit) = self.lifetimes.last().map(|prev| (prev.pc, prev.left)).unzip();
         if next.stated.is_some() {
             for record in squashed.iter().chain([next]) {
@@ -64,7 +75,7 @@ impl Builder {
             }
         } else {
             if !squashed.is_empty() {
-                self.add_flush(squashed, next);
+                self.add_flush(squashed, next, false);
             }
             self.push(next, prev, self.cycle(next.dispatched), self.cycle(next.committed));
             self.has_micro_ops |= next.micro_op != 0;
@@ -91,8 +102,45 @@ impl Builder {
         self.hand_over(self.lifetimes.len(), sink)
     }
 
+    /// gem5 shows an instruction that traps as squashed. If the first of these records is one, this adds
+    /// it as committed, with its flush. Returns the records that are yet to be added.
+    #[inline]
+    fn add_trap<'a>(
+        &mut self,
+        squashed: &'a [RawLifetime],
+        next: &RawLifetime,
+    ) -> &'a [RawLifetime] {
+        let ([first, rest @ ..], Some(prev), Format::Gem5) =
+            (squashed, self.lifetimes.last(), self.format)
+        else {
+            return squashed;
+        };
+        let [dispatched, issued, resumed] =
+            [first.dispatched, first.issued, next.fetched].map(|tick| self.cycle(tick));
+        let (pc, redirects) = (first.pc.unwrap_or_default(), prev.kind.transfers_control());
+        let returns = next.pc.is_some_and(|next| (1..=4).contains(&next.0.wrapping_sub(pc.0)));
+        let could_trap = match first.kind {
+            Kind::System => returns || !redirects && prev.kind != Kind::System,
+            // A load may be a jump on Arm, and an x86 micro-op a branch within its instruction.
+            Kind::Load | Kind::Store => {
+                !redirects
+                    && !matches!(prev.kind, Kind::System | Kind::Load)
+                    && ![first.pc, next.pc].contains(&Some(prev.pc))
+            }
+            _ => false,
+        };
+        let has_run = dispatched.max(issued) < resumed && resumed > prev.left + TRAP_CYCLES;
+        if !(could_trap && has_run) || first.pc == next.pc {
+            return squashed;
+        }
+        let (before, left) = (prev.pc, prev.left.max(dispatched).max(issued) + 1);
+        self.push(&RawLifetime { committed: 0, ..first.clone() }, Some(before), dispatched, left);
+        self.add_flush(rest, next, true);
+        &[]
+    }
+
     /// Adds the squashed records before `next`, and gives their flush to its cause.
-    fn add_flush(&mut self, squashed: &[RawLifetime], next: &RawLifetime) {
+    fn add_flush(&mut self, squashed: &[RawLifetime], next: &RawLifetime, is_trap: bool) {
         let Some(&prev) = self.lifetimes.last() else { return };
         let (first, resumed) = (self.lifetimes.len(), self.cycle(next.dispatched));
         let dispatches =
@@ -116,14 +164,14 @@ impl Builder {
             self.earliest_arrival = at + 1;
         }
 
-        let refetched = squashed[0].same_operation(next);
+        let refetched = !is_trap && squashed[0].same_operation(next);
         // A barrier has what follows it fetched again, which would otherwise look like a replay.
         let serializes = refetched && prev.kind == Kind::System;
         let replayed = refetched
             && !serializes
             && self.replays == Replays::Infer
             && self.lifetimes[first].dispatched != Cycle::NEVER;
-        let kind = if prev.events.contains(Cause::Exception) {
+        let kind = if is_trap || prev.events.contains(Cause::Exception) {
             FlushKind::Exception
         } else if prev.events.contains(Cause::Mispredict) {
             FlushKind::Mispredict

@@ -226,6 +226,12 @@ impl<'a> Text<'a> {
                 Err(error) => match error.kind() {
                     ErrorKind::Interrupted => {}
                     ErrorKind::UnexpectedEof => (self.ended, self.truncated) = (true, true),
+                    _ if error.to_string().contains("requires too much memory") => {
+                        return Err(Fault::new(
+                            "its zstd window is larger than the limit of 128 MiB; unpack it with \
+                             `zstdcat --long=31`, and pipe it in",
+                        ));
+                    }
                     _ => return Err(Fault::new(format!("it cannot be read: {error}"))),
                 },
             }

@@ -87,6 +87,6 @@ impl Entry {
 
 /// BOOM and Sargantana print an instruction's bits as `DASM(00150513)`, for `spike-dasm` to replace.
 fn decoded(pc: Pc, text: &str) -> Option<String> {
-    let bits = text.strip_prefix("DASM(")?.strip_suffix(')')?.trim_start_matches("0x");
+    let bits = text.split_once("DASM(")?.1.split_once(')')?.0.trim_start_matches("0x");
     Some(isa::decode(u32::from_str_radix(bits, 16).ok()?).disassemble(pc.0))
 }

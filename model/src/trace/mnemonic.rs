@@ -11,10 +11,11 @@ const CONDITIONS: [&str; 26] = [
 /// Instructions after which some core throws away all that it has fetched: barriers, system calls
 /// and their returns, and writes to control registers. RISC-V's, then Arm's, then x86's.
 #[rustfmt::skip]
-const BARRIERS: [&str; 49] = [
+const BARRIERS: [&str; 57] = [
     "fence", "sfence", "hfence", "ecall", "ebreak", "mret", "sret", "wfi", "vsetvl", "vsetvli",
     "vsetivli", "frflags", "fsflags", "frrm", "fsrm", "frcsr", "fscsr",
     "isb", "dsb", "dmb", "sb", "svc", "hvc", "smc", "eret", "wfe", "msr", "mcr", "vmsr", "cps", "tlbi",
+    "sev", "sevl", "eretaa", "eretab", "wfet", "wfit", "setend", "brk",
     "cpuid", "serialize", "mfence", "lfence", "syscall", "sysret", "sysenter", "sysexit", "iret",
     "iretq", "wrmsr", "invlpg", "wbinvd", "lgdt", "lidt", "ldmxcsr", "xsetbv", "hlt",
 ];
@@ -28,6 +29,11 @@ pub(super) fn kind(disassembly: &str) -> Kind {
         Some((parent, micro_op)) if !parent.contains(' ') => of_x86_micro_op(parent, micro_op),
         _ => of_instruction(text),
     }
+}
+
+/// As [`kind`], but a branch within microcode is a branch too. It ends no basic block.
+pub(super) fn role(disassembly: &str) -> Kind {
+    if disassembly.contains(" : br ") { Kind::Branch } else { kind(disassembly) }
 }
 
 fn of_x86_micro_op(parent: &str, micro_op: &str) -> Kind {

@@ -126,14 +126,23 @@ impl Trace {
         }
         let mut parts: Vec<_> = self.listing.micro_ops(pc).collect();
         parts.sort_by_key(|&(number, _)| Reverse(self.learnt.waits.get(&(pc, number))));
-        parts.into_iter().map(|(_, entry)| (entry.kind, entry.text.clone())).collect()
+        parts
+            .into_iter()
+            .map(|(_, entry)| (mnemonic::role(&entry.text), entry.text.clone()))
+            .collect()
     }
 
     /// The first few places where the trace, once it has been played, shows other code than
     /// `program` has. None, unless there are too many for `program` to be what was traced.
     #[doc(hidden)]
     pub fn contradictions(&self, program: &Program) -> Vec<String> {
-        code_check::contradictions(&self.listing, program)
+        code_check::contradictions(&self.listing, &program.placed_at(self.addresses()))
+    }
+
+    /// Every address that it has shown so far, in no special order.
+    #[doc(hidden)]
+    pub fn addresses(&self) -> impl Iterator<Item = Pc> {
+        self.listing.instructions().map(|(pc, _)| pc)
     }
 
     /// A handle through which another thread can watch the reading.
@@ -196,10 +205,15 @@ fn recognise(head: &[u8]) -> Result<Format, Fault> {
         Err(Fault::new(
             "this is a chart drawn by o3-pipeview.py; give the trace that it was drawn from",
         ))
+    } else if gem5::is_other_output(head) {
+        Err(Fault::new(
+            "this output of gem5 has no `O3PipeView:` record in its first 1 MiB; run an O3 CPU with \
+             --debug-flags=O3PipeView, or give --trace-format gem5 if the records come later",
+        ))
     } else {
         Err(Fault::new(
             "not a gem5 O3PipeView or Kanata trace: it starts with neither `O3PipeView:` records \
-             nor a `Kanata` header; unpack it if it is packed, or give --trace-format",
+             nor a `Kanata` header, within its first 1 MiB; unpack it if it is packed, or give --trace-format",
         ))
     }
 }

@@ -141,8 +141,9 @@ impl<'a> Pass<'a> {
             machine = stated;
             machine.width = self.options.width.unwrap_or(stated.width);
         }
-        let mut builder =
-            Builder::new(Calibration { machine, ..assumed.clone() }, self.options.replays)?;
+        let (calibration, format) =
+            (Calibration { machine, ..assumed.clone() }, self.summary.format);
+        let mut builder = Builder::new(calibration, self.options.replays, *format.value())?;
         self.summary.width = Setting::new(self.options.width, machine.width);
         self.sink.start(&machine).map_err(Stop::Sink)?;
         for run in std::mem::take(&mut self.prefix).split_inclusive(RawLifetime::commits) {
@@ -192,7 +193,14 @@ impl<'a> Pass<'a> {
         let Counts { dropped, unfinished, .. } = self.summary.counts;
         if !self.begun {
             let found = format!("{dropped} records are squashed and {unfinished} unfinished");
-            return Err(Fault::new(format!("no instruction commits: {found}")).into());
+            let lacks_stage = self.options.commit_stage.is_none() && unfinished > dropped;
+            let advice = match self.summary.format.value() {
+                Format::Kanata if lacks_stage => {
+                    "; if the log has no `R` lines, give --commit-stage"
+                }
+                _ => "",
+            };
+            return Err(Fault::new(format!("no instruction commits: {found}{advice}")).into());
         }
         let found = self.calibrator.calibration();
         if self.learnt.calibration.replace(found.clone()).is_some_and(|earlier| earlier != found) {

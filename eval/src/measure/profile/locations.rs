@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use cyclestack_model::Frame;
+use cyclestack_model::{Frame, original_name};
 use cyclestack_spec::{CodeMap, Kind, Pc};
 use rustc_hash::FxHashMap;
 
@@ -88,14 +88,6 @@ impl Location {
         let callers = Some(self.callers().join(" > ")).filter(|names| !names.is_empty());
         callers.into_iter().chain(self.short_line()).collect::<Vec<_>>().join(", ")
     }
-}
-
-/// A symbol without the suffix that a compiler gives to its copies and parts of a function.
-pub(crate) fn original_name(symbol: &str) -> &str {
-    const SUFFIXES: [&str; 7] =
-        [" [clone ", ".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".cold"];
-    &symbol
-        [..SUFFIXES.iter().filter_map(|suffix| symbol.find(suffix)).min().unwrap_or(symbol.len())]
 }
 
 pub(crate) fn file_name(path: &str) -> &str {

@@ -335,10 +335,15 @@ impl Profiled {
         self.activities.feeders(pc).into_iter().find(slow)
     }
 
-    /// Whether it is a load that a loop-carried load feeds.
-    fn chases_pointers(&self, pc: Pc) -> bool {
-        let is_load = |pc| self.activity(pc).kind == Kind::Load;
-        is_load(pc) && self.origin(pc).is_some_and(|it| is_load(it) && self.is_in_a_chain(it))
+    /// What kind of dependence a load is in: on a store, or on a loop-carried load for its address.
+    fn pattern(&self, pc: Pc) -> Option<&'static str> {
+        let is = |kind, pc| self.activity(pc).kind == kind;
+        let feeder = self.activity(pc).feeder.filter(|_| is(Kind::Load, pc))?;
+        if is(Kind::Store, feeder) {
+            return Some("a chain through a store and a load of one address");
+        }
+        let origin = self.origin(pc).filter(|&it| is(Kind::Load, it) && self.is_in_a_chain(it));
+        origin.map(|_| "a pointer chase")
     }
 
     /// The costliest members of a finding's chain, each with its share.
@@ -350,10 +355,11 @@ impl Profiled {
         let (named, rest) = finding.chain.split_at(NAMED.min(finding.chain.len()));
         let named = named.iter().map(|it| format!("{} {:.1}%", self.quoted(it.0), share(&[*it])));
         let rest = (!rest.is_empty()).then(|| format!("{} more {:.1}%", rest.len(), share(rest)));
+        let pattern = finding.chain.iter().find_map(|&(member, _)| self.pattern(member));
         format!(
             "It is in a loop-carried chain of {} instructions{}: {}.",
             finding.chain.len(),
-            if self.chases_pointers(finding.pc) { ", a pointer chase" } else { "" },
+            pattern.map(|pattern| format!(", {pattern}")).unwrap_or_default(),
             named.chain(rest).collect::<Vec<_>>().join(", "),
         )
     }
@@ -361,7 +367,7 @@ impl Profiled {
     /// What an instruction waits for before it can issue.
     fn dependence(&self, pc: Pc) -> Option<String> {
         let (feeders, origin) = (self.activities.feeders(pc), self.origin(pc));
-        let chase = if self.chases_pointers(pc) { ": a pointer chase" } else { "" };
+        let chase = self.pattern(pc).map(|pattern| format!(": {pattern}")).unwrap_or_default();
         if feeders.last() == Some(&pc) && origin.is_none_or(|origin| origin == pc) {
             let chain = counted(feeders.len() as u64, "instruction");
             return Some(format!("It waits for its own last result, through {chain}{chase}."));

@@ -18,7 +18,9 @@ pub(super) fn record_passage(window: &Window, uop: &Uop, route: &Route, record: 
     let issue = uop.last_issue();
     (record.arrived, record.dispatched) =
         (uop.arrives, Cycle(uop.earliest.0 - u64::from(route.delay)));
-    (record.issued, record.feeder) = (issue.cycle, window.producer(issue.ready).map(Pc));
+    // A load that has waited for a store since it issued has that as its feeder already.
+    let feeder = record.feeder.or(window.producer(issue.ready).map(Pc));
+    (record.issued, record.feeder) = (issue.cycle, feeder);
 }
 
 impl<S: Scheduler> Pipeline<S> {

@@ -1,6 +1,6 @@
 //! What loads and stores do when they issue: forwarding, waiting, and finding a wrong order.
 
-use cyclestack_spec::{Causes, Cycle, FlushKind};
+use cyclestack_spec::{Causes, Cycle, FlushKind, Pc};
 
 use super::Pipeline;
 use super::cache_ports::RETRY;
@@ -80,6 +80,10 @@ impl<S: Scheduler> Pipeline<S> {
     #[inline(always)]
     pub(super) fn reload(&mut self, slot: Slot) {
         let source = self.find_source(slot);
+        if let Source::Store = source {
+            let uop = &self.window[slot];
+            self.log[uop.record].feeder = Some(Pc(self.stores.entry(uop.store).pc));
+        }
         self.load(slot, source, Access { ready: self.now + 1, events: Causes::NONE });
     }
 

@@ -26,6 +26,13 @@ pub(super) fn is_chart(head: &[u8]) -> bool {
     memmem::find(head, b"// f = fetch, d = decode").is_some()
 }
 
+/// Whether this is gem5's banner, or what another debug flag prints: `TICK: OBJECT: TEXT`.
+pub(super) fn is_other_output(head: &[u8]) -> bool {
+    let mut fields = Fields(head);
+    let is_traced = fields.number().is_some() && fields.rest_of_line().contains(&b':');
+    is_traced || memmem::find(head, b"gem5 Simulator System").is_some()
+}
+
 pub(super) fn read(text: &mut Text, listing: &mut Listing, pass: &mut Pass) -> Result<(), Stop> {
     let enters_at_rename = match pass.options.dispatch_stage.as_deref() {
         None | Some("dispatch") => false,

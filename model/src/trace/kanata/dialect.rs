@@ -19,8 +19,8 @@ struct Preset {
     producer: Producer,
     /// Stages that its pipeline has in this order. `D` is decode or dispatch by its place.
     signature: &'static [&'static str],
-    /// Whether its logs have other stages as well.
-    more_stages: bool,
+    /// The only other stages that its logs may have; `None` allows any.
+    others: Option<&'static [&'static str]>,
     dispatch: &'static str,
     issue: &'static str,
     commit: Option<&'static str>,
@@ -33,10 +33,10 @@ const fn preset(
     dispatch: &'static str,
     issue: &'static str,
 ) -> Preset {
-    Preset { producer, signature, more_stages: true, dispatch, issue, commit: None, events: &[] }
+    Preset { producer, signature, others: None, dispatch, issue, commit: None, events: &[] }
 }
 
-const PRESETS: [Preset; 6] = [
+const PRESETS: [Preset; 7] = [
     Preset {
         events: &[
             ("i-cache-miss", Cause::IcacheMiss),
@@ -50,11 +50,15 @@ const PRESETS: [Preset; 6] = [
     preset(Producer::Onikiri, &["F", "Rn", "D"], "D", "I"),
     // These logs mark every record retired, so only a stage tells which ones are.
     Preset { commit: Some("CT"), ..preset(Producer::Simplescalar, &["DA", "CT"], "DA", "EX") },
-    Preset { more_stages: false, ..preset(Producer::InOrder, &["F", "D", "E", "W"], "E", "E") },
-    // Here `Ds` is a buffer before the window.
+    Preset { others: Some(&[]), ..preset(Producer::InOrder, &["F", "D", "E", "W"], "E", "E") },
+    // Here `Ds` is a buffer before the window. What was decoded earlier passes `Dh` instead.
     Preset {
-        more_stages: false,
+        others: Some(&["Dh", "I"]),
         ..preset(Producer::Champsim, &["F", "Dc", "Ds", "Sc", "X", "C"], "Sc", "X")
+    },
+    Preset {
+        others: Some(&["Dc", "Ds", "I"]),
+        ..preset(Producer::Champsim, &["F", "Dh", "Sc", "X", "C"], "Sc", "X")
     },
 ];
 
@@ -62,9 +66,12 @@ impl Preset {
     fn fits(&self, stages: &[String]) -> bool {
         let mut rest = stages.iter();
         self.signature.iter().all(|name| rest.any(|stage| stage == name))
-            && match self.more_stages {
-                true => is_sole_candidate(self.dispatch, stages),
-                false => stages.len() == self.signature.len(),
+            && match self.others {
+                None => is_sole_candidate(self.dispatch, stages),
+                Some(others) => {
+                    let known = [self.signature, others].concat();
+                    stages.iter().all(|stage| known.contains(&stage.as_str()))
+                }
             }
     }
 }
@@ -81,6 +88,8 @@ pub(super) struct Role {
     pub dispatch: bool,
     pub issue: bool,
     pub commit: bool,
+    /// The last stage, in a log that retires even what never got there when the simulation ends.
+    pub last: bool,
 }
 
 #[derive(PartialEq)]
@@ -179,6 +188,7 @@ impl Dialect {
             dispatch: stage == self.dispatch,
             issue: Some(stage) == self.issue,
             commit: Some(stage) == self.commit.as_deref(),
+            last: stage == "C" && self.producer == Some(Producer::Champsim),
         }
     }
 }

@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 use super::dialect::{Dialect, MAX_STAGES};
 use super::instruction::{Instruction, Stage};
 use super::sequence::Sequence;
+use crate::trace::Producer;
 use crate::trace::error::{Fault, Stop};
 use crate::trace::pass::Pass;
-use crate::trace::raw::{NEVER, Tick};
+use crate::trace::raw::{NEVER, RawLifetime, Tick};
 
 /// Labels may follow `R`, so an instruction stays until this many younger ones have begun.
 const GRACE: usize = 1 << 12;
@@ -38,13 +39,24 @@ pub(super) struct Flight<'a> {
     retired: usize,
     /// For each stage, the place of the last instruction that came to it from another.
     entrants: [Option<usize>; MAX_STAGES],
+    /// Where a micro-op is logged before its parent: those that began in the latest cycle.
+    orphans: Option<(Tick, Vec<usize>)>,
+    has_retire_lines: bool,
     sequence: Sequence<'a>,
 }
 
 impl<'a> Flight<'a> {
-    pub fn new(sequence: Sequence<'a>) -> Flight<'a> {
-        let (queue, places) = Default::default();
-        Flight { queue, places, released: 0, retired: 0, entrants: [None; MAX_STAGES], sequence }
+    pub fn new(sequence: Sequence<'a>, micro_ops_lead: bool) -> Flight<'a> {
+        Flight {
+            queue: VecDeque::new(),
+            places: FxHashMap::default(),
+            released: 0,
+            retired: 0,
+            entrants: [None; MAX_STAGES],
+            orphans: micro_ops_lead.then(Default::default),
+            has_retire_lines: false,
+            sequence,
+        }
     }
 
     pub fn place(&self, id: u64) -> Option<usize> {
@@ -60,7 +72,8 @@ impl<'a> Flight<'a> {
     }
 
     pub fn begin(&mut self, id: u64, now: Tick, line: u64) -> Result<(), Fault> {
-        if let Some(earlier) = self.get(id).filter(|earlier| earlier.end.is_none()) {
+        let is_in_use = |it: &&mut Instruction| it.end.is_none() && !it.record.commits();
+        if let Some(earlier) = self.get(id).filter(is_in_use) {
             let message = format!(
                 "id {id} is still in use from line {}: two cores wrote into one log, or an `R` is \
                  missing",
@@ -89,9 +102,34 @@ impl<'a> Flight<'a> {
         if dispatches {
             self.sequence.slots.measure(&instruction.record);
         }
-        if !first || self.find_parent(place, stage).is_some() {
+        if stage.role.commit {
+            self.retired = self.retired.max(place);
+        }
+        if let Some((cycle, orphans)) = &mut self.orphans {
+            if std::mem::replace(cycle, now) != now || orphans.len() == FURTHEST_PARENT {
+                orphans.clear();
+            }
+            if first { orphans.push(place) } else { self.adopt(place, stage) }
+        } else if !first || self.find_parent(place, stage).is_some() {
             self.entrants[usize::from(stage.number)] = Some(place);
         }
+    }
+
+    /// Gives an instruction the micro-ops that began in its stage just before it came there.
+    fn adopt(&mut self, parent: usize, stage: Stage) {
+        let Self { orphans: Some((_, orphans)), queue, released, .. } = self else { return };
+        let (mut last, address) = (parent, queue[parent - *released].instruction.address());
+        orphans.retain(|&place| {
+            let is_own = place > last && {
+                let orphan = &queue[place - *released].instruction;
+                orphan.is_in(stage) && orphan.address().is_none_or(|own| Some(own) == address)
+            };
+            if is_own {
+                queue[std::mem::replace(&mut last, place) - *released].micro_op = Some(place);
+                queue[place - *released].has_parent = true;
+            }
+            !is_own
+        });
     }
 
     /// What starts in a stage that others come to from an earlier one was split off there: from the
@@ -120,6 +158,7 @@ impl<'a> Flight<'a> {
         let Some(place) = self.place(id) else {
             return Ok(false);
         };
+        self.has_retire_lines = true;
         let fate = if squashed { Fate::Squashed } else { Fate::Committed };
         if self.queue[place - self.released].instruction.end.get_or_insert((fate, now)).0 != fate {
             return Err(Fault::at(line, format!("instruction {id} is both retired and flushed")));
@@ -133,6 +172,7 @@ impl<'a> Flight<'a> {
     /// Passes on the instructions about which nothing more is expected.
     pub fn release(&mut self, dialect: &Dialect, pass: &mut Pass) -> Result<(), Stop> {
         while self.queue.len() > GRACE {
+            self.end_by_stage(dialect);
             let overdue = self.queue.len() > PATIENCE && self.retired >= self.released;
             let Slot { instruction, has_parent, .. } = &self.queue[0];
             let complete = instruction.end.is_some_and(|(fate, _)| {
@@ -146,6 +186,19 @@ impl<'a> Flight<'a> {
         Ok(())
     }
 
+    /// In a log without `R` lines, the commit stage ends the oldest instruction: it commits there, or
+    /// is squashed if a younger one has come there first.
+    fn end_by_stage(&mut self, dialect: &Dialect) {
+        let oldest = self.queue.front_mut().filter(|_| !self.has_retire_lines);
+        let Some(Slot { instruction, .. }) = oldest else { return };
+        let RawLifetime { fetched, committed, .. } = instruction.record;
+        if committed != NEVER {
+            instruction.end.get_or_insert((Fate::Committed, committed));
+        } else if dialect.commit.is_some() && self.retired > self.released {
+            instruction.end.get_or_insert((Fate::Squashed, fetched));
+        }
+    }
+
     /// Passes on all that are left when the log ends in cycle `now`.
     pub fn finish(
         mut self,
@@ -153,10 +206,17 @@ impl<'a> Flight<'a> {
         dialect: &Dialect,
         pass: &mut Pass,
     ) -> Result<Sequence<'a>, Stop> {
+        // ChampSim retires all that is in flight when it exits, finished or not.
+        if dialect.producer == Some(Producer::Champsim) {
+            let is_sound = |it: &Instruction| it.is_done || it.end.is_some_and(|end| end.1 < now);
+            let left = self.queue.iter_mut().map(|slot| &mut slot.instruction);
+            left.skip_while(|it| is_sound(it)).for_each(|instruction| instruction.end = None);
+        }
         while let Some(Slot { instruction, .. }) = self.queue.front_mut() {
             // The log may have been cut between an `R` and the label that follows it.
             let unlabelled = instruction.title.is_empty() && pass.begun();
             instruction.end.take_if(|end| unlabelled && *end == (Fate::Committed, now));
+            self.end_by_stage(dialect);
             self.release_oldest(dialect, pass)?;
         }
         Ok(self.sequence)

@@ -28,6 +28,8 @@ pub(super) struct Instruction {
     pub stage: Option<(u8, Tick)>,
     /// The same for the stage that it entered after dispatch.
     pub after_dispatch: Option<(u8, Tick)>,
+    /// Whether it has entered the stage whose role is [`Role::last`].
+    pub is_done: bool,
     /// What its `R` says, and when.
     pub end: Option<(Fate, Tick)>,
 }
@@ -41,6 +43,7 @@ impl Instruction {
             remarks_from: 0,
             stage: None,
             after_dispatch: None,
+            is_done: false,
             end: None,
         }
     }
@@ -64,6 +67,7 @@ impl Instruction {
         if stage.role.commit {
             record.committed = record.committed.min(now);
         }
+        self.is_done |= stage.role.last;
         self.stage = Some((stage.number, now));
     }
 

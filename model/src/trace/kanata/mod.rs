@@ -92,7 +92,8 @@ impl<'a> Reader<'a> {
         listing: &'a mut Listing,
         pass: &mut Pass,
     ) -> Result<Reader<'a>, Fault> {
-        let Preview { stages: mut names, machine } = Preview::of(head, pass.options.thread);
+        let Preview { stages: mut names, machine, micro_ops_lead } =
+            Preview::of(head, pass.options.thread);
         if !pass.learnt.stages.is_empty() {
             names.clone_from(&pass.learnt.stages);
         }
@@ -105,7 +106,7 @@ impl<'a> Reader<'a> {
             names,
             stages: FxHashMap::default(),
             labels,
-            flight: Flight::new(Sequence::new(listing)),
+            flight: Flight::new(Sequence::new(listing), micro_ops_lead),
             line: 0,
             latest: 0,
             cycle: 0,
@@ -246,7 +247,9 @@ impl<'a> Reader<'a> {
                      --dispatch-stage {dispatch} or --dispatch-stage {other}"
                 );
                 summary.warn(Some(Caveat::Ambiguous), warning);
-            } else if producer == Some(Producer::Champsim) {
+            } else if producer == Some(Producer::Champsim)
+                && !self.names.iter().any(|name| name == "I" || name == "Dh")
+            {
                 let warning = "`Sc` is taken as the entry into the window and `Ds` as a queue before \
                                it, as in ChampSim; if `Ds` is that entry, give --dispatch-stage Ds";
                 summary.warn(None, warning);

@@ -160,7 +160,7 @@ impl<'a> Sequence<'a> {
         if unlabelled > 0 {
             summary.warn(
                 None,
-                format!("{unlabelled} records have no address, and are taken as micro-ops of the instruction before them"),
+                format!("{unlabelled} records have no address, and are taken as micro-ops of the instruction beside them"),
             );
         }
         if early > 0 {

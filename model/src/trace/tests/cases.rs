@@ -321,3 +321,86 @@ fn only_the_executable_that_was_traced_agrees_with_a_trace() {
         }
     }
 }
+
+#[test]
+fn a_micro_op_may_be_logged_just_before_its_parent() {
+    let (execution, _) = read(case("micro_op_ahead_of_parent.kanata"));
+    assert_eq!(cycles(&execution, Stage::Commit, State::Stall), [(0x304, 20.0)]);
+    let (execution, summary) = read(case("micro_ops_after_flush.kanata"));
+    assert_eq!((summary.counts.instructions, summary.counts.micro_ops), (3, 5));
+    assert_eq!(each(&execution, |life| life.pc.0), [0x200, 0x204, 0x240, 0x240, 0x244, 0x244]);
+}
+
+#[test]
+fn champsim_is_recognised_on_either_way_through_its_front_end() {
+    let (hit, miss) = ("F Dh Sc I X C", "F Dc Ds Sc I X C");
+    let mixed = [[miss, miss], [miss, hit], [hit, miss]]
+        .map(|[a, b]| log(&(through(0, a) + &through(1, b))));
+    for text in mixed.into_iter().chain([case("champsim_stages.kanata")]) {
+        let (_, summary) = read(text);
+        assert_eq!(summary.producer, Some(Setting::Inferred(crate::trace::Producer::Champsim)));
+        assert_eq!((summary.warnings, summary.counts.unfinished), (vec![], 0));
+    }
+    let in_flight = "I 1 1 0; L 1 0 104: nop; S 1 0 F; C 1; S 1 0 Dh; C 1; S 1 0 Sc; C 1; R 1 1 0";
+    let counts = read(log(&(through(0, hit) + in_flight))).1.counts;
+    assert_eq!((counts.instructions, counts.unfinished), (1, 1));
+}
+
+#[test]
+fn a_commit_stage_stands_in_for_missing_r_lines() {
+    let with_stage = |text: &str| read_with(text, |o| o.commit_stage = Some("Cm".into())).1.counts;
+    assert_eq!(with_stage(&case("no_retire_lines.kanata")).instructions, 2);
+    assert_says(&refusal(case("no_retire_lines.kanata")), "give --commit-stage");
+    // Every tenth never comes to that stage, and ids are used again.
+    let one = |id| {
+        through(if id % 10 == 5 { id } else { 0 }, if id % 10 == 5 { "F Ds" } else { "F Ds Cm" })
+    };
+    let long = log(&(0..10_000).map(one).collect::<String>());
+    let long: String = long.split_inclusive('\n').filter(|line| !line.starts_with('R')).collect();
+    let counts = with_stage(&long);
+    assert_eq!((counts.instructions, counts.squashed, counts.unfinished), (9000, 1000, 0));
+}
+
+#[test]
+fn a_remark_does_not_hide_the_bits_of_an_instruction() {
+    assert_eq!(
+        played(case("dasm_with_remark.kanata")).disassembly(Pc(0x104)),
+        Some("ld a2, 0(a1)")
+    );
+}
+
+#[test]
+fn the_time_of_a_system_call_is_its_own() {
+    let (execution, summary) = read(case("system_call.o3"));
+    for stage in Stage::BOTH {
+        let flushed = cycles(&execution, stage, State::Flush);
+        assert!(matches!(flushed[..], [(0x104, 90.0..)]), "{flushed:?}");
+    }
+    assert_eq!(summary.counts.instructions, 16);
+}
+
+#[test]
+fn a_branch_in_microcode_is_known_as_one() {
+    let parts = played(case("microcode_branch.o3")).micro_ops(Pc(0x405));
+    let branches: Vec<_> = parts.into_iter().filter(|(kind, _)| kind.transfers_control()).collect();
+    assert_eq!(branches, [(Kind::Branch, "STOS_E_M : br 0x1".into())]);
+}
+
+#[test]
+fn what_squashes_its_successors_on_arm_causes_no_replay() {
+    for name in ["sev", "sevl", "eretaa", "eretab"] {
+        let counts = read(case("sevl.o3").replace("sevl", name)).1.counts;
+        assert_eq!((counts.flushes, counts.replays), (1, 0), "{name}");
+    }
+}
+
+#[test]
+fn other_output_of_gem5_is_refused_with_the_flag_to_give() {
+    assert_says(&refusal(case("other_debug_flags.txt")), "--debug-flags=O3PipeView");
+}
+
+#[test]
+fn a_zstd_window_beyond_the_limit_is_refused_with_the_limit() {
+    // The header of a frame with a window of 2 GiB, and an empty last block.
+    assert_says(&refusal(b"\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00"), "limit of 128 MiB");
+}

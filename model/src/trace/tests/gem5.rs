@@ -85,12 +85,29 @@ fn a_replay_is_caused_by_its_first_attempt_unless_replays_are_off() {
 }
 
 #[test]
-fn a_faulting_instruction_looks_like_a_flush_by_the_one_before_it() {
-    let mut ops = mispredicted();
-    (ops[0].text, ops[1].text) = ("addi a7, zero, 64", "ecall");
-    let lifetimes = read(o3(&ops)).0.lifetimes;
-    assert_eq!((lifetimes[1].kind, lifetimes[1].committed()), (Kind::System, false));
-    assert_eq!(lifetimes[0].flush_kind(), Some(FlushKind::Unknown));
+fn a_trap_commits_and_flushes_unless_it_lies_on_a_wrong_path() {
+    for (prev, trap, resumed_at, late, traps) in [
+        ("addi a7, zero, 64", "ecall", 0x108, 20, true),
+        ("bnez a0, 64", "ecall", 0x108, 20, true),
+        ("addi a0, a0, 8", "ld a1, 0(a0)", 0x8000, 20, true),
+        ("bnez a0, 8", "ecall", 0x108, 1, false),
+        ("bnez a0, 64", "ecall", 0x140, 20, false),
+        ("bnez a0, 64", "ld a1, 0(a0)", 0x140, 20, false),
+    ] {
+        let ops = [
+            Op { text: prev, ..op(1, 0x100, [1, 5, 8]) },
+            Op { text: trap, ..op(2, 0x104, [2, 6, 0]) },
+            op(3, resumed_at, [8 + late, 12 + late, 15 + late]),
+        ];
+        let lifetimes = read(o3(&ops)).0.lifetimes;
+        let flushes = [0, 1].map(|index| lifetimes[index].flush_kind());
+        let expected = if traps {
+            [None, Some(FlushKind::Exception)]
+        } else {
+            [Some(FlushKind::Unknown), None]
+        };
+        assert_eq!((lifetimes[1].committed(), flushes), (traps, expected), "{prev}; {trap}");
+    }
 }
 
 #[test]

@@ -4,10 +4,11 @@ mod formats;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use cyclestack_model::original_name;
 use cyclestack_spec::{Granularity, Pc, Shares, Stage};
 
 use crate::error::{Error, Result};
-use crate::measure::profile::locations::{SourceAge, file_name, original_name};
+use crate::measure::profile::locations::{SourceAge, file_name};
 use crate::measure::profile::places::{NO_FUNCTION, Place, rank};
 use crate::measure::profile::stack::{Part, Stack};
 use crate::measure::profile::{By, Profiled};
