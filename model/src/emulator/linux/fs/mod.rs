@@ -199,7 +199,7 @@ impl Files {
         memory: &mut Memory,
     ) -> Reply {
         const MAX_VECTORS: u64 = 1024;
-        self.descriptors.get(descriptor)?;
+        self.start_transfer(descriptor, offset, |_| true)?;
         Errno::Invalid.unless(count <= MAX_VECTORS)?;
         let mut total = 0;
         for index in 0..count {

@@ -71,8 +71,10 @@ impl Files {
             self.tree.walk(base.join(name), None, follow)?
         };
         if must_be_directory {
-            Errno::NotDirectory
-                .unless(self.tree.find(&path)?.is_none_or(|it| it.is_directory()))?;
+            match self.tree.find(&path)? {
+                Some(node) => Errno::NotDirectory.unless(node.is_directory())?,
+                None => Errno::NoEntry.unless(!at.ends_with(&["/."], memory)?)?,
+            };
         }
         Ok(path)
     }
@@ -121,7 +123,7 @@ impl Files {
             }
             None if !has(CREATE) => return Err(Errno::NoEntry.into()),
             None => {
-                Errno::IsDirectory.unless(!at.ends_with(&["/", "/."], memory)?)?;
+                Errno::IsDirectory.unless(!at.ends_with(&["/"], memory)?)?;
                 let new = Node::Draft(self.tree.drafts.add(self.masked(mode)));
                 self.tree.set(&path, Some(new.clone()), memory).map(|_| new)?
             }
@@ -257,8 +259,9 @@ impl Files {
         const REMOVE_DIRECTORY: u64 = 0x200;
         Errno::Invalid.unless(flags & !REMOVE_DIRECTORY == 0)?;
         let (node, path) = self.find(at, NO_FOLLOW, memory)?;
+        Errno::Invalid.unless(flags == 0 || !at.ends_with(&["/."], memory)?)?;
+        self.tree.check_access(&Node::Directory, path.parent().unwrap_or(&path), MAY_WRITE)?;
         match (node.is_directory(), flags != 0) {
-            (true, true) if at.ends_with(&["/."], memory)? => Err(Errno::Invalid.into()),
             (true, false) => Err(Errno::IsDirectory.into()),
             (false, true) => Err(Errno::NotDirectory.into()),
             (true, true) if !self.tree.list(&path)?.is_empty() => Err(Errno::NotEmpty.into()),
