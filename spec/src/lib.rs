@@ -29,6 +29,8 @@ mod registers;
 pub mod rule;
 mod signals;
 mod signals_at;
+#[doc(hidden)]
+pub mod small;
 mod software;
 mod source;
 mod static_code;

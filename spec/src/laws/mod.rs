@@ -4,6 +4,8 @@
 #[cfg(test)]
 mod leaks;
 mod of_policies;
+#[cfg(test)]
+mod of_the_machine;
 mod of_the_rule;
 mod variations;
 
