@@ -11,7 +11,7 @@ use cyclestack_spec::{
 };
 
 use crate::laws::{streamed_signals_equal_cycle_by_cycle, waiting_and_sharing_change_nothing};
-use crate::{Circuit, OpCounter, SampleLister, Sampler, Sampling};
+use crate::{Circuit, Goal, OpCounter, Proof, SampleLister, Sampler, Sampling};
 
 /// A [`Policy`] behind one type, cheap to clone. It prints as it is named on the command line.
 #[derive(Clone)]
@@ -133,6 +133,12 @@ impl AnyPolicy {
     pub fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict {
         self.policy.check(execution, exact)
     }
+
+    /// Decides whether it has no bias in any run of a small machine.
+    #[doc(hidden)]
+    pub fn prove(&self, goal: &Goal) -> Proof {
+        self.policy.prove(goal)
+    }
 }
 
 impl fmt::Display for AnyPolicy {
@@ -164,6 +170,7 @@ trait Erased: Send + Sync {
     ) -> SampleLister;
     fn circuit(&self, machine: &Machine) -> Box<dyn Circuit>;
     fn check(&self, execution: &Execution, exact: Option<Granularity>) -> Verdict;
+    fn prove(&self, goal: &Goal) -> Proof;
 }
 
 impl<P: Policy> Erased for P {
@@ -220,5 +227,9 @@ impl<P: Policy> Erased for P {
         exact.map_or(Ok(()), |exact| {
             laws::a_time_proportional_policy_has_no_bias(self, execution, exact)
         })
+    }
+
+    fn prove(&self, goal: &Goal) -> Proof {
+        crate::proof::prove(self, goal)
     }
 }

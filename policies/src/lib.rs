@@ -9,6 +9,7 @@ mod builtin;
 mod cosim;
 mod evaluator;
 mod laws;
+mod proof;
 mod recording;
 mod registry;
 mod sampling;
@@ -26,6 +27,7 @@ pub use trigger::Trigger;
 pub use {
     cosim::{Circuit, Firing},
     evaluator::{AlwaysOn, Evaluator, SamplingError},
+    proof::{Goal, Obstacle, Proof, Refutation},
     recording::{Chunk, Chunks, Damage, Decoder, Encoder, Start},
     sampling::lister::SampleLister,
     sampling::sampled::{Counted, Draw, Sampled},

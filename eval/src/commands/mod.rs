@@ -57,7 +57,7 @@ enum Command {
     Profile(profile::Args),
     /// A pipeline diagram of some cycles, with the owner of every slot
     Explain(explain::Args),
-    /// Check the laws, on random executions and on all small ones
+    /// Check the laws on random executions and all small ones, or prove a policy exact
     Verify(verify::Args),
     /// Check that a SystemVerilog module takes the same samples as a policy
     Cosim(cosim::Args),
@@ -89,7 +89,7 @@ enum Status {
     Fine,
     /// A bound or a law does not hold.
     Failed,
-    /// A bound cannot be judged.
+    /// A bound or a claim cannot be judged.
     Doubtful,
 }
 

@@ -1,10 +1,12 @@
-//! `verify`: the laws, for one policy or all.
+//! `verify`: the laws, or a proof, for one policy or all.
 
 use std::path::PathBuf;
 
 use cyclestack_model::trace::KanataWriter;
-use cyclestack_policies::AnyPolicy;
-use cyclestack_spec::{Execution, Granularity, Source};
+use cyclestack_policies::{AnyPolicy, Goal, Obstacle};
+use cyclestack_spec::small::Scope;
+use cyclestack_spec::{Cause, Causes, Execution, Granularity, Source};
+use indicatif::ProgressStyle;
 
 use super::flags::{JobsFlag, TableFlags};
 use super::{Context, Status};
@@ -13,17 +15,18 @@ use crate::measure::verify::{CASES, Trial};
 use crate::report::counterexample::Counterexample;
 use crate::report::table::{Cell, Format, Table};
 use crate::run::description::PolicyOption;
-use crate::run::names;
-use crate::run::output;
 use crate::run::threads::in_parallel;
+use crate::run::{Within, names, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   cyclestack verify
   cyclestack verify --policy dt --expect-exact --save why.kanata
+  cyclestack verify --policy tip --prove
 
-With no --policy, it checks the reference and every policy.")]
+With no --policy, it checks the reference and every policy, or proves those that claim to be exact.
+Exit status with --prove: 0 proved, 1 refuted, 2 undecided.")]
 pub(super) struct Args {
     #[command(flatten)]
     policy: PolicyOption,
@@ -46,7 +49,47 @@ pub(super) struct Args {
     table: TableFlags,
     #[command(flatten)]
     jobs: JobsFlag,
+    #[command(flatten)]
+    proof: ProofFlags,
 }
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Proof")]
+struct ProofFlags {
+    /// Prove zero bias for runs of any length on a small machine
+    #[arg(long)]
+    prove: bool,
+    /// The instructions that the machine dispatches, and commits, in a cycle
+    #[arg(long, value_name = "N", requires = "prove", default_value = "2")]
+    width: Within<1, 4>,
+    /// The instructions in its window
+    #[arg(long, value_name = "N", requires = "prove", default_value = "3")]
+    window: Within<1, 16>,
+    /// How many different addresses they have
+    #[arg(long, value_name = "N", requires = "prove", default_value = "2")]
+    addresses: Within<2, 16>,
+    /// The resources, events and kinds of flush that occur
+    #[arg(long, value_name = "A,B", requires = "prove", default_value_t = Scope::CAUSES, value_parser = causes)]
+    causes: Causes,
+    /// The megabytes that the search of one policy may take
+    #[arg(long, value_name = "MB", requires = "prove", default_value = "2000")]
+    memory: Within<1, 100_000>,
+}
+
+/// Names that are joined by `,`, or by `+` as they are printed.
+fn causes(text: &str) -> Result<Causes, String> {
+    // `bubble` stands for the lack of an event, so every machine has it.
+    let choices = Causes::ALL - Cause::Bubble;
+    let cause = |name: &str| {
+        Cause::named(name.trim()).filter(|&cause| choices.contains(cause)).ok_or_else(|| {
+            format!("`{name}` is no resource, event or kind of flush; choose from {choices}")
+        })
+    };
+    text.split([',', '+']).map(cause).collect()
+}
+
+/// What was found: a table, the counterexamples, and the reason for each policy that is undecided.
+type Findings = (Table, Vec<Counterexample>, Vec<String>);
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Status> {
@@ -56,46 +99,23 @@ impl Args {
             ));
         }
         let policies = context.policies(&self.policy, &["all"])?;
-        let reference = self.policy.policy.is_empty().then_some(None);
-        let subjects: Vec<Option<&AnyPolicy>> =
-            reference.into_iter().chain(policies.iter().map(Some)).collect();
-        let exact = |policy: &AnyPolicy| {
-            self.granularity
-                .or(policy.about().exact)
-                .or(self.expect_exact.then_some(Granularity::Instruction))
-        };
         let trial = Trial::new(self.seed, self.cases);
-        let check = |subject: &Option<&AnyPolicy>| {
-            let outcome = subject.map_or_else(
-                || trial.of_the_rule(),
-                |policy| trial.of_policy(policy, exact(policy)),
-            );
-            Ok(outcome.map(Counterexample::from))
+        let (table, failures, undecided) = match self.proof.prove {
+            true => self.prove(policies, &trial, context)?,
+            false => self.test(&policies, &trial, context)?,
         };
-        let failures =
-            in_parallel((&subjects, "subjects"), self.jobs.get(), &context.progress, check)?;
-
-        let (small, cases, seed) = (trial.small.len(), self.cases, self.seed);
-        let mut table = Table::new(["subject", "zero_bias_by", "laws"])
-            .titled(format!("All {small} small executions and {cases} random ones (seed {seed})"));
-        for (subject, failure) in subjects.iter().zip(&failures) {
-            let name = subject.map_or("the reference", AnyPolicy::label);
-            let asked = subject.and_then(exact).map_or(Cell::Blank, Cell::text);
-            table.push([
-                Cell::text(name),
-                asked,
-                Cell::text(if failure.is_some() { "FAIL" } else { "hold" }),
-            ]);
-        }
+        let reasons = undecided.iter().map(|reason| format!("\n{reason}\n"));
         let drawings: String =
-            failures.iter().flatten().map(|failure| format!("\n{failure}")).collect();
+            reasons.chain(failures.iter().map(|failure| format!("\n{failure}"))).collect();
         if self.table.format == Format::Table {
             self.table.output.write(table.render(Format::Table) + &drawings)?;
         } else {
             context.progress.note(drawings);
             self.table.output.write(table.render(self.table.format))?;
         }
-        let Some(first) = failures.iter().flatten().next() else { return Ok(Status::Fine) };
+        let Some(first) = failures.first() else {
+            return Ok(if undecided.is_empty() { Status::Fine } else { Status::Doubtful });
+        };
         if let Some(path) = &self.save {
             output::write(Some(path), |out| {
                 let mut writer = KanataWriter::new(out, |_| None);
@@ -106,5 +126,116 @@ impl Args {
             })?;
         }
         Ok(Status::Failed)
+    }
+
+    /// The granularity at which `policy` is asked for zero bias.
+    fn exact(&self, policy: &AnyPolicy) -> Option<Granularity> {
+        self.granularity
+            .or(policy.about().exact)
+            .or(self.expect_exact.then_some(Granularity::Instruction))
+    }
+
+    fn tried(&self, trial: &Trial) -> String {
+        let (small, cases, seed) = (trial.small.len(), self.cases, self.seed);
+        format!("{small} small executions and {cases} random ones (seed {seed})")
+    }
+
+    fn test(&self, policies: &[AnyPolicy], trial: &Trial, context: &Context) -> Result<Findings> {
+        let reference = self.policy.policy.is_empty().then_some(None);
+        let subjects: Vec<Option<&AnyPolicy>> =
+            reference.into_iter().chain(policies.iter().map(Some)).collect();
+        let check = |subject: &Option<&AnyPolicy>| {
+            let outcome = subject.map_or_else(
+                || trial.of_the_rule(),
+                |policy| trial.of_policy(policy, self.exact(policy)),
+            );
+            Ok(outcome.map(Counterexample::from))
+        };
+        let failures =
+            in_parallel((&subjects, "subjects"), self.jobs.get(), &context.progress, check)?;
+
+        let mut table = Table::new(["subject", "zero_bias_by", "laws"])
+            .titled(format!("All {}", self.tried(trial)));
+        for (subject, failure) in subjects.iter().zip(&failures) {
+            let name = subject.map_or("the reference", AnyPolicy::label);
+            let asked = subject.and_then(|it| self.exact(it)).map_or(Cell::Blank, Cell::text);
+            table.push([
+                Cell::text(name),
+                asked,
+                Cell::text(if failure.is_some() { "FAIL" } else { "hold" }),
+            ]);
+        }
+        Ok((table, failures.into_iter().flatten().collect(), Vec::new()))
+    }
+
+    fn prove(
+        &self,
+        policies: Vec<AnyPolicy>,
+        trial: &Trial,
+        context: &Context,
+    ) -> Result<Findings> {
+        let mut claims = Vec::new();
+        for policy in policies {
+            match self.exact(&policy) {
+                Some(granularity) => claims.push((policy, granularity)),
+                None if self.policy.policy.is_empty() => (),
+                None => {
+                    let cause = "does not claim to be exact; add --expect-exact to ask it anyway";
+                    return Err(Error::new(format!("{policy} {cause}")));
+                }
+            }
+        }
+        let ProofFlags { width, window, addresses, causes, memory, .. } = self.proof;
+        let scope = Scope::new(width.0 as u32, window.0 as u32, addresses.0 as u32, causes);
+        let prove = |&(ref policy, granularity): &(AnyPolicy, Granularity)| {
+            let bar = context.progress.bar(policy.label(), None);
+            let template = "{prefix:20!} {human_pos} of {human_len} states found so far, {elapsed}";
+            bar.set_style(ProgressStyle::with_template(template).map_err(Error::new)?);
+            let progress = &|explored, found| {
+                bar.set_length(found as u64);
+                bar.set_position(explored as u64);
+            };
+            let goal = Goal { scope, granularity, memory: memory.0 * 1_000_000, progress };
+            Ok(trial.prove(policy, &goal).map_err(|failure| Counterexample::from(*failure)))
+        };
+        let outcomes = in_parallel((&claims, "proofs"), self.jobs.get(), &context.progress, prove)?;
+
+        let mut table = Table::new(["subject", "zero_bias_by", "proof", "states"]);
+        let mut undecided = Vec::new();
+        for ((policy, granularity), outcome) in claims.iter().zip(&outcomes) {
+            let (word, states) = match outcome {
+                Ok(Ok(states)) => ("proved", Some(*states as u64)),
+                Ok(Err(obstacle)) => {
+                    let advice = match obstacle {
+                        Obstacle::Memory { .. } => {
+                            format!("Give more than --memory {}, or a smaller machine.", memory.0)
+                        }
+                        _ => "It is beyond this method; `verify` without --prove tests it.".into(),
+                    };
+                    undecided.push(format!("{policy}: {obstacle}.\n{advice}"));
+                    ("undecided", None)
+                }
+                Err(_) => ("REFUTED", None),
+            };
+            table.push([
+                Cell::text(policy),
+                Cell::text(granularity),
+                Cell::text(word),
+                states.into(),
+            ]);
+        }
+        let mut table = table
+            .titled("Runs of any length on one small machine")
+            .with_column("width", Cell::Integer(width.0))
+            .with_column("window", Cell::Integer(window.0))
+            .with_column("addresses", Cell::Integer(addresses.0))
+            .with_column("causes", Cell::text(causes));
+        if outcomes.iter().any(|outcome| matches!(outcome, Ok(Ok(_)))) {
+            table.caveats = vec![
+                format!("Larger machines and other causes are only tested, on {}.", self.tried(trial)),
+                "That a policy ignores the cycle counter, fetches, tags and kinds is only tested too.".into(),
+            ];
+        }
+        Ok((table, outcomes.into_iter().filter_map(Result::err).collect(), undecided))
     }
 }

@@ -1,8 +1,10 @@
 //! Runs the laws on every small execution and on random ones, and finds the smallest that breaks one.
+//! For a proof, it goes on to every run of a small machine.
 
-use cyclestack_policies::AnyPolicy;
+use cyclestack_policies::{AnyPolicy, Goal, Obstacle, Proof, Refutation};
 use cyclestack_spec::generators::{Size, every_execution, executions, runner};
 use cyclestack_spec::laws::{self, Verdict, Violation};
+use cyclestack_spec::small::Scope;
 use cyclestack_spec::{Cycle, Execution, Granularity, Sample, Stage};
 use proptest::test_runner::TestError;
 
@@ -26,7 +28,15 @@ pub(crate) struct Failure<'a> {
     pub violation: Violation,
     /// The policy, and where it was asked for zero bias; none for the reference.
     pub policy: Option<(&'a AnyPolicy, Option<Granularity>)>,
-    pub seed: u64,
+    pub origin: Origin,
+}
+
+/// What found an execution.
+pub(crate) enum Origin {
+    /// The small executions, or the random ones of this seed.
+    Trial(u64),
+    /// The search for a proof, with a machine on which no shorter run has bias.
+    Search(Option<Scope>),
 }
 
 /// The executions to try.
@@ -49,7 +59,7 @@ impl Trial {
         let check =
             |execution: &Execution| laws::OF_THE_RULE.iter().try_for_each(|law| law(execution));
         let (execution, violation) = self.search(check, |_, _| false)?;
-        Some(Failure { execution, violation, policy: None, seed: self.seed })
+        Some(Failure { execution, violation, policy: None, origin: Origin::Trial(self.seed) })
     }
 
     /// The laws of policies, with zero bias at `exact`.
@@ -63,7 +73,35 @@ impl Trial {
             samples(policy, execution, stage).iter().any(|s| s.finished == Cycle::NEVER)
         };
         let (execution, violation) = self.search(|it| policy.check(it, exact), cut_off)?;
-        Some(Failure { execution, violation, policy: Some((policy, exact)), seed: self.seed })
+        Some(Failure {
+            execution,
+            violation,
+            policy: Some((policy, exact)),
+            origin: Origin::Trial(self.seed),
+        })
+    }
+
+    /// The states of a proof, or what stands in its way. It rests on the other laws, so those are
+    /// tried first. Bias is tried last, since larger machines may show what the search cannot.
+    pub fn prove<'a>(
+        &self,
+        policy: &'a AnyPolicy,
+        goal: &Goal,
+    ) -> Result<Result<usize, Obstacle>, Box<Failure<'a>>> {
+        let exact = Some(goal.granularity);
+        let test = |exact| self.of_policy(policy, exact).map_or(Ok(()), |it| Err(Box::new(it)));
+        test(None)?;
+        match policy.prove(goal) {
+            Proof::Proved { states } => test(exact).map(|()| Ok(states)),
+            Proof::Refuted(Refutation { execution, violation, shortest_on }) => {
+                let (policy, origin) = (Some((policy, exact)), Origin::Search(shortest_on));
+                Err(Box::new(Failure { execution, violation, policy, origin }))
+            }
+            Proof::Undecided(
+                open @ (Obstacle::Average | Obstacle::Late | Obstacle::Memory { .. }),
+            ) => test(exact).map(|()| Err(open)),
+            Proof::Undecided(beyond) => Ok(Err(beyond)),
+        }
     }
 
     fn search(

@@ -9,7 +9,7 @@ use cyclestack_spec::{
 
 use super::diagram::Diagram;
 use super::table::{Cell, Format, Table};
-use crate::measure::verify::{CASES, Failure, Trial, samples};
+use crate::measure::verify::{CASES, Failure, Origin, Trial, samples};
 
 /// Checks every law on `policy`, zero bias too if it claims that. Call it from a test:
 ///
@@ -53,10 +53,10 @@ impl fmt::Debug for Counterexample {
 impl std::error::Error for Counterexample {}
 
 impl From<Failure<'_>> for Counterexample {
-    fn from(Failure { execution, violation, policy, seed }: Failure) -> Counterexample {
+    fn from(Failure { execution, violation, policy, origin }: Failure) -> Counterexample {
         let stage = violation.stage;
-        let mut diagram =
-            Diagram::new(&execution, Cycle(0)..=*rule::time(&execution, Stage::Commit).end());
+        let end = *rule::time(&execution, Stage::Commit).end();
+        let mut diagram = Diagram::new(&execution, Cycle(0)..=end);
         diagram.add_exact(stage);
         let mut shares = String::new();
         if let Some((policy, exact)) = policy {
@@ -66,15 +66,26 @@ impl From<Failure<'_>> for Counterexample {
                 format!("\n{}", self::shares(&execution, stage, policy, &samples, exact))
             }));
         }
+        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let size = counted(execution.lifetimes.len() as u64, "instruction");
+        let (width, cycles) = (execution.machine.width, counted(end.0 + 1, "cycle"));
+        let found = match origin {
+            Origin::Trial(seed) => {
+                format!(
+                    "The smallest counterexample has {size} on a {width}-wide core (seed {seed})."
+                )
+            }
+            Origin::Search(shortest_on) => {
+                let shortest = shortest_on.map(|it| format!("\nNone is shorter with {it}."));
+                let shortest = shortest.unwrap_or_default();
+                format!(
+                    "The counterexample has {size} in {cycles} on a {width}-wide core.{shortest}"
+                )
+            }
+        };
         let drawing = format!(
-            "{}: {violation}\nThe smallest counterexample has {} on a {}-wide core (seed {}).\n\n{}{shares}",
+            "{}: {violation}\n{found}\n\n{}{shares}",
             policy.map_or("the reference", |(policy, _)| policy.label()),
-            match execution.lifetimes.len() {
-                1 => "1 instruction".to_owned(),
-                count => format!("{count} instructions"),
-            },
-            execution.machine.width,
-            seed,
             diagram.draw(|_| None),
         );
         Counterexample { execution: Box::new(execution), drawing }

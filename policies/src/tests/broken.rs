@@ -1,16 +1,19 @@
-//! The laws catch deliberately broken variants of `dip` and `tip`.
+//! The laws catch deliberately broken variants of `dip` and `tip`, and the search for a proof
+//! refutes the biased ones.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cyclestack_spec::generators::{executions, runner};
+use cyclestack_spec::small::Scope;
 use cyclestack_spec::{
     About, Bits, Causes, Charges, FlushKind, LastFlush, Machine, Policy, Signals, State, Wait,
 };
 
-use crate::AnyPolicy;
+use super::proof::{Dormant, prove, refutation};
 use crate::builtin::dip::Dip;
 use crate::builtin::tip::{TEA, TIP};
+use crate::{AnyPolicy, Proof};
 
 /// A sound policy with a fault put in at one of its steps.
 #[derive(Clone)]
@@ -96,35 +99,32 @@ fn broken_law(policy: impl Policy) -> Option<&'static str> {
     }
 }
 
-const BIAS: Option<&str> = Some("a_time_proportional_policy_has_no_bias");
+/// The laws find bias, and the search refutes it with an execution of so many cycles.
+fn is_biased(policy: impl Policy, cycles: u64) {
+    assert_eq!(broken_law(policy.clone()), Some("a_time_proportional_policy_has_no_bias"));
+    assert_eq!(refutation(&policy.into(), Scope::new(2, 3, 2, Scope::CAUSES)).0, cycles);
+}
 
 #[test]
 fn the_wrapper_alone_breaks_nothing() {
     assert_eq!((broken_law(sound(Dip::default())), broken_law(sound(TIP))), (None, None));
+    let scope = Scope::new(1, 2, 2, Scope::CAUSES);
+    assert!(matches!(prove(&sound(TIP).into(), scope), Proof::Proved { .. }));
 }
 
 #[test]
 fn dip_without_its_last_flush_record_is_biased() {
-    assert_eq!(
-        broken_law(Broken { observed: |signals| signals.flush = None, ..sound(Dip::default()) }),
-        BIAS
-    );
+    is_biased(Broken { observed: |signals| signals.flush = None, ..sound(Dip::default()) }, 3);
 }
 
 #[test]
 fn tip_without_its_last_flush_record_is_biased() {
-    assert_eq!(broken_law(Broken { observed: |signals| signals.flush = None, ..sound(TIP) }), BIAS);
+    is_biased(Broken { observed: |signals| signals.flush = None, ..sound(TIP) }, 3);
 }
 
 #[test]
 fn dip_whose_last_flush_is_never_cleared_is_biased() {
-    assert_eq!(
-        broken_law(Broken {
-            observed: |signals| signals.dispatched = &[],
-            ..sound(Dip::default())
-        }),
-        BIAS
-    );
+    is_biased(Broken { observed: |signals| signals.dispatched = &[], ..sound(Dip::default()) }, 4);
 }
 
 #[test]
@@ -132,14 +132,16 @@ fn dip_that_ignores_replays_is_biased() {
     let advanced = |signals: &mut Signals| {
         signals.flush = signals.flush.filter(|f| f.kind != FlushKind::Replay)
     };
-    assert!(broken_law(Broken { advanced, ..sound(Dip::default()) }).is_some());
+    let broken = Broken { advanced, ..sound(Dip::default()) };
+    assert!(broken_law(broken.clone()).is_some());
+    assert_eq!(refutation(&broken.into(), Scope::new(2, 3, 2, Scope::CAUSES)).0, 2);
 }
 
 #[test]
 fn dip_that_lets_a_front_end_redirect_take_a_stall_is_biased() {
     let advanced =
         |signals: &mut Signals| signals.flush.iter_mut().for_each(|flush| flush.front_end = false);
-    assert_eq!(broken_law(Broken { advanced, ..sound(Dip::default()) }), BIAS);
+    is_biased(Broken { advanced, ..sound(Dip::default()) }, 2);
 }
 
 #[test]
@@ -150,14 +152,14 @@ fn dip_that_notes_only_one_resource_is_biased() {
             .iter_mut()
             .for_each(|slot| slot.causes = slot.causes.iter().take(1).collect::<Causes>())
     };
-    assert_eq!(broken_law(broken), BIAS);
+    is_biased(broken, 2);
 }
 
 #[test]
 fn tip_that_gives_a_whole_cycle_to_the_oldest_is_biased() {
     let mut broken = sound(TIP);
     broken.armed = |owners| owners.truncate(1);
-    assert_eq!(broken_law(broken), BIAS);
+    is_biased(broken, 1);
 }
 
 #[test]
@@ -166,7 +168,7 @@ fn tea_that_takes_an_empty_window_for_a_stall_is_biased() {
     broken.armed = |owners| {
         owners.iter_mut().filter(|o| o.state == State::Starved).for_each(|o| o.state = State::Stall)
     };
-    assert_eq!(broken_law(broken), BIAS);
+    is_biased(broken, 3);
 }
 
 #[test]
@@ -186,5 +188,18 @@ fn tip_that_waits_for_the_wrong_signal_is_caught() {
 
 #[test]
 fn tip_with_state_outside_its_registers_is_caught() {
-    assert!(broken_law(Broken { hidden: Some(Arc::default()), ..sound(TIP) }).is_some());
+    let broken = Broken { hidden: Some(Arc::default()), ..sound(TIP) };
+    assert!(broken_law(broken.clone()).is_some());
+    let scope = Scope::new(2, 3, 2, Scope::CAUSES);
+    assert!(!matches!(prove(&broken.into(), scope), Proof::Proved { .. }));
+}
+
+#[test]
+fn dip_that_forgets_flushes_after_200_of_them_passes_the_laws_and_is_refuted() {
+    let forgetful = Broken { observed: |signals| signals.flush = None, ..sound(Dip::default()) };
+    let wakes = |signals: &Signals| signals.flush.is_some();
+    let dormant = Dormant { sound: sound(Dip::default()), faulty: forgetful, wakes, after: 200 };
+    assert_eq!(broken_law(dormant.clone()), None);
+    // One flush in each cycle, the one that is forgotten, a cycle that it owns, and one to end with.
+    assert_eq!(refutation(&dormant.into(), Scope::new(2, 3, 2, Scope::CAUSES)).0, 203);
 }

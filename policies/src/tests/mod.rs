@@ -6,6 +6,7 @@ mod examples;
 mod hardware;
 mod kit;
 mod laws;
+mod proof;
 mod recording;
 
 use cyclestack_spec::{Causes, Cycle, Execution, Lifetime, Machine, Pc, Stage};

@@ -85,7 +85,7 @@ const FLUSHES: Causes = Causes::of(&[Cause::Mispredict, Cause::Replay]);
 
 #[test]
 fn every_run_is_a_well_formed_execution_with_those_signals_and_owners() {
-    // Every run of up to three cycles.
+    // Every run of a few cycles.
     fn extend(scope: &Scope, run: &Run<String>, cycles: u32) -> u32 {
         let mut ends = 0;
         let _ = run.state.transitions::<()>(scope, |cycle| {
@@ -98,7 +98,10 @@ fn every_run_is_a_well_formed_execution_with_those_signals_and_owners() {
         });
         ends
     }
-    assert!(extend(&Scope::new(1, 2, 1, FLUSHES), &Run::start(), 3) > 1000);
+    for (scope, cycles) in [(Scope::new(1, 2, 1, FLUSHES), 4), (Scope::new(2, 3, 1, FLUSHES), 2)] {
+        let ends = extend(&scope, &Run::start(), cycles);
+        assert!(ends > 1000, "only {ends} runs ended");
+    }
 
     // Long random runs. A cycle is drawn by its sort first, or nearly all would commit two.
     let causes = FLUSHES | Cause::Serialize | Cause::Rob;

@@ -9,6 +9,8 @@ pub use excerpt::Excerpt;
 pub use pipeline::{Pipeline, Transition};
 pub use transcript::Transcript;
 
+use std::fmt;
+
 use crate::{Cause, Causes, FlushKind, Machine, Pc};
 
 /// The size of a small machine.
@@ -26,7 +28,7 @@ impl Scope {
     /// The causes that are covered unless others are asked for.
     pub const CAUSES: Causes = Causes::of(&[
         Cause::Rob,
-        Cause::Serialize,
+        Cause::IssueQueue,
         Cause::IcacheMiss,
         Cause::Mispredict,
         Cause::Replay,
@@ -52,6 +54,13 @@ impl Scope {
         use FlushKind::{Exception, Mispredict, Replay, Serialize, Unknown};
         let kinds = [Mispredict, Replay, Exception, Serialize, Unknown];
         kinds.into_iter().filter(|kind| self.causes.contains(kind.cause()))
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Scope { machine: Machine { width, window, .. }, addresses, causes } = self;
+        write!(f, "width {width}, window {window}, {addresses} addresses and causes {causes}")
     }
 }
 

@@ -71,8 +71,8 @@ impl Pipeline {
             .dispatch(&mut each)
     }
 
-    /// Whether this state can make every run that `other` can, with the same signals: it is the
-    /// same but for fewer duties, and for more resources that may go on refusing.
+    /// Whether this state can make every run that `other`, of the same outline, can: it has no
+    /// further duties, and no fewer resources that may go on refusing.
     pub fn covers(&self, other: &Pipeline) -> bool {
         let fewer = |ours: Duties, theirs: Duties| {
             theirs.events.contains(ours.events) && theirs.barred.contains(ours.barred)
@@ -82,7 +82,7 @@ impl Pipeline {
             && self.window.iter().zip(&other.window).all(|(a, b)| fewer(a.duties, b.duties))
     }
 
-    /// What two states must share before [`Pipeline::covers`] compares them.
+    /// The state without what [`Pipeline::covers`] compares.
     pub fn outline(&self) -> Pipeline {
         let window = self.window.iter().map(|&entry| Entry { duties: Duties::default(), ..entry });
         let held = self.held.map(|(pc, _)| (pc, Causes::NONE));
