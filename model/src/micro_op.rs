@@ -10,6 +10,8 @@ pub(crate) enum Class {
     /// Arithmetic on the instruction's own address.
     ReadPc,
     BitCount,
+    /// Stands in for code that a trace has not shown, on a wrong path.
+    Filler,
     Mul,
     FpAdd,
     FpMul,
@@ -40,16 +42,18 @@ pub(crate) enum Class {
     SystemCall,
     /// Stops the program if executed.
     Illegal,
+    /// An exception or an interrupt, which is taken after the instruction that this ends.
+    Trap,
 }
 
 impl Class {
     #[rustfmt::skip]
-    pub const ALL: [Class; 28] = {
+    pub const ALL: [Class; 30] = {
         use Class::*;
         [
             Alu, ReadPc, BitCount, Mul, FpAdd, FpMul, FpFma, FpMisc, IntToFloat, FloatToInt, Div, FpDiv,
             FpSqrt, Store, FloatStore, Load, Atomic, Branch, Jump, Call, IndirectJump, IndirectCall,
-            Return, Csr, Fence, CodeFence, SystemCall, Illegal,
+            Return, Csr, Fence, CodeFence, SystemCall, Illegal, Filler, Trap,
         ]
     };
 
@@ -58,6 +62,7 @@ impl Class {
         use Class::*;
         match self {
             Alu | ReadPc | BitCount => Kind::Integer,
+            Filler => Kind::Unknown,
             Mul => Kind::Multiply,
             Div => Kind::Divide,
             FpAdd | FpMul | FpFma | FpMisc | IntToFloat | FloatToInt | FpDiv | FpSqrt => {
@@ -69,7 +74,7 @@ impl Class {
             Jump | Call => Kind::Jump,
             IndirectJump | IndirectCall => Kind::Indirect,
             Return => Kind::Return,
-            Csr | Fence | CodeFence | SystemCall | Illegal => Kind::System,
+            Csr | Fence | CodeFence | SystemCall | Illegal | Trap => Kind::System,
         }
     }
 
@@ -109,7 +114,7 @@ impl Class {
     #[inline]
     pub fn is_system(self) -> bool {
         use Class::*;
-        matches!(self, Csr | Fence | CodeFence | SystemCall | Illegal)
+        matches!(self, Csr | Fence | CodeFence | SystemCall | Illegal | Trap)
     }
 }
 
@@ -145,11 +150,11 @@ impl Shape {
     pub const COUNT: usize = 1 << u8::BITS;
 
     pub const fn new(class: Class, Writes { integers, floats }: Writes) -> Shape {
-        Shape(class as u8 * 9 + integers * 3 + floats)
+        Shape(class as u8 * 7 + integers * 3 + floats)
     }
 
     pub fn all() -> impl Iterator<Item = (Class, Writes)> {
-        let writes = (0..9).map(|both| Writes { integers: both / 3, floats: both % 3 });
+        let writes = (0..7).map(|both| Writes { integers: both / 3, floats: both % 3 });
         Class::ALL.into_iter().flat_map(move |class| writes.clone().map(move |it| (class, it)))
     }
 

@@ -7,6 +7,9 @@ use cyclestack_spec::{Cycle, Pc, SourceError};
 
 use crate::micro_op::Step;
 
+/// The most steps of a wrong path that a feed looks up at a time, but for the rest of an instruction.
+pub(crate) const PIECE: usize = 12;
+
 /// A program or an instruction trace, as the core sees it.
 pub(crate) trait Feed: Send {
     /// Lets the correct path go on for so many instructions.

@@ -31,7 +31,7 @@ mod tests;
 mod window;
 
 pub use config::{CoreConfig, CoreConfigError, CoreField};
-pub(crate) use feed::{Feed, Interrupts};
+pub(crate) use feed::{Feed, Interrupts, PIECE};
 pub(crate) use runner::Core;
 pub(crate) use scheduler::{Planner, Scheduler};
 pub use summary::Summary;

@@ -88,7 +88,9 @@ fn route(class: Class, writes: Writes, core: &Parameters) -> Route {
     let jump = if cycles.jump == 0 { cycles.alu } else { cycles.jump };
     let (unit, latency) = match class {
         ReadPc => (or(FunctionalUnit::Jump, FunctionalUnit::Alu), jump),
-        Alu | Csr | Fence | CodeFence | SystemCall | Illegal => (FunctionalUnit::Alu, cycles.alu),
+        Alu | Filler | Csr | Fence | CodeFence | SystemCall | Illegal | Trap => {
+            (FunctionalUnit::Alu, cycles.alu)
+        }
         BitCount => (FunctionalUnit::BitCount, cycles.bit_count),
         Mul => (FunctionalUnit::Multiply, cycles.multiply),
         Div => (FunctionalUnit::Divide, cycles.divide),
@@ -117,6 +119,7 @@ fn route(class: Class, writes: Writes, core: &Parameters) -> Route {
     let (barrier, flush) = match class {
         Csr => (alone, core.csr_flushes.then_some(FlushKind::Serialize)),
         SystemCall | Illegal => (alone, Some(FlushKind::Exception)),
+        Trap => (Barrier::None, Some(FlushKind::Exception)),
         CodeFence => (fence, Some(FlushKind::Serialize)),
         Fence | Atomic => (fence, core.strict_barriers.then_some(FlushKind::Serialize)),
         _ => (Barrier::None, None),

@@ -9,7 +9,7 @@ use super::position::Slot;
 use super::ring::Ring;
 use crate::micro_op::Step;
 
-/// Addresses are hashed in aligned groups of this many bytes, which no access exceeds.
+/// Addresses are hashed in aligned groups of this many bytes. Of a vector's, the first and the last are.
 const GRANULE_BYTES: u64 = 8;
 const GRANULES: usize = 1024;
 

@@ -4,10 +4,10 @@ use std::{ops::Range, sync::Arc};
 
 use cyclestack_spec::SourceError;
 
-use super::feed::ProgramFeed;
+use super::feed::{ProgramFeed, Seek};
 use super::span::{Located, Span};
 use super::{Simulation, Start};
-use crate::core::{Core, CoreConfig, Feed, Planner};
+use crate::core::{Core, CoreConfig, Planner};
 use crate::emulator::{Emulator, Environment};
 use crate::program::Program;
 
@@ -16,18 +16,17 @@ const WINDOW: u64 = 16_000_000;
 
 /// Goes on to instruction `end` of the program. The core learns from none before `cold_at`.
 pub(super) fn pass<S>(
-    feed: &mut ProgramFeed,
+    feed: &mut impl Seek,
     core: &mut Core<S>,
     Range { start: cold_at, end }: Range<u64>,
 ) -> Result<(), SourceError> {
-    feed.emulator.run_to(cold_at.max(end.saturating_sub(WINDOW)))?;
+    feed.run_to(cold_at.max(end.saturating_sub(WINDOW)))?;
     feed.allow_up_to(end.max(cold_at));
     if feed.has_ended() { Ok(()) } else { core.warm(feed) }
 }
 
 /// One run that is not measured, from which regions branch off. It prints nothing and writes nothing.
 pub struct FastForward {
-    program: Program,
     config: CoreConfig,
     cold_at: u64,
     warmup: u64,
@@ -44,7 +43,6 @@ impl FastForward {
         warmup: u64,
     ) -> Result<Self, SourceError> {
         Ok(FastForward {
-            program: program.clone(),
             config: core.clone(),
             cold_at: span.warmup.map_or(0, |_| span.skip),
             warmup,
@@ -65,15 +63,10 @@ impl FastForward {
         let checkpoint = self.feed.emulator.checkpoint();
         let span = Span::new(instructions.start, None, Some(instructions.end - instructions.start));
         let (cold_at, warmup) = (self.cold_at, self.warmup);
+        let start = Start::Checkpoint(checkpoint, Arc::new(self.core.fork()));
         Ok(Simulation {
             located: Some(Located { cold_at, warmup, stretches: vec![instructions] }),
-            start: Start::Checkpoint(checkpoint, Arc::new(self.core.fork())),
-            ..Simulation::new(
-                self.program.clone(),
-                Environment::default(),
-                self.config.clone(),
-                span,
-            )
+            ..Simulation::starting(start, self.config.clone(), span)
         })
     }
 }

@@ -2,12 +2,27 @@
 
 use cyclestack_spec::SourceError;
 
-use crate::core::Feed;
+use super::Unrunnable;
+use crate::core::{Feed, PIECE};
 use crate::emulator::Emulator;
 use crate::micro_op::Step;
 
-/// The most instructions of a wrong path that are looked up at a time.
-const PIECE: usize = 12;
+/// A feed that counts its instructions from the first, and can pass over some.
+pub(crate) trait Seek: Feed {
+    /// How many it has given or passed over.
+    fn instructions(&self) -> u64;
+
+    /// Passes over all before the instruction of this number.
+    fn run_to(&mut self, instruction: u64) -> Result<(), SourceError>;
+
+    /// Lets it go on up to the instruction of this number.
+    fn allow_up_to(&mut self, instruction: u64) {
+        self.allow(instruction.saturating_sub(self.instructions()));
+    }
+
+    /// Measuring starts here, which should be at instruction `start`. Refuses if none is left.
+    fn start_measuring(&mut self, start: u64) -> Result<(), SourceError>;
+}
 
 pub(super) struct ProgramFeed {
     pub emulator: Emulator,
@@ -19,11 +34,25 @@ impl ProgramFeed {
     pub fn new(emulator: Emulator) -> ProgramFeed {
         ProgramFeed { emulator, allowance: 0 }
     }
+}
 
-    /// Lets the program go on up to the instruction of this number, as [`Emulator::run_to`] does.
-    pub fn allow_up_to(&mut self, instruction: u64) {
+impl Seek for ProgramFeed {
+    fn instructions(&self) -> u64 {
+        self.emulator.instructions()
+    }
+
+    fn run_to(&mut self, instruction: u64) -> Result<(), SourceError> {
+        Ok(self.emulator.run_to(instruction)?)
+    }
+
+    fn allow_up_to(&mut self, instruction: u64) {
         self.emulator.allow_up_to(instruction);
-        self.allow(instruction.saturating_sub(self.emulator.instructions()));
+        self.allow(instruction.saturating_sub(self.instructions()));
+    }
+
+    fn start_measuring(&mut self, start: u64) -> Result<(), SourceError> {
+        let past = Unrunnable::PastTheEnd { executed: self.instructions(), start };
+        self.emulator.exit_status().map_or(Ok(()), |_| Err(past.into()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A program on a core, as a source of lifetimes.
+//! A program or an instruction trace on a core, as a source of lifetimes.
 
 mod fast_forward;
 mod feed;
@@ -11,13 +11,15 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cyclestack_spec::{Cycle, Pc, Sink, Source, SourceError, Weight};
+use cyclestack_spec::{Cycle, Machine, Pc, Sink, Source, SourceError, Weight};
 
 use crate::core::{Core, CoreConfig, Planner, Scheduler, Summary};
 use crate::emulator::{Checkpoint, Emulator, Environment, Fault, Output};
 use crate::program::{OpenedFiles, Program};
+use crate::trace::{Contents, TraceFile, instructions};
 pub use fast_forward::FastForward;
 use feed::ProgramFeed;
+pub(crate) use feed::Seek;
 use span::Located;
 pub use span::Span;
 pub use survey::Survey;
@@ -41,7 +43,6 @@ use watchdog::Watchdog;
 /// ```
 #[derive(Clone)]
 pub struct Simulation {
-    program: Program,
     start: Start,
     core: CoreConfig,
     span: Span,
@@ -51,23 +52,36 @@ pub struct Simulation {
     threads: NonZeroUsize,
     /// Of the last play, if it succeeded.
     played: Option<(Summary, OpenedFiles)>,
+    contents: Option<Contents>,
 }
 
 /// Where each play begins.
 #[derive(Clone)]
 enum Start {
-    Entry(Box<Environment>),
+    Entry(Program, Box<Environment>),
     Checkpoint(Checkpoint, Arc<Core<Planner>>),
+    Trace(TraceFile),
+}
+
+impl Start {
+    /// None for a trace.
+    fn emulator(&self) -> Result<Option<Emulator>, Fault> {
+        match self {
+            Start::Entry(program, environment) => Emulator::new(program, environment).map(Some),
+            Start::Checkpoint(checkpoint, _) => Ok(Some(checkpoint.resume())),
+            Start::Trace(_) => Ok(None),
+        }
+    }
 }
 
 /// Why a simulation cannot run as it was asked to.
 #[derive(Debug, thiserror::Error)]
 enum Unrunnable {
     #[error(
-        "{program} exits after {executed} instructions, so none is left to measure after the first \
+        "it exits after {executed} instructions, so none is left to measure after the first \
          {start}; make --skip or --warmup smaller"
     )]
-    PastTheEnd { program: String, executed: u64, start: u64 },
+    PastTheEnd { executed: u64, start: u64 },
     #[error("an interrupt copies {0} bytes, and the most is {max}; use a smaller sample buffer", max = handler::MAX_BYTES)]
     Buffer(u32),
 }
@@ -79,9 +93,29 @@ impl Simulation {
 
     /// Nothing runs until it is played.
     pub fn new(program: Program, environment: Environment, core: CoreConfig, span: Span) -> Self {
-        let (start, interrupts, threads) =
-            (Start::Entry(environment.into()), Vec::new(), NonZeroUsize::MIN);
-        Simulation { program, start, core, span, located: None, interrupts, threads, played: None }
+        Simulation::starting(Start::Entry(program, environment.into()), core, span)
+    }
+
+    /// The same for an instruction trace.
+    #[doc(hidden)]
+    pub fn of_trace(file: TraceFile, core: CoreConfig, span: Span) -> Self {
+        Simulation::starting(Start::Trace(file), core, span)
+    }
+
+    fn starting(start: Start, core: CoreConfig, span: Span) -> Self {
+        let (interrupts, threads) = (Vec::new(), NonZeroUsize::MIN);
+        let (located, played, contents) = (None, None, None);
+        Simulation { start, core, span, located, interrupts, threads, played, contents }
+    }
+
+    /// That of its core. A trace may come to a kernel's code at any time, so its addresses are whole.
+    #[doc(hidden)]
+    pub fn machine(&self) -> Machine {
+        let mut machine = self.core.machine();
+        if let Start::Trace(_) = self.start {
+            machine.address_bits = u64::BITS;
+        }
+        machine
     }
 
     /// With more than one thread, the core runs on one of its own, ahead of the sink. The lifetimes
@@ -117,7 +151,9 @@ impl Simulation {
         if let Some((_, files)) = &self.played {
             return Ok(files.clone());
         }
-        let mut emulator = self.emulator()?.isolated();
+        let Some(mut emulator) = self.start.emulator()?.map(Emulator::isolated) else {
+            return Ok(OpenedFiles::default());
+        };
         for stretch in self.locate()?.stretches {
             emulator.run_to(stretch.start)?;
             emulator.run_to(stretch.end)?;
@@ -125,18 +161,19 @@ impl Simulation {
         Ok(emulator.opened_files().clone())
     }
 
-    fn emulator(&self) -> Result<Emulator, Fault> {
-        match &self.start {
-            Start::Entry(environment) => Emulator::new(&self.program, environment),
-            Start::Checkpoint(checkpoint, _) => Ok(checkpoint.resume()),
-        }
+    /// What the span of an instruction trace held, once it has been played.
+    #[doc(hidden)]
+    pub fn contents(&self) -> Option<&Contents> {
+        self.contents.as_ref()
     }
 
     fn locate(&self) -> Result<Located, SourceError> {
         match (&self.located, &self.start) {
             (Some(located), _) => Ok(located.clone()),
-            (None, Start::Entry(environment)) => self.span.locate(&self.program, environment),
-            (None, Start::Checkpoint(..)) => self.span.locate(&self.program, &Default::default()),
+            (None, Start::Entry(program, environment)) => {
+                self.span.locate(Some((program, environment)))
+            }
+            (None, _) => self.span.locate(None),
         }
     }
 
@@ -145,61 +182,75 @@ impl Simulation {
         sink: &mut dyn Sink,
     ) -> Result<(), SourceError> {
         let played = self.played.take();
-        let Located { cold_at, warmup, stretches } = self.located.insert(self.locate()?).clone();
+        let located = self.located.insert(self.locate()?).clone();
         if let Some(&(_, bytes)) =
             self.interrupts.iter().find(|(_, bytes)| *bytes > handler::MAX_BYTES)
         {
             return Err(Unrunnable::Buffer(bytes).into());
         }
-        let mut feed = ProgramFeed::new(self.emulator()?);
-        let mut core: Core<S> = match &mut self.start {
-            Start::Entry(environment) => {
+        if let Start::Trace(file) = &self.start {
+            let (total, contents) = instructions::play(file, sink, |feed, sink| {
+                self.measure::<S>(feed, &located, sink)
+            })?;
+            (self.played, self.contents) = (Some((total, OpenedFiles::default())), Some(contents));
+        } else if let Some(emulator) = self.start.emulator()? {
+            let mut feed = ProgramFeed::new(emulator);
+            if let Start::Entry(_, environment) = &mut self.start {
                 environment.output = Output::Discard;
-                Core::new(&self.core)
             }
+            let ends = played.is_some() || located.stretches.iter().all(|it| it.end < u64::MAX);
+            let check = (!ends && feed.emulator.has_limit()).then_some(|| {
+                let Some(emulator) = self.start.emulator()? else { return Ok(()) };
+                let mut emulator = emulator.isolated();
+                emulator.run_to(self.span.range().start)?;
+                emulator.check_that_it_ends()
+            });
+            let mut sink = Watchdog { sink, records: 0, check };
+            let mut total = self.measure::<S>(&mut feed, &located, &mut sink)?;
+            total.exit_status = feed.emulator.exit_status();
+            self.played = Some((total, feed.emulator.opened_files().clone()));
+        }
+        Ok(())
+    }
+
+    /// Warms the core for each stretch of `feed`, and runs it.
+    fn measure<S: Scheduler>(
+        &self,
+        feed: &mut impl Seek,
+        &Located { cold_at, warmup, ref stretches }: &Located,
+        sink: &mut dyn Sink,
+    ) -> Result<Summary, SourceError> {
+        let mut core: Core<S> = match &self.start {
             Start::Checkpoint(_, warm) => warm.fork(),
+            _ => Core::new(&self.core),
         };
         let mut interrupts = (!self.interrupts.is_empty())
             .then(|| handler::interrupts(&self.interrupts))
             .transpose()?;
-        let ends = played.is_some() || stretches.iter().all(|stretch| stretch.end < u64::MAX);
-        let unknown = (!ends && feed.emulator.has_limit()).then(|| self.clone());
-        let check = unknown.map(|run| {
-            move || {
-                let mut emulator = run.emulator()?.isolated();
-                emulator.run_to(run.span.range().start)?;
-                emulator.check_that_it_ends()
-            }
-        });
-        let threaded = self.threads.get() > 1;
-        let mut sink = Watchdog { sink, records: 0, check };
-        sink.start(&self.core.machine())?;
-
-        let mut total = Summary::default();
-        for Range { start, end } in stretches {
-            fast_forward::pass(&mut feed, &mut core, cold_at..start.saturating_sub(warmup))?;
+        sink.start(&self.machine())?;
+        let (mut total, threaded) = (Summary::default(), self.threads.get() > 1);
+        for &Range { start, end } in stretches {
+            fast_forward::pass(feed, &mut core, cold_at..start.saturating_sub(warmup))?;
             feed.allow_up_to(start);
-            core.warm_up(&mut feed)?;
-            let executed = feed.emulator.instructions();
-            if feed.emulator.exit_status().is_some() {
-                let program = self.program.name().to_owned();
-                return Err(Unrunnable::PastTheEnd { program, executed, start }.into());
-            }
+            core.warm_up(feed)?;
+            let executed = feed.instructions();
+            feed.start_measuring(start)?;
             feed.allow_up_to(end);
-            let summary =
-                core.run((&mut feed, &mut interrupts), total.cycles, &mut sink, threaded)?;
-            let instructions = feed.emulator.instructions() - executed;
+            let summary = core.run((feed, &mut interrupts), total.cycles, sink, threaded)?;
+            let instructions = feed.instructions() - executed;
             total.add(&Summary { instructions, ..summary }, Weight::ONE);
         }
-        total.exit_status = feed.emulator.exit_status();
-        self.played = Some((total, feed.emulator.opened_files().clone()));
-        Ok(())
+        Ok(total)
     }
 }
 
 impl Source for Simulation {
     fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
         self.play_with::<Planner>(sink)
+    }
+
+    fn restartable(&self) -> bool {
+        !matches!(&self.start, Start::Trace(file) if file.is_pipe())
     }
 
     /// The tests hold that of random programs on random cores.

@@ -65,14 +65,13 @@ impl Span {
     /// comes before the first that is measured.
     pub(crate) fn locate(
         self,
-        program: &Program,
-        environment: &Environment,
+        program: Option<(&Program, &Environment)>,
     ) -> Result<Located, SourceError> {
         if self.instructions == Some(0) {
             return Err(Unmeasurable::Empty.into());
         }
         let mut stretches = vec![self.range()];
-        if environment.between_markers {
+        if let Some((program, environment)) = program.filter(|(_, it)| it.between_markers) {
             let wanted = Span { warmup: None, ..self }.range();
             let mut marked = 0;
             let clip = |stretch: Range<u64>| {

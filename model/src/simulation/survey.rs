@@ -31,7 +31,7 @@ impl Survey {
         environment: &Environment,
         span: Span,
     ) -> Result<Survey, SourceError> {
-        let mut stretches = span.locate(program, environment)?.stretches;
+        let mut stretches = span.locate(Some((program, environment)))?.stretches;
         let mut emulator = Emulator::new(program, environment)?;
         let addresses = emulator.addresses_in(&stretches)?;
         let (exit_status, outcome) = (emulator.exit_status(), emulator.outcome());

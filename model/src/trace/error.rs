@@ -5,7 +5,7 @@ use std::fmt;
 use cyclestack_spec::SourceError;
 
 /// A trace or a label file that cannot be read. It prints as one line: file, line, cause and remedy.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct TraceError {
     file: String,
     fault: Fault,
@@ -23,7 +23,7 @@ impl fmt::Display for TraceError {
 impl std::error::Error for TraceError {}
 
 /// An error that does not know its file yet.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Fault {
     line: Option<u64>,
     message: String,

@@ -1,4 +1,4 @@
-//! From a file, a pipe or memory to blocks of whole lines.
+//! From a file, a pipe or memory to blocks of whole lines, or of binary records.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,6 +8,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use liblzma::read::XzDecoder;
+use niffler::send::compression::Format;
 use serde::Serialize;
 
 use super::error::Fault;
@@ -16,6 +18,8 @@ use super::error::Fault;
 const BLOCK: usize = 1 << 20;
 /// The most text in a row without an instruction, in bytes. It ends an endless stream of other lines.
 const MAX_BARREN: usize = 256 << 20;
+
+pub(super) const READ_ONCE: &str = "a pipe can be read only once; save the trace to a file";
 
 /// How a trace is compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -28,6 +32,10 @@ pub enum Compression {
     Gzip,
     /// With Zstandard.
     Zstd,
+    /// With xz.
+    Xz,
+    /// With bzip2.
+    Bzip2,
 }
 
 impl fmt::Display for Compression {
@@ -112,24 +120,35 @@ impl Input {
                 Box::new(file)
             }
             Origin::Memory(bytes) => Box::new(&bytes[..]),
-            Origin::Pipe(stream) => stream.take().ok_or_else(|| {
-                Fault::new("a pipe can be read only once; save the trace to a file")
-            })?,
+            Origin::Pipe(stream) => stream.take().ok_or_else(|| Fault::new(READ_ONCE))?,
         };
         self.progress.read.store(0, Ordering::Relaxed);
-        Text::new(Box::new(Counted { stream, read: &self.progress.read }))
+        Text::new(Box::new(Watched(stream, |bytes: &[u8]| {
+            self.progress.read.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        })))
+    }
+
+    /// The [head](Text::head) of the text. A pipe still has it afterwards.
+    pub fn peek(&mut self) -> Result<Vec<u8>, Fault> {
+        let Origin::Pipe(Some(stream)) = &mut self.origin else {
+            return Ok(self.text()?.head().into());
+        };
+        let mut taken = Vec::new();
+        let watched = Watched(Box::new(&mut *stream), |bytes: &[u8]| taken.extend(bytes));
+        let head = Text::new(Box::new(watched))?.head().into();
+        let rest = std::mem::replace(stream, Box::new(io::empty()));
+        *stream = Box::new(io::Cursor::new(taken).chain(rest));
+        Ok(head)
     }
 }
 
-struct Counted<'a> {
-    stream: Stream<'a>,
-    read: &'a AtomicU64,
-}
+/// A stream, and something that looks at what is read from it.
+struct Watched<'a, F>(Stream<'a>, F);
 
-impl Read for Counted<'_> {
+impl<F: FnMut(&[u8])> Read for Watched<'_, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.stream.read(buffer)?;
-        self.read.fetch_add(length as u64, Ordering::Relaxed);
+        let length = self.0.read(buffer)?;
+        self.1(&buffer[..length]);
         Ok(length)
     }
 }
@@ -151,17 +170,21 @@ pub(super) struct Text<'a> {
 impl<'a> Text<'a> {
     fn new(stream: Stream<'a>) -> Result<Text<'a>, Fault> {
         const EMPTY: &str = "it is empty, or too short to be a trace";
-        let (stream, format) = niffler::send::get_reader(stream).map_err(|error| match error {
+        let opened = niffler::send::sniff(stream).and_then(|(stream, format)| match format {
+            // niffler's own decoder takes the first of several xz streams for the whole file.
+            Format::Lzma => Ok((Box::new(XzDecoder::new_multi_decoder(stream)) as _, format)),
+            _ => niffler::send::get_reader(stream),
+        });
+        let (stream, format) = opened.map_err(|error| match error {
             niffler::Error::FileTooShort => Fault::new(EMPTY),
-            niffler::Error::FeatureDisabled => {
-                Fault::new("it is compressed with xz or bzip2; unpack it, or use gzip or zstd")
-            }
             error => Fault::new(error),
         })?;
         let compression = match format {
-            niffler::send::compression::Format::Gzip => Compression::Gzip,
-            niffler::send::compression::Format::Zstd => Compression::Zstd,
-            _ => Compression::Plain,
+            Format::Gzip => Compression::Gzip,
+            Format::Zstd => Compression::Zstd,
+            Format::Lzma => Compression::Xz,
+            Format::Bzip => Compression::Bzip2,
+            Format::No => Compression::Plain,
         };
         let buffer = vec![0; BLOCK];
         let (ended, truncated, barren) = (false, false, (0, 0));
@@ -184,6 +207,7 @@ impl<'a> Text<'a> {
 
     /// What comes next: before the first block, the trace's start; after the last, a final line
     /// that lacks its newline.
+    #[inline]
     pub fn head(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
     }
@@ -216,7 +240,14 @@ impl<'a> Text<'a> {
         }
     }
 
-    fn fill(&mut self) -> Result<(), Fault> {
+    /// Hands out so many bytes of the head.
+    #[inline]
+    pub fn consume(&mut self, bytes: usize) {
+        self.start += bytes;
+    }
+
+    /// Makes the head as long as it can be.
+    pub fn fill(&mut self) -> Result<(), Fault> {
         self.buffer.copy_within(self.start..self.end, 0);
         (self.start, self.end) = (0, self.end - self.start);
         while !self.ended && self.end < BLOCK {

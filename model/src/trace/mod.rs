@@ -1,4 +1,5 @@
-//! Readers of gem5 O3PipeView and Kanata traces, and a writer of Kanata logs.
+//! Readers of gem5 O3PipeView and Kanata traces, and a writer of Kanata logs. Instruction traces
+//! have no timing, so a [`Simulation`](crate::Simulation) runs them.
 //!
 //! A format's reader turns text into records in program order. From there on the formats share
 //! one path: a calibrator infers the clock and the machine, and a builder infers the flushes.
@@ -19,8 +20,10 @@ mod calibration;
 mod code_check;
 mod depth;
 mod error;
+mod file;
 mod gem5;
 mod input;
+pub(crate) mod instructions;
 mod kanata;
 mod listing;
 mod mnemonic;
@@ -39,9 +42,13 @@ use std::path::Path;
 use cyclestack_spec::{Kind, Pc, Sink, Source, SourceError};
 
 pub use error::TraceError;
+#[doc(hidden)]
+pub use file::TraceFile;
 pub use input::Compression;
 #[doc(hidden)]
 pub use input::Progress;
+#[doc(hidden)]
+pub use instructions::{Contents, write_cbp2025};
 pub use kanata::KanataWriter;
 pub use options::{Format, Producer, Replays, TraceOptions};
 pub use summary::{Counts, Setting, Summary};
@@ -67,14 +74,18 @@ pub struct Trace {
 impl Trace {
     /// The trace in a file. A FIFO or another pipe can be played only once.
     pub fn open(path: impl AsRef<Path>, options: TraceOptions) -> Result<Trace, TraceError> {
-        let name = path.as_ref().display().to_string();
-        let input = Input::open(path.as_ref()).map_err(|fault| fault.of(&name))?;
-        Trace::new(name, input, options)
+        Trace::of(&TraceFile::at(path.as_ref()), options)
     }
 
     /// The trace on standard input, which can be played only once.
     pub fn stdin(options: TraceOptions) -> Result<Trace, TraceError> {
-        Trace::new("stdin".into(), Input::pipe(std::io::stdin()), options)
+        Trace::of(&TraceFile::stdin(), options)
+    }
+
+    /// The trace in a file that may have been looked into.
+    #[doc(hidden)]
+    pub fn of(file: &TraceFile, options: TraceOptions) -> Result<Trace, TraceError> {
+        Trace::new(file.name().into(), file.open()?, options)
     }
 
     /// A trace in memory. Errors call it `name`.
@@ -157,7 +168,9 @@ impl Trace {
         let mut text = self.input.text()?;
         let format = match self.options.format {
             Some(format) => Setting::Given(format),
-            None => Setting::Inferred(recognise(text.head())?),
+            None => Setting::Inferred(recognise(text.head())?.ok_or_else(|| {
+                Fault::new("this is an instruction trace, which has no timing; run it on a core")
+            })?),
         };
         self.options.check_format(*format.value())?;
         let summary = Summary::new(format, text.compression());
@@ -195,12 +208,12 @@ impl Source for Trace {
     }
 }
 
-/// The format of a trace that starts with `head`.
-fn recognise(head: &[u8]) -> Result<Format, Fault> {
+/// The format of a trace that starts with `head`; none for an instruction trace.
+fn recognise(head: &[u8]) -> Result<Option<Format>, Fault> {
     if kanata::is_header(head.trim_ascii_start()) {
-        Ok(Format::Kanata)
+        Ok(Some(Format::Kanata))
     } else if gem5::is_trace(head) {
-        Ok(Format::Gem5)
+        Ok(Some(Format::Gem5))
     } else if gem5::is_chart(head) {
         Err(Fault::new(
             "this is a chart drawn by o3-pipeview.py; give the trace that it was drawn from",
@@ -211,9 +224,6 @@ fn recognise(head: &[u8]) -> Result<Format, Fault> {
              --debug-flags=O3PipeView, or give --trace-format gem5 if the records come later",
         ))
     } else {
-        Err(Fault::new(
-            "not a gem5 O3PipeView or Kanata trace: it starts with neither `O3PipeView:` records \
-             nor a `Kanata` header, within its first 1 MiB; unpack it if it is packed, or give --trace-format",
-        ))
+        instructions::recognise(head).map(|_| None)
     }
 }

@@ -93,7 +93,7 @@ fn a_run_may_start_and_end_at_any_instruction() {
 fn a_span_with_nothing_in_it_is_refused() {
     let error = |mut simulation| Execution::record(&mut simulation).unwrap_err().to_string();
     for (skip, warmup) in [(305, 0), (0, 305), (300, 50), (u64::MAX, u64::MAX)] {
-        assert!(error(span(skip, warmup, None)).starts_with("test exits after 305 instructions"));
+        assert!(error(span(skip, warmup, None)).starts_with("it exits after 305 instructions"));
     }
     assert!(error(span(0, 0, Some(0))).contains("--instructions 0"));
 }

@@ -32,7 +32,6 @@ fn compression_is_told_from_the_content() {
     let text = o3(&steady(1, 50));
     let (execution, summary) = read(gzipped(&text));
     assert_eq!((execution, summary.compression), (read(&text).0, Compression::Gzip));
-    assert_says(&refusal(b"\xfd7zXZ\0\0\0"), "xz or bzip2; unpack it");
 }
 
 #[test]
