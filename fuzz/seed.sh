@@ -3,7 +3,7 @@
 # riscv64-linux-gnu-gcc.
 set -eu
 cd "$(dirname "$0")"
-mkdir -p corpus/{gem5,kanata,elf,emulator,system_calls,core_file,suite,bounds,sweep,results,samples,simpoints}
+mkdir -p corpus/{gem5,kanata,champsim,cvp,elf,emulator,system_calls,core_file,suite,bounds,sweep,results,samples,simpoints}
 programs=../eval/workloads/bin
 
 zstd -dc ../golden/traces/late_store.o3.zst | sed -n 1,70p >corpus/gem5/start
@@ -73,6 +73,12 @@ printf '3 0\n17 1\n;0.25 0\n0.75 1\n' >corpus/simpoints/two
 for flags in 0 1 2 3 4 7; do
     { printf "\\x0$flags"; tail -c +$((300 + 60 * flags)) $programs/four_phases.elf | head -c 60; } |
         tee corpus/gem5/recipe-$flags >corpus/kanata/recipe-$flags
+done
+
+# So do `champsim` and `cvp` after an odd byte.
+for flags in 1 3 5 7; do
+    { printf "\\x0$flags"; tail -c +$((4096 + 400 * flags)) $programs/sudoku.elf | head -c 400; } |
+        tee corpus/champsim/recipe-$flags >corpus/cvp/recipe-$flags
 done
 
 word() { printf '%b' "$(printf '\\x%02x\\x%02x' $(($1 & 255)) $(($1 >> 8)))\0\0\0\0\0\0"; }

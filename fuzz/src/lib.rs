@@ -4,7 +4,7 @@ pub mod commands;
 
 use std::fmt::Display;
 
-use cyclestack_model::trace::{KanataWriter, Trace, TraceOptions};
+use cyclestack_model::trace::{KanataWriter, Trace, TraceFile, TraceOptions};
 use cyclestack_model::{CoreConfig, Environment, Output, Program, Simulation, Span, emulate};
 use cyclestack_policies::{Policies, Sampling};
 use cyclestack_spec::{Execution, Shares, Source, Stacks, Stage};
@@ -41,6 +41,27 @@ pub fn check_trace(bytes: Vec<u8>, options: TraceOptions) {
 fn read(bytes: Vec<u8>, options: TraceOptions) -> Result<Execution, String> {
     let mut trace = cleanly(Trace::from_bytes("input", bytes.into(), options))?;
     cleanly(Execution::record(&mut trace))
+}
+
+/// Runs an instruction trace, on a preset that its length picks. One that is accepted is lawful.
+pub fn check_instructions(bytes: Vec<u8>) {
+    let (preset, _) = CoreConfig::presets().cycle().nth(bytes.len() / 64 % 64).unwrap();
+    let (file, core) = (TraceFile::from_bytes("input", bytes), CoreConfig::preset(preset).unwrap());
+    let mut simulation = Simulation::of_trace(file, core, Span::default());
+    if let Ok(mut execution) = cleanly(Execution::record(&mut simulation)) {
+        let instructions = check_execution(&mut execution).instructions();
+        assert_eq!(instructions, simulation.summary().unwrap().instructions);
+    }
+}
+
+/// The address after `pc`: mostly a few `unit`s on, and now and then a loop or the top of memory.
+pub fn next_address(pc: u64, step: u8, unit: u64) -> u64 {
+    match step {
+        ..192 => pc.wrapping_add(if unit == 1 { (step % 16).into() } else { unit }),
+        192..254 => 0x1000 + unit * u64::from(step - 192),
+        254 => pc.wrapping_add(2),
+        255 => u64::MAX - 0x1000f,
+    }
 }
 
 /// Asserts that an execution is well formed, gives stacks, and leaves `dip` and `tip` no bias.
