@@ -48,7 +48,7 @@ pub use input::Compression;
 #[doc(hidden)]
 pub use input::Progress;
 #[doc(hidden)]
-pub use instructions::{Contents, write_cbp2025};
+pub use instructions::{Classes, Contents, write_cbp2025};
 pub use kanata::KanataWriter;
 pub use options::{Format, Producer, Replays, TraceOptions};
 pub use summary::{Counts, Setting, Summary};

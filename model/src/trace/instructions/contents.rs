@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::champsim::Tracer;
 use super::code::Code;
+use super::cvp::OWN_CLASSES;
 use super::dialect::{Dialect, Layout};
 use super::record::{FLAGS, Form};
 use crate::micro_op::{Class, Reg};
@@ -41,6 +42,7 @@ pub struct Contents {
     pub(super) taken: u64,
     pub(super) exceptions: u64,
     pub(super) writes_flags: bool,
+    pub(super) has_own_classes: bool,
     pub(super) truncated: bool,
     /// The instructions that the core fetched and threw away.
     pub squashed: u64,
@@ -65,6 +67,7 @@ impl Contents {
             stores: count(&|form| form.stores > 0),
             branches: BRANCHES.map(|(class, _)| count(&|form| form.class == class)),
             writes_flags: ops.any(|op| op.destinations.contains(&Reg(FLAGS))),
+            has_own_classes: count(&|form| OWN_CLASSES.contains(&form.class)) > 0,
             taken: 0,
             exceptions: 0,
             truncated: false,
@@ -89,7 +92,7 @@ impl Contents {
         #[rustfmt::skip]
         let all = [
             (tracer.is_some(), "ChampSim traces name no operation, so every operation has the latency of an addition."),
-            (tracer.is_none(), "CVP-1 and CBP2025 traces have one class for floating point and one for slow integer work, so each has one latency, and nothing divides."),
+            (tracer.is_none() && !self.has_own_classes, "CVP-1 and CBP2025 traces have one class for floating point and one for slow integer work, so a division takes no longer than a multiplication."),
             (layout == Layout::Cvp1, "CVP-1 traces record no flags, so only the dependence of a branch on a compare is restored."),
             (tracer == Some(Tracer::Converter) && !self.writes_flags, "In traces from the old CVP-1 converter, such as IPC-1's, branches depend on nothing, so mispredictions are too cheap. A compare seems to write x0, and a load keeps only its first result."),
             (self.jumps_too_often(), "Control moves without a branch in over 1% of a trace's instructions. Each time counts as an exception, which is wrong if the trace has delay slots or gaps."),

@@ -110,6 +110,7 @@ impl Operation {
             destinations: slots(results),
             sources: slots(sources),
             access_bytes: self.bytes,
+            division_steps: if class == Class::Div { self.bytes } else { 0 },
             ..plain(class, writes)
         }
     }

@@ -1,26 +1,32 @@
 //! The records of CVP-1, and those of CBP2025, which extend them.
 
-use std::io::Write;
-
-use cyclestack_spec::{Kind, SourceError};
-
 use super::crack::Operation;
 use super::record::{FLAGS, Form, MOST, Record, Register, Unread};
-use crate::emulator::{Emulator, Environment};
-use crate::micro_op::{Class, Reg};
-use crate::{Program, Span};
+use crate::micro_op::Class;
 
 /// What each number of a class stands for. CVP-1 has the first eight.
 #[rustfmt::skip]
-const CLASSES: [Class; 12] = {
+pub(super) const CLASSES: [Class; 12] = {
     use Class::*;
     [Alu, Load, Store, Branch, Jump, IndirectJump, FpAdd, Mul, Illegal, Call, IndirectCall, Return]
 };
 
+/// Our own classes, from number [`FIRST_OWN`] on, for what CBP2025 does not tell apart. A byte with
+/// the steps of a division follows the first.
+#[rustfmt::skip]
+pub(super) const OWN_CLASSES: [Class; 14] = {
+    use Class::*;
+    [
+        Div, ReadPc, BitCount, FpMul, FpFma, FpMisc, IntToFloat, FloatToInt, FpDiv, FpSqrt, Csr, Fence,
+        CodeFence, SystemCall,
+    ]
+};
+pub(super) const FIRST_OWN: usize = 224;
+
 /// The formats' numbers for the first vector register, the flags and the zero register.
-const VECTORS: u8 = 32;
+pub(super) const VECTORS: u8 = 32;
 const CONDITIONS: u8 = 64;
-const ZERO: u8 = 65;
+pub(super) const ZERO: u8 = 65;
 /// Our numbers for x0 and x30.
 const X0: Register = 128;
 const LINK: Register = X0 + 30;
@@ -33,7 +39,10 @@ const MAX_INDEX: u64 = 1024;
 pub(super) fn parse<const CBP: bool>(bytes: &[u8]) -> Result<(Record, usize), Unread> {
     let mut rest = Fields(bytes);
     let mut record = Record::new(rest.word()?)?;
-    let class = CLASSES[..if CBP { 12 } else { 8 }].get(usize::from(rest.take(1)?[0]));
+    let class = match usize::from(rest.take(1)?[0]) {
+        number @ FIRST_OWN.. if CBP => OWN_CLASSES.get(number - FIRST_OWN),
+        number => CLASSES[..if CBP { 12 } else { 8 }].get(number),
+    };
     let class =
         *class.filter(|&&it| it != Class::Illegal).ok_or(Unread::Wrong("its class is unknown"))?;
     let (form, accesses) = (&mut record.form, class.loads() || class.stores());
@@ -45,7 +54,9 @@ pub(super) fn parse<const CBP: bool>(bytes: &[u8]) -> Result<(Record, usize), Un
     } else {
         form.class = class;
     }
-    if class.transfers_control() {
+    if class == Class::Div {
+        form.bytes = rest.take(1)?[0];
+    } else if class.transfers_control() {
         // The target is not used, since that of `blr x30` is wrong. The next record has it.
         let taken = rest.flag()?;
         rest.take(8 * usize::from(taken))?;
@@ -140,51 +151,4 @@ pub(super) fn operation(form: &Form, implies_flags: bool) -> Operation {
     let address = form.sources[..1 + usize::from(form.has_offset)].iter().filter(|&&it| it != 0);
     it.tell_aarch64_operands(address.count());
     it
-}
-
-/// Writes a span of a program's run in CBP2025's records, with its own addresses and no values.
-pub fn write_cbp2025(
-    (program, environment): (&Program, &Environment),
-    span: Span,
-    out: &mut dyn Write,
-) -> Result<(), SourceError> {
-    let (mut emulator, mut record) = (Emulator::new(program, environment)?, Vec::new());
-    emulator.run_to(span.range().start)?;
-    while emulator.instructions() < span.range().end
-        && let Some(step) = emulator.step()?.map(|executed| executed.step())
-    {
-        let (op, class) = (step.op, step.op.class);
-        let nearest = match class.kind() {
-            _ if class.transfers_control() => class,
-            Kind::Load => Class::Load,
-            Kind::Store => Class::Store,
-            Kind::Float => Class::FpAdd,
-            Kind::Multiply | Kind::Divide => Class::Mul,
-            _ => Class::Alu,
-        };
-        record.clear();
-        record.extend(step.pc.to_le_bytes());
-        record.extend(CLASSES.iter().position(|&it| it == nearest).map(|number| number as u8));
-        if class.loads() || class.stores() {
-            record.extend(step.address.to_le_bytes().into_iter().chain([op.access_bytes, 0]));
-            record.extend(class.stores().then_some(0));
-        } else if class.transfers_control() {
-            let taken = class != Class::Branch || step.next_pc != step.end();
-            record.push(taken.into());
-            record.extend(step.next_pc.to_le_bytes().into_iter().filter(|_| taken));
-        }
-        for registers in [&op.sources[..], &op.destinations] {
-            let count =
-                registers.iter().rposition(|&it| it != Reg::NONE).map_or(0, |last| last + 1);
-            record.push(count as u8);
-            record.extend(registers[..count].iter().map(|it| if it.0 == 0 { ZERO } else { it.0 }));
-        }
-        let Reg(result) = op.destinations[0];
-        record.resize(
-            record.len() + 8 * (usize::from(result > 0) + usize::from(result >= VECTORS)),
-            0,
-        );
-        out.write_all(&record)?;
-    }
-    Ok(())
 }

@@ -14,13 +14,14 @@ mod feed;
 mod record;
 #[cfg(test)]
 mod tests;
+mod writer;
 
 use cyclestack_spec::{Kind, Lifetime, Machine, Sink, SourceError};
 
 pub use contents::Contents;
-pub use cvp::write_cbp2025;
 pub(super) use dialect::recognise;
 use feed::TraceFeed;
+pub use writer::{Classes, write_cbp2025};
 
 use super::TraceFile;
 

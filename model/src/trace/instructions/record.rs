@@ -34,7 +34,7 @@ pub(super) struct Form {
     pub destinations: [Register; MOST],
     pub loads: u8,
     pub stores: u8,
-    /// The size of each access.
+    /// The size of each access, or the steps of a division.
     pub bytes: u8,
     /// The base register of an access, if it moves that on.
     pub updated: Register,

@@ -3,6 +3,7 @@
 use cyclestack_spec::{Caveat, FlushKind, Kind};
 
 use super::*;
+use crate::trace::{Classes, write_cbp2025};
 use crate::{Environment, RandomProgram};
 
 #[test]
@@ -62,13 +63,11 @@ fn a_wrong_path_runs_through_known_code_and_through_filler_where_there_is_none()
 fn a_program_that_is_written_as_a_trace_commits_the_same_instructions() {
     let (program, span) = (RandomProgram::new(1).program(), Span::new(0, None, Some(20_000)));
     let (environment, mut bytes) = (Environment::default(), Vec::new());
-    crate::trace::write_cbp2025((&program, &environment), span, &mut bytes).unwrap();
+    write_cbp2025((&program, &environment), span, Classes::Own, &mut bytes).unwrap();
     let mut real = Simulation::new(program, environment, CoreConfig::default(), span);
     let path = |lifetimes: Vec<Lifetime>| {
         let committed = lifetimes.into_iter().filter(Lifetime::committed);
-        let told =
-            |kind: Kind| kind.transfers_control() || matches!(kind, Kind::Load | Kind::Store);
-        Vec::from_iter(committed.map(|it| (it.pc, Some(it.kind).filter(|&kind| told(kind)))))
+        Vec::from_iter(committed.map(|it| (it.pc, it.kind)))
     };
     assert!(path(play(&bytes).lifetimes) == path(Execution::record(&mut real).unwrap().lifetimes));
 }
