@@ -76,7 +76,7 @@ impl AnyPolicy {
     #[doc(hidden)]
     pub fn why_unavailable(&self, machine: &Machine) -> &'static str {
         self.lacks(machine).unwrap_or(
-            "its software reads the program's code; give the trace's RV64 executable with --elf",
+            "its software reads the program's code; this source has none, so give a program or a trace",
         )
     }
 

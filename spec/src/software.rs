@@ -29,9 +29,9 @@ impl Profile {
         move |it| it << TOTAL_BITS.saturating_sub(bits) >> bits.saturating_sub(TOTAL_BITS)
     }
 
-    /// Spreads each block's `base` time evenly over it. Addresses outside the code keep their own.
+    /// Spreads each block's `base` time evenly over its micro-ops. Addresses outside the code keep their own.
     ///
-    /// At dispatch, each execution takes one slot of `base` time, and the instructions of a block run
+    /// At dispatch, each micro-op takes one slot of `base` time, and the instructions of a block run
     /// equally often. So the samples of the whole block tell that time better than an instruction's own.
     pub fn pooled(&self, code: &StaticCode) -> Profile {
         self.shared_out(code, None)
@@ -61,9 +61,11 @@ impl Profile {
             let kept =
                 prior.map_or(0.0, |it| base as f64 / (base as f64 + it * block.len() as f64));
             charges.extend(own.iter().map(|&(key, ticks)| (key, (ticks as f64 * kept) as u128)));
-            let share = base.saturating_sub((base as f64 * kept) as u128) / block.len() as u128;
-            let each = block.iter().map(|it| Component { pc: it.pc, ..Component::default() });
-            charges.extend(each.map(|key| (key, share)));
+            let each = block.iter().map(|it| (it.pc, 1 + u128::from(it.later_micro_ops)));
+            let all: u128 = each.clone().map(|(_, micro_ops)| micro_ops).sum();
+            let share = base.saturating_sub((base as f64 * kept) as u128) / all;
+            let key = |pc| Component { pc, ..Component::default() };
+            charges.extend(each.map(|(pc, micro_ops)| (key(pc), share * micro_ops)));
             charges[start..].sort_unstable();
         }
         self.with(charges)

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Kind, Pc};
 
 /// One instruction of an executable.
-// Recordings hold these fields.
+// Recordings hold these fields, and `later_micro_ops` in a frame of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StaticInstruction {
@@ -17,6 +17,9 @@ pub struct StaticInstruction {
     pub kind: Kind,
     /// Whether a basic block starts with it, as far as the executable shows.
     pub starts_block: bool,
+    /// The micro-ops that it has after its first. Each takes a slot of its own.
+    #[serde(skip)]
+    pub later_micro_ops: u8,
     /// Whether it has a target, and if so the bytes to that. An `Option` would take more room.
     direct: bool,
     reach: i32,
@@ -25,7 +28,8 @@ pub struct StaticInstruction {
 impl StaticInstruction {
     /// An instruction that is not yet known to start a block.
     pub fn new(pc: Pc, bytes: u8, kind: Kind) -> StaticInstruction {
-        StaticInstruction { pc, bytes, kind, starts_block: false, direct: false, reach: 0 }
+        let (starts_block, later_micro_ops, direct, reach) = Default::default();
+        StaticInstruction { pc, bytes, kind, starts_block, later_micro_ops, direct, reach }
     }
 
     /// The same instruction as a direct branch, jump or call to `target`, if that is within 2 GB.

@@ -127,8 +127,8 @@ fn pooling_and_bursts_lower_the_error_and_leave_almost_no_bias() {
 }
 
 #[test]
-fn a_policy_that_reads_the_code_is_unavailable_without_an_executable() {
+fn a_policy_that_reads_the_code_is_unavailable_on_a_source_without_any() {
     let experiment = experiment(&["dip-pool"], &[Rate::Samples(10)], 1);
     let note = experiment.run_source("loop", &mut even_loop(2)).unwrap().remove(0).note.unwrap();
-    assert!(note.starts_with("unavailable") && note.contains("--elf"), "{note}");
+    assert!(note.starts_with("unavailable") && note.contains("code"), "{note}");
 }

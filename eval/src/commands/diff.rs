@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::measure::profile::{Profiled, Request};
 use crate::report::Format;
 use crate::report::profile::Diff;
-use crate::run::{Input, Origin, RunOptions, Spelling, StageOption};
+use crate::run::{Input, RunOptions, Spelling, StageOption};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -79,7 +79,7 @@ impl Args {
         let whole = [&before, &after].iter().all(|side| side.setup.span.is_whole());
         let other = self.after.as_ref().is_some_and(|after| *after != self.before);
         let twice = |log: &Input| log.path().is_some_and(Path::is_file);
-        let mut sides = match (before.program(), after.program()) {
+        let mut sides = match (before.core(), after.core()) {
             (None, Some(_)) if twice(&before) => log_and_program(&before, &after, &request)?,
             (Some(_), None) if twice(&after) => {
                 log_and_program(&after, &before, &request).map(|[a, b]| [b, a])?
@@ -91,7 +91,7 @@ impl Args {
         }
         let diff = Diff::new(sides, layout.by)?;
         if self.table.format == Format::Csv {
-            context.warn(diff.newer_sources());
+            context.warn(diff.remarks());
         }
         self.table.output.write(diff.render(self.table.format, &layout))?;
         Ok(Status::Fine)
@@ -115,13 +115,14 @@ impl Args {
             [input(&self.before, 0)?, input(self.after.as_ref().unwrap_or(&self.before), 1)?];
         context.outputs.spare(inputs.iter().flat_map(Input::all_files))?;
         self.run.refuse_idle(&inputs, Spelling::Flag)?;
-        let traces = inputs.iter().filter(|input| input.program().is_none()).count();
-        if cores.len() == 2 && traces > 0 || elfs.len() == 2 && traces < 2 {
+        if cores.len() == 2 && inputs.iter().any(|input| input.core().is_none())
+            || elfs.len() == 2 && inputs.iter().any(|input| input.program().is_some())
+        {
             return Err(Error::new(
                 "two cores need two programs, and two --elf files two traces; give one",
             ));
         }
-        if inputs.iter().all(|input| matches!(input.origin(), Origin::Stdin)) {
+        if inputs.iter().all(Input::is_stdin) {
             return Err(Error::new(
                 "standard input can be read only once; give one side as a file",
             ));

@@ -110,7 +110,7 @@ impl Args {
                 }
             }
         }
-        let words = caveats::words([(input.name(), &caveats[..])]);
+        let words = [caveats::words([(input.name(), &caveats[..])]), run.remarks()].concat();
         self.table.output.write(match self.table.format {
             Format::Table => {
                 let lines = words.iter().map(|line| printable(line) + "\n");

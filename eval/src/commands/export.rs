@@ -1,4 +1,4 @@
-//! `export`: the execution as a Kanata log, or as SimPoint's basic-block vectors.
+//! `export`: the execution as a Kanata log, as SimPoint's basic-block vectors, or as an instruction trace.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -6,8 +6,8 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use cyclestack_model::block_vectors;
-use cyclestack_model::trace::KanataWriter;
-use cyclestack_spec::{Pc, Source, Stacks};
+use cyclestack_model::trace::{Classes, KanataWriter, write_cbp2025};
+use cyclestack_spec::{Pc, Source, SourceError, Stacks};
 
 use super::flags::{JobsFlag, OutputFlag};
 use super::{Context, Status};
@@ -42,6 +42,10 @@ enum Export {
     Kanata,
     /// For SimPoint: the basic-block vector of every --region-length instructions
     Bbv,
+    /// The committed instructions in CBP2025's records, with RISC-V's addresses and no values
+    Cbp2025,
+    /// The same, with classes of our own for divisions and the other operations that CBP2025 lacks
+    Cbp2025Extended,
 }
 
 impl Args {
@@ -50,6 +54,8 @@ impl Args {
         output::write(self.output.output.as_deref(), |out| match self.format {
             Export::Kanata => kanata(&input, self.jobs, out),
             Export::Bbv => vectors(&input, out),
+            Export::Cbp2025 => instructions(&input, Classes::Cbp2025, out),
+            Export::Cbp2025Extended => instructions(&input, Classes::Own, out),
         })?;
         Ok(Status::Fine)
     }
@@ -60,7 +66,7 @@ fn kanata(input: &Input, jobs: JobsFlag, out: &mut dyn Write) -> io::Result<()> 
     // A first reading settles a trace's calibration, which the writer could not take back,
     // and learns its disassembly.
     let mut texts: HashMap<Pc, String> = HashMap::new();
-    if input.program().is_none() && run.restartable() {
+    if input.core().is_none() && run.restartable() {
         Stacks::of(&mut run).map_err(|error| io::Error::other(Error::from(error)))?;
         if let Player::Trace(trace) = &run.player {
             texts.extend(trace.disassemblies().map(|(pc, text)| (pc, text.to_owned())));
@@ -70,13 +76,26 @@ fn kanata(input: &Input, jobs: JobsFlag, out: &mut dyn Write) -> io::Result<()> 
     let disassembly =
         |pc| symbols.as_ref().map_or_else(|| texts.get(&pc).cloned(), |it| it.disassemble(pc));
     let mut writer = KanataWriter::new(out, disassembly);
-    run.play(&mut writer).map_err(|error| match error.downcast::<io::Error>() {
-        Ok(of_the_output) => *of_the_output,
-        Err(of_the_input) => io::Error::other(Error::from(of_the_input)),
-    })?;
+    run.play(&mut writer).map_err(as_io)?;
     run.caveats().map_err(io::Error::other)?;
     run.tell();
     writer.finish().map(drop)
+}
+
+fn as_io(error: SourceError) -> io::Error {
+    match error.downcast::<io::Error>() {
+        Ok(of_the_output) => *of_the_output,
+        Err(of_the_input) => io::Error::other(Error::from(of_the_input)),
+    }
+}
+
+fn instructions(input: &Input, classes: Classes, out: &mut dyn Write) -> io::Result<()> {
+    let (environment, span) = (&input.setup.environment, input.setup.span);
+    let unbroken = !input.has_regions() && !environment.between_markers;
+    let cause = "an instruction trace is of a program's unbroken run; give a program, and no regions or markers";
+    let program =
+        input.program().filter(|_| unbroken).ok_or(io::Error::other(Error::new(cause)))?;
+    write_cbp2025((program, environment), span, classes, out).map_err(as_io)
 }
 
 /// One line for each interval: `T`, then `:BLOCK:INSTRUCTIONS` for each block, numbered from 1.

@@ -101,7 +101,8 @@ impl Args {
 /// No program is run, but a trace is read for the shape of its machine.
 fn registers(study: &Study, inputs: &[Input]) -> Result<Table> {
     let mut storages = Vec::new();
-    for same in grouped(inputs.iter(), |&input| input.core().ok_or(input.name())) {
+    let machine = |input: &Input| Some(input.simulation()?.machine());
+    for same in grouped(inputs.iter(), |&it| it.core().zip(machine(it)).ok_or(it.name())) {
         let name = same[0].core_name().unwrap_or(same[0].name());
         let machine = stream::machine(&mut same[0].open(study.experiment.jobs)?)?;
         let policies = study.experiment.policies.iter();

@@ -87,7 +87,7 @@ impl Args {
         if self.table.format.for_people() {
             table = Table::new(["stage", "granularity", "samples", "error %", "note"])
                 .titled(format!("{} against {}", self.samples.display(), input.name()));
-            table.caveats = caveats::of_scores(&scores);
+            table.caveats = [caveats::of_scores(&scores), played.remarks].concat();
             for score in &scores {
                 let names = [score.stage.name(), score.granularity.name()].map(Cell::text);
                 let note = score.note.as_ref().map_or(Cell::Blank, Cell::text);

@@ -82,6 +82,7 @@ fn record_one(
     addresses.dedup();
     let texts = addresses.into_iter().filter_map(|pc| Some((pc, run.disassembly(pc)?)));
     let (functions, disassembly) = (code.functions().into(), texts.collect());
-    let attachments = Attachments { stacks: stored, functions, disassembly, code: run.code()? };
+    let (code, code_is_shown) = (run.code()?, run.code_is_shown());
+    let attachments = Attachments { stacks: stored, functions, disassembly, code, code_is_shown };
     signals.finish(recorded, attachments).map_err(|error| spool.unwritable(error))
 }

@@ -177,7 +177,8 @@ impl<'a> Report<'a> {
 
     pub fn caveats(&self) -> Vec<String> {
         let inputs = self.costs.iter().map(|cost| (cost.workload.as_str(), &cost.caveats[..]));
-        [stretches(self.costs, "slowdown is measured"), caveats::words(inputs)].concat()
+        let remarks = caveats::remarks(self.scores.iter());
+        [stretches(self.costs, "slowdown is measured"), caveats::words(inputs), remarks].concat()
     }
 
     /// What of the slowdown was measured, and what is assumed.

@@ -141,9 +141,9 @@ pub(crate) fn conditions(record: &Map<String, Value>, input: &Input) -> BTreeMap
         true => !key.starts_with(TRACE),
         false => of_programs.iter().all(|group| group.get(key).is_none()),
     };
-    // A trace has no core to warm.
-    let settled = |(key, text): (String, String)| match (&*key, &*text, program) {
-        ("warmup", "default", false) => (key, "0".into()),
+    // A trace of a pipeline has no core to warm.
+    let settled = |(key, text): (String, String)| match (&*key, &*text, input.core_name()) {
+        ("warmup", "default", None) => (key, "0".into()),
         _ => (key, text),
     };
     all.filter(bears).map(settled).collect()

@@ -1,7 +1,7 @@
 //! What is learnt of an input without the core: how its program ends, and what it reads.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cyclestack_model::{Digest, Environment, OpenedFiles, Output, Survey, Symbols};
@@ -64,8 +64,8 @@ impl Input {
     fn own_files(&self) -> impl Iterator<Item = PathBuf> {
         let options = self.options();
         let named = [options.regions.simpoints, options.regions.weights, options.trace.labels];
-        let trace = self.path().filter(|_| self.program().is_none()).map(Path::to_owned);
-        trace.into_iter().chain(named.into_iter().flatten().map(|file| file.0))
+        let traces = self.paths().filter(|_| self.program().is_none());
+        traces.chain(named.into_iter().flatten().map(|file| file.0))
     }
 
     pub(crate) fn core_digest(&self) -> Option<Digest> {
@@ -80,7 +80,7 @@ impl Input {
             return Ok(recording.recorded.digests);
         }
         let (known, elf) = (&self.setup.digests, self.options().trace.elf.pop());
-        if matches!(self.origin(), Origin::Stdin) || self.own_files().any(|path| !path.is_file()) {
+        if self.is_stdin() || self.own_files().any(|path| !path.is_file()) {
             return Ok(None);
         }
         let program = match self.program() {
@@ -89,6 +89,7 @@ impl Input {
         };
         // No program of our own reads a file.
         let read = if self.is_own_executable() { opened.digest() } else { Digest::default() };
+        let read = self.simpoints().iter().fold(read, |all, it| all.then(it.weight.to_string()));
         let add = |all: Digest, path: PathBuf| known.of(&path).map(|file| all.then(file));
         Ok(Some(Digests {
             core: self.core_digest(),

@@ -5,20 +5,22 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use cyclestack_model::trace::TraceFile;
 use cyclestack_model::{CoreConfig, OpenedFiles, Output, Program, Simulation};
 
-use super::description::RunOptions;
+use super::description::{RunOptions, TraceFileOptions};
 use super::digests::Reads;
 use super::progress::Progress;
 use super::recording::Recording;
 use super::setup::Setup;
+use super::simpoints::SimPoint;
 use crate::error::{Error, Result};
 
 /// Something that gives an execution, with all that is needed to run it.
 #[derive(Clone)]
 pub struct Input {
     pub(super) name: String,
-    origin: Origin,
+    pub(super) origin: Origin,
     pub(crate) setup: Setup,
     /// The suite file that gave it, with options of its own.
     pub(super) suite: Option<PathBuf>,
@@ -33,8 +35,9 @@ pub(crate) enum Origin {
     Builtin(Program),
     Random(Program),
     Executable(Program, PathBuf),
-    Trace(PathBuf),
-    Stdin,
+    /// Of a pipeline, or of instructions.
+    Trace(TraceFile),
+    SimPoints(Vec<SimPoint>),
     Recording(Arc<Recording>, PathBuf),
 }
 
@@ -70,7 +73,13 @@ impl Input {
 
     /// Its own file, and those that its options name.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        self.path().map(Path::to_owned).into_iter().chain(self.options().files()).collect()
+        self.paths().chain(self.options().files()).collect()
+    }
+
+    /// Its own file, or those of its SimPoints.
+    pub(super) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        let points = self.simpoints().iter().filter_map(|point| point.file.path());
+        self.path().into_iter().chain(points).map(Path::to_owned)
     }
 
     /// Those files, its suite's, and those among its arguments. No result may replace one.
@@ -81,7 +90,7 @@ impl Input {
         self.files().into_iter().chain(arguments).chain(self.suite.clone())
     }
 
-    /// The same input on another core. A trace is not changed by that.
+    /// The same input on another core. A trace of a pipeline is not changed by that.
     pub(crate) fn on(&self, core: &CoreConfig) -> Input {
         let mut input = self.clone();
         input.setup.core = core.clone();
@@ -105,11 +114,24 @@ impl Input {
     /// The file that it is read from, if any.
     pub(crate) fn path(&self) -> Option<&Path> {
         match &self.origin {
-            Origin::Executable(_, path) | Origin::Trace(path) | Origin::Recording(_, path) => {
-                Some(path)
-            }
-            Origin::Builtin(_) | Origin::Random(_) | Origin::Stdin => None,
+            Origin::Executable(_, path) | Origin::Recording(_, path) => Some(path),
+            Origin::Trace(file) => file.path(),
+            Origin::Builtin(_) | Origin::Random(_) | Origin::SimPoints(_) => None,
         }
+    }
+
+    pub(crate) fn is_stdin(&self) -> bool {
+        matches!(&self.origin, Origin::Trace(file) if file.path().is_none())
+    }
+
+    /// Its instruction trace, or the first of its SimPoints. It is an error if its file is no trace.
+    pub(super) fn instruction_trace(&self) -> Result<Option<&TraceFile>> {
+        Ok(match &self.origin {
+            Origin::Trace(file) if self.setup.trace.format.is_none() => {
+                file.holds_instructions()?.then_some(file)
+            }
+            _ => self.simpoints().first().map(|point| &point.file),
+        })
     }
 
     /// Its program, unless it is a trace.
@@ -118,13 +140,14 @@ impl Input {
             Origin::Builtin(program) | Origin::Random(program) | Origin::Executable(program, _) => {
                 Some(program)
             }
-            Origin::Trace(_) | Origin::Stdin | Origin::Recording(..) => None,
+            Origin::Trace(_) | Origin::SimPoints(_) | Origin::Recording(..) => None,
         }
     }
 
-    /// The core that runs it, unless it is a trace.
+    /// The core that runs it, if it is a program or an instruction trace.
     pub(crate) fn core(&self) -> Option<&CoreConfig> {
-        self.program().map(|_| &self.setup.core)
+        let runs = self.program().is_some() || matches!(self.instruction_trace(), Ok(Some(_)));
+        runs.then_some(&self.setup.core)
     }
 
     /// The name of the core that runs it, or ran it when it was recorded.
@@ -139,7 +162,12 @@ impl Input {
 
     /// Whether its run is cut into regions.
     pub(crate) fn has_regions(&self) -> bool {
-        self.options().has_regions() || self.recording().is_some_and(|it| it.signals.has_regions())
+        self.is_played_in_regions() || self.recording().is_some_and(|it| it.signals.has_regions())
+    }
+
+    /// The same, but for a recording.
+    pub(crate) fn is_played_in_regions(&self) -> bool {
+        self.options().has_regions() || !self.simpoints().is_empty()
     }
 
     /// What its errors call it.
@@ -147,12 +175,16 @@ impl Input {
         self.path().map_or(self.name().into(), Path::to_string_lossy)
     }
 
-    /// Its program on its core, unless it is a trace.
+    /// Its program or its instruction trace on its core.
     pub(crate) fn simulation(&self) -> Option<Simulation> {
         let Setup { core, span, environment, .. } = &self.setup;
         let whole =
             |it: &Program| Simulation::new(it.clone(), environment.clone(), core.clone(), *span);
-        self.stretch.clone().or_else(|| self.program().map(whole))
+        let trace = || {
+            let file = self.instruction_trace().ok()??;
+            Some(Simulation::of_trace(file.clone(), core.clone(), *span))
+        };
+        self.stretch.clone().or_else(|| self.program().map(whole)).or_else(trace)
     }
 
     /// The same input, whose program prints nothing.
@@ -173,6 +205,10 @@ impl Input {
 /// For the commands that need one unbroken execution of each input.
 pub(crate) fn refuse_regions(inputs: &[Input]) -> Result<()> {
     match inputs.iter().find(|input| input.has_regions()) {
+        Some(input) if !input.simpoints().is_empty() => {
+            let cause = "this command needs one unbroken run; give one of its traces";
+            Err(Error::new(cause).about(input.name()))
+        }
         Some(input) => Err(Error::new(UNBROKEN).about(input.name())),
         None => Ok(()),
     }
@@ -183,7 +219,7 @@ pub(super) const UNBROKEN: &str =
 
 /// For the commands that may play an input many times.
 pub(crate) fn refuse_pipes(inputs: &[Input]) -> Result<()> {
-    let piped = inputs.iter().filter(|input| matches!(input.origin, Origin::Stdin));
+    let piped = inputs.iter().filter(|input| input.is_stdin());
     let files = inputs.iter().flat_map(Input::files).filter(|path| path != Path::new("/dev/null"));
     let mut names =
         piped.map(|input| input.name().into()).chain(files.filter(|path| !path.is_file()));
@@ -209,6 +245,8 @@ impl RunOptions {
         let none = |test: fn(&Input) -> bool| !inputs.iter().any(test);
         let of_programs = self.has_regions() || self.exit_status.is_some();
         let spans = [self.skip, self.warmup, self.instructions].iter().any(Option::is_some);
+        let of_pipelines = TraceFileOptions { elf: Vec::new(), ..self.trace.clone() };
+        let is_pipeline = |it: &Input| it.program().is_none() && it.core().is_none();
         let idle = if !none(|input| input.recording().is_some())
             && (spans || of_programs || !self.core.is_empty() || self.trace != Default::default())
         {
@@ -216,10 +254,17 @@ impl RunOptions {
                 .into()
         } else if of_programs && none(|input| input.program().is_some()) {
             "regions and an exit status apply to programs, and not to a trace".into()
-        } else if !self.core.is_empty() && none(|input| input.program().is_some()) {
-            format!("{core} applies to programs, and a trace has already run on a core of its own")
+        } else if !self.core.is_empty() && none(|input| input.core().is_some()) {
+            inputs.iter().try_for_each(|input| input.instruction_trace().map(drop))?;
+            format!(
+                "{core} applies to programs and instruction traces, and this trace has already run on a core of its own"
+            )
         } else if self.trace != Default::default() && none(|input| input.program().is_none()) {
             format!("{elf}, {width} and the other options for traces do not apply to programs")
+        } else if of_pipelines != Default::default() && none(is_pipeline) {
+            format!(
+                "{width} and its like apply to gem5 and Kanata traces, and not to instruction traces"
+            )
         } else if self.executable != Default::default() && none(Input::is_own_executable) {
             format!("arguments, {stdin} and their like apply only to an executable of your own")
         } else {

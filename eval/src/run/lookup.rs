@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cyclestack_model::trace::TraceFile;
 use cyclestack_model::{Output, Program, RandomProgram};
 
 use super::description::InputOptions;
@@ -43,7 +44,7 @@ impl Input {
         let input = |name: String, origin| Input::new(name, origin, setup.clone());
         let (word, path) = (text.to_string_lossy().to_lowercase(), folder.join(text));
         if word == "-" {
-            return Ok(input("stdin".into(), Origin::Stdin));
+            return Ok(input("stdin".into(), Origin::Trace(TraceFile::stdin())));
         }
         if word.starts_with(RandomProgram::PREFIX) {
             let random: RandomProgram = word.parse()?;
@@ -75,7 +76,7 @@ impl Input {
             if Program::is_elf(&start) {
                 Origin::Executable(Program::load(&path)?, path)
             } else {
-                Origin::Trace(path)
+                Origin::Trace(TraceFile::at(&path))
             },
         ))
     }

@@ -18,6 +18,8 @@ pub(crate) mod recording;
 mod regions;
 pub(crate) mod setup;
 mod shortened;
+pub(crate) mod shown;
+mod simpoints;
 pub(crate) mod stored;
 mod suite;
 pub(crate) mod threads;

@@ -1,5 +1,6 @@
 //! What a played input has to tell: how it ended, and what makes figures from it doubtful.
 
+use cyclestack_model::trace::Contents;
 use cyclestack_model::{Environment, Program, Summary, emulate};
 use cyclestack_spec::{Caveat, CodeMap, Stacks, Stage, State};
 
@@ -83,6 +84,10 @@ impl Run<'_> {
             let told = trace.summary().map(|summary| format!("{name}:\n{summary}"));
             told.inspect(|told| setup.progress.note(told.replace('\n', "\n  ")));
         }
+        let files = self.input.simpoints().iter().map(|it| it.file.name()).chain([name]);
+        for (name, (contents, _)) in files.zip(self.contents()) {
+            setup.progress.note(format!("{name}:\n{contents}").replace('\n', "\n  "));
+        }
         let own = self.input.is_own_executable();
         let counters = self.counters().filter(|counters| own && counters.cycles > 0);
         if let Some(Summary { instructions, cycles, .. }) = counters {
@@ -98,6 +103,7 @@ impl Run<'_> {
     /// `--elf` that contradicts a trace, are errors.
     pub fn caveats(&self) -> Result<Vec<Caveat>> {
         let mut caveats = Vec::from_iter(self.input.exit_caveat(self.exit_status())?);
+        caveats.extend(self.contents().flat_map(|(contents, _)| contents.caveats()));
         match &self.player {
             Player::Simulation(_) => {}
             Player::Recording => {
@@ -119,6 +125,25 @@ impl Run<'_> {
             }
         }
         Ok(in_order(caveats))
+    }
+
+    /// What a reader should know of its figures, a sentence each. Call it after a play.
+    pub fn remarks(&self) -> Vec<String> {
+        let (input, name) = (self.input, self.input.name());
+        let mut remarks =
+            Vec::from_iter(input.core().and_then(|it| it.migration()).map(String::from));
+        if let Player::Regions(regions) = &self.player {
+            remarks.extend(regions.remark(name).or(input.remark_on_weights()));
+        }
+        if self.contents().next().is_some() {
+            let sum = |count: fn(&Contents) -> u64| -> u64 {
+                self.contents().map(|(contents, weight)| weight.times(count(contents))).sum()
+            };
+            let filler = 100.0 * sum(|it| it.filler) as f64 / sum(|it| it.squashed).max(1) as f64;
+            remarks.push(format!("The wrong path of {name} is rebuilt from the code that its trace shows, and {filler:.1}% of it is filler."));
+        }
+        let lacks = distinct(self.contents().flat_map(|(contents, _)| contents.lacks()));
+        remarks.into_iter().chain(lacks.into_iter().map(String::from)).collect()
     }
 
     /// Checks the play that gave `stacks`.
@@ -146,7 +171,7 @@ impl Run<'_> {
         }
         let whole = self.exit_status().is_some() && self.input.setup.span.is_whole();
         let coverage_pct = match &self.player {
-            Player::Regions(_) => {
+            Player::Regions(_) if self.input.program().is_some() => {
                 let seen = addresses(stacks);
                 Some(100.0 * seen as f64 / self.input.emulated()?.addresses as f64)
             }
@@ -157,12 +182,7 @@ impl Run<'_> {
         }
         let flushes_inferred = matches!(&self.player, Player::Trace(trace)
             if trace.summary().is_some_and(|summary| summary.flushes_were_inferred()));
-        let input = self.input;
-        let mut remarks =
-            Vec::from_iter(input.core().and_then(|it| it.migration()).map(String::from));
-        if let Player::Regions(regions) = &self.player {
-            remarks.extend(regions.remark(input.name()));
-        }
+        let (input, remarks) = (self.input, self.remarks());
         let digests = if input.setup.stores { input.digests(&self.opened_files()?)? } else { None };
         let mut played = Played { code, caveats, coverage_pct, flushes_inferred, remarks, digests };
         let cut_short = input.setup.runs_on && self.exit_status().is_none();

@@ -3,25 +3,28 @@
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 
-use cyclestack_model::trace::Trace;
+use cyclestack_model::trace::{Contents, Trace};
 use cyclestack_model::{OpenedFiles, Simulation, Summary, Symbols};
 use cyclestack_spec::{Kind, Lifetime, Machine, Pc, Sink, Source, SourceError, StaticCode, Weight};
 
 use super::excerpt::Excerpt;
-use super::input::{Input, UNBROKEN};
+use super::input::{Input, Origin, UNBROKEN};
 use super::recording::Recording;
 use super::regions::Regions;
+use super::shown::{Showing, Shown};
 use super::threads::{in_parallel, threads_each};
 use crate::error::{Error, Result};
 
 /// The regions whose checkpoints and results are held at a time, for each thread.
-const BATCH: usize = 8;
+pub(super) const BATCH: usize = 8;
 
 /// A [`Source`] that shows its progress, and whose errors name the input.
 pub(crate) struct Run<'a> {
     pub input: &'a Input,
     pub player: Player,
     symbols: OnceLock<Option<Symbols>>,
+    /// The code of a trace, once it has been played.
+    pub(super) shown: Shown,
 }
 
 pub(crate) enum Player {
@@ -61,6 +64,10 @@ impl Playable<'_> {
     ) -> Result<()> {
         match self {
             Playable::Whole(source) => gather(work(source, threads)?, None),
+            Playable::Regions(input, regions) if !input.simpoints().is_empty() => {
+                let work = |run: &mut Run, threads| work(run, threads);
+                regions.play_simpoints(input, threads, work, |it, weight| gather(it, Some(weight)))
+            }
             Playable::Regions(input, regions) => {
                 let all = Vec::from_iter(0..regions.all.len());
                 let work = |run: &mut Run, _, threads| work(run, threads);
@@ -79,7 +86,9 @@ impl Input {
             // So that a file that changes during the play is found out.
             self.digests(&OpenedFiles::default())?;
         }
-        let player = match (self.simulation(), self.path()) {
+        self.instruction_trace()?;
+        let player = match (self.simulation(), self.origin()) {
+            (_, Origin::SimPoints(_)) => Player::Regions(Regions::of_simpoints()),
             (Some(_), _) if options.regions.count()?.is_some() => {
                 if options.executable.between_markers {
                     return Err(Error::new("give either regions or --between-markers"));
@@ -96,9 +105,8 @@ impl Input {
                 Player::Simulation(Box::new(simulation.with_threads(threads)))
             }
             (Some(simulation), _) => Player::Simulation(Box::new(simulation.with_threads(threads))),
-            _ if self.recording().is_some() => Player::Recording,
-            (None, Some(path)) => Player::Trace(Box::new(Trace::open(path, trace)?)),
-            (None, None) => Player::Trace(Box::new(Trace::stdin(trace)?)),
+            (None, Origin::Trace(file)) => Player::Trace(Box::new(Trace::of(file, trace)?)),
+            (None, _) => Player::Recording,
         };
         Ok(Run::new(self, player))
     }
@@ -142,7 +150,7 @@ impl Regions {
 
 impl<'a> Run<'a> {
     pub(super) fn new(input: &'a Input, player: Player) -> Run<'a> {
-        Run { input, player, symbols: OnceLock::new() }
+        Run { input, player, symbols: OnceLock::new(), shown: Shown::default() }
     }
 
     pub fn playable(&mut self) -> Playable<'_> {
@@ -163,6 +171,24 @@ impl<'a> Run<'a> {
             .map_err(|it| it.about(self.input.subject()))
     }
 
+    /// Whether [`Run::code`] is what a trace showed, for lack of an executable.
+    pub fn code_is_shown(&self) -> bool {
+        let lacks = || self.symbols().and_then(Symbols::static_code).is_none();
+        let live = || self.input.program().is_none() && lacks();
+        self.input.recording().map_or_else(live, Recording::code_is_shown)
+    }
+
+    /// What each of its instruction traces held, once played, and how often that counts.
+    pub(super) fn contents(&self) -> impl Iterator<Item = (&Contents, Weight)> {
+        let (whole, parts) = match &self.player {
+            Player::Simulation(simulation) => (simulation.contents(), &[][..]),
+            Player::Regions(regions) => (None, &regions.contents[..]),
+            _ => (None, &[][..]),
+        };
+        let parts = parts.iter().map(|(contents, weight)| (contents, *weight));
+        whole.map(|contents| (contents, Weight::ONE)).into_iter().chain(parts)
+    }
+
     /// What the core counted, once a program has been played.
     pub fn counters(&self) -> Option<Summary> {
         match &self.player {
@@ -177,8 +203,10 @@ impl<'a> Run<'a> {
     pub fn opened_files(&self) -> Result<OpenedFiles> {
         Ok(match &self.player {
             Player::Simulation(simulation) => simulation.opened_files()?,
-            Player::Regions(_) => self.input.emulated()?.files.clone(),
-            Player::Trace(_) | Player::Recording => OpenedFiles::default(),
+            Player::Regions(_) if self.input.program().is_some() => {
+                self.input.emulated()?.files.clone()
+            }
+            _ => OpenedFiles::default(),
         })
     }
 
@@ -217,6 +245,7 @@ impl<'a> Run<'a> {
 impl Source for Run<'_> {
     fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
         let (name, setup) = (self.input.name(), &self.input.setup);
+        let sink = &mut Showing(sink, self.input.program().is_none().then_some(&mut self.shown));
         let played = match &mut self.player {
             Player::Simulation(simulation) => {
                 let known = simulation.summary().map(|summary| summary.instructions);
@@ -255,7 +284,8 @@ impl Source for Run<'_> {
     }
 
     fn static_code(&self) -> Option<StaticCode> {
-        self.symbols()?.static_code()
+        let shown = if let Player::Regions(it) = &self.player { &it.shown } else { &self.shown };
+        self.symbols().and_then(Symbols::static_code).or_else(|| shown.code())
     }
 
     fn is_well_formed(&self) -> bool {
@@ -265,6 +295,7 @@ impl Source for Run<'_> {
     fn restartable(&self) -> bool {
         match &self.player {
             Player::Trace(trace) => trace.restartable(),
+            Player::Simulation(simulation) => simulation.restartable(),
             _ => true,
         }
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use cyclestack_model::trace::Contents;
 use cyclestack_model::{FastForward, Span, Summary};
 use cyclestack_spec::{Caveat, Weight};
 use rand::{Rng, SeedableRng};
@@ -10,6 +11,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::description::{MAX_REGIONS, RegionOptions};
 use super::input::Input;
+use super::shown::Shown;
 use super::stored;
 use crate::error::{Error, Result};
 
@@ -17,7 +19,7 @@ use crate::error::{Error, Result};
 const SHORT_REGION: u64 = 1000;
 
 /// How far from 1 the rounded weights of SimPoints may add up.
-const ROUNDING: f64 = 0.011;
+pub(super) const ROUNDING: f64 = 0.011;
 
 /// The instructions that are measured, counted from the program's first, and how often they count.
 #[derive(Clone, Debug, PartialEq)]
@@ -165,14 +167,19 @@ impl Input {
 }
 
 /// The regions of one input's run.
+#[derive(Default)]
 pub(crate) struct Regions {
+    /// None for SimPoints, which are the input's.
     pub all: Vec<Region>,
     /// What makes their sum differ from the run.
     pub caveats: Vec<Caveat>,
     /// The share of the run that they stand for.
-    covered: f64,
+    pub(super) covered: f64,
     /// The weighted sum of what the core counted in those that have been played.
     pub counters: Summary,
+    /// What SimPoints held, and the code that they showed.
+    pub(super) contents: Vec<(Contents, Weight)>,
+    pub(super) shown: Shown,
 }
 
 impl Regions {
@@ -190,7 +197,7 @@ impl Regions {
             covered: stood_for.sum::<u64>() as f64 / (run.end - run.start) as f64,
             all,
             caveats: partial.into_iter().chain(short).collect(),
-            counters: Summary::default(),
+            ..Regions::default()
         })
     }
 

@@ -40,9 +40,16 @@ impl Input {
     }
 
     /// At most `length` unbroken instructions from the middle of its run. The emulator runs up to
-    /// them once, here, and every play starts from its checkpoint.
+    /// them once, here, and every play starts from its checkpoint. Of SimPoints, they are the first of
+    /// the heaviest.
     pub(crate) fn stretch(&self, length: u64) -> Result<Input> {
         let mut input = self.silenced();
+        if let Some(heaviest) = self.simpoints().first() {
+            let span = &mut input.setup.span;
+            span.instructions = Some(span.instructions.map_or(length, |it| it.min(length)));
+            input = input.at(heaviest);
+            input.stretch = input.simulation();
+        }
         let Some(emulated) = self.emulated_span()? else { return Ok(input) };
         let run = &emulated.instructions;
         let length = length.min(run.end - run.start);

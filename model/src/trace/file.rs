@@ -45,7 +45,8 @@ impl TraceFile {
         TraceFile(Arc::new(Shared { name, place, pipe, holds_instructions }))
     }
 
-    pub(super) fn name(&self) -> &str {
+    /// What errors call it.
+    pub fn name(&self) -> &str {
         &self.0.name
     }
 

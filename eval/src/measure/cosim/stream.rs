@@ -68,7 +68,7 @@ impl Listener for &mut Fed<'_> {
 /// The machine of `run`. A trace is read to its end for that.
 pub(crate) fn machine(run: &mut Run) -> Result<Machine> {
     let recorded = run.input.recording().map(|it| it.signals.machine);
-    if let Some(machine) = run.input.core().map(|core| core.machine()).or(recorded) {
+    if let Some(machine) = run.input.simulation().map(|it| it.machine()).or(recorded) {
         return Ok(machine);
     }
     let mut last = LastMachine(Machine::of_width(1));

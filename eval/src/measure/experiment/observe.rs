@@ -18,6 +18,7 @@ use super::replay::Replay;
 use super::{Experiment, Rate};
 use crate::error::{Error, Result};
 use crate::run::recording::Spool;
+use crate::run::shown::SHOWN_CODE;
 use crate::run::{Playable, Played, Progress, Run};
 
 /// What the policies of an experiment saw of one execution, and the truth.
@@ -188,7 +189,11 @@ pub(crate) fn play_together<B: Beside + Default + Send>(
     let input = run.input;
     let place = (threads, &*input.subject(), &input.setup.progress);
     let sampled = sample(experiments, run.playable(), place, beside)?;
-    let played = run.finish(&sampled.0)?;
+    let mut played = run.finish(&sampled.0)?;
+    if lanes_of(experiments).any(|(_, policy, _)| policy.about().reads_code) && run.code_is_shown()
+    {
+        played.remarks.push(SHOWN_CODE.into());
+    }
     Ok((observations(experiments, sampled, threads, || run.code())?, played))
 }
 

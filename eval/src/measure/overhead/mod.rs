@@ -157,7 +157,7 @@ impl Study {
         };
         let observed = experiment.for_each(inputs, |input, observation, played| {
             let scores = experiment.scores_of(input, &observation, &played)?;
-            if !input.options().has_regions() {
+            if !input.is_played_in_regions() {
                 return Ok((
                     (input.clone(), Undisturbed::of(&experiment, input, &observation)),
                     scores,

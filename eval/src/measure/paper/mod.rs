@@ -261,8 +261,10 @@ impl Paper {
         let triggers = Experiment { rates, jobs, ..self.experiment(&policies) };
         let mut study = self.study();
         study.experiment.jobs = jobs;
-        let cut = self.is_long(input)? || input.options().has_regions();
-        let stretch = input.measured_instructions()?.filter(|_| cut).map(|it| it.min(self.stretch));
+        let cut = self.is_long(input)? || input.is_played_in_regions();
+        let measured =
+            input.measured_instructions()?.or(input.simpoints().first().and(Some(u64::MAX)));
+        let stretch = measured.filter(|_| cut).map(|it| it.min(self.stretch));
         let key = json!({
             "triggers": triggers.settings(),
             "interrupts": study.experiment.settings(),

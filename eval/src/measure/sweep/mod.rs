@@ -79,10 +79,10 @@ impl Sweep {
         let plan = Plan::new(description, &top, 0, policies, base)?;
 
         let (programs, traces): (Vec<_>, Vec<_>) =
-            (0..plan.inputs.len()).partition(|&index| plan.inputs[index].program().is_some());
+            (0..plan.inputs.len()).partition(|&index| plan.inputs[index].core().is_some());
         if programs.is_empty() && !grid.columns().is_empty() {
             return refuse(
-                "[vary] applies to programs, and a trace has already run on a core of its own; leave it out",
+                "[vary] applies to programs and instruction traces, and this trace has already run on a core of its own; leave it out",
             );
         }
         if plan.cores.is_empty() {

@@ -24,8 +24,10 @@ pub(super) fn sentences(evidence: &Evidence) -> Vec<String> {
         HumanCount(evidence.paper.samples)
     );
     let stages = Stage::BOTH.into_iter().filter_map(|stage| at_stage(evidence, stage));
+    let remarks = caveats::remarks(evidence.results.scores.iter());
     let limits =
-        [evidence.cuts(Basis::Main), caveats::words(evidence.caveats(Basis::Main))].concat();
+        [evidence.cuts(Basis::Main), caveats::words(evidence.caveats(Basis::Main)), remarks]
+            .concat();
     let limits = (!limits.is_empty()).then(|| limits.join(" "));
     std::iter::once(subject).chain(stages).chain(limits).collect()
 }

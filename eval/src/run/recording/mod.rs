@@ -12,7 +12,9 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use cyclestack_model::{Digest, Summary};
-use cyclestack_spec::{Caveat, Checker, Function, Machine, Pc, Stacks, StaticCode, WeightedStacks};
+use cyclestack_spec::{
+    Caveat, Checker, Function, Machine, Pc, Stacks, StaticCode, StaticInstruction, WeightedStacks,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -60,6 +62,8 @@ pub(crate) struct Attachments {
     /// Of each committed instruction.
     pub disassembly: BTreeMap<Pc, String>,
     pub code: Option<StaticCode>,
+    /// Whether that is what a trace showed, for lack of an executable.
+    pub code_is_shown: bool,
 }
 
 /// It is JSON. The frames that it names are in the format of the `postcard` library.
@@ -77,6 +81,9 @@ struct Places {
     functions: Frame,
     disassembly: Frame,
     code: Option<Frame>,
+    /// For code that a trace showed: each instruction's later micro-ops.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    micro_ops: Option<Frame>,
 }
 
 pub(crate) struct Recording {
@@ -99,11 +106,14 @@ impl RecordedSignals {
     /// Makes a whole recording of them.
     pub fn finish(self, recorded: Recorded, more: Attachments) -> io::Result<Frames> {
         let (RecordedSignals { mut frames, machine, regions }, effort) = (self, Effort::Stored);
+        let shown = more.code.as_ref().filter(|_| more.code_is_shown).map(StaticCode::instructions);
+        let micro_ops = shown.map(|all| Vec::from_iter(all.iter().map(|it| it.later_micro_ops)));
         let places = Places {
             stacks: frames.put(&more.stacks, effort)?,
             functions: frames.put(&more.functions, effort)?,
             disassembly: frames.put(&more.disassembly, effort)?,
             code: more.code.map(|it| frames.put(&it.into_steps(), Effort::Quick)).transpose()?,
+            micro_ops: micro_ops.map(|it| frames.put(&it, effort)).transpose()?,
         };
         let contents = serde_json::to_vec(&Contents { recorded, machine, regions, places })?;
         let Frame { start, length, holds } = frames.compress(&contents, effort)?;
@@ -156,7 +166,17 @@ impl Recording {
     }
 
     pub fn static_code(&self) -> Result<Option<StaticCode>> {
-        let read = |frame| self.signals.frames.get(frame).map(StaticCode::from_steps);
-        self.places.code.map(read).transpose()
+        let (frames, Some(code)) = (&self.signals.frames, self.places.code) else {
+            return Ok(None);
+        };
+        let mut steps: Vec<StaticInstruction> = frames.get(code)?;
+        let micro_ops: Vec<u8> =
+            self.places.micro_ops.map_or(Ok(Vec::new()), |it| frames.get(it))?;
+        steps.iter_mut().zip(micro_ops).for_each(|(step, later)| step.later_micro_ops = later);
+        Ok(Some(StaticCode::from_steps(steps)))
+    }
+
+    pub fn code_is_shown(&self) -> bool {
+        self.places.micro_ops.is_some()
     }
 }

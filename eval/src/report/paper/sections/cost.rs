@@ -133,7 +133,8 @@ fn figure(report: &Report) -> Exhibit {
 
 /// The registers of each policy, if the first program's core had each width.
 fn storage_by_width(evidence: &Evidence) -> [Exhibit; 2] {
-    let core = |width| evidence.inputs.iter().find_map(|input| at_width(input, width));
+    let core =
+        |width| evidence.inputs.iter().find_map(|it| it.on(&at_width(it, width)?).simulation());
     let machines: Vec<_> =
         WIDTHS.into_iter().filter_map(|width| Some(core(width)?.machine())).collect();
     let bytes = |policy: &AnyPolicy| -> Vec<_> {

@@ -62,6 +62,9 @@ fn span(input: &Input) -> Vec<String> {
 }
 
 fn regions(input: &Input) -> Option<String> {
+    if !input.simpoints().is_empty() {
+        return Some("only the traces of its SimPoints are measured".into());
+    }
     let regions = input.options().regions;
     let (count, length) = (regions.count().ok()??, HumanCount(regions.interval()));
     Some(match (&regions.simpoints, regions.region_length) {

@@ -98,7 +98,7 @@ pub(super) fn programs(evidence: &Evidence) -> Exhibit {
         "Distinct instructions are the addresses that committed while the run was measured.",
         "Coverage is their share of all that the run has. It is unknown for a trace, and for an unbroken part of a run.",
     ];
-    let regions = evidence.inputs.iter().any(|input| input.options().has_regions());
+    let regions = evidence.inputs.iter().any(Input::has_regions);
     let weighted = regions.then_some(
         "Over regions, instructions and cycles are weighted to stand for the whole run.",
     );

@@ -81,7 +81,7 @@ impl Diff {
             push(name, [format!("{a:.1}%"), format!("{b:.1}%"), format!("{:+.1}", b - a)]);
         }
         table.caveats = caveats::words(self.sides.iter().map(|it| (&*it.name, &it.caveats[..])));
-        table.caveats.extend(self.newer_sources());
+        table.caveats.extend(self.remarks());
         table.notes.push(format!("Speed-up, in cycles: {:.3}×", self.speed_up()));
         let distance =
             |&stage: &Stage| Some(format!("{:.1}% at {stage}", self.distance_pct(stage)?));

@@ -108,8 +108,10 @@ impl Diff {
     }
 
     /// For each side that has them, the source files that are newer than its executable, in words.
-    pub fn newer_sources(&self) -> Vec<String> {
-        distinct(self.sides.iter().filter_map(Profiled::newer_sources))
+    pub fn remarks(&self) -> Vec<String> {
+        distinct(
+            self.sides.iter().flat_map(|it| it.remarks.iter().cloned().chain(it.newer_sources())),
+        )
     }
 
     fn stages(&self) -> &[Stage] {
