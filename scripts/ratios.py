@@ -83,7 +83,7 @@ def paired(rounds: int, command: Command, baseline: Command, repeats: int = 1, p
 
 
 def instructions(cost: Cost) -> int:
-    return int(re.search(r"(\d+) instructions in", cost.errors)[1])
+    return int(re.search(r"(\d+) instructions (?:in|at)", cost.errors)[1])
 
 
 def repeated(trace: Path, times: int, out: Path) -> None:
@@ -238,6 +238,10 @@ def small_code(tool: Path, options: argparse.Namespace, scratch: Path) -> Iterat
     reading = paired(5 * rounds, [tool, "profile", trace], ["grep", "-c", "retire", trace])
     yield times(f"`profile` of a {trace.stat().st_size / 1e6:.0f} MB trace, against `grep -c retire`", reading, "<=", 4)
     yield from growth("ten times the trace", paired(5 * rounds, [tool, "profile", long_trace], [tool, "profile", trace], 5))
+
+    server = [tool, "profile", shared / "traces/instructions/champsim/ipc1_server_032.champsimtrace.xz"]
+    pair = paired(rounds, server, mca)
+    yield against_mca("`profile` of the ChampSim trace `server_032`", instructions(pair.cost), pair, 4)
 
     suite = [tool, "eval", "--jobs"]
     yield cores(rounds, mca)

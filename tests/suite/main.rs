@@ -10,6 +10,7 @@ mod diff;
 mod docs;
 mod eval;
 mod explain;
+mod instruction_traces;
 mod interruptions;
 mod overhead;
 mod paper;

@@ -61,6 +61,7 @@ fn record_one(
     recipe: impl Fn(&Reads) -> Digest,
 ) -> Result<crate::run::recording::Frames> {
     let mut run = input.open(threads)?;
+    run.keep_code();
     let (stored, signals) = record::<Nothing>(run.playable(), threads, spool, None)?;
     let stacks = finished(stored.clone())?;
     let Played { code, caveats, coverage_pct, flushes_inferred, remarks, digests } =

@@ -23,8 +23,8 @@ pub(crate) struct Run<'a> {
     pub input: &'a Input,
     pub player: Player,
     symbols: OnceLock<Option<Symbols>>,
-    /// The code of a trace, once it has been played.
-    pub(super) shown: Shown,
+    /// The code of a trace, if that is [kept](Run::keep_code).
+    pub(super) shown: Option<Shown>,
 }
 
 pub(crate) enum Player {
@@ -150,7 +150,7 @@ impl Regions {
 
 impl<'a> Run<'a> {
     pub(super) fn new(input: &'a Input, player: Player) -> Run<'a> {
-        Run { input, player, symbols: OnceLock::new(), shown: Shown::default() }
+        Run { input, player, symbols: OnceLock::new(), shown: None }
     }
 
     pub fn playable(&mut self) -> Playable<'_> {
@@ -163,7 +163,17 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Its code as a profiling tool reads it, if that is at hand. Ask after a play.
+    /// Makes the next play note the code that a trace shows, if there is no executable.
+    pub fn keep_code(&mut self) {
+        let shown = self.code_is_shown().then(Shown::default);
+        *(if let Player::Regions(it) = &mut self.player {
+            &mut it.shown
+        } else {
+            &mut self.shown
+        }) = shown;
+    }
+
+    /// Its code as a profiling tool reads it, if that is at hand or was kept. Ask after a play.
     pub fn code(&self) -> Result<Option<StaticCode>> {
         let recorded = self.input.recording().map(Recording::static_code);
         recorded
@@ -245,7 +255,7 @@ impl<'a> Run<'a> {
 impl Source for Run<'_> {
     fn play(&mut self, sink: &mut dyn Sink) -> Result<(), SourceError> {
         let (name, setup) = (self.input.name(), &self.input.setup);
-        let sink = &mut Showing(sink, self.input.program().is_none().then_some(&mut self.shown));
+        let sink = &mut Showing(sink, self.shown.as_mut());
         let played = match &mut self.player {
             Player::Simulation(simulation) => {
                 let known = simulation.summary().map(|summary| summary.instructions);
@@ -285,7 +295,7 @@ impl Source for Run<'_> {
 
     fn static_code(&self) -> Option<StaticCode> {
         let shown = if let Player::Regions(it) = &self.player { &it.shown } else { &self.shown };
-        self.symbols().and_then(Symbols::static_code).or_else(|| shown.code())
+        self.symbols().and_then(Symbols::static_code).or_else(|| shown.as_ref()?.code())
     }
 
     fn is_well_formed(&self) -> bool {

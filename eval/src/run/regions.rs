@@ -179,7 +179,7 @@ pub(crate) struct Regions {
     pub counters: Summary,
     /// What SimPoints held, and the code that they showed.
     pub(super) contents: Vec<(Contents, Weight)>,
-    pub(super) shown: Shown,
+    pub(super) shown: Option<Shown>,
 }
 
 impl Regions {

@@ -60,10 +60,11 @@ impl Regions {
         mut gather: impl FnMut(T, Weight) -> Result<()>,
     ) -> Result<()> {
         let (points, mut length) = (input.simpoints(), None);
-        let threads = threads_each(jobs, points.len());
+        let (threads, keeps_code) = (threads_each(jobs, points.len()), self.shown.is_some());
         let play = |point: &SimPoint| {
             let input = input.at(point);
             let mut run = input.open(threads)?;
+            run.shown = keeps_code.then(Default::default);
             let result = work(&mut run, threads)?;
             let contents = Vec::from_iter(run.contents().map(|(it, _)| it.clone()));
             Ok((result, run.counters().unwrap_or_default(), contents, run.shown))
@@ -78,7 +79,7 @@ impl Regions {
                 let weight = weight.ok_or_else(|| Error::new(cause).about(point.file.name()))?;
                 self.counters.add(&counters, weight);
                 self.contents.extend(contents.into_iter().map(|it| (it, weight)));
-                self.shown.merge(shown);
+                self.shown.iter_mut().zip(shown).for_each(|(all, own)| all.merge(own));
                 gather(result, weight)?;
             }
         }

@@ -188,12 +188,13 @@ pub(crate) fn play_together<B: Beside + Default + Send>(
 ) -> Result<(Vec<Observation>, Played)> {
     let input = run.input;
     let place = (threads, &*input.subject(), &input.setup.progress);
+    let reads_code = lanes_of(experiments).any(|(_, policy, _)| policy.about().reads_code);
+    if reads_code {
+        run.keep_code();
+    }
     let sampled = sample(experiments, run.playable(), place, beside)?;
     let mut played = run.finish(&sampled.0)?;
-    if lanes_of(experiments).any(|(_, policy, _)| policy.about().reads_code) && run.code_is_shown()
-    {
-        played.remarks.push(SHOWN_CODE.into());
-    }
+    played.remarks.extend((reads_code && run.code_is_shown()).then(|| SHOWN_CODE.into()));
     Ok((observations(experiments, sampled, threads, || run.code())?, played))
 }
 

@@ -31,7 +31,7 @@ pub(super) enum Tracer {
 }
 
 /// The record at the start of `bytes`, and its size. It has 2 `DESTINATIONS`, or 4 for cloudsuite.
-#[inline]
+#[inline(always)]
 pub(super) fn parse<const DESTINATIONS: usize>(bytes: &[u8]) -> Result<(Record, usize), Unread> {
     let (size, first_store) = if DESTINATIONS == 2 { (64, 2) } else { (96, 3) };
     let bytes = bytes.get(..size).ok_or(Unread::Short)?;
@@ -43,17 +43,20 @@ pub(super) fn parse<const DESTINATIONS: usize>(bytes: &[u8]) -> Result<(Record, 
         return Err(Unread::Wrong("its branch flags are neither 0 nor 1"));
     }
     let Record { form, addresses, .. } = &mut record;
-    form.destinations[..DESTINATIONS].copy_from_slice(&bytes[10..][..DESTINATIONS]);
-    form.sources[..4].copy_from_slice(&bytes[10 + DESTINATIONS..][..4]);
+    // Whole words are quicker to compare than bytes that were copied one by one.
+    let registers = u128::from_le_bytes(bytes[10..].as_chunks().0[0]);
+    form.destinations = (registers as u64 & !(u64::MAX << (8 * DESTINATIONS))).to_le_bytes();
+    form.sources = u64::from((registers >> (8 * DESTINATIONS)) as u32).to_le_bytes();
     let (stores, loads) = words[first_store..][..DESTINATIONS + 4].split_at(DESTINATIONS);
     let mut filled = 0;
     for (slots, count) in [(loads, &mut form.loads), (stores, &mut form.stores)] {
-        for address in slots.iter().map(|&it| u64::from_le_bytes(it)).filter(|&it| it != 0) {
+        for address in slots.iter().map(|&it| u64::from_le_bytes(it)) {
             addresses[filled] = address;
-            (filled, *count) = (filled + 1, *count + 1);
+            (filled, *count) =
+                (filled + usize::from(address != 0), *count + u8::from(address != 0));
         }
     }
-    if form.destinations.contains(&IP) {
+    if form.destinations[..DESTINATIONS].contains(&IP) {
         // A longer record of the standard layout has its sources where cloudsuite's has destinations.
         if DESTINATIONS == 4 && form.destinations.iter().filter(|&&it| it == IP).count() > 1 {
             return Err(Unread::Wrong("it writes the instruction pointer twice"));

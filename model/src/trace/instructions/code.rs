@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::champsim::Tracer;
-use super::crack::plain;
+use super::crack::{MicroOps, plain};
 use super::dialect::Dialect;
 use super::record::{ADDRESSES, Form, LONGEST, Record};
 use crate::core::PIECE;
@@ -30,9 +30,11 @@ pub(super) struct Instruction {
     pub pc: u64,
     pub form: Form,
     /// Without their length and offset. There is at least one.
-    pub ops: Box<[MicroOp]>,
+    pub ops: MicroOps,
     length: Option<u8>,
     offset: i32,
+    /// What came after it last time. That spares most records a search.
+    successor: Id,
     /// How often it has been measured.
     pub executions: u64,
 }
@@ -67,13 +69,19 @@ impl Code {
         &mut self.instructions[index as usize]
     }
 
-    /// The instruction of this record.
-    #[inline]
-    pub fn find(&mut self, record: &Record) -> Result<Id, Fault> {
-        match self.latest.get(&record.pc).copied() {
-            Some(id) if self.at(id).form == record.form => Ok(id),
-            _ => self.add(record.pc, record.form),
+    /// The instruction of this record, which comes after the `last` one.
+    #[inline(always)]
+    pub fn find(&mut self, record: &Record, last: Option<Id>) -> Result<Id, Fault> {
+        let Some(last) = last else { return self.add(record.pc, record.form) };
+        let mut id = self.at(last).successor;
+        if self.at(id).pc != record.pc {
+            id = self.latest.get(&record.pc).copied().unwrap_or(id);
         }
+        if (self.at(id).pc, &self.at(id).form) != (record.pc, &record.form) {
+            id = self.add(record.pc, record.form)?;
+        }
+        self.at(last).successor = id;
+        Ok(id)
     }
 
     #[cold]
@@ -92,6 +100,7 @@ impl Code {
                 ops,
                 length: None,
                 offset,
+                successor: Id(0),
                 executions: 0,
             });
             Id(self.instructions.len() as u32 - 1)

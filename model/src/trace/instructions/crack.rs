@@ -2,12 +2,17 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::record::{FLAGS, Form, Register, named};
 use crate::micro_op::{Class, MicroOp, Reg, Shape, Step, Writes};
 
 /// Carries a value from one micro-op of an instruction to the next. It has the number of ChampSim's
 /// instruction pointer, which carries none.
 const TEMPORARY: Register = 26;
+
+/// Those of one instruction.
+pub(super) type MicroOps = SmallVec<[MicroOp; 2]>;
 
 /// An instruction of any instruction set.
 pub(super) struct Operation {
@@ -60,10 +65,10 @@ impl Operation {
     }
 
     /// Loads come first, then the operation, the stores and the base update. A transfer comes last.
-    pub fn micro_ops(&self) -> Box<[MicroOp]> {
+    pub fn micro_ops(&self) -> MicroOps {
         let transfer = self.class.filter(|class| class.may_lead_elsewhere());
         let work = self.class.filter(|_| transfer.is_none());
-        let (mut ops, mut sources) = (Vec::new(), self.sources.clone());
+        let (mut ops, mut sources) = (MicroOps::new(), self.sources.clone());
         let passes_on = self.class.is_some() || self.stores > 0;
         // A micro-op must not overwrite what a later one of the same instruction reads.
         let mut loaded = if passes_on { vec![TEMPORARY] } else { self.destinations.clone() };
@@ -98,7 +103,7 @@ impl Operation {
         }
         ops.extend(transfer.map(|class| self.micro_op(class, &sources, &self.destinations)));
         ops.iter_mut().skip(1).for_each(|op| op.continues = true);
-        ops.into()
+        ops
     }
 
     /// The flags are renamed, but take no register of either file.

@@ -27,7 +27,7 @@ impl Layout {
     }
 
     /// The record at the start of `bytes`, and its size.
-    #[inline]
+    #[inline(always)]
     pub fn parse(self, bytes: &[u8]) -> Result<(Record, usize), Unread> {
         match self {
             Layout::ChampSim => champsim::parse::<2>(bytes),

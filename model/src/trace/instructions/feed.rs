@@ -9,8 +9,8 @@ use super::champsim::{self, Tracer};
 use super::code::{self, Code, Id};
 use super::contents::Contents;
 use super::crack::plain;
-use super::dialect::recognise;
-use super::record::{ADDRESSES, Record, Unread};
+use super::dialect::{Dialect, recognise};
+use super::record::{ADDRESSES, Unread};
 use crate::core::Feed;
 use crate::micro_op::{Class, MicroOp, Step, Writes};
 use crate::simulation::Seek;
@@ -19,6 +19,10 @@ use crate::trace::input::Text;
 
 /// The instructions that are read before the core gets them.
 const LOOK_AHEAD: usize = 1 << 16;
+/// Those that are read at a stretch, which keeps the reader's code hot on the host.
+const STRIDE: usize = 1 << 10;
+/// More bytes than the records of any instruction have.
+const ROOM: usize = 4096;
 
 const TRAP: MicroOp = plain(Class::Trap, Writes { integers: 0, floats: 0 });
 
@@ -45,8 +49,6 @@ pub(crate) struct TraceFeed<'a> {
     text: Text<'a>,
     code: Code,
     records: u64,
-    /// The last record that was read, which waits for the next to show where it leads.
-    last: Option<(Record, Id)>,
     end: Option<End>,
     /// What has been read ahead, and the addresses that it loads and stores.
     ahead: VecDeque<Executed>,
@@ -63,78 +65,71 @@ pub(crate) struct TraceFeed<'a> {
 impl<'a> TraceFeed<'a> {
     pub(super) fn new(name: &'a str, text: Text<'a>) -> Result<TraceFeed<'a>, Fault> {
         let code = Code::new(recognise(text.head())?);
-        let (last, end, ahead, addresses, steps) = Default::default();
+        let (end, ahead, addresses, steps) = Default::default();
         let [records, given, allowance, taken, exceptions] = [0; _];
         #[rustfmt::skip]
         let mut feed = TraceFeed {
-            name, text, code, records, last, end, ahead, addresses, steps, given, allowance, taken, exceptions,
+            name, text, code, records, end, ahead, addresses, steps, given, allowance, taken, exceptions,
         };
         feed.read_ahead();
         Ok(feed)
     }
 
-    #[inline]
+    #[inline(never)]
     fn read_ahead(&mut self) {
-        while self.end.is_none() && self.ahead.len() < LOOK_AHEAD {
+        while self.end.is_none() && self.ahead.len() < LOOK_AHEAD + STRIDE {
             if let Err(end) = self.read() {
                 self.end = Some(end);
-                if let Some((last, id)) = self.last.take() {
-                    self.push(&last, Executed { id, taken: last.taken, traps: false, next: 0 });
-                }
             }
         }
     }
 
-    /// Reads a record, which completes the one before it.
-    #[inline]
+    /// Reads an instruction, which shows where the one before it leads.
+    #[inline(always)]
     fn read(&mut self) -> Result<(), End> {
-        let mut record = self.parse()?;
-        if self.code.dialect.tracer == Some(Tracer::Converter)
-            && let Some(whole) =
-                self.last.as_ref().and_then(|(it, _)| champsim::folded(it, &record))
+        if self.text.head().len() < ROOM {
+            self.text.fill().map_err(End::Fault)?;
+        }
+        let Dialect { layout, tracer } = self.code.dialect;
+        let (mut record, size) = layout.parse(self.text.head()).map_err(|why| self.end(why))?;
+        self.text.consume(size);
+        self.records += 1;
+        if tracer == Some(Tracer::Converter)
+            && self.text.head().starts_with(&(record.pc + 2).to_le_bytes())
+            && let Ok((second, size)) = layout.parse(self.text.head())
+            && let Some(whole) = champsim::folded(&record, &second)
         {
-            (record, self.last) = (whole, None);
+            self.text.consume(size);
+            (record, self.records) = (whole, self.records + 1);
         }
-        let found = self.code.find(&record).map_err(End::Fault)?;
-        if let Some((last, id)) = self.last.replace((record, found)) {
-            let traps = !self.code.follow(id, last.taken, record.pc);
-            self.push(&last, Executed { id, taken: last.taken, traps, next: record.pc });
+        let last = self.ahead.back_mut();
+        let id = self.code.find(&record, last.as_ref().map(|it| it.id)).map_err(End::Fault)?;
+        if let Some(last) = last {
+            (last.traps, last.next) =
+                (!self.code.follow(last.id, last.taken, record.pc), record.pc);
         }
+        // Where there are more accesses than the record has addresses, its last one serves again.
+        for access in 0..self.code.at(id).ops.iter().filter(|op| accesses(op)).count() {
+            let address = record.addresses[access.min(record.form.accesses() - 1)];
+            self.addresses.push_back(address.min(ADDRESSES.end));
+        }
+        self.ahead.push_back(Executed { id, taken: record.taken, traps: false, next: 0 });
         Ok(())
     }
 
-    #[inline]
-    fn parse(&mut self) -> Result<Record, End> {
-        let layout = self.code.dialect.layout;
-        let mut parsed = layout.parse(self.text.head());
-        if let Err(Unread::Short) = parsed {
-            self.text.fill().map_err(End::Fault)?;
-            parsed = layout.parse(self.text.head());
-        }
-        self.records += 1;
-        let (record, size) = parsed.map_err(|unread| match unread {
+    #[cold]
+    fn end(&self, unread: Unread) -> End {
+        match unread {
             Unread::Short if self.text.head().is_empty() && !self.text.truncated() => End::Whole,
             Unread::Short => End::Cut,
             Unread::Wrong(why) => End::Fault(Fault::new(format!(
                 "record {}: {why}, so the file is out of step with {}'s layout after {} good \
                  records; fetch or make it again, or measure only those with --instructions",
+                self.records + 1,
+                self.code.dialect.layout.name(),
                 self.records,
-                layout.name(),
-                self.records - 1,
             ))),
-        })?;
-        self.text.consume(size);
-        Ok(record)
-    }
-
-    /// Where an instruction has more accesses than its record has addresses, the last one serves again.
-    #[inline]
-    fn push(&mut self, record: &Record, executed: Executed) {
-        let given = &record.addresses[..record.form.accesses()];
-        let accesses = self.code.at(executed.id).ops.iter().filter(|op| accesses(op));
-        let addresses = given.iter().chain(given.last().into_iter().cycle());
-        self.addresses.extend(accesses.zip(addresses).map(|(_, &it)| it.min(ADDRESSES.end)));
-        self.ahead.push_back(executed);
+        }
     }
 
     /// Cracks the next instruction into `steps`. Returns false if there is none.
@@ -156,15 +151,19 @@ impl<'a> TraceFeed<'a> {
                 (true, true) => last.target().unwrap_or(last.end()),
                 (false, _) => last.end(),
             };
-            let op = MicroOp { length: last.op.length, continues: true, ..TRAP };
-            let trap = Step { next_pc: next, op, ..*last };
-            self.steps.extend(traps.then_some(trap));
+            if traps {
+                let op = MicroOp { length: last.op.length, continues: true, ..TRAP };
+                let trap = Step { next_pc: next, op, ..*last };
+                self.steps.push_back(trap);
+            }
         }
         self.code.at(id).executions += 1;
         self.given += 1;
         self.taken += u64::from(taken);
         self.exceptions += u64::from(traps);
-        self.read_ahead();
+        if self.ahead.len() < LOOK_AHEAD {
+            self.read_ahead();
+        }
         Ok(true)
     }
 

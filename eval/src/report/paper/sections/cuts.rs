@@ -42,7 +42,11 @@ fn sentences(inputs: &[Input], with_regions: bool) -> Vec<String> {
         format!("On {}, the run is cut: {}.", caveats::names(same.iter().map(|it| it.0)), same[0].1)
     };
     let cuts = cuts.filter(|(_, how)| !how.is_empty());
-    grouped(cuts, |(_, how)| how.clone()).into_iter().map(sentence).collect()
+    let traces = inputs.iter().filter(|it| it.program().is_none() && it.core_name().is_some());
+    let traces = traces.filter(|it| it.recording().is_none_or(|it| !it.recorded.program));
+    let names = Some(caveats::names(traces.map(Input::name))).filter(|names| !names.is_empty());
+    let rebuilt = names.map(|it| format!("On {it}, the wrong path is rebuilt from a trace."));
+    grouped(cuts, |(_, how)| how.clone()).into_iter().map(sentence).chain(rebuilt).collect()
 }
 
 fn span(input: &Input) -> Vec<String> {
