@@ -46,13 +46,17 @@ fn every_report_on_a_trace_or_on_simpoints_says_that_the_wrong_path_is_rebuilt()
             format!("diff {input} --core boom,small"),
             format!("overhead {input} --policy dip --seeds 1"),
             "check bounds.toml".into(),
-            format!("sweep sweep.toml --out sweep-{input}"),
-            format!("paper {input} --out paper-{input} --policy dip --samples 1000 --seeds 1"),
+            "sweep sweep.toml".into(),
         ] {
             let Ran { status, stdout, stderr } = folder.run(&line);
             let words = Vec::from_iter(stdout.split_whitespace()).join(" ");
             assert!(status == Some(0) && words.contains(REBUILT), "{line}\n{stdout}{stderr}");
         }
+        let paper =
+            format!("paper {input} --out paper-{input} --policy dip --samples 1000 --seeds 1");
+        folder.run(&paper).fine();
+        assert!(folder.read(&format!("paper-{input}/index.html")).contains(REBUILT));
+        assert!(folder.read(&format!("paper-{input}/tables/summary.md")).contains("is rebuilt"));
     }
     assert!(folder.run("explain a --cycles 500..510").fine().contains(REBUILT));
     folder.run("explain p.toml --cycles 500..510").refused("give one of its traces");
@@ -135,7 +139,7 @@ fn a_sweep_runs_again_when_a_weight_changes() {
     folder.write("sweep.toml", "inputs = ['p.toml']\npolicy = 'dt'");
     let bias = |weight| {
         folder.write("p.toml", simpoints(weight, 0.5));
-        number(&folder.run("sweep sweep.toml --out s --format csv").rows()[0], "bias_pct")
+        number(&folder.run("sweep sweep.toml --format csv").rows()[0], "bias_pct")
     };
     assert_ne!(bias(0.5), bias(0.1));
 }
