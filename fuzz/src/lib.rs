@@ -3,11 +3,13 @@
 pub mod commands;
 
 use std::fmt::Display;
+use std::num::NonZeroUsize;
 
+use cyclestack::{Experiment, Rate};
 use cyclestack_model::trace::{KanataWriter, Trace, TraceFile, TraceOptions};
 use cyclestack_model::{CoreConfig, Environment, Output, Program, Simulation, Span, emulate};
-use cyclestack_policies::{Policies, Sampling};
-use cyclestack_spec::{Execution, Shares, Source, Stacks, Stage};
+use cyclestack_policies::Policies;
+use cyclestack_spec::{Execution, Source, Stacks, Stage};
 
 /// A world with no writable folder, and limits that keep a run short.
 pub fn sandbox() -> Environment {
@@ -45,7 +47,8 @@ fn read(bytes: Vec<u8>, options: TraceOptions) -> Result<Execution, String> {
 
 /// Runs an instruction trace, on a preset that its length picks. One that is accepted is lawful.
 pub fn check_instructions(bytes: Vec<u8>) {
-    let (preset, _) = CoreConfig::presets().cycle().nth(bytes.len() / 64 % 64).unwrap();
+    let presets = Vec::from_iter(CoreConfig::presets());
+    let (preset, _) = presets[bytes.len() / 64 % presets.len()];
     let (file, core) = (TraceFile::from_bytes("input", bytes), CoreConfig::preset(preset).unwrap());
     let mut simulation = Simulation::of_trace(file, core, Span::default());
     if let Ok(mut execution) = cleanly(Execution::record(&mut simulation)) {
@@ -68,16 +71,15 @@ pub fn next_address(pc: u64, step: u8, unit: u64) -> u64 {
 pub fn check_execution(execution: &mut Execution) -> Stacks {
     execution.check().unwrap();
     let stacks = Stacks::of(execution).unwrap();
-    let policies = Policies::builtin();
     for (name, stage) in [("dip", Stage::Dispatch), ("tip", Stage::Commit)] {
-        let policy = policies.named(name).unwrap();
-        let sampler = policy.sampler(&execution.machine, &[(stage, Sampling::default())]);
-        let seen = sampler.run(execution).unwrap().remove(0);
-        let seen = seen.finish(&execution.machine, stage, |_| Vec::new(), Vec::new());
-        let seen = seen.tally().profile();
-        let shares = |profile| Shares::new(profile, policy.about().exact.unwrap(), stacks.code());
-        let bias = shares(&seen).error(&shares(stacks.at(stage)));
-        assert!(bias < 1e-12, "{name} has a bias of {bias} on {execution:#?}");
+        let policy = Policies::builtin().named(name).unwrap();
+        let finest = policy.about().exact.unwrap();
+        let mut experiment = Experiment::new(vec![policy]);
+        (experiment.stages, experiment.granularities) = (vec![stage], vec![finest]);
+        (experiment.rates, experiment.seeds) = (vec![Rate::Samples(1)], 1..2);
+        experiment.jobs = NonZeroUsize::MIN;
+        let bias = experiment.run_source("input", execution).unwrap()[0].bias_pct.unwrap();
+        assert!(bias < 1e-10, "{name} has a bias of {bias} on {execution:#?}");
     }
     stacks
 }
