@@ -178,8 +178,7 @@ fn dip_and_tip_have_no_bias_on_any_real_trace() {
     let paths =
         rows(&table).into_iter().map(|row| shared(&format!("traces/instructions/{}", row["file"])));
     let paths = Vec::from_iter(paths);
-    let line =
-        "eval --policy dip,tip --granularity component --instructions 1M --seeds 1 --format csv";
+    let line = "eval --policy dip,tip --instructions 1M --seeds 1 --format csv";
     let scores = run(line, &Vec::from_iter(paths.iter().map(String::as_str))).rows();
     assert_eq!(scores.len(), 2 * paths.len());
     assert!(scores.iter().all(|row| number(row, "bias_pct") == 0.0), "{scores:?}");
