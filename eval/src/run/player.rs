@@ -30,7 +30,7 @@ pub(crate) struct Run<'a> {
 pub(crate) enum Player {
     Simulation(Box<Simulation>),
     /// It is not played as a whole, but with [`Regions::play`].
-    Regions(Regions),
+    Regions(Box<Regions>),
     Trace(Box<Trace>),
     /// It is the input's, and has no lifetimes to play.
     Recording,
@@ -88,12 +88,12 @@ impl Input {
         }
         self.instruction_trace()?;
         let player = match (self.simulation(), self.origin()) {
-            (_, Origin::SimPoints(_)) => Player::Regions(Regions::of_simpoints()),
+            (_, Origin::SimPoints(_)) => Player::Regions(Regions::of_simpoints().into()),
             (Some(_), _) if options.regions.count()?.is_some() => {
                 if options.executable.between_markers {
                     return Err(Error::new("give either regions or --between-markers"));
                 }
-                Player::Regions(Regions::of(self)?)
+                Player::Regions(Regions::of(self)?.into())
             }
             (Some(simulation), _) if options.executable.stdout.is_some() => {
                 // The emulator alone finds a wrong output in a small part of the core's time. A run
