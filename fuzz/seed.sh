@@ -3,7 +3,7 @@
 # riscv64-linux-gnu-gcc.
 set -eu
 cd "$(dirname "$0")"
-mkdir -p corpus/{gem5,kanata,champsim,cvp,elf,emulator,system_calls,core_file,suite,bounds,sweep,results,samples,simpoints}
+mkdir -p corpus/{gem5,kanata,champsim,cvp,elf,emulator,system_calls,core_file,suite,bounds,sweep,results,samples,simpoints,recording}
 programs=../eval/workloads/bin
 
 zstd -dc ../golden/traces/late_store.o3.zst | sed -n 1,70p >corpus/gem5/start
@@ -95,4 +95,9 @@ for program in $programs/*.elf; do
         { head -c 64 /dev/zero; tail -c +$((offset + 1)) "$program" | head -c 128; } \
             >"corpus/emulator/$(basename "$program" .elf)-$offset"
     done
+done
+
+# The first byte picks the part of a recording to change, and the command.
+for first in 00 01 02 03 04 05 06 c2 c3 c4 c5 c6; do
+    printf "\\x$first\\x10\\0\\1\\0" >corpus/recording/part-$first
 done

@@ -12,7 +12,7 @@ sources=$top/scripts/debian-suite
 out=${1:-$top/debian-suite}
 tools=(mmdebstrap debian-archive-keyring qemu-user python3)
 packages=(cpp-14-riscv64-linux-gnu perl-base python3.13-minimal sqlite3 xalan gnugo x264 xz-utils picosat
-    imagemagick-7.q16 freefem++ fasttree openbabel)
+    imagemagick-7.q16 freefem++ fasttree openbabel mummer yorick)
 
 fail() {
     echo "debian-suite.sh: $1" >&2

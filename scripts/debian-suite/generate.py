@@ -125,6 +125,14 @@ def alignment(species: int, sites: int) -> str:
     return "".join(f">species{number}\n{sequence}\n" for number, sequence in enumerate(family))
 
 
+def genomes(bases: int, compared: int) -> tuple[str, str]:
+    """A genome, and a part of a relative's, which differs in one base of twenty."""
+    random = Random(8)
+    genome = "".join("ACGT"[below(random, 4)] for _ in range(bases))
+    relative = "".join("ACGT"[below(random, 4)] if random.random() < 0.05 else base for base in genome[:compared])
+    return f">genome\n{genome}\n", f">relative\n{relative}\n"
+
+
 def droplet(side: int) -> str:
     """Water molecules on a cubic lattice, each a little out of place. Lengths are in angstroms."""
     random = Random(6)
@@ -158,6 +166,8 @@ def main(workloads: Path, folder: Path) -> None:
     (folder / "photograph.ppm").write_bytes(photograph(224, 160))
     (folder / "video.y4m").write_bytes(video(176, 144, 7))
     (folder / "genes.fasta").write_text(alignment(13, 175))
+    for name, sequence in zip(("genome", "relative"), genomes(1_500_000, 400_000)):
+        (folder / f"{name}.fasta").write_text(sequence)
     (folder / "droplet.xyz").write_text(droplet(3))
     (folder / "timetable.cnf").write_text(timetable(5500, 17600, 4))
 

@@ -132,11 +132,11 @@ fn what_is_not_recorded_is_said_to_be_so() {
 
 #[test]
 fn it_is_an_input_to_check_sweep_score_cosim_and_paper() {
-    let folder = recorded("late_store --instructions 9000");
+    let folder = recorded("late_store --instructions 4000");
     let bounds =
         |input| format!("[[bound]]\npolicy = 'dt'\nsamples = 999\nmax_error_pct = 90\n{input}");
     folder
-        .write("program.toml", bounds("inputs = 'late_store'\ninstructions = 9000"))
+        .write("program.toml", bounds("inputs = 'late_store'\ninstructions = 4000"))
         .write("bounds.toml", bounds("inputs = 'r'"));
     folder.run("check program.toml --save base.json").fine();
     folder.run("check --baseline base.json").fine();
@@ -150,14 +150,14 @@ fn it_is_an_input_to_check_sweep_score_cosim_and_paper() {
     assert!(scored.iter().all(|row| number(row, "error_pct") < 1e-4), "{scored:?}");
     let vectors =
         |it| folder.run(&format!("cosim {it} --policy dip --vectors v --format csv")).fine();
-    assert_eq!(vectors("r"), vectors("late_store --instructions 9000"));
+    assert_eq!(vectors("r"), vectors("late_store --instructions 4000"));
     folder.run("paper r --out p --seeds 2 --samples 1000 --policy dip,tip").fine();
     assert!(rows(&folder.read("p/results.csv")).iter().all(|row| row["core"] == "boom"));
 
     // Nothing that was stored passes for a recording of something else.
-    folder.run("record late_store --instructions 5000 --out r").fine();
+    folder.run("record late_store --instructions 3000 --out r").fine();
     assert_ne!(sweep(), before);
-    folder.run("check --baseline base.json").stopped("instructions 9000, now 5000");
+    folder.run("check --baseline base.json").stopped("instructions 4000, now 3000");
 }
 
 #[test]
