@@ -17,6 +17,15 @@ fn the_accuracy_table_of_several_inputs() {
 }
 
 #[test]
+fn only_the_built_in_suite_is_said_to_have_less_noise_than_real_programs() {
+    for (input, said) in [("", 1), ("sudoku", 0)] {
+        let text =
+            run(&format!("eval {input} --instructions 1k --policy dip --seeds 1"), &[]).fine();
+        assert_eq!(text.matches("several times their noise").count(), said, "{text}");
+    }
+}
+
+#[test]
 fn csv_has_the_promised_columns_and_no_summary() {
     let text =
         run("eval late_store random:1:instructions=10k --policy dip --format csv", &[]).fine();

@@ -61,19 +61,26 @@ fn jobs(ran: Ran) -> (usize, usize) {
 #[test]
 fn every_table_and_figure_comes_in_three_files_and_the_page_holds_and_links_them() {
     let (tables, figures, page) = (names("tables"), names("figures"), file("index.html"));
+    // No run is long, and a trace has no slowdown.
+    let empty = ["tables/every-policy.", "figures/error-by-slowdown.", "figures/overhead."];
+    let shown = |path: &str| !empty.iter().any(|it| path.starts_with(it));
     for name in &tables {
         assert!(file(&format!("tables/{name}.md")).contains("| --"), "{name}");
         assert!(file(&format!("tables/{name}.tex")).contains(r"\toprule"), "{name}");
-        assert!(file("main.tex").contains(&format!("{{tables/{name}}}")));
+        assert_eq!(
+            file("main.tex").contains(&format!("{{tables/{name}}}")),
+            shown(&format!("tables/{name}."))
+        );
     }
     for name in &figures {
         let svgs = ["svg", "column.svg"].map(|end| file(&format!("figures/{name}.{end}")));
-        assert!(svgs.iter().all(|svg| page.contains(svg)), "{name}");
+        assert!(svgs.iter().all(|svg| page.contains(svg) != svg.contains("nothing to show")));
         assert!(!rows(file(&format!("figures/{name}.csv"))).is_empty(), "{name}");
     }
-    assert_eq!(page.matches("<figure").count(), tables.len() + figures.len());
+    assert_eq!(page.matches("<figure").count(), tables.len() + figures.len() - empty.len());
     for path in FILES.keys().filter(|&path| path != Path::new("index.html")) {
-        assert!(page.contains(&format!("href=\"{}\"", path.display())), "{path:?}");
+        let linked = page.contains(&format!("href=\"{}\"", path.display()));
+        assert_eq!(linked, shown(path.to_str().unwrap()), "{path:?}");
     }
     assert!(!page.contains(" src=") && !page.contains("<link") && !page.contains("NaN"));
     assert!(!page.contains("_pct"), "a heading is a column's name");
@@ -83,10 +90,25 @@ fn every_table_and_figure_comes_in_three_files_and_the_page_holds_and_links_them
 fn the_page_opens_with_the_least_error_and_says_that_the_runs_were_cut() {
     let answer = file("index.html").split_once("<nav").unwrap().0;
     let error = number(&table("headline")[0], "mean_error_pct");
-    assert!(answer.contains(&format!("At dispatch, dip has a mean error of {error:.2}%")));
+    assert!(answer.contains(&format!("dip</div></td><td class=\"number\">{error:.2} ±")));
+    assert!(answer.contains("at equal triggers only"));
     for text in [answer, file("tables/headline.md"), file("tables/width.tex")] {
         assert!(text.contains("at most 4,000"), "{text}");
     }
+}
+
+#[test]
+fn the_opening_calls_a_tie_a_tie_and_gives_whole_costs_with_their_caveats() {
+    let folder = Folder::new();
+    folder.run("paper --out d sudoku --instructions 20k --seeds 2 --policy tip,tea").fine();
+    let page = folder.read("d/index.html");
+    let answer = page.split_once("<nav").unwrap().0;
+    assert_eq!(rows(&folder.read("d/tables/paired.csv"))[0]["better"], "");
+    assert!(answer.contains(" ties with ") && !answer.contains("has the least"), "{answer}");
+    let tea = &rows(&folder.read("d/tables/cost.csv"))[1];
+    let [registers, pipeline] = ["storage_bytes", "pipeline_bytes"].map(|it| number(tea, it));
+    assert!(pipeline > 0.0 && answer.contains(&format!(">{}<", registers + pipeline)), "{answer}");
+    assert!(tea["caveats"].contains("few-interrupts") && answer.contains("Caveat few-interrupts"));
 }
 
 #[test]
@@ -221,6 +243,8 @@ fn one_policy_and_one_seed_on_a_trace_still_give_every_file() {
     folder.run("paper --out d run.zst --policy events --seeds 1").fine();
     let few = files(&folder.path.join("d"));
     assert!(few.keys().eq(FILES.keys()));
+    let page = &few[Path::new("index.html")];
+    assert!(!page.contains("<tbody></tbody>") && !page.contains("nothing to show"));
     assert!(few[Path::new("tables/summary.md")].contains("unavailable"));
 }
 

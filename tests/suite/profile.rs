@@ -99,7 +99,7 @@ fn csv_leads_with_its_five_columns_and_is_never_cut() {
 #[test]
 fn a_policys_view_is_scaled_to_cycles_and_is_as_wrong_as_eval_says() {
     let exact = csv(&["late_store"]);
-    for policy in ["dip", "dt", "nci"] {
+    for policy in ["dip", "dt", "nci", "tip"] {
         let flags = ["late_store", "--policy", policy, "--samples", "5000", "--seed", "7"];
         let view = csv(&flags);
         let scores =
@@ -116,12 +116,38 @@ fn a_policys_view_is_scaled_to_cycles_and_is_as_wrong_as_eval_says() {
             assert!((error - number(&score, "error_pct")).abs() < 0.01, "{policy}: {error}");
             assert_close(truth, sums(&exact, &["pc"], "cycles"));
         }
-        assert_eq!(view.iter().all(|row| row["state"].is_empty()), policy != "dip");
+        let given = ["state", "causes"].map(|it| view.iter().any(|row| !row[it].is_empty()));
+        assert_eq!(given, [policy.ends_with("ip"), policy == "dip"], "{policy}");
     }
     golden(
         "profile_policy",
         &screen(&["four_phases", "--policy", "nci", "--by", "line", "--top", "3"], 100),
     );
+}
+
+#[test]
+fn the_blame_lists_the_largest_errors_first() {
+    let flags = ["four_phases", "--policy", "dt", "--stage", "commit"];
+    let [seen, truth] = ["cycles", "exact_cycles"].map(|it| sums(&csv(&flags), &["pc"], it));
+    let mut pcs: Vec<_> = seen.keys().collect();
+    pcs.sort_by_key(|&pc| -(1e3 * (seen[pc] - truth[pc]).abs()) as i64);
+    let text = screen(&flags, 100);
+    let rows = text.split_once("Where the blame goes").unwrap().1.lines().skip(4);
+    for (row, pc) in rows.zip(pcs).take(10) {
+        assert!(row.starts_with(&pc[0]), "{pc:?}:\n{text}");
+    }
+}
+
+#[test]
+fn csv_gives_each_instruction_its_block_and_its_executions() {
+    let rows = csv(&["late_store"]);
+    for place in list(&json(&["late_store"])["places"]) {
+        let row = rows.iter().find(|row| place["pc"] == row["pc"]).unwrap();
+        assert_eq!(row["executions"], place["activity"]["executions"].to_string());
+    }
+    let blocks = csv(&["late_store", "--by", "block"]);
+    assert_close(sums(&rows, &["block"], "cycles"), sums(&blocks, &["pc"], "cycles"));
+    assert!(blocks.iter().all(|row| row["executions"].is_empty()));
 }
 
 #[test]

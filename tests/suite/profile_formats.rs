@@ -8,7 +8,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use crate::profile::{json, sums};
-use crate::support::{Ran, cyclestack, root, run};
+use crate::support::{Ran, cyclestack, root, run, trace};
 
 const SYMBOL: &str = "a<b>&\"c_1%";
 
@@ -52,6 +52,20 @@ fn a_symbol_stays_text_in_every_format() {
         assert!(output.contains(text), "{format}");
         assert!(text.contains("a<b>") || !output.contains("a<b>"), "{format}");
     }
+}
+
+#[test]
+fn every_format_for_people_prints_the_terminals_summary() {
+    let shown =
+        |format| run("profile --policy nci --format", &[format, &trace("late_store")]).fine();
+    let terminal = shown("table");
+    let unknown = terminal.lines().find(|line| line.starts_with("Cause unknown: ")).unwrap();
+    for format in ["markdown", "latex", "html", "svg"] {
+        let text = shown(format).replace("\\%", "%");
+        let printed = |words| text.lines().any(|it| !it.starts_with('%') && it.contains(words));
+        assert!(printed(unknown) && printed("Flushes and replays are inferred"), "{format}");
+    }
+    assert!(shown("svg").contains("the policy records no state"));
 }
 
 #[test]

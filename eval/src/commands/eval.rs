@@ -56,7 +56,7 @@ impl Args {
             }
             table.render(format)
         } else {
-            accuracy::render(&results, &experiment, format)
+            accuracy::render(&results, &experiment, description.inputs.inputs.is_empty(), format)
         };
         self.table.output.write(text)?;
         Ok(Status::Fine)

@@ -78,10 +78,7 @@ impl Args {
             by: layout.by,
             stages: self.stage.stages(),
             sampling: self.sampling(context)?,
-            activity: !matches!(
-                self.format,
-                Format::Csv | Format::Svg | Format::Pprof | Format::Folded
-            ),
+            activity: !matches!(self.format, Format::Svg | Format::Pprof | Format::Folded),
             threads: self.jobs.get(),
         };
         let profiled = Profiled::of(&context.input(&self.input, &self.run)?, &request)?;

@@ -19,5 +19,5 @@ pub(crate) use experiment::{Experiment, NO_SYMBOLS, Observation, Passed, Rate, S
 pub(crate) use plan::Plan;
 pub(crate) use results::Results;
 pub(crate) use statistics::{
-    Comparison, Estimate, NoiseModel, SuiteScore, compare, holm, mean, summarise,
+    Comparison, Estimate, NoiseModel, Pairing, SuiteScore, compare, holm, mean, summarise,
 };

@@ -9,12 +9,26 @@ use crate::run::{distinct, grouped, in_order};
 /// The decimals of a percentage in CSV.
 const DECIMALS: usize = 6;
 
-/// The results in any format.
-pub(crate) fn render(results: &Results, experiment: &Experiment, format: Format) -> String {
+/// What a reader must know of the built-in suite.
+const SMALL: &str = "The built-in programs are small: real ones have several times their noise.";
+
+/// The results in any format, which may be those of the `built_in` suite.
+pub(crate) fn render(
+    results: &Results,
+    experiment: &Experiment,
+    built_in: bool,
+    format: Format,
+) -> String {
     match format {
         Format::Json => results.to_json(),
         Format::Csv => every_score(&results.scores).render(format),
-        _ => render_all(&for_people(results, experiment), format),
+        _ => {
+            let mut tables = for_people(results, experiment);
+            if let Some(last) = tables.last_mut().filter(|_| built_in) {
+                last.caveats.push(SMALL.into());
+            }
+            render_all(&tables, format)
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Verdicts for people and for scripts.
 
 use crate::measure::check::{Blame, Figure, Outcome, Undecided, Verdict};
-use crate::report::{Cell, Format, Table, caveats, render_all};
+use crate::report::{Cell, Format, Table, caveats, render_all, signed};
 use crate::run::distinct;
 
 /// How many failures are explained in a report for people.
@@ -157,7 +157,9 @@ pub(super) fn complaint(verdict: &Verdict) -> String {
         Figure::Bias => format!("the bias is {value:.decimals$}%, over {figure} = {limit}"),
         Figure::Storage => format!("the storage is {value} bytes, over {figure} = {limit}"),
         Figure::BetterThan(rival) => format!(
-            "its error less {rival}'s is {value:+.2} points and may be {upper:+.2}, so it fails {figure}"
+            "its error less {rival}'s is {} points and may be {}, so it fails {figure}",
+            signed(value, 2),
+            signed(upper, 2)
         ),
         Figure::ErrorGrowth(None) => {
             format!("the expected error has grown by {value:.decimals$} points since the baseline")

@@ -6,6 +6,8 @@ use super::palette::Colour;
 
 /// A page with `title` as its heading. `style` is a style sheet of our own, never a user's text.
 pub(crate) fn page(title: &str, style: &str, body: &Markup) -> String {
+    let (ink, paper, grid) = (Colour::INK, Colour::PAPER, Colour::GRID);
+    let colours = format!(":root{{--ink:{ink};--paper:{paper};--grid:{grid}}}");
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -13,7 +15,7 @@ pub(crate) fn page(title: &str, style: &str, body: &Markup) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (title) }
-                style { (PreEscaped(style)) }
+                style { (PreEscaped([&colours, include_str!("page.css"), style].concat())) }
             }
             body { h1 { (title) } (body) }
         }

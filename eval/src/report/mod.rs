@@ -17,4 +17,4 @@ pub(crate) mod sweep;
 pub(crate) mod table;
 
 pub(crate) use palette::Colour;
-pub(crate) use table::{Cell, Format, Table, latex_text, printable, render_all};
+pub(crate) use table::{Cell, Format, Table, latex_text, printable, render_all, signed};

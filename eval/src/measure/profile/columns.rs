@@ -1,7 +1,7 @@
 //! The stacks that stand side by side: exact at each stage, and as each policy sees them.
 
 use cyclestack_policies::{AnyPolicy, Sampled};
-use cyclestack_spec::{Pc, Profile, Stacks, Stage};
+use cyclestack_spec::{Causes, Granularity, Pc, Profile, Stacks, Stage};
 
 use super::stack::{Part, Stack};
 use crate::error::{Error, Result};
@@ -31,16 +31,30 @@ pub(crate) struct Charge {
 /// How a policy came by its column.
 pub(crate) struct View {
     pub policy: String,
-    pub records_causes: bool,
+    records_states: bool,
+    records_causes: bool,
     /// The triggers that gave a sample, and those that gave none.
     pub samples: u64,
     pub lost: u64,
+}
+
+impl View {
+    /// As much of a part as the policy records.
+    pub fn told(&self, Part { state, causes }: Part) -> Part {
+        let causes = if self.records_causes { causes } else { Causes::NONE };
+        Part { state: state.filter(|_| self.records_states), causes }
+    }
 }
 
 impl Column {
     /// So many cycles, in percent of the stage's time.
     pub fn percent(&self, cycles: f64) -> f64 {
         100.0 * cycles / self.cycles
+    }
+
+    /// Whose view it is, if it is not exact.
+    pub fn policy(&self) -> Option<&str> {
+        Some(&self.view.as_ref()?.policy)
     }
 
     /// As in `commit`, or `tip at commit`.
@@ -80,8 +94,10 @@ fn pooled(
         let why = policy.why_unavailable(stacks.machine());
         Error::new(format!("{name} is unavailable: {why}; choose another policy"))
     })?;
-    let records_causes = policy.about().causes_at.contains(&stage);
-    let mut view = View { policy: name.into(), records_causes, samples: 0, lost: 0 };
+    let [records_states, records_causes] = [Granularity::State, Granularity::Component]
+        .map(|by| policy.about().unrecorded(stage, by).is_none());
+    let mut view =
+        View { policy: name.into(), records_states, records_causes, samples: 0, lost: 0 };
     let mut profile = Profile::new(stage, stacks.machine(), []);
     for draw in experiment.draws(sampled, 0) {
         let lost = draw.lost.round() as u64;
@@ -104,11 +120,10 @@ fn column(
     profile: &Profile,
     ticks_per_cycle: f64,
 ) -> Column {
-    let told = view.as_ref().is_none_or(|view| view.records_causes);
     let charges: Vec<_> = (profile.ticks())
         .map(|(key, ticks)| {
             let part = Part { state: Some(key.state), causes: key.causes };
-            Charge { pc: key.pc, part: if told { part } else { Part::default() }, ticks }
+            Charge { pc: key.pc, part: view.as_ref().map_or(part, |view| view.told(part)), ticks }
         })
         .collect();
     let mut total = Stack::new(ticks_per_cycle);

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 /// With a larger share of `base` time than this, a place has no loss worth naming.
 const EFFICIENT: f64 = 0.75;
 
-/// What a piece of time was spent on. A policy that records no causes does not say.
+/// What a piece of time was spent on. A policy may record no causes, or no state either.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Part {
     pub state: Option<State>,

@@ -5,7 +5,7 @@ mod estimate;
 mod noise;
 mod suite;
 
-pub(crate) use comparison::{Comparison, compare, holm};
+pub(crate) use comparison::{Comparison, Pairing, compare, holm};
 pub(crate) use estimate::{Estimate, mean};
 pub(crate) use noise::NoiseModel;
 pub(crate) use suite::{SuiteScore, summarise};

@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::axis::Fitted;
 use super::marks::{self, Anchor, Pixel};
-use super::spacing::{self, MARK};
-use super::{Axis, FOOT, LETTER, Look, PLOT, Panel, Series, TITLE, Value};
+use super::spacing::{self, LINE, MARK};
+use super::{Axis, FOOT, LEAD, LETTER, Look, PLOT, Panel, Series, TITLE, Value};
 use crate::report::Colour;
 
 /// The least height of a row.
@@ -33,7 +33,9 @@ struct Point<'a> {
 impl Area<'_> {
     /// What it needs. A row is as high as the most marks that stand above each other in any.
     pub fn height(&self) -> i32 {
-        let Axis::Rows(names) = &self.panel.y else { return PLOT };
+        let Axis::Rows(names) = &self.panel.y else {
+            return PLOT.max(LINE * self.panel.series.len() as i32);
+        };
         let aside = self.points().iter().map(|point| point.aside.1).max().unwrap_or(0);
         let rows = names.len() as i32;
         (rows * (ROW + 2 * aside)).max(PLOT.min(3 * ROW * rows / 2))
@@ -69,9 +71,14 @@ impl Area<'_> {
     pub fn draw(&self, figure_width: i32) -> Markup {
         let points = self.points();
         let at = |point: &Point| self.pixel(point.x.at, point.y.at);
-        let named = points.iter().filter(|point| point.series.look == Look::Named);
-        let named: Vec<_> = named.map(|point| (at(point), point.series.name.as_str())).collect();
-        let names = spacing::names(&named, self.across, self.up);
+        let named = points.iter().filter_map(|point| match point.series.look {
+            Look::Named(index) => Some((at(point), index, &point.series.name)),
+            _ => None,
+        });
+        let mut named: Vec<_> = named.collect();
+        named.sort_by_key(|&((_, y), ..)| y);
+        let heights = spacing::column(named.iter().map(|&((_, y), ..)| y), self.up);
+        let right = self.across.1;
         html! {
             (self.frame(figure_width))
             @for same in points.chunk_by(|a, b| std::ptr::eq(a.series, b.series)) {
@@ -81,9 +88,11 @@ impl Area<'_> {
                     _ => {}
                 }
             }
-            @for (&(dot, name), place) in named.iter().zip(names) {
-                @if let Some(end) = place.pointer { (marks::line([dot, end], Colour::INK, 1)) }
-                (marks::text(name, place.centre, Anchor::Middle))
+            @for (&(dot, index, name), y) in named.iter().zip(heights) {
+                g.named {
+                    (marks::line([dot, (right + LEAD - 20, y), (right + LEAD - 6, y)], marks::series_colour(index), 2))
+                    (marks::text(name, (right + LEAD, y), Anchor::Start))
+                }
             }
             @for point in &points { (self.ink(point, &points)) }
         }
@@ -131,10 +140,9 @@ impl Area<'_> {
             }
         };
         match series.look {
-            Look::Marks(index) | Look::Line(index) => {
+            Look::Marks(index) | Look::Line(index) | Look::Named(index) => {
                 html! { (whiskers()) (marks::mark(index, at)) }
             }
-            Look::Named => html! { (whiskers()) (marks::mark(0, at)) },
             Look::Curve(index) if series.points[index % series.points.len()].0.at == x.at => {
                 html! { (whiskers()) (marks::mark(index, at)) }
             }

@@ -21,6 +21,8 @@ const PLOT: i32 = 540;
 const LEGEND_LINE: i32 = 44;
 const TITLE: i32 = 56;
 const FOOT: i32 = 92;
+/// From the plot to the names of its marks.
+const LEAD: i32 = 60;
 /// How far an axis reaches, as a multiple of its greatest value.
 const ROOM: f64 = 1.05;
 /// A character, generously: no font is at hand to measure.
@@ -40,6 +42,18 @@ pub(super) struct Panel {
     pub series: Vec<Series>,
 }
 
+impl Panel {
+    pub fn is_empty(&self) -> bool {
+        self.series.iter().all(|series| series.points.is_empty())
+    }
+
+    /// The room to the right of the plot, for the names of marks.
+    fn names_width(&self) -> i32 {
+        let named = self.series.iter().filter(|series| matches!(series.look, Look::Named(_)));
+        named.map(|it| LEAD + LETTER * it.name.chars().count() as i32).max().unwrap_or(0)
+    }
+}
+
 pub(super) struct Series {
     /// In the legend, unless it is empty.
     name: String,
@@ -56,8 +70,8 @@ pub(super) enum Look {
     /// A line through points that are measured both ways, so no mark can be set aside. Only one
     /// point has the mark, and that is another one for the next index.
     Curve(usize),
-    /// A dot with the series' name beside it, and not in the legend.
-    Named,
+    /// The mark of this index, with a line to its name beside the plot. It is not in the legend.
+    Named(usize),
     /// A wide, pale band, which cannot be taken for a whisker.
     Front,
     /// From the low end of x to its high end.
@@ -152,7 +166,7 @@ fn legend(panels: &[Panel], figure_width: i32) -> Vec<(&Series, Pixel)> {
     let mut keys: Vec<(&Series, Pixel)> = Vec::new();
     let (mut x, mut y) = (LETTER, 6 + LEGEND_LINE / 2);
     for series in panels.iter().flat_map(|panel| &panel.series) {
-        let unlisted = series.name.is_empty() || series.look == Look::Named;
+        let unlisted = series.name.is_empty() || matches!(series.look, Look::Named(_));
         if unlisted || keys.iter().any(|(known, _)| known.name == series.name) {
             continue;
         }
@@ -176,7 +190,7 @@ fn key(series: &Series, (x, y): Pixel) -> Markup {
             Look::Bars(colour) => (marks::bar(left, right.0, colour)),
             Look::Whiskers => (marks::whisker(left, right)),
             Look::Rings => (marks::ring(middle)),
-            Look::Numbers(_) | Look::Named => {}
+            Look::Numbers(_) | Look::Named(_) => {}
         }
         (marks::text(&series.name, (right.0 + 10, y), Anchor::Start))
     }
@@ -191,7 +205,6 @@ fn areas<'a>(row: &'a [Panel], all: &[Panel], width: i32) -> Vec<Area<'a>> {
     };
     // Text stands to the right of the values.
     let room = |series: &Series| match series.look {
-        Look::Named => 2.5,
         Look::Numbers(_) => 1.15,
         _ => ROOM,
     };
@@ -210,12 +223,17 @@ fn areas<'a>(row: &'a [Panel], all: &[Panel], width: i32) -> Vec<Area<'a>> {
         })
         .collect();
     let gap = 3 * LETTER;
-    let margins: i32 = axes.iter().map(|(.., margin)| margin + gap).sum();
+    let margins: i32 = axes
+        .iter()
+        .map(|(.., margin)| margin + gap)
+        .chain(row.iter().map(Panel::names_width))
+        .sum();
     let plot = (width - LETTER - margins) / row.len().max(1) as i32;
     let mut right = LETTER - gap;
-    let area = |(panel, (x, y, margin))| {
-        right += gap + margin + plot;
-        Area { panel, x, y, margin, across: (right - plot, right), up: (PLOT, 0) }
+    let area = |(panel, (x, y, margin)): (&'a Panel, _)| {
+        let left = right + gap + margin;
+        right = left + plot + panel.names_width();
+        Area { panel, x, y, margin, across: (left, left + plot), up: (PLOT, 0) }
     };
     row.iter().zip(axes).map(area).collect()
 }

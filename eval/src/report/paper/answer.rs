@@ -1,82 +1,147 @@
-//! The results in a few sentences, for the top of the page.
+//! The results in brief, for the top of the page.
 
-use cyclestack_spec::Stage;
+use cyclestack_spec::{Stage, Storage};
 use indicatif::HumanCount;
 
+use super::cells;
 use super::document::Basis;
-use crate::measure::SuiteScore;
-use crate::measure::overhead::{Study, measured};
+use crate::measure::overhead::{Study, mean_of, measured};
 use crate::measure::paper::Evidence;
-use crate::report::caveats;
-use crate::report::overhead::decimals;
+use crate::measure::{Comparison, Pairing, SuiteScore, compare};
+use crate::report::overhead::Report;
+use crate::report::{Cell, Table, caveats};
 
-/// A bias under this is not worth naming.
-const NO_BIAS_PCT: f64 = 0.01;
-/// How many policies are named after the best.
+/// How many policies are listed after those with the least error.
 const RUNNERS_UP: usize = 3;
 
-/// A paragraph on what was measured, one for each stage, and one on what limits the results.
-pub(super) fn sentences(evidence: &Evidence) -> Vec<String> {
+const COSTS: &str = "Bytes on chip are a policy's registers and what the pipeline carries for it. \
+                     The operating system's share of the slowdown is assumed, and the rest is measured.";
+
+/// Each paragraph, and the table under it.
+pub(super) type Answer = Vec<(String, Option<Table>)>;
+
+/// A paragraph on what was measured, one for each stage, and one on what limits their figures.
+pub(super) fn of(evidence: &Evidence) -> Answer {
     let subject = format!(
         "A profile's error is the share of time that it puts on the wrong instruction. Here it is \
-         measured on {}, with {} samples in a run.",
+         measured on {}, at equal triggers only: {} in a run. That flatters a policy with large \
+         samples; eval's flag --bytes compares at equal bytes written.",
         evidence.subject(),
         HumanCount(evidence.paper.samples)
     );
     let stages = Stage::BOTH.into_iter().filter_map(|stage| at_stage(evidence, stage));
-    let remarks = caveats::remarks(evidence.results.scores.iter());
-    let limits =
-        [evidence.cuts(Basis::Main), caveats::words(evidence.caveats(Basis::Main)), remarks]
-            .concat();
-    let limits = (!limits.is_empty()).then(|| limits.join(" "));
-    std::iter::once(subject).chain(stages).chain(limits).collect()
+    let limits = [
+        vec![COSTS.into(), evidence.intervals()],
+        Report { study: &evidence.study, costs: &evidence.costs, scores: &[] }.blanks(),
+        evidence.cuts(Basis::Interrupts),
+        caveats::words(evidence.caveats(Basis::Interrupts)),
+        caveats::remarks(evidence.results.scores.iter()),
+    ];
+    [(subject, None)].into_iter().chain(stages).chain([(limits.concat().join(" "), None)]).collect()
 }
 
-fn at_stage(evidence: &Evidence, stage: Stage) -> Option<String> {
+fn at_stage(evidence: &Evidence, stage: Stage) -> Option<(String, Option<Table>)> {
     let mut ranked = evidence.ranked(stage);
     ranked.retain(|summary| summary.error().is_some());
-    let (best, others) = ranked.split_first()?;
-    let least = match others.len() {
-        0 => String::new(),
-        others => format!(", the least of {} policies", others + 1),
-    };
-    let mut text =
-        format!("At {stage}, {} has a mean error of {}{least}.", best.policy, error(best)?);
-    if let Some(worst) = best.worst().filter(|_| best.scores.len() > 1) {
-        text += &format!(" It does worst on {}, with {:.1}%.", worst.workload, worst.error_pct?);
-    }
-    text.extend(cost(evidence, best.policy));
-    let biased = |summary: &&SuiteScore| summary.mean(|it| it.bias_pct) >= Some(NO_BIAS_PCT);
-    if let Some((worst, between)) = others.split_last() {
-        let named = |it: &SuiteScore| Some(format!("{} ({})", it.policy, error(it)?));
-        let next: Vec<_> = between.iter().take(RUNNERS_UP).filter_map(named).collect();
-        text.extend((!next.is_empty()).then(|| format!(" After it: {}.", next.join(", "))));
-        text +=
-            &format!(" The greatest mean error is that of {}, {}.", worst.policy, error(worst)?);
-        if biased(&worst) {
-            let bias = worst.mean(|score| score.bias_pct)?;
-            text += &format!(" However many samples it took, a bias of {bias:.2}% would remain.");
-        }
-    }
-    let unbiased: Vec<_> = ranked.iter().filter(|it| !biased(it)).map(|it| it.policy).collect();
-    if !unbiased.is_empty() {
-        text += &format!(" The bias is under {NO_BIAS_PCT}% for {}.", unbiased.join(", "));
-    }
-    Some(text)
-}
-
-fn error(summary: &SuiteScore) -> Option<String> {
-    Some(format!("{:.2}%", summary.error()?.mean))
-}
-
-fn cost(evidence: &Evidence, policy: &str) -> Option<String> {
-    let costs = evidence.costs.iter().filter(|it| it.policy == policy && it.rate == Study::RATE);
-    let costs: Vec<_> = costs.collect();
-    let bytes = costs.iter().map(|cost| cost.storage.bytes()).max()?;
-    let slowdown = measured(&costs, |effect| effect.slowdown_pct).map(|it| it.mean);
-    let slowdown = slowdown.filter(|&mean| mean > 0.0).map(|mean| {
-        let (decimals, rate) = (decimals(mean, 0).saturating_sub(1), Study::RATE);
-        format!(", and at {rate} its interrupts slow a program by {mean:.decimals$}%, without the operating system's share")
+    let (text, leaders) = verdict(&ranked)?;
+    // The leaders, those just behind them, and the last.
+    let listed = ranked.iter().enumerate().filter(|&(index, summary)| {
+        leaders.contains(&summary.policy) || index <= RUNNERS_UP || index + 1 == ranked.len()
     });
-    Some(format!(" Its registers take {bytes} bytes{}.", slowdown.unwrap_or_default()))
+    let slowdown = format!("slowdown % at {}", Study::RATE);
+    let errors = ["policy", "mean error %", "worst %", "bias %"];
+    let costs = ["bytes on chip", "bytes in memory", "bytes per sample", &slowdown, "OS %"];
+    let rows = listed.map(|(_, summary)| row(evidence, summary));
+    let table = Table::new(errors.into_iter().chain(costs)).with_rows(rows);
+    Some((format!("At {stage}, {text}"), Some(table)))
+}
+
+/// Who has the least error, in words and by name. A lead that the paired test cannot find is a tie.
+fn verdict<'a>(ranked: &'a [SuiteScore]) -> Option<(String, Vec<&'a str>)> {
+    let (best, count, comparisons) = (ranked.first()?.policy, ranked.len(), compare(ranked));
+    let tied = |pairing| -> Vec<&str> {
+        let unclear = |it: &&Comparison| {
+            (it.first.policy, it.pairing) == (best, pairing) && it.better() != Some(best)
+        };
+        comparisons.iter().filter(unclear).map(|it| it.second.policy).collect()
+    };
+    // That is over seeds, if there are several.
+    let Some(pairing) = comparisons.first().map(|it| it.pairing) else {
+        let text = match count {
+            1 => format!("only {best} is measured."),
+            _ => "one seed on one workload allows no test, so the order may be chance.".into(),
+        };
+        return Some((text, Vec::new()));
+    };
+    let (ties, over) = (tied(pairing), pairing.name());
+    let mut text = match ties.join(", ") {
+        names if names.is_empty() => {
+            format!("{best} has the least mean error of {count} policies at equal triggers.")
+        }
+        names => format!(
+            "{best} ties with {names} for the least mean error of {count} policies at equal \
+             triggers: the paired test over {over}, corrected for all pairs, cannot separate them."
+        ),
+    };
+    let mut narrow = tied(Pairing::Workloads);
+    narrow.retain(|policy| !ties.contains(policy));
+    if !narrow.is_empty() {
+        let names = narrow.join(", ");
+        text += &format!(
+            " Its lead over {names} may not hold on other programs: the test over workloads does not find it."
+        );
+    }
+    Some((text, ties))
+}
+
+fn row(evidence: &Evidence, summary: &SuiteScore) -> Vec<Cell> {
+    let costs = evidence.costs.iter();
+    let costs: Vec<_> =
+        costs.filter(|it| it.policy == summary.policy && it.rate == Study::RATE).collect();
+    let bytes = |of: fn(&Storage) -> u64| Cell::from(costs.iter().map(|it| of(&it.storage)).max());
+    vec![
+        Cell::text(summary.policy),
+        cells::estimate(summary.error()),
+        cells::percent(summary.worst().and_then(|score| score.error_pct)),
+        cells::percent(summary.mean(|score| score.bias_pct)),
+        bytes(|storage| storage.bytes() + storage.pipeline_bytes()),
+        bytes(Storage::memory_bytes),
+        bytes(Storage::sample_bytes),
+        cells::small_estimate(measured(&costs, |effect| effect.slowdown_pct)),
+        cells::small(mean_of(&costs, |cost| cost.assumed_os_pct)),
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use cyclestack_spec::Granularity;
+
+    use super::*;
+    use crate::measure::{Rate, Score, summarise};
+
+    /// The verdict on these policies' errors on a workload, under each seed.
+    fn said(errors: &[(&str, &str, &[f64])]) -> String {
+        let score = |&(policy, workload, errors): &(&str, &str, &[f64])| {
+            Score::blank(
+                workload,
+                policy,
+                Stage::Commit,
+                Granularity::Instruction,
+                Rate::Samples(1),
+            )
+            .with_errors(errors.into())
+        };
+        let scores: Vec<_> = errors.iter().map(score).collect();
+        verdict(&summarise(&scores)).unwrap().0
+    }
+
+    #[test]
+    fn a_lead_is_a_win_only_as_far_as_the_paired_tests_find_it() {
+        let (a, c) = (("a", "w", &[1.0, 2.0, 3.0][..]), ("c", "w", &[9.0, 10.1, 11.0][..]));
+        assert!(said(&[a, ("b", "w", &[2.0, 1.9, 3.1]), c]).starts_with("a ties with b for"));
+        assert!(said(&[a, c]).ends_with("least mean error of 2 policies at equal triggers."));
+        let uneven = said(&[a, c, ("a", "x", a.2), ("c", "x", a.2)]);
+        assert!(uneven.starts_with("a has the least") && uneven.contains("over c may not hold"));
+        assert!(said(&[("a", "w", &[1.0]), ("c", "w", &[9.0])]).contains("may be chance"));
+    }
 }

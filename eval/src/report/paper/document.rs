@@ -26,6 +26,13 @@ pub(super) struct Section {
     pub exhibits: Vec<Exhibit>,
 }
 
+impl Section {
+    /// The exhibits that have something to show. The others only get their files.
+    pub fn shown(&self) -> impl Iterator<Item = &Exhibit> {
+        self.exhibits.iter().filter(|exhibit| !exhibit.empty)
+    }
+}
+
 pub(super) struct Exhibit {
     /// The stem of its files' names.
     pub name: &'static str,
@@ -33,6 +40,7 @@ pub(super) struct Exhibit {
     /// Its figures for scripts. Those of a figure are for each workload.
     data: Table,
     pub basis: Basis,
+    empty: bool,
 }
 
 pub(super) enum Content {
@@ -66,7 +74,8 @@ impl Exhibit {
         for (name, words) in HEADINGS {
             shown.header.iter_mut().filter(|it| *it == name).for_each(|it| *it = words.into());
         }
-        Exhibit { name, content: Content::Table(shown), data, basis: Basis::Main }
+        let empty = shown.rows.is_empty();
+        Exhibit { name, content: Content::Table(shown), data, basis: Basis::Main, empty }
     }
 
     pub fn table(name: &'static str, table: Table) -> Exhibit {
@@ -80,12 +89,14 @@ impl Exhibit {
         panels: Vec<Panel>,
         data: Table,
     ) -> Exhibit {
+        let empty = panels.iter().all(Panel::is_empty);
         let (title, caption, svgs) = (title.into(), caption.into(), chart::svgs(panels));
         Exhibit {
             name,
             content: Content::Figure { title, caption, svgs },
             data,
             basis: Basis::Main,
+            empty,
         }
     }
 
@@ -108,25 +119,20 @@ impl Exhibit {
         }
     }
 
-    /// Its files: what each is, in words, and its path in the folder.
-    pub fn paths(&self) -> [(&'static str, String); 3] {
-        let name = self.name;
-        match self.content {
-            Content::Table(_) => [("CSV", "csv"), ("LaTeX", "tex"), ("Markdown", "md")]
-                .map(|(words, extension)| (words, format!("tables/{name}.{extension}"))),
-            Content::Figure { .. } => {
-                [("data as CSV", ".csv"), ("SVG", ".svg"), ("SVG for one column", ".column.svg")]
-                    .map(|(words, end)| (words, format!("figures/{name}{end}")))
-            }
+    /// Its files: what each is in words, its path in the folder, and its text.
+    pub fn files(&self) -> [(&'static str, String, String); 3] {
+        let (name, data) = (self.name, self.data.render(Format::Csv));
+        match &self.content {
+            Content::Table(shown) => [
+                ("CSV", format!("tables/{name}.csv"), data),
+                ("LaTeX", format!("tables/{name}.tex"), shown.render(Format::Latex)),
+                ("Markdown", format!("tables/{name}.md"), shown.render(Format::Markdown)),
+            ],
+            Content::Figure { svgs: [page, column], .. } => [
+                ("data as CSV", format!("figures/{name}.csv"), data),
+                ("SVG", format!("figures/{name}.svg"), page.clone()),
+                ("SVG for one column", format!("figures/{name}.column.svg"), column.clone()),
+            ],
         }
-    }
-
-    /// The text of each of [`Exhibit::paths`].
-    pub fn texts(&self) -> [String; 3] {
-        let [second, third] = match &self.content {
-            Content::Table(shown) => [Format::Latex, Format::Markdown].map(|it| shown.render(it)),
-            Content::Figure { svgs, .. } => svgs.clone(),
-        };
-        [self.data.render(Format::Csv), second, third]
     }
 }

@@ -1,7 +1,8 @@
 //! A LaTeX document that inputs every table.
 
+use super::answer::Answer;
 use super::document::{Content, Section};
-use crate::report::latex_text;
+use crate::report::{Format, latex_text};
 
 pub(super) const PREAMBLE: &str = r"\documentclass{article}
 \usepackage{booktabs}
@@ -14,13 +15,20 @@ pub(super) const PREAMBLE: &str = r"\documentclass{article}
 \begin{document}
 ";
 
-pub(super) fn document(answer: &[String], sections: &[Section]) -> String {
+pub(super) fn document(answer: &Answer, sections: &[Section]) -> String {
     let mut text = PREAMBLE.to_owned();
-    text.extend(answer.iter().map(|paragraph| latex_text(paragraph) + "\n\n"));
+    for (paragraph, table) in answer {
+        text += &(latex_text(paragraph).replace("--", "-{}-") + "\n\n");
+        if let Some(table) = table.as_ref().map(|table| table.render(Format::Latex)) {
+            text += &format!(
+                "\\medskip\\noindent\\resizebox{{\\linewidth}}{{!}}{{%\n{table}}}\\medskip\n\n"
+            );
+        }
+    }
     for section in sections {
         text += &format!("\n\\section{{{}}}\n", latex_text(section.title));
         text.extend(section.paragraphs.iter().map(|paragraph| latex_text(paragraph) + "\n\n"));
-        for exhibit in &section.exhibits {
+        for exhibit in section.shown() {
             let Content::Table(shown) = &exhibit.content else { continue };
             let caption = latex_text(shown.title.as_deref().unwrap_or(exhibit.name));
             let (name, notes) = (exhibit.name, latex_text(&shown.notes.join(" ")));

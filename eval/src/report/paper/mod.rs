@@ -37,17 +37,18 @@ pub(crate) fn open(folder: &Path) -> Result<Folder> {
 }
 
 pub(crate) fn write(folder: &Path, evidence: &Evidence, record: &Provenance) -> Result<()> {
-    let (answer, sections) = (answer::sentences(evidence), sections::all(evidence));
+    let (answer, sections) = (answer::of(evidence), sections::all(evidence));
     let mut folder = open(folder)?;
     folder.write("results.json", evidence.results.to_json())?;
     folder.write("results.csv", every_score(&evidence.results.scores).render(Format::Csv))?;
     for exhibit in sections.iter().flat_map(|section| &section.exhibits) {
-        for ((_, path), text) in exhibit.paths().into_iter().zip(exhibit.texts()) {
+        for (_, path, text) in exhibit.files() {
             folder.write(&path, text)?;
         }
     }
     folder.write(Provenance::FILE, record.to_json())?;
-    folder.write(DOCUMENT, latex::document(&answer, &sections))?;
-    folder.write(PAGE, page::html(&answer, &sections, record))?;
+    let latex = latex::document(&answer, &sections);
+    folder.write(DOCUMENT, &latex)?;
+    folder.write(PAGE, page::html(&answer, &sections, &latex, record))?;
     folder.commit(&COVERS)
 }

@@ -2,19 +2,27 @@
 
 use maud::{Markup, PreEscaped, html};
 
+use super::answer::Answer;
 use super::document::{Content, Exhibit, Section};
 use crate::measure::paper::Provenance;
 use crate::report::html::page;
 
 pub(super) const TITLE: &str = "How wrong are hardware profilers?";
 
-pub(super) fn html(answer: &[String], sections: &[Section], record: &Provenance) -> String {
+pub(super) fn html(
+    answer: &Answer,
+    sections: &[Section],
+    latex: &str,
+    record: &Provenance,
+) -> String {
     let body = html! {
-        div.answer { @for paragraph in answer { p { (paragraph) } } }
+        div.answer {
+            @for (paragraph, table) in answer { p { (paragraph) } @if let Some(table) = table { (table.html()) } }
+        }
         p {
             "Measured by cyclestack " (record.cyclestack) ". Each workload's scores are in "
-            a href="results.csv" { "CSV" } " and " a href="results.json" { "JSON" } ", and every table is in one "
-            a href="main.tex" { "LaTeX document" } "."
+            (download("CSV", "results.csv", "")) " and " a href="results.json" download target="_blank" { "JSON" } ", and every table is in one "
+            (download("LaTeX document", super::DOCUMENT, latex)) "."
         }
         nav {
             @for (index, section) in sections.iter().enumerate() {
@@ -25,17 +33,23 @@ pub(super) fn html(answer: &[String], sections: &[Section], record: &Provenance)
         @for (index, section) in sections.iter().enumerate() {
             h2 id={ "section-" (index + 1) } { (section.title) }
             @for paragraph in &section.paragraphs { p { (paragraph) } }
-            @for exhibit in &section.exhibits { (shown(exhibit)) }
+            @for exhibit in section.shown() { (shown(exhibit)) }
         }
         h2 id="record" { "Record" }
         p {
-            "With " a href=(Provenance::FILE) { "this record" } ", "
+            "With " (download("this record", Provenance::FILE, &record.to_json())) ", "
             code { "cyclestack paper --repeat " (Provenance::FILE) " --out DIR" }
             " writes every file again, byte for byte."
         }
         details { summary { "Version, arguments, seeds and core" } pre { (record.to_json()) } }
+        script { (PreEscaped(include_str!("page.js"))) }
     };
     page(TITLE, include_str!("page.css"), &body)
+}
+
+/// A link that saves a file. The script needs its `text`, except for CSV, which no browser shows.
+fn download(words: &str, path: &str, text: &str) -> Markup {
+    html! { a href=(path) download data-text=[(!path.ends_with(".csv")).then_some(text)] { (words) } }
 }
 
 fn shown(exhibit: &Exhibit) -> Markup {
@@ -47,11 +61,11 @@ fn shown(exhibit: &Exhibit) -> Markup {
         figure {
             figcaption {
                 h3 { (title) }
-                span.files { @for (words, path) in exhibit.paths() { a href=(path) { (words) } " " } }
+                span.files { @for (words, path, text) in exhibit.files() { (download(words, &path, &text)) " " } }
             }
             @match &exhibit.content {
                 Content::Table(table) => {
-                    @if !table.rows.is_empty() { div.scroll tabindex="0" { (table.html()) } }
+                    (table.html())
                     @for note in table.caveats.iter().chain(&table.notes) { p.note { (note) } }
                 }
                 Content::Figure { caption, svgs: [page, column], .. } => {

@@ -18,6 +18,7 @@ pub(super) fn write(profiled: &Profiled, by: By, out: &mut dyn Write) -> io::Res
         &["stage", "pc", "state", "causes", "cycles"],
         sampled,
         &["function", "file", "line", "disassembly", "object", "caveats", "coverage_pct"],
+        &["block", "executions"],
     ];
     let places = profiled.places(by);
     let of_column = |column| places.iter().flat_map(move |place| rows(profiled, column, place));
@@ -26,7 +27,14 @@ pub(super) fn write(profiled: &Profiled, by: By, out: &mut dyn Write) -> io::Res
 
 fn rows(profiled: &Profiled, column: &Column, place: &Place) -> Vec<Vec<Cell>> {
     let names = names(profiled, place);
-    let run = [caveats::cell(&profiled.caveats), Cell::number(profiled.coverage_pct, DECIMALS)];
+    let in_one_block = matches!(place.by, By::Instruction | By::Block);
+    let counted = place.by == By::Instruction && !profiled.recorded;
+    let rest = [
+        caveats::cell(&profiled.caveats),
+        Cell::number(profiled.coverage_pct, DECIMALS),
+        if in_one_block { Cell::text(profiled.code.block(place.pc)) } else { Cell::Blank },
+        counted.then(|| profiled.activity(place.pc).executions).into(),
+    ];
     let row = |(part, [cycles, exact]): (Part, [f64; 2])| {
         let key = [
             Cell::text(column.stage),
@@ -37,18 +45,18 @@ fn rows(profiled: &Profiled, column: &Column, place: &Place) -> Vec<Vec<Cell>> {
         ];
         let view = column.view.iter();
         let view = view.flat_map(|v| [Cell::Number(exact, DECIMALS), Cell::text(&v.policy)]);
-        key.into_iter().chain(view).chain(names.clone()).chain(run.clone()).collect()
+        key.into_iter().chain(view).chain(names.clone()).chain(rest.clone()).collect()
     };
     beside_the_exact(place, column).into_iter().map(row).collect()
 }
 
 /// The column's cycles and the exact ones, for each part that either has.
 fn beside_the_exact(place: &Place, column: &Column) -> BTreeMap<Part, [f64; 2]> {
-    let told = column.view.as_ref().is_none_or(|view| view.records_causes);
     let mut parts: BTreeMap<_, _> =
         place.stack(column).parts().map(|(part, cycles)| (part, [cycles, 0.0])).collect();
     for (part, cycles) in place.exact(column.stage).parts() {
-        parts.entry(if told { part } else { Part::default() }).or_default()[1] += cycles;
+        parts.entry(column.view.as_ref().map_or(part, |view| view.told(part))).or_default()[1] +=
+            cycles;
     }
     parts
 }

@@ -97,12 +97,20 @@ fn fill(state: Option<State>) -> Colour {
     state.map_or(Colour::INK, Colour::of)
 }
 
-/// What a legend adds to a state's name.
-fn gloss(state: State) -> &'static str {
+/// What a legend says of that colour.
+fn gloss(state: Option<State>) -> &'static str {
     match state {
-        State::Base => " (useful work)",
-        State::Stall => " (held up)",
-        State::Flush => " (wrong path, refill)",
-        State::Starved => " (nothing arrived)",
+        Some(State::Base) => "base (useful work)",
+        Some(State::Stall) => "stall (held up)",
+        Some(State::Flush) => "flush (wrong path, refill)",
+        Some(State::Starved) => "starved (nothing arrived)",
+        None => "sampled (the policy records no state)",
     }
+}
+
+/// The colours that a legend must explain.
+fn legend(profiled: &Profiled) -> impl Iterator<Item = Option<State>> {
+    let mut states = profiled.shown().flat_map(|column| column.total.states());
+    let stateless = states.any(|(state, _)| state.is_none());
+    State::ALL.map(Some).into_iter().chain(stateless.then_some(None))
 }

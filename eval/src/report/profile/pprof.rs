@@ -59,7 +59,7 @@ fn message(profiled: &Profiled) -> Profile {
         has_functions: true,
     });
     profile.comment.push(names.string(&format!("{}: {}", profiled.title(), profiled.totals())));
-    profile.comment.extend(profiled.doubts().iter().map(|doubt| names.string(doubt)));
+    profile.comment.extend(profiled.summary().iter().map(|line| names.string(line)));
     let functions = names.functions.in_order.into_iter().zip(1..);
     profile.function =
         functions.map(|((name, filename), id)| Function { id, name, filename }).collect();

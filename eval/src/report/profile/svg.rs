@@ -4,12 +4,12 @@ use cyclestack_spec::State;
 use maud::{Markup, html};
 
 use super::screen::{abridge, cut};
-use super::{Layout, fill, gloss, tables};
+use super::{Layout, fill, gloss, legend, tables};
 use crate::measure::profile::Profiled;
 use crate::measure::profile::columns::Column;
 use crate::measure::profile::places::{Place, rank};
 use crate::report::html::{background, svg};
-use crate::report::{Colour, printable};
+use crate::report::printable;
 
 /// Lengths in pixels. The font is monospaced, so that text can be cut to fit.
 const FONT: u32 = 12;
@@ -35,38 +35,33 @@ pub(super) fn render(profiled: &Profiled, layout: &Layout) -> String {
     let row = |index: usize| MARGIN + ROW * (index + 1) as f64;
     let width = panel(profiled.shown().count()).max(2.0 * PANEL);
     let columns = ((width - 2.0 * MARGIN) / CHARACTER) as usize;
-    let doubts = profiled
-        .doubts()
-        .iter()
-        .map(|it| textwrap::fill(&printable(it), columns) + "\n")
-        .collect::<String>();
-    let height = row(places.len() + 5 + doubts.lines().count());
+    let wrapped = |line: &String| textwrap::fill(&printable(line), columns) + "\n";
+    let summary: String = profiled.summary().iter().map(wrapped).collect();
+    let heading = summary.lines().count() + 2;
+    let keys = heading + places.len() + 2;
+    let height = row(keys + legend(profiled).count() - 1) + MARGIN;
     let title = printable(&format!("{}: {}", profiled.title(), profiled.totals()));
 
     let figure = html! {
         title { (title) }
         (background())
         text x=(MARGIN) y=(row(0)) font-weight="bold" { (title) }
-        text x=(MARGIN) y=(row(1)) { "Top-down: " (profiled.top_down_line()) }
-        text x=(MARGIN) y=(row(3)) font-weight="bold" { (layout.by().name()) }
+        @for (index, line) in summary.lines().enumerate() { text x=(MARGIN) y=(row(index + 1)) { (line) } }
+        text x=(MARGIN) y=(row(heading)) font-weight="bold" { (layout.by().name()) }
         @for (index, name) in names.iter().enumerate() {
-            text x=(MARGIN) y=(row(index + 4)) { (cut(name, NAME)) }
+            text x=(MARGIN) y=(row(heading + 1 + index)) { (cut(name, NAME)) }
         }
         @for (index, column) in profiled.shown().enumerate() {
             g transform={ "translate(" (panel(index)) ")" } {
-                text y=(row(3)) font-weight="bold" { (printable(&column.name())) }
+                text y=(row(heading)) font-weight="bold" { (printable(&column.name())) }
                 @for (index, place) in places.iter().enumerate() {
-                    g transform={ "translate(0 " (row(index + 4)) ")" } { (bar(column, place, largest)) }
+                    g transform={ "translate(0 " (row(heading + 1 + index)) ")" } { (bar(column, place, largest)) }
                 }
             }
         }
-        @for (index, line) in doubts.lines().enumerate() {
-            text x=(MARGIN) y=(row(places.len() + 4 + index) + 4.0) font-style="italic" { (line) }
-        }
-        @for (index, state) in State::ALL.into_iter().enumerate() {
-            @let x = MARGIN + [0.0, 175.0, 325.0, 565.0][index];
-            rect x=(x) y=(height - MARGIN - 10.0) width="12" height="12" fill=(Colour::of(state)) {}
-            text x=(x + 17.0) y=(height - MARGIN) { (state) (gloss(state)) }
+        @for (index, state) in legend(profiled).enumerate() {
+            rect x=(MARGIN) y=(row(keys + index) - 10.0) width="12" height="12" fill=(fill(state)) {}
+            text x=(MARGIN + 17.0) y=(row(keys + index)) { (gloss(state)) }
         }
     };
     svg((width, height), ("monospace", FONT), &figure)

@@ -8,7 +8,7 @@ use crate::measure::profile::findings::Finding;
 use crate::measure::profile::places::{Place, rank};
 use crate::measure::profile::{By, Profiled};
 use crate::report::profile::wording::{count, counted};
-use crate::report::{Cell, Table};
+use crate::report::{Cell, Table, signed};
 
 pub(super) fn no_findings(profiled: &Profiled) -> &'static str {
     match profiled.recorded {
@@ -24,7 +24,10 @@ pub(super) fn all(profiled: &Profiled, layout: &Layout) -> Vec<Table> {
     let mut tables = vec![summary(profiled)];
     tables.extend(leading.map(|(by, rows)| places(profiled, by, rows)));
     tables.extend(comparisons(profiled, layout));
-    tables.push(findings(profiled, layout.brief_rows()));
+    match findings(profiled, layout.brief_rows()) {
+        none if none.rows.is_empty() => tables[0].notes.push(no_findings(profiled).into()),
+        findings => tables.push(findings),
+    }
     tables.extend(following.map(|(by, rows)| places(profiled, by, rows)));
     tables
 }
@@ -37,8 +40,7 @@ fn summary(profiled: &Profiled) -> Table {
         profiled.totals()
     ));
     table.push(shares.map(|(.., percent)| Cell::Number(percent, 1)));
-    table.caveats = profiled.doubts();
-    table.notes.extend(profiled.provenance());
+    table.caveats = profiled.summary().split_off(1);
     table
 }
 
@@ -73,11 +75,10 @@ fn findings(profiled: &Profiled, rows: usize) -> Table {
     for finding in profiled.findings().iter().take(rows) {
         table.push([heading(profiled, finding), profiled.explanation(finding)].map(Cell::Text));
     }
-    table.notes.extend(table.rows.is_empty().then(|| no_findings(profiled).into()));
     table
 }
 
-/// For each stage that a policy samples, the exact shares beside the policies'.
+/// For each stage that a policy samples, the exact shares beside the policies', most wrong first.
 pub(super) fn comparisons(profiled: &Profiled, layout: &Layout) -> Vec<Table> {
     let at = |&stage: &Stage| {
         let views: Vec<_> = profiled.views().iter().filter(|view| view.stage == stage).collect();
@@ -88,7 +89,8 @@ pub(super) fn comparisons(profiled: &Profiled, layout: &Layout) -> Vec<Table> {
 
 fn comparison(profiled: &Profiled, exact: &Column, views: &[&Column], layout: &Layout) -> Table {
     let mut places = profiled.places(layout.by());
-    rank(&mut places, |place| place.weight(views.iter().copied().chain([exact])));
+    let moved = |place: &Place, view: &Column| place.percent(view) - place.percent(exact);
+    rank(&mut places, |place| views.iter().map(|it| moved(place, it).abs()).fold(0.0, f64::max));
     // With several policies there is room for their shares alone.
     let sole = views.first().filter(|_| views.len() == 1);
     let policies = views.iter().filter_map(|column| column.view.as_ref());
@@ -100,8 +102,10 @@ fn comparison(profiled: &Profiled, exact: &Column, views: &[&Column], layout: &L
     for place in places.iter().take(layout.top.unwrap_or(10)) {
         let shares = [&exact].into_iter().chain(views).map(|c| Cell::Number(place.percent(c), 1));
         let moved = sole.into_iter().flat_map(|view| {
-            let moved = place.percent(view) - place.percent(exact);
-            [Cell::Figure(format!("{moved:+.1}")), Cell::Text(place.stack(exact).main_loss())]
+            [
+                Cell::Figure(signed(moved(place, view), 1)),
+                Cell::Text(place.stack(exact).main_loss()),
+            ]
         });
         table.push([Cell::Text(full_name(profiled, place))].into_iter().chain(shares).chain(moved));
     }
@@ -122,7 +126,7 @@ pub(super) fn verdict(profiled: &Profiled, column: &Column, places: &[Place]) ->
     let moved = |place: &Place| place.percent(column) - place.percent(profiled.exact(column.stage));
     let from = places.iter().min_by(|a, b| moved(a).total_cmp(&moved(b)))?;
     let to = places.iter().max_by(|a, b| moved(a).total_cmp(&moved(b)))?;
-    let end = |place| format!("{} ({:+.1})", profiled.label(place), moved(place));
+    let end = |place| format!("{} ({})", profiled.label(place), signed(moved(place), 1));
     let route =
         (moved(to) >= 0.05).then(|| format!(", most of all from {} and to {}", end(from), end(to)));
     Some(format!(

@@ -78,12 +78,7 @@ impl Page<'_> {
         let (profiled, screen) = (self.profiled, self.screen);
         let title = screen.wrap("", &format!("{}: {}", profiled.title(), profiled.totals()));
         let mut lines: Vec<_> = title.iter().map(|line| self.bold(line)).collect();
-        lines.extend(screen.wrap("Top-down: ", &profiled.top_down_line()));
-        lines.extend(
-            profiled.unknown_shares().iter().flat_map(|it| screen.wrap("Cause unknown: ", it)),
-        );
-        lines.extend(profiled.doubts().iter().flat_map(|text| screen.wrap("", text)));
-        lines.extend(profiled.provenance().iter().flat_map(|text| screen.wrap("", text)));
+        lines.extend(profiled.summary().iter().flat_map(|text| screen.wrap("", text)));
         lines
     }
 
@@ -142,7 +137,7 @@ impl Page<'_> {
 
     fn legend(&self) -> Vec<String> {
         let entries = State::ALL
-            .map(|state| format!("{} {state}{}", self.shade(Some(state), 1), super::gloss(state)));
+            .map(|state| format!("{} {}", self.shade(Some(state), 1), super::gloss(Some(state))));
         let line = entries.join("  ");
         let fits = console::measure_text_width(&line) <= self.screen.width;
         if fits { vec![line] } else { entries.into() }

@@ -72,7 +72,7 @@ fn obstacle(resources: Causes) -> String {
 }
 
 /// What a policy makes of a finding's place.
-fn sighting(finding: &Finding, seen: &Sighting) -> String {
+pub(super) fn sighting(finding: &Finding, seen: &Sighting) -> String {
     let Sighting { policy, seen_pct, exact_pct, .. } = seen;
     let mut samples = counted(seen.samples, "sample");
     if seen.samples < SIGNIFICANT {
@@ -88,6 +88,13 @@ impl Profiled {
     pub(crate) fn totals(&self) -> String {
         let instructions = counted(self.stacks.instructions(), "instruction");
         format!("{instructions} in {} cycles, IPC {:.2}", whole(self.cycles()), self.ipc())
+    }
+
+    /// What every summary says under the totals. The first line has the top-down shares.
+    pub(crate) fn summary(&self) -> Vec<String> {
+        let shares = self.top_down().map(|(name, _, percent)| format!("{name} {percent:.1}%"));
+        let lines = [format!("Top-down: {}", shares.join(", "))].into_iter();
+        lines.chain(self.unknown_shares()).chain(self.doubts()).chain(self.provenance()).collect()
     }
 
     /// Its caveats in words, how much of the code its regions saw, and which source is left out.
@@ -115,25 +122,21 @@ impl Profiled {
         ))
     }
 
-    /// The top-down shares, on one line.
-    pub(crate) fn top_down_line(&self) -> String {
-        self.top_down().map(|(name, _, percent)| format!("{name} {percent:.1}%")).join(", ")
-    }
-
     /// The share of each stage's time that is lost for a cause that the source does not record.
-    pub(crate) fn unknown_shares(&self) -> Option<String> {
+    fn unknown_shares(&self) -> Option<String> {
         let [dispatch, commit] = Stage::BOTH.map(|stage| {
             let column = self.exact(stage);
             column.percent(column.total.sum(|part| {
                 part.state != Some(State::Base) && part.causes.contains(Cause::Unknown)
             }))
         });
-        (dispatch + commit > 0.0)
-            .then(|| format!("{dispatch:.1}% of the time at dispatch, {commit:.1}% at commit"))
+        (dispatch + commit > 0.0).then(|| {
+            format!("Cause unknown: {dispatch:.1}% of the time at dispatch, {commit:.1}% at commit")
+        })
     }
 
     /// What the core's counters would show, or what a trace leaves open.
-    pub(crate) fn provenance(&self) -> Option<String> {
+    fn provenance(&self) -> Option<String> {
         let Some((_, counters)) = &self.core else {
             let caveat = "Flushes and replays are inferred from squashed records. \
                           A state with no cause is one whose cause the trace does not record.";
@@ -197,8 +200,14 @@ impl Profiled {
         }
     }
 
-    /// The evidence for a finding, in a few sentences.
+    /// The evidence for a finding, and what each policy makes of it.
     pub(crate) fn explanation(&self, finding: &Finding) -> String {
+        let sightings = finding.sightings.iter().map(|seen| sighting(finding, seen));
+        sightings.fold(self.exact_explanation(finding), |text, more| text + " " + &more)
+    }
+
+    /// The evidence alone, in a few sentences.
+    pub(super) fn exact_explanation(&self, finding: &Finding) -> String {
         let mut sentences = vec![self.evidence(finding)];
         let waits = matches!(finding.problem, Problem::RetireDelay | Problem::Holder);
         if !finding.chain.is_empty() {
@@ -212,7 +221,6 @@ impl Profiled {
         if !finding.significant() {
             sentences.push(format!("Not significant: under {SIGNIFICANT} runs."));
         }
-        sentences.extend(finding.sightings.iter().map(|seen| sighting(finding, seen)));
         sentences.join(" ")
     }
 

@@ -92,9 +92,15 @@ impl Cell {
             Cell::Blank => String::new(),
             Cell::Text(text) | Cell::Figure(text) => text.clone(),
             Cell::Integer(value) => value.to_string(),
-            Cell::Number(value, decimals) => format!("{value:.decimals$}"),
+            Cell::Number(value, decimals) => signed(*value, *decimals).replace('+', ""),
         }
     }
+}
+
+/// A change, as in `+1.2`. What rounds to zero has no sign.
+pub(crate) fn signed(value: f64, decimals: usize) -> String {
+    let text = format!("{value:+.decimals$}");
+    if text.chars().all(|c| "+-0.".contains(c)) { text[1..].into() } else { text }
 }
 
 /// Rows under a header. The title, summary, caveats and notes appear only in the formats for people.
@@ -168,7 +174,7 @@ impl Table {
         }
     }
 
-    /// The rows as an HTML `table`, without title and notes.
+    /// The rows as an HTML `table` that scrolls sideways, without title and notes.
     pub fn html(&self) -> maud::Markup {
         render::html(self)
     }
@@ -230,6 +236,18 @@ mod tests {
         let latex = hostile().render(Format::Latex);
         let row = r"a\textless{}b\textgreater{}\&\texttt{\char34}c\_1\%\textbar{}\textbackslash{} & 1.26 \\";
         assert!(latex.contains(row) && latex.contains(r"{[}mean{]} & 1.3 $\pm$ 0.1 \\"), "{latex}");
+    }
+
+    #[test]
+    fn what_rounds_to_zero_has_no_sign() {
+        assert_eq!(
+            [-0.04, 0.04, -0.06, 10.0].map(|it| signed(it, 1)),
+            ["0.0", "0.0", "-0.1", "+10.0"]
+        );
+        assert_eq!(
+            [-0.0, -1e-9, 0.5].map(|it| Cell::Number(it, 2).plain()),
+            ["0.00", "0.00", "0.50"]
+        );
     }
 
     #[test]

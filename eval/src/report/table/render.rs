@@ -119,24 +119,27 @@ pub(super) fn html(table: &Table) -> maud::Markup {
         maud::html! {
             @for row in rows {
                 tr {
-                    @for (cell, &numeric) in row.iter().zip(&numeric) {
-                        td.number[numeric] { (printable(&cell.plain())) }
+                    @for (index, (cell, &numeric)) in row.iter().zip(&numeric).enumerate() {
+                        @let text = printable(&cell.plain());
+                        td.number[numeric] { @if index == 0 { div { (text) } } @else { (text) } }
                     }
                 }
             }
         }
     };
     maud::html! {
-        table {
-            thead {
-                tr {
-                    @for (name, &numeric) in table.header.iter().zip(&numeric) {
-                        th.number[numeric] { (printable(name)) }
+        div.scroll tabindex="0" {
+            table {
+                thead {
+                    tr {
+                        @for (name, &numeric) in table.header.iter().zip(&numeric) {
+                            th.number[numeric] { (printable(name)) }
+                        }
                     }
                 }
+                tbody { (rows(&table.rows)) }
+                @if !table.summary.is_empty() { tfoot { (rows(&table.summary)) } }
             }
-            tbody { (rows(&table.rows)) }
-            @if !table.summary.is_empty() { tfoot { (rows(&table.summary)) } }
         }
     }
 }

@@ -75,7 +75,8 @@ fn headline(evidence: &Evidence) -> Table {
             cells::estimate(summary.error()),
             worst(summary),
             cells::percent(summary.mean(|score| score.bias_pct)),
-            Cell::from(costs.map(|cost| cost.storage.bytes()).max()),
+            Cell::from(costs.clone().map(|cost| cost.storage.bytes()).max()),
+            Cell::from(costs.map(|cost| cost.storage.pipeline_bytes()).max()),
             cells::published(published_mean(summary)),
         ]
     });
@@ -86,6 +87,7 @@ fn headline(evidence: &Evidence) -> Table {
         "worst %",
         "bias %",
         "storage bytes",
+        "pipeline bytes",
         "published mean %",
     ];
     let bias =
@@ -192,6 +194,13 @@ fn workloads(name: &'static str, evidence: &Evidence, stage: Stage) -> Exhibit {
 fn paired(evidence: &Evidence) -> Exhibit {
     let mut scores = evidence.of_featured(&evidence.main_scores());
     scores.sort_by_key(|score| score.stage);
-    let [shown, data] = [Format::Table, Format::Csv].map(|format| comparisons(&scores, format));
+    let [mut shown, data] = [Format::Table, Format::Csv].map(|format| comparisons(&scores, format));
+    // The first column must name the row. Granularity and rate are the same in all.
+    shown.header.splice(..5, ["policies".into()]);
+    for row in &mut shown.rows {
+        if let [Cell::Text(stage), _, _, Cell::Text(first), Cell::Text(second), ..] = &row[..] {
+            row.splice(..5, [Cell::Text(format!("{first} less {second}, at {stage}"))]);
+        }
+    }
     Exhibit::with_data("paired", shown, data)
 }

@@ -24,6 +24,10 @@ pub(super) fn section(evidence: &Evidence) -> Section {
     let (usual, curves) = (those(&|cost| cost.rate == Study::RATE), those(&featured));
     let usual = Report { study: &evidence.study, costs: &usual, scores: &evidence.results.scores };
     let curves = Report { costs: &curves, scores: &evidence.by_samples, ..usual };
+    // The first column must name the row.
+    let mut hardware = usual.hardware();
+    hardware.header.swap(0, 1);
+    hardware.rows.iter_mut().for_each(|row| row.swap(0, 1));
     let [storage_figure, storage_table] = storage_by_width(evidence);
     Section {
         title: "Cost",
@@ -40,8 +44,9 @@ pub(super) fn section(evidence: &Evidence) -> Section {
             }),
             front(&usual, "error-by-slowdown", SLOWDOWN, |costs| Some(slowdown(costs)?.mean)).of(Basis::Interrupts),
             Exhibit::table("cost", table(&usual)).of(Basis::Interrupts),
-            Exhibit::with_data("registers", usual.hardware(), registers(&usual.storages())).of(Basis::Parameters),
-storage_figure, storage_table,
+            Exhibit::with_data("registers", hardware, registers(&usual.storages())).of(Basis::Parameters),
+            storage_figure,
+            storage_table,
             tradeoff(evidence, &curves).of(Basis::Interrupts),
             Exhibit::with_data("overhead", curves.slowdown(), curves.every_cost()).of(Basis::Interrupts),
         ],
@@ -194,13 +199,15 @@ fn front(
             |costs: &[&Cost]| cost(costs).filter(|&it| it > 0.0).zip(report.error(costs, stage));
         let means = policies.iter().filter_map(|costs| point(costs)).map(|(x, y)| (x, y.mean));
         let front = Series::new("Pareto front", Look::Front, staircase(means.collect()));
-        let marks =
-            policies.iter().map(|costs| Series::new(&costs[0].policy, Look::Named, point(costs)));
+        let marks = policies
+            .iter()
+            .enumerate()
+            .map(|(mark, costs)| Series::new(&costs[0].policy, Look::Named(mark), point(costs)));
         (Axis::Log(ERROR, 10.0), [front].into_iter().chain(marks).collect())
     });
     let title = format!("Error by instruction against {axis}, at {}", Study::RATE);
     let caption =
-        "No policy beats one on the front in both. The policies are those of the first figure.";
+        "No policy beats one on the front in both. A line leads from each mark to its name.";
     Exhibit::figure(name, (&title, caption), panels, report.every_cost())
 }
 

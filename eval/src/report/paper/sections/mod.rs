@@ -106,7 +106,7 @@ impl Evidence<'_> {
         }
     }
 
-    fn intervals(&self) -> String {
+    pub(super) fn intervals(&self) -> String {
         match self.paper.experiment.seeds.clone().count() {
             1 => "One seed gives no intervals.".into(),
             seeds => format!("Intervals are 95% t intervals over {seeds} seeds."),

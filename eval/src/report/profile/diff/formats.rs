@@ -10,21 +10,15 @@ use crate::report::caveats;
 use crate::report::profile::screen::abridge;
 use crate::report::profile::wording::{count, whole};
 use crate::report::profile::{Layout, json};
-use crate::report::table::{self, Cell, Format, Table};
+use crate::report::table::{self, Cell, Format, Table, signed};
 use crate::run::in_order;
 
 /// A change of fewer cycles is shown as none.
 const UNCHANGED: f64 = 0.5;
 
-fn signed(cycles: f64) -> String {
-    let sign = if cycles.abs() < UNCHANGED {
-        ""
-    } else if cycles < 0.0 {
-        "-"
-    } else {
-        "+"
-    };
-    format!("{sign}{}", whole(cycles.abs()))
+fn signed_cycles(cycles: f64) -> String {
+    let sign = if cycles < 0.0 { "-" } else { "+" };
+    if cycles.abs() < UNCHANGED { "0".into() } else { format!("{sign}{}", whole(cycles.abs())) }
 }
 
 impl Diff {
@@ -70,7 +64,7 @@ impl Diff {
         let mut push = |name: &str, figures: [String; 3]| {
             table.push([Cell::text(name)].into_iter().chain(figures.map(Cell::Figure)));
         };
-        let relative = |before: f64, after: f64| format!("{:+.1}%", 100.0 * (after / before - 1.0));
+        let relative = |before: f64, after: f64| signed(100.0 * (after / before - 1.0), 1) + "%";
         let (a, b) = (before.stacks.instructions(), after.stacks.instructions());
         push("instructions", [count(a), count(b), relative(a as f64, b as f64)]);
         let (a, b) = (before.cycles(), after.cycles());
@@ -78,7 +72,7 @@ impl Diff {
         let (a, b) = (before.ipc(), after.ipc());
         push("IPC", [format!("{a:.2}"), format!("{b:.2}"), relative(a, b)]);
         for ((name, _, a), (.., b)) in before.top_down().into_iter().zip(after.top_down()) {
-            push(name, [format!("{a:.1}%"), format!("{b:.1}%"), format!("{:+.1}", b - a)]);
+            push(name, [format!("{a:.1}%"), format!("{b:.1}%"), signed(b - a, 1)]);
         }
         table.caveats = caveats::words(self.sides.iter().map(|it| (&*it.name, &it.caveats[..])));
         table.caveats.extend(self.remarks());
@@ -107,7 +101,7 @@ impl Diff {
             rank(&mut parts, |&(_, cycles)| change(cycles));
             for (part, cycles) in parts.into_iter().take(rows) {
                 let name = format!("{} {}", part.state_name(), part.causes);
-                let figures = [whole(cycles[0]), whole(cycles[1]), signed(change(cycles))];
+                let figures = [whole(cycles[0]), whole(cycles[1]), signed_cycles(change(cycles))];
                 let names = [stage.name(), name.trim()].map(Cell::text);
                 table.push(names.into_iter().chain(figures.map(Cell::Figure)));
             }
@@ -163,7 +157,7 @@ impl Diff {
 fn cells(changes: &Changes, stage: Stage) -> [Cell; 2] {
     let largest = changes.largest(stage).filter(|&(_, cycles)| change(cycles).abs() >= UNCHANGED);
     let part = largest.map(|(part, _)| abridge(&part.label(), 21)).unwrap_or_default();
-    [Cell::Figure(signed(change(changes.at(stage)))), Cell::Text(part)]
+    [Cell::Figure(signed_cycles(change(changes.at(stage)))), Cell::Text(part)]
 }
 
 fn name(row: &Row, by: By) -> String {

@@ -6,14 +6,19 @@ mod tree;
 use cyclestack_spec::State;
 use maud::{Markup, PreEscaped, html};
 
+use super::wording::sighting;
 use super::{Layout, fill, tables};
 use crate::measure::profile::Profiled;
+use crate::measure::profile::columns::Column;
 use crate::measure::profile::findings::Finding;
 use crate::report::html::page;
-use crate::report::{Colour, Table, printable};
+use crate::report::{Table, printable};
+use crate::run::distinct;
 use tree::Tree;
 
 const MAX_FINDINGS: usize = 50;
+/// With more columns of policies than this, the page shows one policy at a time.
+const MAX_VIEWS: usize = 2;
 
 pub(super) fn render(profiled: &Profiled, layout: &Layout) -> String {
     let all = profiled.findings();
@@ -22,23 +27,31 @@ pub(super) fn render(profiled: &Profiled, layout: &Layout) -> String {
     let tree = Tree::new(profiled, layout.by, shown.iter().map(|finding| finding.pc));
     let body = html! {
         (summary(profiled))
+        nav {
+            a href="#found" { "Findings" }
+            @for (index, table) in comparisons.iter().enumerate() {
+                a href={ "#blame-" (index) } { (table.title.as_deref().unwrap_or_default()) }
+            }
+            a href="#stacks" { (tree.title()) }
+        }
         (findings(profiled, shown, rest.len()))
-        @for table in &comparisons { (comparison(table)) }
-        h2 { "Cycle stacks" }
+        @for (index, table) in comparisons.iter().enumerate() { (comparison(index, table)) }
+        h2 #stacks { (tree.title()) }
+        (picker(profiled))
         (tree.render())
         script { (PreEscaped(include_str!("page.js"))) }
     };
-    let style = [include_str!("page.css"), &colours(), &wide_rows(profiled.shown().count())];
-    page(&printable(&profiled.title()), &style.concat(), &body)
+    page(&printable(&profiled.title()), &[include_str!("page.css"), &colours()].concat(), &body)
 }
 
-/// Where the window has room for all columns, a row of the tree is one line. Otherwise it wraps.
-fn wide_rows(columns: usize) -> String {
-    format!(
-        "@media (min-width:{}rem){{#tree{{--columns:minmax(0,2.2fr) repeat({columns},minmax(0,1fr)) 6.5rem;\
-         --name:auto}}}}",
-        32 + 9 * columns
-    )
+/// Chooses the policy whose parts of the page are shown. Each has its name as `data-policy`.
+fn picker(profiled: &Profiled) -> Markup {
+    let policies = distinct(profiled.views().iter().filter_map(Column::policy));
+    html! {
+        @if profiled.views().len() > MAX_VIEWS {
+            p { label { "Policy " select autocomplete="off" { @for name in policies { option value=(name) { (printable(name)) } } } } }
+        }
+    }
 }
 
 fn class(state: Option<State>) -> &'static str {
@@ -49,15 +62,13 @@ fn colours() -> String {
     let rule = |state| {
         format!(".{}{{background:{};color:{}}}", class(state), fill(state), fill(state).text())
     };
-    let states: String = State::ALL.map(Some).into_iter().chain([None]).map(rule).collect();
-    let (ink, paper, grid) = (Colour::INK, Colour::PAPER, Colour::GRID);
-    format!("{states}:root{{--ink:{ink};--paper:{paper};--grid:{grid}}}")
+    State::ALL.map(Some).into_iter().chain([None]).map(rule).collect()
 }
 
 fn summary(profiled: &Profiled) -> Markup {
+    let doubts = profiled.doubts();
     html! {
         p { (profiled.totals()) }
-        @for doubt in profiled.doubts() { p { strong { (printable(&doubt)) } } }
         div.shares {
             @for (name, state, percent) in profiled.top_down() {
                 span class=(state) style=(format!("width:{percent:.2}%")) title=(name) {
@@ -65,22 +76,24 @@ fn summary(profiled: &Profiled) -> Markup {
                 }
             }
         }
-        p { "Top-down: " (profiled.top_down_line()) }
-        @if let Some(provenance) = profiled.provenance() { p { (provenance) } }
+        @for line in profiled.summary() { p.doubt[doubts.contains(&line)] { (printable(&line)) } }
     }
 }
 
 fn findings(profiled: &Profiled, shown: &[Finding], more: usize) -> Markup {
     html! {
-        h2 { "Findings" }
-        @if shown.is_empty() { p { (tables::no_findings(profiled)) } }
+        h2 #found { "Findings" }
+        @if shown.is_empty() { p { (tables::no_findings(profiled)) } } @else { (picker(profiled)) }
         ol #findings {
             @for finding in shown {
                 li {
                     a href={ "#" (finding.pc) } { (printable(&tables::heading(profiled, finding))) }
                     br;
-                    @for (index, text) in printable(&profiled.explanation(finding)).split('`').enumerate() {
+                    @for (index, text) in printable(&profiled.exact_explanation(finding)).split('`').enumerate() {
                         @if index % 2 == 1 { code { (text) } } @else { (text) }
+                    }
+                    @for seen in &finding.sightings {
+                        span data-policy=(seen.policy) { " " (printable(&sighting(finding, seen))) }
                     }
                 }
             }
@@ -89,9 +102,9 @@ fn findings(profiled: &Profiled, shown: &[Finding], more: usize) -> Markup {
     }
 }
 
-fn comparison(table: &Table) -> Markup {
+fn comparison(index: usize, table: &Table) -> Markup {
     html! {
-        h2 { (table.title.as_deref().unwrap_or_default()) }
+        h2 id={ "blame-" (index) } { (table.title.as_deref().unwrap_or_default()) }
         div.blame { (table.html()) }
         @for note in &table.notes { p { (printable(note)) } }
     }

@@ -42,11 +42,11 @@ function find() {
     text && `${matches} ${matches === 1 ? "match" : "matches"}${scope}`;
 }
 
-// Opens the tree down to the instruction that a link names, and returns its row if that was out of
-// sight. Following a link is left to the browser, so that Back returns to where the link was.
+// Opens the tree down to the row that a link names, and brings it into view. The browser follows the
+// link too, so that Back returns to where the link was.
 function reveal(hash) {
   const row = document.getElementById(hash.slice(1));
-  if (!row?.closest("[hidden], details:not([open])")) return null;
+  if (!row?.matches(".row")) return;
   if (row.closest("[hidden]")) {
     search.value = "";
     find();
@@ -54,14 +54,31 @@ function reveal(hash) {
   for (let node = row.closest("details"); node; node = node.parentElement.closest("details")) {
     node.open = true;
   }
-  return row;
+  // Rows get their true height only as they come into view, which moves those below them.
+  const settle = frames => requestAnimationFrame(() => {
+    if (location.hash !== hash) return;
+    row.scrollIntoView();
+    if (frames > 0) settle(frames - 1);
+  });
+  settle(8);
 }
 
+const pickers = document.querySelectorAll("select");
+const picked = document.head.appendChild(document.createElement("style"));
+function pick(policy) {
+  pickers.forEach(picker => picker.value = policy);
+  picked.textContent = `[data-policy]:not([data-policy="${CSS.escape(policy)}"]) { display: none }`;
+}
+
+pickers.forEach(picker => picker.addEventListener("change", () => pick(picker.value)));
+if (pickers.length) pick(pickers[0].value);
 headings.forEach((heading, column) => heading.addEventListener("click", () => sortBy(column)));
 search.addEventListener("input", find);
 document.getElementById("collapse").addEventListener("click", () => {
   document.querySelectorAll("details[open]").forEach(node => node.open = false);
 });
 document.addEventListener("click", event => reveal(event.target.closest("a")?.hash ?? ""));
-addEventListener("hashchange", () => reveal(location.hash)?.scrollIntoView());
-reveal(location.hash)?.scrollIntoView();
+addEventListener("hashchange", () => {
+  if (document.querySelector(":target")?.closest("[hidden], details:not([open])")) reveal(location.hash);
+});
+reveal(location.hash);

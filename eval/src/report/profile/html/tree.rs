@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cyclestack_spec::{Pc, State};
+use cyclestack_spec::Pc;
 use maud::{Markup, html};
 use rustc_hash::FxHashMap;
 
@@ -12,7 +12,7 @@ use crate::measure::profile::places::{Place, rank};
 use crate::measure::profile::{By, Profiled};
 use crate::report::printable;
 use crate::report::profile::wording::{count, counted, whole};
-use crate::report::profile::{gloss, tables};
+use crate::report::profile::{gloss, legend, tables};
 
 /// The bytes for the rows of the top level. Each function adds to them, up to the most, so that
 /// a large program's functions can still be found by name.
@@ -115,19 +115,22 @@ impl<'a> Tree<'a> {
         self.levels.last().is_some_and(|it| it.index_of.get(&pc).is_some_and(|&at| it.kept[at]))
     }
 
+    pub fn title(&self) -> String {
+        format!("Cycle stacks by {}", self.levels[0].by.name())
+    }
+
     pub fn render(&self) -> Markup {
         let (profiled, top) = (self.profiled, &self.levels[0]);
         let names: Vec<_> = self.levels.iter().map(|level| level.by.name()).collect();
-        let header = [names.join(" › ")].into_iter();
-        let header = header.chain(profiled.shown().map(Column::name)).chain(["runs".into()]);
-        let views = profiled.views().iter();
         html! {
-            @for verdict in views.filter_map(|view| tables::verdict(profiled, view, &top.places)) {
-                p { "By " (top.by.name()) ", " (printable(&verdict)) }
+            @for view in profiled.views() {
+                @if let Some(verdict) = tables::verdict(profiled, view, &top.places) {
+                    p data-policy=[view.policy()] { "By " (top.by.name()) ", " (printable(&verdict)) }
+                }
             }
             (self.omissions())
             p.legend {
-                @for state in State::ALL { span { i class=(state) {} (state) (gloss(state)) } }
+                @for state in legend(profiled) { span { i class=(class(state)) {} (gloss(state)) } }
                 span { "Select a row to open it, and a heading to sort." }
             }
             p.tools {
@@ -136,7 +139,11 @@ impl<'a> Tree<'a> {
                 span #matches role="status" {}
             }
             div #tree {
-                div.row #headings { @for name in header { button { (printable(&name)) } } }
+                div.row #headings {
+                    button { (names.join(" › ")) }
+                    @for column in profiled.shown() { button data-policy=[column.policy()] { (printable(&column.name())) } }
+                    button { "runs" }
+                }
                 (self.children(0, 0..top.places.len()))
             }
         }
@@ -252,7 +259,7 @@ impl<'a> Tree<'a> {
             .map(|(state, cycles)| (state, 100.0 * column.percent(cycles) / self.largest));
         let widths: Vec<_> = widths.filter(|&(_, width)| width >= 0.2).collect();
         html! {
-            span.cell title=[parts.reduce(|parts, part| parts + "\n" + &part)] {
+            span.cell data-policy=[column.policy()] title=[parts.reduce(|parts, part| parts + "\n" + &part)] {
                 (format!("{:5.1}%", place.percent(column)))
                 @if !widths.is_empty() {
                     span.bar {
