@@ -6,6 +6,7 @@ Needs `chromium` on the PATH, and `pip install playwright`.
 """
 
 import argparse
+import re
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Error, Locator, Page, expect, sync_playwright
 
 WORKLOADS = Path(__file__).resolve().parent.parent / "eval/workloads"
 WIDTHS = [1280, 390]
@@ -55,18 +56,18 @@ def links_resolve(page: Page) -> None:
 
 
 def shows_whole_causes(page: Page) -> None:
-    expect(page.locator("#tree .cell").get_by_text("starved store-queue+dcache-miss+llc-miss").first).to_be_visible()
+    expect(page.locator("#tree .cell").get_by_text(re.compile(r"^stall [a-z-]+\+[a-z-]+$")).first).to_be_visible()
     cut = page.locator(".cell > small").evaluate_all("all => all.filter(it => it.scrollWidth > it.clientWidth).length")
     assert cut == 0, f"{cut} causes are cut off"
 
 
 def shows_the_blame(page: Page) -> None:
-    expect(page.locator(".blame tr", has_text="jalr a2").first).to_be_visible()
+    expect(page.locator(".scroll tr", has_text="jalr a2").first).to_be_visible()
 
 
 def sorts(page: Page) -> None:
     expect(names(page).first).to_have_text(SYMBOL)
-    for heading, first in [("function", "main"), ("runs", "link_nodes"), ("commit", SYMBOL)]:
+    for heading, first in [("function", "main"), ("runs", SYMBOL), ("function", "main"), ("commit", SYMBOL)]:
         page.locator("#headings button", has_text=heading).first.click()
         expect(names(page).first).to_have_text(first)
     page.get_by_role("button", name="commit").first.click()
@@ -109,6 +110,86 @@ def goes_back_to_the_findings(page: Page) -> None:
     expect(link).to_be_in_viewport()
 
 
+def marks_each_finding_in_view(page: Page) -> None:
+    page.locator("#headings button").first.click()
+    links = page.locator("#findings a").all()
+    for link in links[:1] + links[-2:]:
+        link.click()
+        page.evaluate("async () => { for (let n = 0; n < 12; n++) await new Promise(requestAnimationFrame) }")
+        row = page.locator(".row:target")
+        box, headings = row.bounding_box(), page.locator("#headings").bounding_box()
+        assert box["y"] >= max(0, headings["y"] + headings["height"]), "the row is under the headings, or above them"
+        assert box["y"] + box["height"] <= page.viewport_size["height"], "the row is below the window"
+        page.mouse.move(100, 200)
+        pointed = colours(page.locator(".row:hover"))
+        assert pointed and pointed != colours(row), "it looks like the row under the pointer"
+        page.go_back()
+
+
+def colours(locator: Locator) -> set[str]:
+    return set(locator.evaluate_all("all => all.map(it => getComputedStyle(it).backgroundColor)"))
+
+
+def leads_to_the_functions(page: Page) -> None:
+    link = page.locator("nav").get_by_role("link", name="by function")
+    expect(link).to_be_in_viewport()
+    link.click()
+    expect(page.get_by_role("searchbox")).to_be_in_viewport()
+
+
+def explains_every_colour(page: Page) -> None:
+    bars, keys = (colours(page.locator(it)) for it in [".bar i", ".legend i:visible"])
+    assert bars and bars <= keys, f"the legend lacks {bars - keys}"
+
+
+def shows_one_policy_at_a_time(page: Page) -> None:
+    for policy, columns in [("tip", ["tip at commit"]), ("dt", ["dt at dispatch", "dt at commit"])]:
+        page.get_by_role("combobox").last.select_option(policy)
+        headings = page.locator("#headings button:visible")
+        expect(headings).to_have_text([re.compile("function"), "dispatch", "commit", *columns, "runs"])
+        cells = page.locator(f"{TOP_ROWS} > summary").first.locator("> :visible")
+        lefts = "all => all.map(it => Math.round(it.getBoundingClientRect().left))"
+        assert cells.evaluate_all(lefts) == headings.evaluate_all(lefts), "a cell is not under its heading"
+        assert page.locator("#findings li").first.inner_text().count(" sees ") == 1
+
+
+def keeps_the_names_of_rows(page: Page) -> None:
+    wide = [it for it in page.locator(".scroll").all() if it.evaluate("it => it.scrollWidth > it.clientWidth")]
+    assert wide or page.viewport_size["width"] > min(WIDTHS), "no table is wide"
+    for table in wide:
+        table.evaluate("it => it.scrollLeft = it.scrollWidth")
+        frame, name = table.bounding_box(), table.locator("td").first.bounding_box()
+        assert abs(name["x"] - frame["x"]) < 1, "the first column scrolls away"
+        assert name["width"] < frame["width"] / 2, "the first column hides the others"
+
+
+def downloads(page: Page) -> None:
+    url = page.url
+    for words in ["Markdown", "LaTeX", "SVG", "CSV", "LaTeX document", "this record"]:
+        link = page.get_by_role("link", name=words, exact=True).first
+        file = Path(unquote(urlsplit(link.evaluate("it => it.href")).path))
+        with page.expect_download(timeout=5000) as download:
+            link.click()
+        assert (page.url, download.value.suggested_filename) == (url, file.name)
+        assert download.value.path().read_bytes() == file.read_bytes(), f"{file.name} differs"
+
+
+def joins_each_name_to_its_mark(page: Page) -> None:
+    figure = page.locator("figure", has_text="against measured slowdown").locator("svg:visible")
+    boxes = "all => all.map(it => it.getBBox()).map(it => [it.x, it.y, it.x + it.width, it.y + it.height])"
+    labels, marks = (figure.locator(it).evaluate_all(boxes) for it in [".named text", "polygon"])
+    lines = figure.locator(".named polyline").evaluate_all("all => all.map(it => [...it.points].map(p => [p.x, p.y]))")
+
+    def near(a: list[float], b: list[float], gap: float) -> bool:
+        return all(a[axis] - gap < b[axis + 2] and b[axis] - gap < a[axis + 2] for axis in [0, 1])
+
+    assert len(labels) == len(marks) > 10
+    for label, mark, line in zip(labels, marks, lines, strict=True):
+        assert near(label, line[-1] * 2, 10) and any(near(it, line[0] * 2, 0) for it in marks), "a line goes astray"
+        assert not any(near(it, mark, 20) for it in labels), "a name stands beside a mark"
+        assert sum(near(label, other, -2) for other in labels) == 1, "two names overlap"
+
+
 def script(code: str) -> str:
     return f"<script>{code}</script>"
 
@@ -121,13 +202,22 @@ def swallow(event: str) -> str:
 OF_ANY_PAGE: dict[Check, str] = {
     runs_without_error: script("undefined.name"),
     fits_the_window: "<div style='width: 1300px; height: 1px'></div>",
-    links_resolve: "<a href='tables/gone.csv'>gone</a>",
+    keeps_the_names_of_rows: "<style>td { position: static !important }</style>",
 }
+OF_THE_PAPER: dict[Check, str] = OF_ANY_PAGE | {
+    links_resolve: "<a href='tables/gone.csv'>gone</a>",
+    downloads: swallow("click"),
+    joins_each_name_to_its_mark: script("for (it of document.querySelectorAll('text')) it.setAttribute('y', 99)"),
+}
+OF_EVERY_POLICY: dict[Check, str] = OF_ANY_PAGE | {shows_one_policy_at_a_time: swallow("change")}
+OF_A_LARGE_PROFILE: dict[Check, str] = {marks_each_finding_in_view: script("reveal = hash => {}")}
 OF_THE_PROFILE: dict[Check, str] = OF_ANY_PAGE | {
     links_resolve: "<a href='#0x1'>gone</a>",
     needs_no_other_file: "<img src='gone.png'>",
     shows_whole_causes: "<style>.cell > small { white-space: nowrap; overflow: hidden }</style>",
-    shows_the_blame: "<style>.blame { display: none }</style>",
+    shows_the_blame: "<style>.scroll { display: none }</style>",
+    explains_every_colour: "<style>.legend .sampled { display: none }</style>",
+    leads_to_the_functions: "<style>nav { margin-top: 100vh }</style>",
     sorts: swallow("click"),
     searches: swallow("input"),
     collapses: swallow("click"),
@@ -139,15 +229,22 @@ OF_THE_PROFILE: dict[Check, str] = OF_ANY_PAGE | {
 
 
 def write_pages(cyclestack: Path, folder: Path) -> dict[Path, dict[Check, str]]:
-    name, program = b"chase_pointers", (WORKLOADS / "bin/four_phases.elf").read_bytes()
+    name, program = b"link_nodes", (WORKLOADS / "bin/four_phases.elf").read_bytes()
     shutil.copy(WORKLOADS / "four_phases.c", folder)
     (folder / "program").write_bytes(program.replace(name, SYMBOL.encode().ljust(len(name), b"\0")))
     for line in [
         "profile ./program --policy dt --format html -o profile.html",
-        "paper sudoku fft --instructions 4k --seeds 2 --out paper",
+        "profile four_phases --policy all --samples 2000 --format html -o policies.html",
+        "profile ir_optimize --instructions 1500k --by block --policy dt --format html -o large.html",
+        "paper sudoku --instructions 20k --samples 1000 --seeds 2 --out paper",
     ]:
         subprocess.run([cyclestack, *line.split()], cwd=folder, check=True, stderr=subprocess.DEVNULL)
-    return {folder / "profile.html": OF_THE_PROFILE, folder / "paper/index.html": OF_ANY_PAGE}
+    return {
+        folder / "profile.html": OF_THE_PROFILE,
+        folder / "policies.html": OF_EVERY_POLICY,
+        folder / "large.html": OF_A_LARGE_PROFILE,
+        folder / "paper/index.html": OF_THE_PAPER,
+    }
 
 
 def failure(page: Page, path: Path, check: Check) -> str | None:
@@ -156,7 +253,7 @@ def failure(page: Page, path: Path, check: Check) -> str | None:
     try:
         check(page)
         runs_without_error(page)
-    except AssertionError as error:
+    except (AssertionError, Error) as error:
         return str(error)
     return None
 

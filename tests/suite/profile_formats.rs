@@ -28,7 +28,7 @@ pub fn patched(path: &Path, name: &str, new: &str) -> String {
 /// A program, beside its source, whose costliest function is called [`SYMBOL`].
 fn awkward() -> (TempDir, String) {
     let folder = tempfile::tempdir().unwrap();
-    let program = patched(&folder.path().join("awkward.elf"), "chase_pointers", SYMBOL);
+    let program = patched(&folder.path().join("awkward.elf"), "link_nodes", SYMBOL);
     std::fs::copy(root("eval/workloads/four_phases.c"), folder.path().join("four_phases.c"))
         .unwrap();
     (folder, program)
