@@ -8,7 +8,7 @@ step = 0.5 / (1 + 1.25 * (x^2 + y^2 < 0.04))(2:-1, 2:-1);
 hx = array(0.0, n, n - 1);
 hy = array(0.0, n - 1, n);
 
-for (t = 1; t <= 3; t++) {
+for (t = 1; t <= 2; t++) {
   hx -= 0.5 * ez(, dif);
   hy += 0.5 * ez(dif, );
   ez(2:-1, 2:-1) += step * (hy(dif, 2:-1) - hx(2:-1, dif));
