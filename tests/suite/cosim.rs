@@ -52,8 +52,7 @@ fn every_policy_has_a_template_and_vectors() {
         let policy = &row["policy"];
         let template = folder.run(&format!("cosim --policy {policy} --template")).fine();
         // The sizes of these records are no sums of the parameters.
-        let irregular =
-            ["pdis", "dip-burst", "dip-lean", "dip-comb", "tip-comb"].contains(&&**policy);
+        let irregular = ["pdis", "dip-burst", "dip-lean", "tip-comb"].contains(&&**policy);
         assert_eq!(template.contains("at these values only"), irregular, "{template}");
         let words = "--cases 20 --instructions 100 --vectors out --format csv";
         let rows = folder.run(&format!("cosim --policy {policy} {words}")).rows();

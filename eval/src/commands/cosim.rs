@@ -28,7 +28,8 @@ Examples:
   cyclestack cosim --policy tip --template
   cyclestack cosim four_phases --policy tip --vectors tip-vectors
 
-Exit status: 0 equal, 1 a mismatch, 2 the module could not be built or run.")]
+Exit status: 0 equal, 1 a mismatch or a failed assertion, 2 the module could not be built or run, or
+an input gave fewer than 10 records.")]
 pub(super) struct Args {
     /// A built-in workload, random:SEED, a RISC-V executable, a suite, a trace or a recording [default: random executions and a few workloads]
     #[arg(value_name = "INPUT")]

@@ -63,7 +63,7 @@ enum Command {
     Cosim(cosim::Args),
     /// The error of samples that something else took
     Score(score::Args),
-    /// The execution as a Kanata log
+    /// The execution as a Kanata log, an instruction trace or basic-block vectors
     Export(export::Args),
     /// Holds policies to the bounds in a file: the gate for CI
     Check(check::Args),

@@ -131,7 +131,7 @@ impl Policy for Comb {
                 "dip-1 several times over, far apart, with short addresses",
                 &[Stage::Dispatch],
             ),
-            Stage::Commit => ("tip-comb", "the same at commit", &[Stage::Commit]),
+            Stage::Commit => ("tip-comb", "dip-comb's counterpart at commit", &[Stage::Commit]),
         };
         let reads_code = self.pools || self.address_bits > 0;
         let about = About::new(name, summary, stages).shots(self.shots, self.gap).states_at(stages);
