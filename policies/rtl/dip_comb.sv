@@ -48,6 +48,13 @@ module dip_comb #(
     shortened = SHORT_BITS'(64'(pc) >> 1) ^ {pc[0], (SHORT_BITS - 1)'(0)};
   endfunction
 
+  wire [SHORT_BITS-1:0]              short_flush_pc = shortened(flush_pc);
+  wire [COMMIT_WIDTH*SHORT_BITS-1:0] short_commit_pc;
+
+  for (genvar lane = 0; lane < COMMIT_WIDTH; lane++) begin : commit_lane
+    assign short_commit_pc[lane*SHORT_BITS+:SHORT_BITS] = shortened(commit_pc[lane*ADDRESS_BITS+:ADDRESS_BITS]);
+  end
+
   // ---- Always on: the flush since which nothing has dispatched. It owns the refill.
 
   logic                  last_flush_valid;
@@ -60,7 +67,7 @@ module dip_comb #(
     last_flush_valid <= !reset && (flush_valid || refilling);
     if (flush_valid) begin
       last_flush_kind <= flush_kind;
-      last_flush_pc   <= shortened(flush_pc);
+      last_flush_pc   <= short_flush_pc;
     end
   end
 
@@ -134,7 +141,7 @@ module dip_comb #(
         if (!found && commit_valid[lane]
             && commit_position[lane*POSITION_BITS+:POSITION_BITS] == position) begin
           found = 1'b1;
-          pc    = shortened(commit_pc[lane*ADDRESS_BITS+:ADDRESS_BITS]);
+          pc    = short_commit_pc[lane*SHORT_BITS+:SHORT_BITS];
         end
       end
 
@@ -145,7 +152,7 @@ module dip_comb #(
         state    = FLUSH;
         position = flush_cause;
         found    = !flush_cause_valid;
-        pc       = shortened(flush_pc);
+        pc       = short_flush_pc;
       end
     end
 
