@@ -168,7 +168,7 @@ fn every_run_of_a_command_finds_the_files_that_the_first_found_and_they_are_save
     };
     let diff = folder.run("diff tool --core boom,wide --allow-write o -- log o/log").fine();
     assert!(
-        diff.lines().any(|it| it.starts_with("instructions") && it.ends_with("+0.0%")),
+        diff.lines().any(|it| it.starts_with("instructions") && it.ends_with(" 0.0%")),
         "{diff}"
     );
     saved_once();
