@@ -145,8 +145,19 @@ fn a_log_of_a_window_is_compared_whole_and_a_log_of_the_run_is_cut_like_the_prog
         }
         assert!(instructions == 700 || diff["distance_pct"]["commit"] == 0.0, "{sides}");
     }
-    let moved = folder.run("diff window.kanata late_store --skip 1000 --warmup 501").fine();
-    assert!(moved.contains("unlike-spans") && moved.contains("Distance between the stacks"));
+}
+
+#[test]
+fn a_window_is_found_near_where_it_is_said_to_lie() {
+    let folder = Folder::new();
+    folder.run("export sudoku --skip 80k --warmup 500 --instructions 9k -o window.kanata").fine();
+    for (skip, found) in [("76k", true), ("83k", true), ("200k", false)] {
+        let ran = folder.run(&format!("diff window.kanata sudoku --skip {skip} --warmup 500"));
+        assert_eq!(ran.stderr.contains("lies at --skip 80000,"), found, "{}", ran.stderr);
+        let report = ran.fine();
+        assert_eq!(report.contains("0.0% at dispatch, 0.0% at commit"), found, "{report}");
+        assert_eq!(report.contains("unlike-spans"), !found, "{report}");
+    }
 }
 
 #[test]

@@ -153,7 +153,7 @@ fn a_wrong_record_is_shown_by_register_and_drawn() {
     let ran = cosim(&module, "--policy dip");
     assert_ends(&ran, 1, "was shrunk to 2 instructions");
     golden("cosim_mismatch", &ran.stdout);
-    assert_ends(&cosim(&module, "late_store --policy dip"), 1, "dispatch, exact");
+    assert_ends(&cosim(&module, "sudoku --instructions 5k --policy dip"), 1, "dispatch, exact");
 }
 
 #[test]

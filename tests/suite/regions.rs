@@ -136,7 +136,7 @@ fn regions_of_lua_come_close_to_its_whole_run() {
     let lua = shared("programs/real/lua.elf");
     let profile = |flags: &str| run(&format!("profile --format csv {flags}"), &[&lua]).rows();
     let whole = profile("");
-    let (cycles, distance) = compared(&profile("--regions 4 --warmup 1M"), &whole);
+    let (cycles, distance) = compared(&profile("--regions 4"), &whole);
     assert!((cycles - 1.0).abs() < 0.02 && distance < 0.03, "{cycles} {distance}");
     let (cycles, _) = compared(&profile("--regions 100 --region-length 20k"), &whole);
     assert!((cycles - 1.0).abs() < 0.1, "{cycles}");

@@ -11,7 +11,7 @@ fn an_exact_policy_passes() {
 #[test]
 #[ignore = "needs ten seconds"]
 fn the_reference_and_every_policy_pass() {
-    assert_eq!(cyclestack(["verify"]).fine().matches(" hold\n").count(), 21);
+    assert_eq!(cyclestack(["verify"]).fine().matches(" hold\n").count(), 25);
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! `diff`: what changed between two programs or two cores.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction};
 use cyclestack_model::{Program, Span};
-use cyclestack_spec::{Caveat, Stage};
+use cyclestack_spec::{Caveat, Execution, Pc, Stage};
 
 use super::flags::{JobsFlag, TableFlags};
 use super::profile::LayoutFlags;
@@ -45,6 +46,30 @@ fn for_each_side(flag: Arg, help: &'static str) -> Arg {
     flag.action(ArgAction::Append).value_delimiter(',').value_name("A[,B]").help(help)
 }
 
+/// A window is sought so many instructions to each side of where it is said to lie, by its first so many.
+const REACH: u64 = 50_000;
+
+/// The addresses that commit in a span.
+fn addresses(input: &Input, span: Span) -> Result<Vec<Pc>> {
+    let mut input = input.silenced();
+    input.setup.span = span;
+    let execution = Execution::record(&mut input.open(NonZeroUsize::MIN)?)?;
+    let committed = execution.lifetimes.iter().filter(|it| it.committed() && !it.continues);
+    Ok(committed.map(|it| it.pc).collect())
+}
+
+/// The nearest `skip` at which the program runs what the log starts with. Emulators count the start-up
+/// of a program differently, as when only one has a vDSO.
+fn true_skip(log: &Input, program: &Input) -> Result<Option<u64>> {
+    let span = program.setup.span;
+    let (back, logged) = (REACH.min(span.skip), addresses(log, Span::new(0, None, Some(REACH)))?);
+    let around = addresses(program, Span::new(span.range().start - back, 0, Some(3 * REACH)))?;
+    let mut places: Vec<u64> = (0..=back + REACH).collect();
+    places.sort_by_key(|at| at.abs_diff(back));
+    let matches = |at: &u64| around.get(*at as usize..).is_some_and(|it| it.starts_with(&logged));
+    Ok(places.into_iter().find(matches).map(|at| span.skip - back + at))
+}
+
 /// A log that lacks the program's first instruction is a window of its run. It is read whole, and
 /// the span says where in the program it lies.
 fn log_and_program(log: &Input, program: &Input, request: &Request) -> Result<[Profiled; 2]> {
@@ -53,7 +78,8 @@ fn log_and_program(log: &Input, program: &Input, request: &Request) -> Result<[P
     let mut logged = Profiled::of(&whole, request)?;
     let entry = program.program().map(Program::entry);
     let from_start = logged.stacks.at(Stage::Commit).ticks().any(|(key, _)| Some(key.pc) == entry);
-    if !from_start && span.range().start > 0 {
+    let is_window = !from_start && span.range().start > 0;
+    if is_window {
         program.setup.span.instructions = Some(logged.stacks.instructions());
         whole.setup.span.instructions = span.instructions;
         if span.instructions.is_some_and(|wanted| wanted < logged.stacks.instructions()) {
@@ -62,7 +88,17 @@ fn log_and_program(log: &Input, program: &Input, request: &Request) -> Result<[P
     } else if !span.is_whole() {
         logged = Profiled::of(log, request)?;
     }
-    Ok([logged, Profiled::of(&program, request)?])
+    let mut run = Profiled::of(&program, request)?;
+    if is_window
+        && !logged.ran_the_same_as(&run)
+        && let Some(skip) = true_skip(log, &program)?.filter(|&skip| skip != span.skip)
+    {
+        let note = format!("{} lies at --skip {skip}, and is compared there", log.name());
+        program.setup.progress.note(note);
+        program.setup.span.skip = skip;
+        run = Profiled::of(&program.without_output(), request)?;
+    }
+    Ok([logged, run])
 }
 
 impl Args {
