@@ -88,6 +88,12 @@ impl Class {
         matches!(self, Class::Store | Class::FloatStore)
     }
 
+    /// Whether it loads or stores.
+    #[inline]
+    pub fn accesses(self) -> bool {
+        matches!(self, Class::Store | Class::FloatStore | Class::Load | Class::Atomic)
+    }
+
     #[inline]
     pub fn divides(self) -> bool {
         matches!(self, Class::Div | Class::FpDiv | Class::FpSqrt)

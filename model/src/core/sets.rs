@@ -7,7 +7,6 @@ const HINTS: usize = 2048;
 
 #[derive(Clone, Copy)]
 struct Entry<T> {
-    key: u64,
     /// The value of [`Sets::uses`] when it was last used.
     used: u64,
     value: T,
@@ -29,7 +28,8 @@ pub(super) struct Way(usize);
 /// A set-associative table.
 #[derive(Clone)]
 pub(super) struct Sets<T> {
-    /// Set after set.
+    /// Set after set. The keys lie apart, so that a search reads little of the host's memory.
+    keys: Box<[u64]>,
     entries: Box<[Entry<T>]>,
     ways: usize,
     set_mask: usize,
@@ -43,8 +43,9 @@ pub(super) struct Sets<T> {
 impl<T: Copy + Default> Sets<T> {
     /// `entries` is a power of two times `ways`.
     pub fn new(entries: u32, ways: u32) -> Sets<T> {
-        let vacant = Entry { key: VACANT, used: 0, value: T::default() };
+        let vacant = Entry { used: 0, value: T::default() };
         Sets {
+            keys: vec![VACANT; entries as usize].into(),
             entries: vec![vacant; entries as usize].into(),
             ways: ways as usize,
             set_mask: (entries / ways) as usize - 1,
@@ -69,7 +70,7 @@ impl<T: Copy + Default> Sets<T> {
     #[inline(never)]
     fn search(&mut self, key: u64) -> Option<usize> {
         let set = self.set(key);
-        let index = set.start + self.entries[set].iter().position(|entry| entry.key == key)?;
+        let index = set.start + self.keys[set].iter().position(|&it| it == key)?;
         self.hints[hash(key)] = index as u32;
         Some(index)
     }
@@ -77,7 +78,7 @@ impl<T: Copy + Default> Sets<T> {
     #[inline(always)]
     fn find(&mut self, key: u64) -> Option<usize> {
         let index = self.hints[hash(key)] as usize;
-        if self.entries[index].key != key {
+        if self.keys[index] != key {
             std::hint::cold_path();
             return self.search(key);
         }
@@ -93,8 +94,8 @@ impl<T: Copy + Default> Sets<T> {
     /// As [`Sets::touch`], but it misses the few entries that would take a search.
     #[inline(always)]
     pub fn touch_hinted(&mut self, key: u64) -> Option<&mut T> {
-        let entry = self.entries.get_mut(self.hints[hash(key)] as usize)?;
-        (entry.key == key).then(|| entry.used(&mut self.uses))
+        let index = self.hints[hash(key)] as usize;
+        (self.keys[index] == key).then(|| self.entries[index].used(&mut self.uses))
     }
 
     /// Finds an entry without counting that as a use.
@@ -108,8 +109,8 @@ impl<T: Copy + Default> Sets<T> {
     }
 
     pub fn at(&self, Way(index): Way) -> Option<(u64, T)> {
-        let Entry { key, value, .. } = self.entries[index];
-        (key != VACANT).then_some((key, value))
+        let key = self.keys[index];
+        (key != VACANT).then(|| (key, self.entries[index].value))
     }
 
     /// The place that a new entry is to take.
@@ -124,7 +125,7 @@ impl<T: Copy + Default> Sets<T> {
     pub fn replace(&mut self, Way(index): Way, key: u64, value: T) {
         self.uses += 1;
         self.hints[hash(key)] = index as u32;
-        self.entries[index] = Entry { key, used: self.uses, value };
+        (self.keys[index], self.entries[index]) = (key, Entry { used: self.uses, value });
     }
 
     /// Adds an entry that is absent, and returns the one that it evicts.

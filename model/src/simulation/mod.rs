@@ -189,7 +189,8 @@ impl Simulation {
             return Err(Unrunnable::Buffer(bytes).into());
         }
         if let Start::Trace(file) = &self.start {
-            let (total, contents) = instructions::play(file, sink, |feed, sink| {
+            let threaded = self.threads.get() > 1;
+            let (total, contents) = instructions::play(file, sink, threaded, |feed, sink| {
                 self.measure::<S>(feed, &located, sink)
             })?;
             (self.played, self.contents) = (Some((total, OpenedFiles::default())), Some(contents));

@@ -339,16 +339,19 @@ impl LineBuffers {
         // The line buffers have one port, and an arriving line has it first.
         let arrives = |mshr: &Mshr| mshr.phase == Phase::Refill && mshr.next < now + ROWS;
         let mut buffer_free = !self.busy.iter().any(|&index| arrives(&self.mshrs[index]));
-        let (mut busy, mut next) = (std::mem::take(&mut self.busy), Cycle::NEVER);
-        busy.retain(|&index| {
+        let (mut kept, mut next) = (0, Cycle::NEVER);
+        for place in 0..self.busy.len() {
+            let index = self.busy[place];
             if self.mshrs[index].next <= now {
                 let (phase, cycles) = self.advance(index, now, &mut buffer_free, behind, answers);
                 (self.mshrs[index].phase, self.mshrs[index].next) = (phase, now + cycles);
             }
             next = next.min(self.mshrs[index].next);
-            self.mshrs[index].next != Cycle::NEVER
-        });
-        (self.busy, self.next) = (busy, next);
+            self.busy[kept] = index;
+            kept += usize::from(self.mshrs[index].next != Cycle::NEVER);
+        }
+        self.busy.truncate(kept);
+        self.next = next;
     }
 
     /// Takes an MSHR's step. Gives its next phase, and the cycles until that begins.

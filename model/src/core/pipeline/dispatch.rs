@@ -156,7 +156,7 @@ impl<S: Scheduler> Pipeline<S> {
         let (now, slot) = (self.now, self.window.slot(position));
         let (earliest, mut awaits) = (now + route.delay.into(), Awaits::Registers);
         let mut awaited = Stamp::at(earliest);
-        if (route.class.loads() || route.class.stores())
+        if route.class.accesses()
             && let Some(sets) = &mut self.store_sets
             && let Some(store) = sets.dispatch(&self.window, position)
         {

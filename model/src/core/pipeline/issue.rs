@@ -28,7 +28,7 @@ impl<S: Scheduler> Pipeline<S> {
         let (now, uop) = (self.now, &mut self.window[grant.slot]);
         let (class, pc, queue) = (uop.step.op.class, uop.step.pc, uop.queue);
         uop.executed = uop.executed.max(Cycle(now.0 + self.queues.depth(grant.port)));
-        if class.loads() || class.stores() {
+        if class.accesses() {
             return self.execute_access(grant);
         }
         let tag = routes.of(&uop.step).until_issue;

@@ -258,8 +258,10 @@ impl<S: Scheduler> Pipeline<S> {
                 Cycle::NEVER
             },
         ];
-        let next = events.into_iter().filter(|&event| event > self.now).min();
-        self.scheduler.next_use(self.now, next.unwrap_or(Cycle::NEVER))
+        // An event that is past wraps round to a wait that is longer than any other.
+        let soonest = self.now + 1;
+        let waits = events.map(|event| event.0.wrapping_sub(soonest.0));
+        self.scheduler.next_use(self.now, soonest + waits.into_iter().fold(u64::MAX, u64::min))
     }
 
     #[cold]

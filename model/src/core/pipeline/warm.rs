@@ -40,7 +40,7 @@ impl<S> Pipeline<S> {
                     room = self.start_warm_group(step);
                 }
                 let class = step.op.class;
-                if class.loads() || class.stores() {
+                if class.accesses() {
                     self.now = self.memory.warm(step.address, class.stores(), self.now);
                 }
                 room = match class.transfers_control() {

@@ -6,9 +6,9 @@ use cyclestack_spec::Caveat;
 use rustc_hash::FxHashSet;
 
 use super::champsim::Tracer;
-use super::code::Code;
 use super::cvp::OWN_CLASSES;
 use super::dialect::{Dialect, Layout};
+use super::feed::TraceFeed;
 use super::record::{FLAGS, Form};
 use crate::micro_op::{Class, Reg};
 use crate::trace::Compression;
@@ -51,15 +51,16 @@ pub struct Contents {
 }
 
 impl Contents {
-    /// All that the code's own counts tell.
-    pub(super) fn of(code: &Code, compression: Compression) -> Contents {
+    /// Of what a feed has given since measuring started.
+    pub(super) fn of(feed: &TraceFeed, dialect: Dialect, compression: Compression) -> Contents {
+        let code = &feed.code;
         let measured = || code.instructions.iter().filter(|it| it.executions > 0);
         let count = |counts: &dyn Fn(&Form) -> bool| {
             measured().filter(|it| counts(&it.form)).map(|it| it.executions).sum()
         };
         let mut ops = code.instructions.iter().flat_map(|it| &it.ops);
         Contents {
-            dialect: code.dialect,
+            dialect,
             compression,
             instructions: count(&|_| true),
             addresses: FxHashSet::from_iter(measured().map(|it| it.pc)).len() as u64,
@@ -68,9 +69,9 @@ impl Contents {
             branches: BRANCHES.map(|(class, _)| count(&|form| form.class == class)),
             writes_flags: ops.any(|op| op.destinations.contains(&Reg(FLAGS))),
             has_own_classes: count(&|form| OWN_CLASSES.contains(&form.class)) > 0,
-            taken: 0,
-            exceptions: 0,
-            truncated: false,
+            taken: feed.taken,
+            exceptions: feed.exceptions,
+            truncated: feed.is_truncated(),
             squashed: 0,
             filler: 0,
         }

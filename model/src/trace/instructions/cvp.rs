@@ -45,7 +45,7 @@ pub(super) fn parse<const CBP: bool>(bytes: &[u8]) -> Result<(Record, usize), Un
     };
     let class =
         *class.filter(|&&it| it != Class::Illegal).ok_or(Unread::Wrong("its class is unknown"))?;
-    let (form, accesses) = (&mut record.form, class.loads() || class.stores());
+    let (form, accesses) = (&mut record.form, class.accesses());
     let (mut address, mut updates) = (0, false);
     if accesses {
         (address, form.bytes) = (rest.word()?, rest.take(1)?[0]);

@@ -49,7 +49,7 @@ fn record(step: &Step, classes: Classes) -> Vec<u8> {
     let mut bytes = [&step.pc.to_le_bytes()[..], &[number.unwrap_or(0) as u8]].concat();
     if class == Class::Div {
         bytes.extend(own.map(|_| op.division_steps));
-    } else if class.loads() || class.stores() {
+    } else if class.accesses() {
         bytes.extend(step.address.to_le_bytes().into_iter().chain([op.access_bytes, 0]));
         bytes.extend(class.stores().then_some(0));
     } else if class.transfers_control() {

@@ -115,6 +115,18 @@ fn a_span_counts_instructions_and_must_hold_some() {
 }
 
 #[test]
+fn a_reader_on_its_own_thread_gives_the_same_run_and_stops_with_it() {
+    let bytes = champsim(&x86_loop(40_000));
+    for span in [Span::default(), Span::new(9000, None, Some(100))] {
+        let mut threaded = simulation(&bytes, span).with_threads(2.try_into().unwrap());
+        let lifetimes = Execution::record(&mut threaded).unwrap().lifetimes;
+        let alone = try_play(&bytes, span).unwrap();
+        assert!(lifetimes == alone.lifetimes);
+        assert_eq!(threaded.contents().unwrap().to_string(), alone.contents.to_string());
+    }
+}
+
+#[test]
 fn a_wider_record_is_refused_with_its_size() {
     for size in [72, 96, 128, 152, 232] {
         let widen = |record: &[u8]| [record, &vec![0; size - 64]].concat();

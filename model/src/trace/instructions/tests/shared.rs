@@ -16,7 +16,7 @@ fn shared(path: &str) -> PathBuf {
 fn read(name: &str) -> Result<Contents, SourceError> {
     let mut unused = Execution { machine: CoreConfig::default().machine(), lifetimes: Vec::new() };
     let file = TraceFile::at(&shared(name));
-    Ok(super::super::play(&file, &mut unused, |feed, _| feed.run_to(u64::MAX))?.1)
+    Ok(super::super::play(&file, &mut unused, false, |feed, _| feed.run_to(u64::MAX))?.1)
 }
 
 #[test]
