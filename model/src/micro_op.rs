@@ -91,7 +91,7 @@ impl Class {
     /// Whether it loads or stores.
     #[inline]
     pub fn accesses(self) -> bool {
-        matches!(self, Class::Store | Class::FloatStore | Class::Load | Class::Atomic)
+        self.loads() || self.stores()
     }
 
     #[inline]
