@@ -36,6 +36,10 @@ EQUIVALENT = {
     "lane*9+:10": "the function's argument cuts off the extra bit",
     "genvar i = 0; i <=": "the extra entry drives no bit that exists",
     "lane <= COMMIT_WIDTH": "the extra lane is out of range, and so is never valid",
+    "lane <= WIDTH": "the extra lane is out of range, and so is never valid",
+    "65'(pc)": "the cast around it cuts off the extra bit",
+    "state = found ?": "the assignment cuts off the extra bit",
+    "COUNT_BITS = $clog2": "11 to 14 shots take the same number of bits",
 }
 
 
@@ -96,13 +100,13 @@ def measure(binary: str, module: Path, chosen: list[Mutant], scratch: Path) -> b
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("modules", nargs="*", type=Path, help="default: dip.sv and tip.sv")
+    parser.add_argument("modules", nargs="*", type=Path, help="default: dip.sv, tip.sv and dip_comb.sv")
     parser.add_argument("--binary", default=str(ROOT / "target/release/cyclestack"))
     parser.add_argument("--line", type=int, action="append", help="change only this line; may be repeated")
     arguments = parser.parse_args()
     fine = True
     with tempfile.TemporaryDirectory() as scratch:
-        for module in arguments.modules or [ROOT / "policies/rtl/dip.sv", ROOT / "policies/rtl/tip.sv"]:
+        for module in arguments.modules or [ROOT / f"policies/rtl/{name}.sv" for name in ("dip", "tip", "dip_comb")]:
             chosen = [it for it in mutants(module.read_text()) if it.line in (arguments.line or [it.line])]
             fine &= measure(arguments.binary, module, chosen, Path(scratch))
     return 0 if fine else 1

@@ -9,12 +9,11 @@ module dip_comb #(
     parameter int COMMIT_WIDTH = 4,
     parameter int WINDOW = 192,
     parameter int ADDRESS_BITS = 48,
-    // The policy's settings `shots` and `address-bits`.
+    // The policy's settings `shots` and `address-bits`. A position and a state must fit in the latter.
     parameter int SHOTS = 12,
     parameter int SHORT_BITS = 25,
-    // These follow from those above.
-    parameter int POSITION_BITS = $clog2(WINDOW + 1),
-    parameter int VALUE_BITS = SHORT_BITS > POSITION_BITS + 2 ? SHORT_BITS : POSITION_BITS + 2
+    // This follows from those above.
+    parameter int POSITION_BITS = $clog2(WINDOW + 1)
 ) (
     input  logic                                  clk,
     input  logic                                  reset,
@@ -37,7 +36,7 @@ module dip_comb #(
     input  logic [ADDRESS_BITS-1:0]               flush_pc,
     input  logic                                  flush_front_end,
     output logic                                  record_valid,
-    output logic [SHOTS*(VALUE_BITS+3)-1:0]       record
+    output logic [SHOTS*(SHORT_BITS+3)-1:0]       record
 );
   localparam int COUNT_BITS = $clog2(SHOTS + 1);
   localparam logic [1:0] BASE = 0, STALL = 1, FLUSH = 2, STARVED = 3;
@@ -122,7 +121,7 @@ module dip_comb #(
     // With a code of 0, the value is a position and a state. With any other it is an address, and the
     // code gives the state.
     logic [2:0]               code;
-    logic [VALUE_BITS-1:0]    value;
+    logic [SHORT_BITS-1:0]    value;
     logic [1:0]               state;
     logic [POSITION_BITS-1:0] position;
     logic [SHORT_BITS-1:0]    pc;
@@ -132,7 +131,7 @@ module dip_comb #(
       found    = code != '0;
       state    = found ? code[1:0] : value[1:0];
       position = value[2+:POSITION_BITS];
-      pc       = value[SHORT_BITS-1:0];
+      pc       = value;
 
       if (taken == COUNT_BITS'(i)) {found, state, position, pc} = {shot_known, shot_state, shot_position, last_flush_pc};
 
@@ -158,10 +157,10 @@ module dip_comb #(
 
     always_ff @(posedge clk) begin
       code  <= found ? {state == BASE, state} : '0;
-      value <= found ? VALUE_BITS'(pc) : VALUE_BITS'({position, state});
+      value <= found ? pc : SHORT_BITS'({position, state});
     end
 
     assign known[i] = found;
-    assign record[i*(VALUE_BITS+3)+:VALUE_BITS+3] = {value, code};
+    assign record[i*(SHORT_BITS+3)+:SHORT_BITS+3] = {value, code};
   end
 endmodule

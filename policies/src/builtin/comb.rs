@@ -2,8 +2,8 @@
 //! a short address, which software widens against the code.
 
 use cyclestack_spec::{
-    About, Bits, Causes, Charges, Component, Field, Granularity, LastFlush, Machine, Owner,
-    Parameters, Pc, Policy, Profile, Signals, Stage, State, StaticCode, Wait, commit_share,
+    About, Bits, Causes, Charges, Committed, Component, Field, Granularity, LastFlush, Machine,
+    Owner, Parameters, Pc, Policy, Profile, Signals, Stage, State, StaticCode, Wait, commit_share,
 };
 
 use super::dip::{FLUSHES, Slot};
@@ -31,7 +31,7 @@ pub(super) const DIP_COMB: Comb = Comb {
     buffer: Buffer::NONE,
 };
 
-pub(super) const TIP_COMB: Comb = Comb { stage: Stage::Commit, shots: 14, ..DIP_COMB };
+pub(super) const TIP_COMB: Comb = Comb { stage: Stage::Commit, shots: 13, ..DIP_COMB };
 
 /// At commit, pooling counts as so many shots on each instruction of a block.
 const PRIOR_SHOTS: u64 = 4;
@@ -43,12 +43,54 @@ const UNIT: u64 = 2520;
 /// A commit group of up to so many shares a cycle evenly.
 const EVEN_GROUP: u32 = 16;
 
+/// The most instructions in a [`Run`].
+const RUN: u32 = 4;
+
+/// Instructions of a commit group that follow each other in memory. Below a leading 1, it has a bit for
+/// each step to the next, which is set for 4 bytes and clear for 2.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Run(u32);
+
+impl Default for Run {
+    fn default() -> Run {
+        Run(1)
+    }
+}
+
+impl Run {
+    /// The run that holds the instruction at `index`, and its first address. None crosses a multiple of
+    /// [`RUN`], so each of its instructions leads to the same run.
+    #[inline(always)]
+    fn around(group: &[Committed], index: usize) -> (Pc, Run) {
+        let step = |to: usize| {
+            let bytes = group.get(to)?.pc.0.wrapping_sub(group[to - 1].pc.0);
+            (!to.is_multiple_of(RUN as usize) && matches!(bytes, 2 | 4)).then_some(bytes as u32 / 4)
+        };
+        let first = (1..=index).rfind(|&at| step(at).is_none()).unwrap_or(0);
+        (group[first].pc, Run((first + 1..).map_while(step).fold(1, |run, bit| run << 1 | bit)))
+    }
+
+    #[inline(always)]
+    fn len(self) -> u32 {
+        bits_for(self.0)
+    }
+
+    #[inline(always)]
+    fn addresses(self, first: Pc) -> impl Iterator<Item = Pc> {
+        (0..self.len()).rev().scan(first, move |next, left| {
+            let bytes = 2 << (self.0 << 1 >> left & 1);
+            Some(std::mem::replace(next, Pc(next.0.wrapping_add(bytes))))
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Shot {
     slot: Slot,
-    /// At commit, in the state `base`: the size of the owner's group, and whether it is the oldest of
-    /// an uneven one.
+    /// At commit, in the state `base`: the size of the owner's group, the run that it starts, and whether
+    /// it is the oldest of an uneven group.
     group: u32,
+    run: Run,
     oldest: bool,
 }
 
@@ -68,6 +110,12 @@ impl Comb {
         if self.address_bits == 0 { pc } else { pc.shortened(self.address_bits) }
     }
 
+    /// How many different runs a shot can note in a group. It has room for one instruction's causes.
+    #[inline(always)]
+    fn runs(&self, group: u32) -> u32 {
+        if self.causes || group > EVEN_GROUP { 1 } else { (1 << group.min(RUN)) - 1 }
+    }
+
     /// Passes an address through so many bits of a register, and gives their number.
     fn exchange(&self, pc: &mut Pc, bits: &mut Bits) -> u32 {
         let (shift, width) = match self.address_bits {
@@ -80,19 +128,20 @@ impl Comb {
 }
 
 /// The register that holds a shot. A code says what its other bits are: with 0 a state and a position, and
-/// else an address, whose state or group the code gives.
+/// else an address, whose state, or group and run, the code gives.
 struct Entry<'a>(&'a Comb, &'a mut Shot);
 
 impl Field for Entry<'_> {
     fn exchange(self, bits: &mut Bits) {
-        let Entry(comb, Shot { slot: Slot { owner, .. }, group, oldest }) = self;
+        let Entry(comb, Shot { slot: Slot { owner, .. }, group, run, oldest }) = self;
         let groups = if comb.stage == Stage::Commit { bits.machine().commit_width } else { 1 };
+        let codes_below = |group| 3 + (1..group).map(|it| comb.runs(it)).sum::<u32>();
         let code = match (owner.pc, owner.state) {
             (None, _) => 0,
-            (_, State::Base) => 3 + u64::from(*group).max(1),
-            (_, state) => state as u64,
+            (_, State::Base) => codes_below(*group) + run.0,
+            (_, state) => state as u32,
         };
-        let code = bits.raw(code, bits_for(3 + groups)) as u32;
+        let code = bits.raw(code.into(), bits_for(codes_below(groups + 1))) as u32;
         if groups > EVEN_GROUP {
             oldest.exchange(bits);
         }
@@ -105,7 +154,10 @@ impl Field for Entry<'_> {
             following
         } else {
             owner.state = State::ALL.get(code as usize).copied().unwrap_or(State::Base);
-            *group = if comb.stage == Stage::Commit { code.saturating_sub(3) } else { 0 };
+            let mut sizes = (1..=groups).filter(|_| comb.stage == Stage::Commit);
+            let size = sizes.rfind(|&it| codes_below(it) < code);
+            (*group, *run) =
+                size.map_or_else(Default::default, |it| (it, Run(code - codes_below(it))));
             comb.exchange(owner.pc.get_or_insert_default(), bits)
         };
         bits.raw(0, following.max(address) - used);
@@ -204,6 +256,10 @@ impl Policy for Comb {
                     (shot.slot.owner.pc, shot.slot.owner.events) =
                         (Some(op.pc), op.events & self.events());
                     (shot.group, shot.oldest) = (group, index == 0 && group > EVEN_GROUP);
+                    if self.runs(group) > 1 {
+                        let (first, run) = Run::around(signals.committed, index as usize);
+                        (shot.slot.owner.pc, shot.run) = (Some(first), run);
+                    }
                 }
             }
         }
@@ -244,7 +300,10 @@ impl Policy for Comb {
                 share * u64::from(width) * UNIT / u64::from((width / group).max(1))
             }
         };
-        charges.component(Component { pc, state, causes: events }, weight);
+        for pc in shot.run.addresses(pc) {
+            let component = Component { pc: self.short(pc), state, causes: events };
+            charges.component(component, weight / u64::from(shot.run.len()));
+        }
     }
 
     fn redistribute(&self, sampled: &Profile, code: &StaticCode) -> Vec<(Component, u128)> {

@@ -82,6 +82,17 @@ fn a_comb_covers_the_ends_of_a_run_as_it_does_the_middle() {
 }
 
 #[test]
+fn a_shot_at_commit_charges_the_neighbours_that_commit_with_its_instruction() {
+    let (stage, comb) = (Stage::Commit, "tip-comb:shots=1");
+    for (step, charged) in [(2, 2), (4, 2), (6, 1)] {
+        let pairs = run((0..200u64).map(|i| life(step * (i % 2), i / 2, i / 2)));
+        let once = of_kind(schedule(&pairs, stage, 100.0, 20), Trigger::Fixed, false);
+        let draws = fired(comb, (&pairs, stage), &once).unwrap();
+        assert!(draws.iter().all(|it| it.profile.ticks().count() == charged), "{step}");
+    }
+}
+
+#[test]
 fn a_combs_gaps_do_not_fall_in_step_with_a_loop_and_a_long_stall_misses_no_shot() {
     let (stage, comb) = (Stage::Commit, "tip-comb:shots=200:gap=10");
     let looping = run((0..4000u64).map(|i| life(4 * (i % 10), i, i)));

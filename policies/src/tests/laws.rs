@@ -2,10 +2,10 @@
 
 use cyclestack_spec::generators::{Size, every_execution, executions, runner};
 use cyclestack_spec::{
-    About, Bits, Charges, Granularity, Machine, Pc, Policy, Signals, Stage, Wait,
+    About, Bits, Charges, Execution, Granularity, Machine, Pc, Policy, Signals, Stage, Wait,
 };
 
-use super::policy;
+use super::{life, policy};
 use crate::laws::streamed_signals_equal_cycle_by_cycle;
 use crate::{AnyPolicy, Policies, SelectionError};
 
@@ -58,6 +58,19 @@ fn a_shot_of_a_comb_has_no_bias_with_whole_addresses_and_no_pooling() {
         is_exact(&format!("{whole}:causes=yes"), Granularity::Component);
         obeys(&policy(&whole), Some(Granularity::Instruction), 200);
         assert_eq!(policy(comb).about().exact, None);
+    }
+}
+
+#[test]
+fn a_shot_at_commit_has_no_bias_wherever_a_group_runs_on_or_jumps() {
+    let (comb, steps) =
+        (policy("tip-comb:address-bits=0:pool=no"), [2, 4, 4, 2, 2, 4, 0, 4, 6, 2, 3]);
+    for (width, group) in (1..=9).flat_map(|width| (1..=width).map(move |group| (width, group))) {
+        let address = |index| steps.iter().cycle().take(index as usize).sum();
+        let lifetimes = (0..99).map(|i| life(address(i), i / group, i / group + 1)).collect();
+        let mut machine = Machine::of_width(width as u32);
+        (machine.commit_width, machine.window) = (width as u32, 32);
+        comb.check(&Execution { machine, lifetimes }, Some(Granularity::Instruction)).unwrap();
     }
 }
 
