@@ -1,23 +1,23 @@
 //! Counts distinct samples while a run goes on. Samples repeat, so its size follows the static
 //! code and not the length of the run.
 
-use std::hash::BuildHasher;
+use std::hash::Hasher;
 
 use cyclestack_spec::{Charges, Weight};
 use hashbrown::HashTable;
 use prefetch_index::prefetch_index;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHasher;
 use serde::{Deserialize, Serialize};
 
-use super::encoded::{SampleCharges, encode, put, take};
+use super::encoded::{SampleCharges, encode, first_of};
 use crate::SamplingError;
-
-/// The bytes of a row's count.
-const COUNT: usize = size_of::<u64>();
 
 /// The samples that are counted at a time. Large code has millions of rows, and the misses in the
 /// host's caches overlap only if each step is a loop of its own.
 const BATCH: usize = 128;
+
+/// The rows take at most 4 GB.
+const MOST_WORDS: usize = 1 << 29;
 
 /// The fixed point of [`Totals::partly`].
 const WHOLE_SAMPLE: u128 = 1 << 20;
@@ -69,22 +69,21 @@ pub(crate) struct SampleCounts {
     /// Whether it holds whole samples. If not, each charge is one of weight 1, so many times.
     pub(super) whole: bool,
     pub(super) totals: Totals,
-    /// For each in turn, a row: its count, its length and its bytes.
-    #[serde(with = "serde_bytes")]
-    rows: Vec<u8>,
+    /// For each in turn, a row: its count and its words.
+    rows: Vec<u64>,
     /// Where each row starts.
     #[serde(skip)]
     index: HashTable<u32>,
-    /// The samples that are yet to be counted, end to end; and for each, where it ends and its count.
+    /// The samples that are yet to be counted, end to end; and for each, where it ends, its hash and its count.
     #[serde(skip)]
-    batch: (Vec<u8>, Vec<(usize, u64)>),
+    batch: (Vec<u64>, Vec<(usize, u64, u64)>),
 }
 
 #[inline(always)]
-fn sample_at(rows: &[u8], row: u32) -> &[u8] {
-    let mut rest = &rows[row as usize + COUNT..];
-    let length = take(&mut rest) as usize;
-    &rest[..length]
+fn hash_of(sample: &[u64]) -> u64 {
+    let mut hasher = FxHasher::default();
+    sample.iter().for_each(|&word| hasher.write_u64(word));
+    hasher.finish()
 }
 
 impl SampleCounts {
@@ -95,65 +94,57 @@ impl SampleCounts {
     /// The count is in the rows once they are [flushed](SampleCounts::flush).
     #[inline(always)]
     pub fn add(&mut self, sample: &SampleCharges, count: u64) -> Result<(), SamplingError> {
-        encode(sample, &mut self.batch.0);
-        self.end_sample(count)
+        let mut hasher = FxHasher::default();
+        encode(
+            sample,
+            #[inline(always)]
+            |word| {
+                hasher.write_u64(word);
+                self.batch.0.push(word);
+            },
+        );
+        self.end_sample(hasher.finish(), count)
     }
 
     #[inline(always)]
-    fn end_sample(&mut self, count: u64) -> Result<(), SamplingError> {
-        self.batch.1.push((self.batch.0.len(), count));
-        if self.batch.1.len() < BATCH { Ok(()) } else { self.flush() }
+    fn end_sample(&mut self, hash: u64, count: u64) -> Result<(), SamplingError> {
+        let (words, ends) = &mut self.batch;
+        ends.push((words.len(), hash, count));
+        if ends.len() < BATCH { Ok(()) } else { self.flush() }
     }
 
     #[inline(never)]
     pub fn flush(&mut self) -> Result<(), SamplingError> {
-        let (mut bytes, mut ends) = std::mem::take(&mut self.batch);
-        let (mut samples, mut start) = ([(&[][..], 0, 0); BATCH], 0);
-        let samples = &mut samples[..ends.len()];
-        for ((sample, hash, _), &(end, _)) in samples.iter_mut().zip(&ends) {
-            *sample = &bytes[std::mem::replace(&mut start, end)..end];
-            *hash = FxBuildHasher.hash_one(*sample);
+        let SampleCounts { rows, index, batch: (words, ends), .. } = self;
+        // The first row with a like hash is nearly always the right one.
+        let mut likely = [&u32::MAX; BATCH];
+        for (&(_, hash, _), row) in ends.iter().zip(&mut likely) {
+            *row = index.find(hash, |_| true).unwrap_or(row);
+            prefetch_index(std::slice::from_ref(*row), 0);
         }
-        for (_, hash, likely) in samples.iter_mut() {
-            *likely = self.index.find(*hash, |_| true).map_or(u32::MAX, |&row| row);
-        }
-        samples.iter().for_each(|&(.., likely)| prefetch_index(&self.rows, likely as usize));
-        for (&(sample, hash, likely), &(_, count)) in samples.iter().zip(&ends) {
-            self.count_one(sample, (hash, likely), count)?;
-        }
-        bytes.clear();
-        ends.clear();
-        self.batch = (bytes, ends);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn count_one(
-        &mut self,
-        sample: &[u8],
-        (hash, likely): (u64, u32),
-        count: u64,
-    ) -> Result<(), SamplingError> {
-        let holds = |row: &u32| *row != u32::MAX && self.sample(*row) == sample;
-        let row =
-            match Some(&likely).filter(|it| holds(it)).or_else(|| self.index.find(hash, holds)) {
-                Some(&row) => row,
-                None => self.push_row(sample, hash)?,
+        let (likely, mut start) = (likely.map(|&row| row), 0);
+        likely.iter().for_each(|&row| prefetch_index(&*rows, row as usize + 1));
+        for ((end, hash, count), likely) in ends.drain(..).zip(likely) {
+            let sample = &words[std::mem::replace(&mut start, end)..end];
+            let holds = |&row: &u32| {
+                let stored = rows.get(row as usize + 1..).and_then(|it| it.get(..sample.len()));
+                stored.is_some_and(|it| it.iter().zip(sample).all(|(a, b)| a == b))
             };
-        let sum = self.count(row).checked_add(count).ok_or(SamplingError::TooLong)?;
-        self.rows[row as usize..][..COUNT].copy_from_slice(&sum.to_le_bytes());
+            let found = if holds(&likely) { Some(&likely) } else { index.find(hash, holds) };
+            if let Some(&row) = found {
+                let sum = &mut rows[row as usize];
+                *sum = sum.checked_add(count).ok_or(SamplingError::TooLong)?;
+            } else if rows.len() >= MOST_WORDS {
+                return Err(SamplingError::TooVaried);
+            } else {
+                let row = rows.len() as u32;
+                rows.push(count);
+                rows.extend(sample);
+                index.insert_unique(hash, row, |&it| hash_of(first_of(&rows[it as usize + 1..])));
+            }
+        }
+        words.clear();
         Ok(())
-    }
-
-    #[cold]
-    fn push_row(&mut self, sample: &[u8], hash: u64) -> Result<u32, SamplingError> {
-        let SampleCounts { rows, index, .. } = self;
-        let row = u32::try_from(rows.len()).map_err(|_| SamplingError::TooVaried)?;
-        rows.extend([0; COUNT]);
-        put(rows, sample.len() as u64);
-        rows.extend(sample);
-        index.insert_unique(hash, row, |&row| FxBuildHasher.hash_one(sample_at(rows, row)));
-        Ok(row)
     }
 
     /// Frees the index. Nothing may be added after that, nor to one that was stored.
@@ -177,30 +168,25 @@ impl SampleCounts {
         other.rows().try_for_each(|row| {
             let count = other.count(row).checked_mul(factor).ok_or(SamplingError::TooLong)?;
             self.batch.0.extend(other.sample(row));
-            self.end_sample(count)
+            self.end_sample(hash_of(other.sample(row)), count)
         })?;
         self.flush()
     }
 
     /// Where each row starts.
     pub fn rows(&self) -> impl Iterator<Item = u32> {
-        let mut rest = &self.rows[..];
-        std::iter::from_fn(move || {
-            let row = u32::try_from(self.rows.len() - rest.len()).ok()?;
-            rest.split_off(..COUNT)?;
-            let length = take(&mut rest) as usize;
-            rest.split_off(..length).map(|_| row)
-        })
+        let next = |&row: &u32| row.checked_add(1 + self.sample(row).len() as u32);
+        std::iter::successors(Some(0), next).take_while(|&row| (row as usize) < self.rows.len())
     }
 
     #[inline(always)]
     pub fn count(&self, row: u32) -> u64 {
-        self.rows[row as usize..].first_chunk().copied().map_or(0, u64::from_le_bytes)
+        self.rows[row as usize]
     }
 
     #[inline(always)]
-    pub fn sample(&self, row: u32) -> &[u8] {
-        sample_at(&self.rows, row)
+    pub fn sample(&self, row: u32) -> &[u64] {
+        first_of(self.rows.get(row as usize + 1..).unwrap_or_default())
     }
 }
 
@@ -215,9 +201,9 @@ mod tests {
 
     #[test]
     fn samples_that_differ_in_one_field_are_counted_apart_and_exactly() {
-        let charges = (0..32).flat_map(|pc| {
+        let charges = (0..31).map(|it| 8 * it).chain([u64::MAX]).flat_map(|pc| {
             let charge =
-                move |tag| [1, 2, 1 << 63].map(|w| (Component::tagged(Pc(2 * pc), tag), w));
+                move |tag| [0, (1 << 21) - 1, 1 << 21].map(|w| (Component::tagged(Pc(pc), tag), w));
             (0..4).flat_map(charge)
         });
         let charges: Vec<_> = charges.collect();
@@ -230,11 +216,9 @@ mod tests {
         }
         counts.flush().unwrap();
         counts.close();
-        let counted = counts.rows().map(|row| {
-            let mut sample = Vec::new();
-            decode(counts.sample(row), &mut sample);
-            (sample, counts.count(row))
-        });
+        let counted = counts
+            .rows()
+            .map(|row| (Vec::from_iter(decode(counts.sample(row))), counts.count(row)));
         assert!(counted.eq(expected.into_iter().map(|(sample, n)| (sample, 3 * n))));
     }
 }

@@ -1,63 +1,88 @@
-//! A sample as a few bytes, so that millions of distinct ones fit in memory.
+//! A sample as a few words, so that millions of distinct ones fit in memory and compare quickly.
 //!
-//! The number of charges comes first, then each one's address (as a step from the one before) and
-//! weight, and last each one's state and causes. All are variable-length integers. In the order of
-//! their bytes, samples that differ only in states and causes are therefore neighbours.
+//! Each charge has one word: its state and causes, its weight, the step from the address before it,
+//! and three flags. An address or weight that does not fit follows in a word of its own, as the first
+//! address always does. No charges are one word of 0. So no sample's words begin with those of another.
 
 use cyclestack_spec::{Component, Pc};
 
 /// The charges of one sample.
 pub(super) type SampleCharges = [(Component, u64)];
 
+/// The flags: another charge follows, the address does, and the weight does.
+const MORE: u64 = 1;
+const FAR: u64 = 2;
+const HEAVY: u64 = 4;
+
+/// The lowest bit of each other field. A step is a signed byte.
+const STEP: u32 = 3;
+const WEIGHT: u32 = STEP + i8::BITS;
+const TAG: u32 = 32;
+const MOST_WEIGHT: u64 = (1 << (TAG - WEIGHT)) - 1;
+
+/// Gives `put` each word.
 #[inline(always)]
-pub(super) fn put(bytes: &mut Vec<u8>, mut value: u64) {
-    while value >= 0x80 {
-        bytes.push(value as u8 | 0x80);
-        value >>= 7;
+pub(super) fn encode(sample: &SampleCharges, mut put: impl FnMut(u64)) {
+    if sample.is_empty() {
+        put(0);
     }
-    bytes.push(value as u8);
+    let mut last = None;
+    for (&(component, weight), left) in sample.iter().zip((0..sample.len()).rev()) {
+        let pc = component.pc.0;
+        let step = last.replace(pc).and_then(|it| i8::try_from(pc.wrapping_sub(it) as i64).ok());
+        let word = u64::from(component.tag()) << TAG | if left > 0 { MORE } else { 0 };
+        match step {
+            _ if weight > MOST_WEIGHT => {
+                [word | FAR | HEAVY, pc, weight].into_iter().for_each(&mut put)
+            }
+            Some(step) => put(word | weight << WEIGHT | u64::from(step as u8) << STEP),
+            None => [word | weight << WEIGHT | FAR, pc].into_iter().for_each(&mut put),
+        }
+    }
 }
 
-/// Takes a number off the front of `bytes`; 0 if they have run out.
+/// The words of the sample at the start of these.
 #[inline(always)]
-pub(super) fn take(bytes: &mut &[u8]) -> u64 {
-    let (mut value, mut shift) = (0, 0u32);
-    while let Some(&byte) = bytes.split_off_first() {
-        value |= u64::from(byte & 0x7f).wrapping_shl(shift);
-        if byte < 0x80 {
+pub(super) fn first_of(words: &[u64]) -> &[u64] {
+    let mut end = 0;
+    while let Some(word) = words.get(end) {
+        end += 1 + (word & (FAR | HEAVY)).count_ones() as usize;
+        if word & MORE == 0 {
             break;
         }
-        shift = shift.wrapping_add(7);
     }
-    value
+    words.get(..end).unwrap_or(words)
 }
 
-#[inline(always)]
-pub(super) fn encode(sample: &SampleCharges, bytes: &mut Vec<u8>) {
-    put(bytes, sample.len() as u64);
-    let mut last = 0;
-    for &(Component { pc, .. }, weight) in sample {
-        let step = pc.0.wrapping_sub(std::mem::replace(&mut last, pc.0));
-        put(bytes, step << 1 ^ (step.cast_signed() >> 63).cast_unsigned());
-        put(bytes, weight);
-    }
-    sample.iter().for_each(|(component, _)| put(bytes, component.tag().into()));
-}
-
-/// Reads the sample at the start of `bytes` into `sample`. Gives the length of its addresses and
-/// weights, and its whole length.
+/// The charges of one sample's words.
 #[inline]
-pub(super) fn decode(bytes: &[u8], sample: &mut Vec<(Component, u64)>) -> (usize, usize) {
-    let (mut rest, mut last) = (bytes, 0u64);
-    sample.clear();
-    for _ in 0..take(&mut rest).min(bytes.len() as u64) {
-        let step = take(&mut rest);
-        last = last.wrapping_add(step >> 1 ^ (step & 1).wrapping_neg());
-        sample.push((Component { pc: Pc(last), ..Component::default() }, take(&mut rest)));
+pub(super) fn decode(words: &[u64]) -> impl Iterator<Item = (Component, u64)> {
+    let (mut words, mut pc) = (if words == [0] { &[] } else { words }.iter().copied(), 0u64);
+    std::iter::from_fn(move || {
+        let word = words.next()?;
+        let step = i64::from((word >> STEP) as i8);
+        pc = if word & FAR == 0 { pc.wrapping_add_signed(step) } else { words.next()? };
+        let weight = if word & HEAVY == 0 { word >> WEIGHT & MOST_WEIGHT } else { words.next()? };
+        Some((Component::tagged(Pc(pc), (word >> TAG) as u32), weight))
+    })
+}
+
+/// What sorts samples by their content alone. Those that differ only in states and causes become
+/// neighbours, because these come last. It is a list of variable-length integers.
+pub(super) fn sort_key(sample: &[u64]) -> Vec<u8> {
+    let places = decode(sample).scan(0, |last, (Component { pc, .. }, weight)| {
+        let step = pc.0.wrapping_sub(std::mem::replace(last, pc.0));
+        Some([step << 1 ^ (step.cast_signed() >> 63).cast_unsigned(), weight])
+    });
+    let tags = decode(sample).map(|(component, _)| component.tag().into());
+    let mut key = Vec::with_capacity(32);
+    for mut value in [decode(sample).count() as u64].into_iter().chain(places.flatten()).chain(tags)
+    {
+        while value >= 0x80 {
+            key.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        key.push(value as u8);
     }
-    let places = bytes.len() - rest.len();
-    for (component, _) in sample {
-        *component = Component::tagged(component.pc, take(&mut rest) as u32);
-    }
-    (places, bytes.len() - rest.len())
+    key
 }

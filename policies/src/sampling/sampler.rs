@@ -83,6 +83,7 @@ impl Collector for Tallies {
 
 impl Tallies {
     /// Counts the present charges so many times, in the time of this index.
+    #[inline(always)]
     fn count(&mut self, time: usize, times: u64) -> Result<(), SamplingError> {
         let (counts, charges) = (&mut self.by_time[time], &self.charges);
         counts.totals.count(charges, times);

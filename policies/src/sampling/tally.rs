@@ -10,7 +10,7 @@ use rand_distr::{Distribution, Exp1, Poisson};
 use rustc_hash::FxHashMap;
 
 use super::counts::{SampleCounts, Totals};
-use super::encoded::decode;
+use super::encoded::{decode, sort_key};
 use crate::trigger::binomial;
 use crate::{Draw, Period};
 
@@ -43,24 +43,21 @@ impl SampleTally {
     pub(super) fn new(machine: &Machine, stage: Stage, mut counts: SampleCounts) -> Self {
         counts.close();
         let (unit, totals) = (counts.unit.max(1), counts.totals);
-        let mut sample = Vec::new();
-        let first_address = |row| {
-            decode(counts.sample(row), &mut sample);
-            (sample.first().map(|(component, _)| component.pc).unwrap_or_default(), row)
-        };
-        let mut rows: Vec<_> = counts.rows().map(first_address).collect();
-        rows.sort_unstable_by(|a, b| {
-            a.0.cmp(&b.0).then_with(|| counts.sample(a.1).cmp(counts.sample(b.1)))
-        });
+        let first = |row| decode(counts.sample(row)).next().unwrap_or_default().0.pc;
+        let mut rows: Vec<_> = counts.rows().map(|row| (first(row), row)).collect();
+        rows.sort_unstable();
+        for alike in rows.chunk_by_mut(|a, b| a.0 == b.0) {
+            alike.sort_by_cached_key(|&(_, row)| sort_key(counts.sample(row)));
+        }
 
         let mut index_of = FxHashMap::<(Component, u64), u32>::default();
         let (mut parts, mut starts, mut leads) = (Vec::new(), vec![0], Vec::new());
-        let (mut before, mut total, mut group) = (vec![0], 0u64, &[][..]);
+        let (mut before, mut total, mut last) = (vec![0], 0u64, None);
+        let places = |sample| decode(sample).map(|(component, weight)| (component.pc, weight));
         for (_, row) in rows {
-            let bytes = counts.sample(row);
-            let places = &bytes[..decode(bytes, &mut sample).0];
-            leads.push(std::mem::replace(&mut group, places) != places);
-            parts.extend(sample.iter().map(|&(component, weight)| {
+            let sample = counts.sample(row);
+            leads.push(last.replace(sample).is_none_or(|last| !places(last).eq(places(sample))));
+            parts.extend(decode(sample).map(|(component, weight)| {
                 let new = index_of.len() as u32;
                 *index_of.entry((component.as_recorded(stage, machine), weight)).or_insert(new)
             }));
