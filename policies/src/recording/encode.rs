@@ -137,6 +137,14 @@ impl Open {
         path.go(turn)
     }
 
+    #[cold]
+    fn new_shape(&mut self, shape: Shape) -> u16 {
+        let index = self.chunk.shapes.len() as u16;
+        self.chunk.shapes.push(shape);
+        self.shapes.insert(shape, index);
+        index
+    }
+
     /// None if the signals are not those of a well-formed execution.
     #[inline(always)]
     fn add(&mut self, stretch: &Stretch) -> Option<()> {
@@ -150,12 +158,8 @@ impl Open {
             flush: signals.flush.is_some(),
             timed: stretch.timed,
         };
-        let shapes = &mut self.chunk.shapes;
-        let index = self.shapes.entry(shape).or_insert_with(|| {
-            shapes.push(shape);
-            (shapes.len() - 1) as u16
-        });
-        self.stretches.push(*index);
+        let index = self.shapes.get(&shape).copied().unwrap_or_else(|| self.new_shape(shape));
+        self.stretches.push(index);
         self.size += 1 + u64::from(shape.fetched);
         (self.now.cycle, self.now.commits) = (signals.now + 1, stretch.commits);
 

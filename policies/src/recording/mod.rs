@@ -10,6 +10,8 @@
 mod decode;
 mod encode;
 
+use std::hash::{Hash, Hasher};
+
 use cyclestack_spec::{Causes, Cycle, FetchTag, FlushKind, Kind, Pc};
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +61,7 @@ pub struct Start {
     expected: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Shape {
     cycles: u64,
     fetched: u32,
@@ -69,6 +71,16 @@ struct Shape {
     held: Option<Causes>,
     flush: bool,
     timed: [bool; 2],
+}
+
+/// One is looked up in every cycle, so its small fields are hashed as one word.
+impl Hash for Shape {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let counts = self.fetched ^ self.dispatched << 8 ^ self.committed << 16;
+        hasher.write_u64(u64::from(counts) << 32 ^ self.cycles << 1 ^ u64::from(self.flush));
+        self.held.unwrap_or(Causes::NONE).hash(hasher);
+    }
 }
 
 /// Its cause is the youngest instruction that stays, or for a replay the oldest that goes.

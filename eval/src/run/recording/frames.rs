@@ -25,7 +25,8 @@ pub(crate) struct Frame {
 pub(crate) enum Effort {
     /// For a file that is read once and thrown away.
     Quick = 1,
-    Stored = 9,
+    /// Higher levels save 1% of the bytes, in a third more time.
+    Stored = 7,
 }
 
 pub(crate) struct Frames {
