@@ -202,8 +202,10 @@ mod tests {
     #[test]
     fn samples_that_differ_in_one_field_are_counted_apart_and_exactly() {
         let charges = (0..31).map(|it| 8 * it).chain([u64::MAX]).flat_map(|pc| {
-            let charge =
-                move |tag| [0, (1 << 21) - 1, 1 << 21].map(|w| (Component::tagged(Pc(pc), tag), w));
+            let charge = move |tag| {
+                [0, 1, 2, (1 << 21) - 1, 1 << 21, 1 << 63]
+                    .map(|w| (Component::tagged(Pc(pc), tag), w))
+            };
             (0..4).flat_map(charge)
         });
         let charges: Vec<_> = charges.collect();
