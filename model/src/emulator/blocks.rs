@@ -33,9 +33,19 @@ impl Observer for () {}
 
 #[derive(Default)]
 pub(super) struct Blocks {
-    by_start: FxHashMap<u64, Block>,
+    /// In the order in which they first ran, which keeps those of one loop close in the host's cache.
+    all: Vec<Linked>,
+    by_start: FxHashMap<u64, u32>,
+    /// The index of the last one that was asked for.
+    last: usize,
     /// The value of [`Code::flushes`] for which they hold.
     flushes: u64,
+}
+
+struct Linked {
+    block: Block,
+    /// The starts and indices of the last two blocks to have followed it, the latest first.
+    next: [Option<(u64, u32)>; 2],
 }
 
 impl Blocks {
@@ -43,10 +53,27 @@ impl Blocks {
     /// the instruction there needs the exact instruction count or may change the code.
     #[inline(always)]
     pub(super) fn at(&mut self, pc: u64, code: &mut Code, memory: &Memory) -> &mut Block {
-        if self.flushes != code.flushes() || self.by_start.len() > MAX_BLOCKS {
-            *self = Self { by_start: FxHashMap::default(), flushes: code.flushes() };
+        if self.flushes != code.flushes() || self.all.len() > MAX_BLOCKS {
+            *self = Self { flushes: code.flushes(), ..Self::default() };
         }
-        self.by_start.entry(pc).or_insert_with(|| collect(pc, code, memory))
+        let index = match self.all.get(self.last).map(|last| &last.next) {
+            Some(&[Some((start, index)), _]) if start == pc => index,
+            Some(&[_, Some((start, index))]) if start == pc => index,
+            _ => self.link(pc, code, memory),
+        };
+        self.last = index as usize;
+        &mut self.all[self.last].block
+    }
+
+    /// Finds or makes the block at `pc`, and notes that it followed the last one.
+    fn link(&mut self, pc: u64, code: &mut Code, memory: &Memory) -> u32 {
+        let index = *self.by_start.entry(pc).or_insert_with(|| {
+            self.all.push(Linked { block: collect(pc, code, memory), next: [None; 2] });
+            self.all.len() as u32 - 1
+        });
+        let next = &mut self.all[self.last].next;
+        *next = [Some((pc, index)), next[0]];
+        index
     }
 }
 

@@ -77,8 +77,10 @@ struct Shape {
 impl Hash for Shape {
     #[inline(always)]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let counts = self.fetched ^ self.dispatched << 8 ^ self.committed << 16;
-        hasher.write_u64(u64::from(counts) << 32 ^ self.cycles << 1 ^ u64::from(self.flush));
+        let [flush, dispatch, commit] = [self.flush, self.timed[0], self.timed[1]].map(u32::from);
+        let flags = flush | dispatch << 1 | commit << 2;
+        let small = self.fetched ^ self.dispatched << 8 ^ self.committed << 16 ^ flags << 24;
+        hasher.write_u64(u64::from(small) << 32 ^ self.cycles);
         self.held.unwrap_or(Causes::NONE).hash(hasher);
     }
 }
