@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 use std::io::{self, BufWriter, Write};
 
 use cyclestack_spec::{Cycle, Lifetime, Machine, Pc, Sink, SourceError};
+use rustc_hash::FxHashMap;
 
 use super::dialect::DISPATCH;
 use super::stated::{LifetimeLabel, MachineLabel};
@@ -28,6 +29,8 @@ enum Step {
 pub struct KanataWriter<'a, W: Write> {
     out: BufWriter<W>,
     disassembly: Box<dyn FnMut(Pc) -> Option<String> + 'a>,
+    /// The address and text of each instruction so far.
+    labels: FxHashMap<Pc, String>,
     machine: Option<Machine>,
     /// The steps that lie after the latest fetch, each with its instruction's id.
     steps: BinaryHeap<Reverse<(Cycle, u64, Step)>>,
@@ -42,6 +45,7 @@ impl<'a, W: Write> KanataWriter<'a, W> {
         KanataWriter {
             out: BufWriter::with_capacity(1 << 16, out),
             disassembly: Box::new(disassembly),
+            labels: FxHashMap::default(),
             machine: None,
             steps: BinaryHeap::new(),
             now: Cycle(0),
@@ -66,8 +70,11 @@ impl<'a, W: Write> KanataWriter<'a, W> {
         }
         self.write_steps(life.fetched)?;
         self.advance(life.fetched)?;
-        let text = (self.disassembly)(life.pc).unwrap_or_default().replace(char::is_control, " ");
-        writeln!(self.out, "I\t{id}\t{id}\t0\nL\t{id}\t0\t{:08x}: {text}", life.pc.0)?;
+        let label = self.labels.entry(life.pc).or_insert_with(|| {
+            let text = (self.disassembly)(life.pc).unwrap_or_default();
+            format!("{:08x}: {}", life.pc.0, text.replace(char::is_control, " "))
+        });
+        writeln!(self.out, "I\t{id}\t{id}\t0\nL\t{id}\t0\t{label}")?;
         if let Some(machine) = self.machine.take() {
             writeln!(self.out, "L\t{id}\t1\t{}", MachineLabel(&machine))?;
         }
