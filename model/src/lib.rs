@@ -7,12 +7,15 @@ mod digest;
 mod emulator;
 mod isa;
 mod micro_op;
+mod printable;
 mod program;
 
 pub use digest::Digest;
 #[doc(hidden)]
 pub use emulator::{BlockVector, block_vectors};
 pub use emulator::{Environment, Fault, Outcome, Output, emulate};
+#[doc(hidden)]
+pub use printable::printable;
 pub use program::{Frame, Program, ProgramError, Symbols};
 #[doc(hidden)]
 pub use program::{OpenedFiles, original_name};

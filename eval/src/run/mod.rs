@@ -13,7 +13,7 @@ pub(crate) mod names;
 mod outcome;
 pub(crate) mod output;
 pub(crate) mod player;
-pub(crate) mod progress;
+mod progress;
 pub(crate) mod recording;
 mod regions;
 pub(crate) mod setup;
@@ -27,6 +27,7 @@ pub(crate) mod values;
 pub(crate) mod workloads;
 
 pub(crate) use conditions::conditions;
+pub(crate) use cyclestack_model::printable;
 pub(crate) use description::{
     Description, GranularityOption, InputOptions, MAX_DRAWS, MAX_INPUTS, PolicyOption, RunOptions,
     SamplingOptions, SeedOptions, StageOption,
@@ -36,7 +37,7 @@ pub(crate) use folder::Folder;
 pub(crate) use input::{Input, Origin, Spelling, refuse_pipes, refuse_regions};
 pub(crate) use outcome::{Played, TOP_DOWN, addresses, in_order};
 pub(crate) use player::{Playable, Player, Run};
-pub(crate) use progress::{Progress, printable};
+pub(crate) use progress::Progress;
 pub(crate) use setup::{Setup, core_named};
 pub(crate) use threads::{in_parallel, threads_each};
 pub(crate) use values::{InputFile, Percent, Within, distinct, grouped, number, repeated};

@@ -2,16 +2,8 @@
 
 use std::io::Write;
 
+use cyclestack_model::printable;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
-
-/// The text on one line, with its control characters spelled out.
-pub(crate) fn printable(text: &str) -> String {
-    let mut visible = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() { visible.extend(c.escape_default()) } else { visible.push(c) }
-    }
-    visible
-}
 
 /// Where notes and progress go. The default is nowhere.
 #[derive(Clone, Debug, Default)]

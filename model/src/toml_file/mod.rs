@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use toml::de::{DeTable, DeValue};
 
+use crate::printable;
 pub use count::{count, period};
 
 /// The longest list.
@@ -24,7 +25,7 @@ pub struct Place {
 
 impl Place {
     pub fn error(&self, cause: impl Display) -> Error {
-        Error { place: self.clone(), key: None, cause: cause.to_string() }
+        Error { place: self.clone(), key: None, cause: printable(&cause.to_string()) }
     }
 
     /// The folder from which the file's paths are taken.

@@ -6,7 +6,7 @@ mod render;
 pub(crate) use escape::latex as latex_text;
 pub(crate) use render::write_csv;
 
-pub(crate) use crate::run::progress::printable;
+pub(crate) use crate::run::printable;
 
 /// A format of results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -92,6 +92,7 @@ fn a_bad_field_is_refused_by_name_and_line() {
             "no port with the unit \"store\"",
         ),
         ("queues.memory.ports = [{ count = 1, units = ['lsu'] }]", "unknown variant `lsu`"),
+        ("queues.memory.ports = [{ count = 1, units = ['a\tb'] }]", r"unknown variant `a\tb`"),
         ("queues = []", "line 1: `queues` must list 1 to 16"),
         ("preset = 'zen'", "line 1: no core preset is named \"zen\"; use one of boom, megaboom"),
         ("preset = 3", "line 1: no core preset is named \"3\""),
